@@ -1,0 +1,60 @@
+"""Model files: a network's weights, with what is needed to rebuild it."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydantic
+import torch
+
+from ..envs import get_game
+from .network_config import NetworkConfig
+from .networks import Network, build_network
+from .storage import Arrays, read_arrays, write_arrays
+
+MODEL_NAME = "model.safetensors"
+MODEL_VERSION = 1
+
+
+def weights_of(network: Network) -> Arrays:
+    return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+
+
+def set_weights(network: Network, weights: Arrays, assign: bool = False) -> None:
+    tensors = {name: torch.from_numpy(array) for name, array in weights.items()}
+    network.load_state_dict(tensors, assign=assign)
+
+
+def save_model(network: Network, path: str | os.PathLike[str], training: Any = None) -> None:
+    """Write a model file. `training` is any JSON that says how the network was made."""
+    header = {
+        "game": network.game.name,
+        "env": network.game.env_name,
+        "network": network.config.model_dump(),
+        "training": training,
+    }
+    write_arrays(Path(path), "model", MODEL_VERSION, header, weights_of(network))
+
+
+def load_model(path: str | os.PathLike[str]) -> Network:
+    """The network in a model file or a run folder, on the CPU."""
+    path = Path(path)
+    if path.is_dir():
+        path /= MODEL_NAME
+    if not path.is_file():
+        raise ValueError(f"there is no model at {path}")
+    header, weights = read_arrays(path, "model", MODEL_VERSION)
+    try:
+        game, config = get_game(header["game"]), NetworkConfig.model_validate(header["network"])
+        # Allocate nothing until the file has shown that it holds weights of the stated shape.
+        with torch.device("meta"):
+            network = build_network(game, config, seed=0)
+        set_weights(network, weights, assign=True)
+    except (KeyError, RuntimeError, pydantic.ValidationError):
+        raise ValueError(f"{path} is damaged: its weights do not fit its description") from None
+    if not all(
+        array.dtype == np.float32 and np.isfinite(array).all() for array in weights.values()
+    ):
+        raise ValueError(f"{path} is damaged: its weights are not all finite float32 numbers")
+    return network.eval()

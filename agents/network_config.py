@@ -1,0 +1,46 @@
+"""The shape of a network. This module does not import torch."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from ..envs import Game
+from ..envs.checks import check_choice
+from ..envs.game import MoveKindFeatures, PatternFeatures
+
+Kind = Literal["patterns", "move_kinds", "mlp", "resnet"]
+
+_FEATURES_NEEDED = {"patterns": PatternFeatures, "move_kinds": MoveKindFeatures}
+
+
+class Settings(BaseModel):
+    """Strict, so that a mistyped key or value is an error rather than a silent default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class NetworkConfig(Settings):
+    kind: Kind
+    width: int = Field(ge=4, le=1024)
+    blocks: int = Field(ge=1, le=40)
+
+    @field_validator("kind", mode="before")
+    @classmethod
+    def _known_kind(cls, kind: Any) -> str:
+        return check_choice("network", kind, ("patterns", "move_kinds", "mlp", "resnet"))
+
+    @staticmethod
+    def default(game: Game) -> "NetworkConfig":
+        """The network that fits the features which the game offers."""
+        if isinstance(game.features, PatternFeatures):
+            return NetworkConfig(kind="patterns", width=96, blocks=3)
+        if isinstance(game.features, MoveKindFeatures):
+            return NetworkConfig(kind="move_kinds", width=48, blocks=2)
+        return NetworkConfig(kind="mlp", width=256, blocks=3)
+
+    def check_fits(self, game: Game) -> None:
+        if not isinstance(game.features, _FEATURES_NEEDED.get(self.kind, object)):
+            raise ValueError(
+                f"{game.name} has no features for a {self.kind} network; "
+                f"its own is {self.default(game).kind}"
+            )

@@ -1,0 +1,160 @@
+"""Agents by name. Torch is imported only for names that need a network."""
+
+import importlib
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..envs import Game, get_game
+from ..envs.checks import check_integer, check_seed, normalise, unknown
+from .base import Agent, BatchAgent
+from .minimax import MinimaxAgent
+from .picking import ScoringAgent
+
+AgentName = str | os.PathLike[str]
+
+MAX_DEPTH = 64
+MAX_SECONDS = 3600
+MAX_SIMULATIONS = 100_000
+
+
+class GameNeededError(ValueError):
+    """The agent could play any game, and none was named."""
+
+
+def make_agent(name: AgentName, game: str | Game | None = None, seed: int | None = None) -> Any:
+    """The agent called `name`, such as `random`, `minimax:4` or `runs/first@200`.
+
+    `game` may be left out for a model, which knows its own. `seed` decides how ties are broken.
+    """
+    check_seed(seed)
+    chosen = None if game is None else get_game(game)
+    if isinstance(name, os.PathLike):
+        return _network_agent(os.fspath(name), Path(name), chosen, seed, 0)
+    if not isinstance(name, str):
+        raise ValueError(f"an agent's name must be a string or a path, not {name!r}")
+    if name.strip().lower().startswith("python:"):
+        return _users_agent(name.strip(), _required(chosen, name), seed)
+
+    searching = re.fullmatch(r"(.*)@([0-9]+)\s*", name, re.DOTALL)
+    source = searching[1] if searching else name
+    family, colon, argument = (part.strip() for part in source.lower().partition(":"))
+    if family in _BASELINES:
+        if searching:
+            raise ValueError(f"{name!r}: only a network can search with @")
+        return _BASELINES[family](
+            family, argument if colon else None, _required(chosen, name), seed
+        )
+
+    simulations = 0
+    if searching:
+        simulations = check_integer(f"{name!r}: simulations", int(searching[2]), 1, MAX_SIMULATIONS)
+    if normalise(source) == "untrained":
+        return _network_agent(normalise(name), None, _required(chosen, name), seed, simulations)
+    if source and Path(source).exists():
+        return _network_agent(name, Path(source), chosen, seed, simulations)
+    if normalise(source) == "pretrained":
+        raise ValueError(
+            "no pretrained model ships with this version: make one with fourfold train"
+        )
+    if Path(source).name != source or Path(source).suffix == ".safetensors":
+        raise ValueError(f"there is no run folder or model file at {source}")
+    raise unknown("agent", name, _EXAMPLES)
+
+
+def as_agent(agent: AgentName | Agent, game: str | Game | None, seed: int | None = None) -> Agent:
+    """`agent` itself if it is one that can play `game`, or else the agent that it names."""
+    if not isinstance(agent, Agent):
+        if not isinstance(agent, str | os.PathLike):
+            raise ValueError(f"{agent!r} is neither an agent's name nor an object with act()")
+        return make_agent(agent, game, seed)
+    if isinstance(agent, BatchAgent) and game is not None:
+        _check_game(agent.name, agent.game, get_game(game))
+    return agent
+
+
+def with_threads(agent: Agent, threads: int) -> Agent:
+    """`agent`, limited to that many threads if it is a built-in one."""
+    if isinstance(agent, BatchAgent):
+        agent.threads = threads
+    return agent
+
+
+def name_of(agent: AgentName | Agent) -> str:
+    """What to call an agent in results."""
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent).strip()
+    return str(getattr(agent, "name", type(agent).__name__))
+
+
+def _required(game: Game | None, name: str) -> Game:
+    if game is None:
+        raise GameNeededError(
+            f"name the game (--game): {name!r} is not a model, which knows its own"
+        )
+    return game
+
+
+def _check_game(name: str, own: Game, wanted: Game) -> None:
+    if own.name != wanted.name:
+        raise ValueError(f"{name} is for {own.name}, and cannot play {wanted.name}")
+
+
+def _random(family: str, argument: str | None, game: Game, seed: int | None) -> BatchAgent:
+    if argument is not None:
+        raise ValueError(f"{family} takes no argument, but was given {argument!r}")
+    return ScoringAgent(family, game, seed)
+
+
+def _minimax(family: str, argument: str | None, game: Game, seed: int | None) -> BatchAgent:
+    name, paranoid = f"{family}:{argument or ''}", family == "paranoid"
+    if argument and re.fullmatch("[0-9]{1,9}", argument) and 1 <= int(argument) <= MAX_DEPTH:
+        return MinimaxAgent(name, game, seed, depth=int(argument), paranoid=paranoid)
+    timed = re.fullmatch(r"([0-9]*\.?[0-9]+) *s", argument or "")
+    if timed and 0 < float(timed[1]) <= MAX_SECONDS:
+        return MinimaxAgent(name, game, seed, seconds=float(timed[1]), paranoid=paranoid)
+    raise ValueError(
+        f"{name!r} needs a depth from 1 to {MAX_DEPTH}, as in {family}:4, "
+        f"or a time of at most {MAX_SECONDS} seconds, as in {family}:0.5s"
+    )
+
+
+_BASELINES: dict[str, Callable[[str, str | None, Game, int | None], BatchAgent]] = {
+    "random": _random,
+    "minimax": _minimax,
+    "paranoid": _minimax,
+}
+_EXAMPLES = ("random", "minimax:DEPTH", "paranoid:DEPTH", "untrained")
+
+
+def _network_agent(
+    name: str, path: Path | None, game: Game | None, seed: int | None, simulations: int
+) -> BatchAgent:
+    from .model_file import load_model
+    from .network_agent import NetworkAgent
+    from .network_config import NetworkConfig
+    from .networks import build_network
+
+    if path is None:
+        game = _required(game, name)
+        network = build_network(game, NetworkConfig.default(game), seed or 0)
+    else:
+        network = load_model(path)
+        _check_game(f"the model {path}", network.game, game or network.game)
+    return NetworkAgent(name, network, seed, simulations)
+
+
+def _users_agent(name: str, game: Game, seed: int | None) -> Agent:
+    parts = name.split(":")
+    if len(parts) != 3 or not all(parts):
+        raise ValueError(f"{name!r} must have the form python:package.module:factory")
+    try:
+        factory = getattr(importlib.import_module(parts[1]), parts[2])
+        agent = factory(game.name, seed)
+    except Exception as error:
+        raise ValueError(f"cannot make {name}: {type(error).__name__}: {error}") from error
+    if not isinstance(agent, Agent):
+        raise ValueError(f"{name} returned {agent!r}, which has no act()")
+    return agent

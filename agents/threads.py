@@ -1,0 +1,41 @@
+"""Spreading work over threads, in a way that Ctrl-C can stop."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_worker = threading.local()
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def stop_if_cancelled() -> None:
+    """Call this regularly in long work: Ctrl-C only reaches the main thread."""
+    if (cancelled := getattr(_worker, "cancelled", None)) and cancelled.is_set():
+        raise CancelledError
+
+
+def map_in_threads(
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> list[Result]:
+    """`function` of each item, in order. No thread outlives the call, so forking stays safe."""
+    if min(threads, len(items)) <= 1:
+        return [function(item) for item in items]
+    cancelled = threading.Event()
+    pool = ThreadPoolExecutor(
+        threads, initializer=setattr, initargs=(_worker, "cancelled", cancelled)
+    )
+    try:
+        return list(pool.map(function, items))
+    finally:
+        cancelled.set()
+        pool.shutdown(cancel_futures=True)

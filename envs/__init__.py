@@ -1,0 +1,21 @@
+"""The games and their environments. Importing this registers their ids, and never imports torch."""
+
+from . import connect_four_v0, four_by_four_v0
+from .aec import BoardGameEnv
+from .builtin import register_builtin_games
+from .game import Game
+from .positions import Positions
+from .registry import game_names, get_game, register_game
+
+__all__ = [
+    "BoardGameEnv",
+    "Game",
+    "Positions",
+    "connect_four_v0",
+    "four_by_four_v0",
+    "game_names",
+    "get_game",
+    "register_game",
+]
+
+register_builtin_games()

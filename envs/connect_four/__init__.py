@@ -1,0 +1,5 @@
+"""Connect Four."""
+
+from .game import ConnectFour
+
+__all__ = ["ConnectFour"]

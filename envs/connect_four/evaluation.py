@@ -1,0 +1,99 @@
+"""What minimax knows about Connect Four: open lines, and threats by the parity of their row."""
+
+import numpy as np
+
+from .. import contract
+from ..bits import count_bits
+from ..contract import OVER, PLAYER, implements
+from ..jit import inline
+from .rules import (
+    BOARD,
+    BOTTOM_ROW,
+    CELLS,
+    COLUMNS,
+    DIRECTIONS,
+    FIRST_COLUMN,
+    TOKENS,
+    UP,
+    ConnectFourRules,
+    landing_cells,
+    occupied,
+    total,
+    winning_cells,
+)
+
+# When the board fills up, the first player gets the odd rows (counted from 1 at the bottom) and the
+# second the even ones, so a threat counts most on its owner's rows (Allis, 1988).
+ODD_ROWS = BOTTOM_ROW * (1 | 1 << 2 * UP | 1 << 4 * UP)
+EVEN_ROWS = ODD_ROWS << UP
+
+LINE_WITH_ONE = 1
+LINE_WITH_TWO = 4
+THREAT = 12
+THREAT_ON_OWN_ROW = 24
+STACKED_THREATS = 100
+WIN_IN_TWO = 2000
+
+
+@inline
+def _open_lines(tokens: int, opposing: int) -> int:
+    """Credit for each line that holds some of `tokens` and none of `opposing`."""
+    usable = BOARD & ~opposing
+    value = 0
+    for step in DIRECTIONS:
+        starts = usable & usable >> step & usable >> 2 * step & usable >> 3 * step
+        one = two = 0
+        for place in range(4):
+            two |= one & tokens >> place * step
+            one |= tokens >> place * step
+        value += LINE_WITH_ONE * count_bits(starts & one) + LINE_WITH_TWO * count_bits(starts & two)
+    return value
+
+
+@inline
+def _threats(cells: int, opposing: int, own_rows: int, landing: int) -> int:
+    """Credit for winning cells that cannot be blocked yet and are not just above the other's."""
+    lasting = cells & ~landing & ~(opposing << UP)
+    return (
+        THREAT * count_bits(lasting)
+        + THREAT_ON_OWN_ROW * count_bits(lasting & own_rows)
+        + STACKED_THREATS * count_bits(lasting & lasting >> UP)
+    )
+
+
+@implements(contract.heuristic, ConnectFourRules)
+def heuristic(rules: ConnectFourRules, state: np.ndarray, seat: int) -> int:
+    taken = occupied(state)
+    if state[OVER]:  # Win early and lose late.
+        return (total(rules, state, seat) - total(rules, state, 1 - seat)) * (
+            CELLS - count_bits(taken)
+        )
+    mine, theirs = state[TOKENS + state[PLAYER]], state[TOKENS + 1 - state[PLAYER]]
+    my_wins, their_wins = winning_cells(mine, taken), winning_cells(theirs, taken)
+    landing = landing_cells(taken)
+    my_rows = EVEN_ROWS if count_bits(taken) & 1 else ODD_ROWS
+
+    value = _open_lines(mine, theirs) - _open_lines(theirs, mine)
+    value += _threats(my_wins, their_wins, my_rows, landing)
+    value -= _threats(their_wins, my_wins, BOARD & ~my_rows, landing)
+    to_block = their_wins & landing
+    if not my_wins & landing and (count_bits(to_block) > 1 or to_block << UP & their_wins):
+        value -= WIN_IN_TWO
+    return value if seat == state[PLAYER] else -value
+
+
+@implements(contract.move_priority, ConnectFourRules)
+def move_priority(rules: ConnectFourRules, state: np.ndarray, action: int) -> int:
+    """Wins, then blocks, then by threats made, then by closeness to the centre."""
+    taken = occupied(state)
+    mine, theirs = state[TOKENS + state[PLAYER]], state[TOKENS + 1 - state[PLAYER]]
+    cell = landing_cells(taken) & FIRST_COLUMN << action
+    if cell & winning_cells(mine, taken):
+        return 1000
+    their_wins = winning_cells(theirs, taken)
+    if cell & their_wins:
+        return 500
+    if cell << UP & their_wins:
+        return 0
+    threats = count_bits(winning_cells(mine | cell, taken | cell))
+    return 4 * threats + 4 - abs(action - COLUMNS // 2)

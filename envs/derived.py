@@ -1,0 +1,105 @@
+"""Kernels that follow from the contract, and so are the same for every game."""
+
+import numpy as np
+
+from . import contract
+from .bits import count_bits, lowest_bit, without_lowest
+from .contract import Rules
+from .jit import inline, kernel
+from .randomness import random_below
+
+
+@inline
+def move_words(rules: Rules) -> int:
+    """How many words a set of moves has."""
+    return (rules.actions + 63) >> 6
+
+
+@inline
+def is_legal(rules: Rules, state: np.ndarray, action: int) -> bool:
+    return contract.legal_bits(rules, state, action >> 6) >> (action & 63) & 1 != 0
+
+
+@inline
+def has_forcing_move(rules: Rules, state: np.ndarray) -> bool:
+    found = 0
+    for word in range(move_words(rules)):
+        found |= contract.forcing_bits(rules, state, word)
+    return found != 0
+
+
+@inline
+def list_moves(rules: Rules, state: np.ndarray, only_forcing: bool, moves: np.ndarray) -> int:
+    """Write the legal moves, in order, to the front of `moves`, and return their number."""
+    count = 0
+    for word in range(move_words(rules)):
+        if only_forcing:
+            bits = contract.forcing_bits(rules, state, word)
+        else:
+            bits = contract.legal_bits(rules, state, word)
+        while bits:
+            moves[count] = 64 * word + lowest_bit(bits)
+            count += 1
+            bits = without_lowest(bits)
+    return count
+
+
+@inline
+def write_mask(rules: Rules, state: np.ndarray, mask: np.ndarray) -> None:
+    """Overwrite `mask` (actions,) with 1 for each legal move and 0 for the rest."""
+    for word in range(move_words(rules)):
+        bits = contract.legal_bits(rules, state, word)
+        part = mask[64 * word : 64 * word + 64]
+        for bit in range(len(part)):
+            part[bit] = bits >> bit & 1
+
+
+@inline
+def random_move(rules: Rules, state: np.ndarray, streams: np.ndarray, index: int) -> int:
+    """A legal move of an unfinished game, drawn uniformly with stream `index`."""
+    count = 0
+    for word in range(move_words(rules)):
+        count += count_bits(contract.legal_bits(rules, state, word))
+    rank = random_below(streams, index, count)
+    for word in range(move_words(rules)):
+        bits = contract.legal_bits(rules, state, word)
+        if rank < count_bits(bits):
+            for _ in range(rank):
+                bits = without_lowest(bits)
+            return 64 * word + lowest_bit(bits)
+        rank -= count_bits(bits)
+    return -1
+
+
+@kernel
+def write_outcome(rules: Rules, state: np.ndarray, rewards: np.ndarray) -> None:
+    """Overwrite `rewards` (seats,) with the result of a finished game.
+
+    The sides with the highest total share the win. A sole winner gets 1, and the sides sum to 0.
+    """
+    best = contract.total(rules, state, 0)
+    winners = 1
+    for side in range(1, rules.sides):
+        total = contract.total(rules, state, side)
+        if total > best:
+            best, winners = total, 1
+        elif total == best:
+            winners += 1
+    for seat in range(rules.seats):
+        share = 1 / winners if contract.total(rules, state, seat) == best else 0.0
+        rewards[seat] = (rules.sides * share - 1) / (rules.sides - 1)
+
+
+@inline
+def play_and_pay(
+    rules: Rules, state: np.ndarray, action: int, pay_points: bool, rewards: np.ndarray
+) -> None:
+    """Make a legal move, and overwrite `rewards` (seats,) with what it pays."""
+    for seat in range(rules.seats):
+        rewards[seat] = -contract.total(rules, state, seat) if pay_points else 0
+    contract.play(rules, state, action)
+    if pay_points:
+        for seat in range(rules.seats):
+            rewards[seat] += contract.total(rules, state, seat)
+    elif state[contract.OVER]:
+        write_outcome(rules, state, rewards)

@@ -1,0 +1,107 @@
+"""The Python half of the game contract: sizes, notation and text."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from .contract import Rules
+
+
+@dataclass(frozen=True)
+class PatternFeatures:
+    """A board described by the state of each of its local patterns.
+
+    `codes` holds `patterns` indices below `table_size`. `numbers` holds `board_numbers` values,
+    followed by `move_flags` values for each action.
+    """
+
+    patterns: int
+    table_size: int
+    board_numbers: int
+    move_flags: int
+
+
+@dataclass(frozen=True)
+class MoveKindFeatures:
+    """Actions in equal, interchangeable blocks, with each move described by its kinds.
+
+    `numbers` is (blocks, block_numbers). `codes` is (blocks, aspects, actions in a block), and
+    gives each move a kind below `kinds` under each aspect.
+    """
+
+    blocks: int
+    block_numbers: int
+    aspects: int
+    kinds: int
+
+
+class Game(ABC):
+    """One game with its options fixed. Instances are immutable and can be pickled."""
+
+    name: str
+    """The full name, from which `get_game` builds the same game."""
+    env_name: str
+    """The name and version of the environment, such as `connect_four_v0`."""
+    rules: Rules
+    state_size: int
+    max_moves: int
+    """No game is longer."""
+    observation_high: np.ndarray
+    """`int8` (rows, columns, planes): the highest value of each entry. The lowest is 0."""
+    symmetries: int = 1
+    features: PatternFeatures | MoveKindFeatures | None = None
+    has_points: bool = False
+    """Whether totals are points gathered along the way, rather than just marking the winner."""
+    shows_final_mask: bool = False
+    """Whether `env()` still shows the otherwise legal moves once the game is over."""
+    move_separator: str = " "
+
+    @property
+    def seats(self) -> int:
+        return self.rules.seats
+
+    @property
+    def sides(self) -> int:
+        return self.rules.sides
+
+    @property
+    def actions(self) -> int:
+        return self.rules.actions
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        return self.observation_high.shape
+
+    @abstractmethod
+    def format_move(self, action: int) -> str:
+        """The move in the written notation."""
+
+    @abstractmethod
+    def parse_move(self, text: str) -> int:
+        """The action for one written move; `ValueError` if it is not one."""
+
+    @abstractmethod
+    def draw_text(self, state: np.ndarray) -> str:
+        """The position as lines of plain text, without whose turn it is."""
+
+    def seat_name(self, seat: int) -> str:
+        """What pictures and text call a seat."""
+        return f"player_{seat}"
+
+    def explain_illegal(self, state: np.ndarray, action: int) -> str:
+        """The rule that an illegal move breaks."""
+        return "the rules do not allow it here"
+
+    def split_moves(self, text: str) -> list[str]:
+        return text.replace(",", " ").split()
+
+    def format_moves(self, actions: list[int]) -> str:
+        return self.move_separator.join(map(self.format_move, actions))
+
+    def info(self, state: np.ndarray) -> dict[str, np.ndarray]:
+        """Fresh arrays for an environment's `info`, with the same keys and shapes every time."""
+        return {}
+
+    def __repr__(self) -> str:
+        return f"<Game {self.name}>"

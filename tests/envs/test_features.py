@@ -1,0 +1,97 @@
+"""Network features say what the literal rules imply, and nothing about names of colours or cells."""
+
+import random
+
+import numpy as np
+import pytest
+
+from fourfold.agents.network_config import NetworkConfig
+from fourfold.agents.networks import build_network
+from fourfold.envs import Positions, get_game
+from fourfold.envs.four_by_four.features import FIRST_QUIET_KIND, FIRST_SCORING_KIND
+from fourfold.envs.positions import action_images
+
+from ..helpers import random_positions
+from ..reference import CELLS, GAMES, GROUPS_AT, lively_move, reference_for
+
+
+def features_through_a_game(name, seed):
+    game, reference, chance = get_game(name), reference_for(name), random.Random(seed)
+    network, position = build_network(game, NetworkConfig.default(game), 0), Positions.start(game)
+    while not reference.over:
+        numbers, codes = network.inputs(position)
+        yield reference, numbers[0], codes[0]
+        action = lively_move(reference, chance)
+        reference.play(action)
+        position.play(action)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_connect_four_flags_wins_blocks_and_gifts(seed):
+    for reference, numbers, codes in features_through_a_game("connect_four", seed):
+        assert (codes // 256).tolist() == list(range(69))
+        for column in reference.legal():
+            wins, blocks, gives_win_away = numbers[-21:].reshape(7, 3)[column]
+            after = reference.after(column)
+            assert wins == (after.winner is not None)
+            reference.player = 1 - reference.player
+            assert blocks == (reference.after(column).winner is not None)
+            reference.player = 1 - reference.player
+            if column in after.legal():
+                assert gives_win_away == (after.after(column).winner is not None)
+
+
+def takers_of_spots_opened(reference, colour, cell):
+    """One bit for each distance from the mover at which a seat would be first to get a spot."""
+    reference.face_up[cell], takers = colour, 0
+    for missing in {0, 1, 2, 3} - {colour}:
+        opened = any(
+            reference.may_place(missing, spot) and group in reference.scored_groups(missing, spot)
+            for group in GROUPS_AT[cell]
+            for spot in group
+            if spot != cell
+        )
+        seats = [(reference.player + step + 1) % reference.seats for step in range(reference.seats)]
+        holders = [place for place, seat in enumerate(seats) if reference.reserves[seat][missing]]
+        if opened and holders:
+            takers |= 1 << holders[0]
+    del reference.face_up[cell]
+    return takers
+
+
+@pytest.mark.parametrize("mode", ["duel", "good_neighbour", "teams"])
+def test_four_by_four_kinds_give_points_and_takers(mode):
+    chance, seen = random.Random(0), set()
+    for reference, _, codes in features_through_a_game(f"four_by_four:{mode}", 0):
+        for action in chance.sample(reference.legal(), min(25, len(reference.legal()))):
+            kind = codes[action // 64, action % 64]
+            if points := reference.scores(action):
+                assert (kind - FIRST_SCORING_KIND) // 12 == min(points, 3) - 1
+            else:
+                takers = takers_of_spots_opened(reference, action // 64, CELLS[action % 64])
+                assert (kind - FIRST_QUIET_KIND) >> 2 == takers
+                seen.add(takers)
+    assert len(seen) > 2
+
+
+@pytest.mark.parametrize("name", GAMES[1:])
+def test_four_by_four_networks_respect_every_symmetry(name):
+    positions = random_positions(name, 384)
+    game, symmetries = positions.game, np.arange(384) % 192
+    network = build_network(game, NetworkConfig.default(game), 0)
+    logits, values = network.evaluate(positions)
+    image_logits, image_values = network.evaluate(positions.transformed(symmetries))
+    image_logits = np.take_along_axis(image_logits, action_images(game)[symmetries], 1)
+    assert np.allclose(image_logits * positions.masks(), logits * positions.masks(), atol=1e-5)
+    assert np.allclose(image_values, values, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_features_depend_only_on_the_movers_view(name):
+    positions = random_positions(name, 200)
+    network = build_network(positions.game, NetworkConfig.default(positions.game), 0)
+    restored = Positions.from_observations(positions.game, positions.observations())
+    for direct, through_observation in zip(
+        *map(network.inputs, (positions, restored)), strict=True
+    ):
+        assert np.array_equal(direct, through_observation)

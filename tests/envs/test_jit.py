@@ -1,0 +1,31 @@
+"""Kernels compile once, notice edits in any file, and run where nothing can be cached."""
+
+import shutil
+
+from ..helpers import ROOT, run_python
+
+SCRIPT = """
+from fourfold.envs import Positions, get_game
+print(Positions.start(get_game("connect_four")).players[0])
+"""
+
+
+def test_the_cache_serves_later_starts_until_the_rules_change(tmp_path):
+    shutil.copytree(ROOT / "envs", tmp_path / "fourfold" / "envs")
+
+    def start():
+        done = run_python("-c", SCRIPT, cwd=tmp_path, FOURFOLD_CACHE_DIR=str(tmp_path / "cache"))
+        return done.stdout.strip(), "Compiling" in done.stderr
+
+    assert start() == ("0", True)
+    assert start() == ("0", False)
+    rules = tmp_path / "fourfold" / "envs" / "connect_four" / "rules.py"
+    rules.write_text(rules.read_text().replace("[PLAYER] = first_player", "[PLAYER] = 1"))
+    assert start() == ("1", True)
+
+
+def test_kernels_run_without_a_writable_cache(tmp_path):
+    (tmp_path / "file").touch()
+    done = run_python("-c", SCRIPT, FOURFOLD_CACHE_DIR=str(tmp_path / "file" / "cache"))
+    assert done.stdout == "0\n"
+    assert "set FOURFOLD_CACHE_DIR" in done.stderr

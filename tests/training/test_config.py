@@ -1,0 +1,115 @@
+"""Configs, from every source."""
+
+import re
+
+import numpy as np
+import pytest
+
+from fourfold.agents.network_config import NetworkConfig
+from fourfold.envs import get_game
+from fourfold.training import load_config
+from fourfold.training.config_files import dump_config, parse_overrides
+
+from ..helpers import ROOT
+from ..reference import GAMES
+
+TEXT = '# Café\ngame = "four_by_four:teams"\nminutes = 2.5\n\n[network]\nwidth = 24\n'
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_each_game_has_a_shipped_config_whose_network_is_the_untrained_one(name):
+    config = load_config(name)
+    assert config == load_config(ROOT / "configs" / f"{name.replace(':', '_')}.toml")
+    assert config.network == NetworkConfig.default(get_game(name))
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.toml")), ids=lambda p: p.stem)
+def test_shipped_configs_load_by_name_and_round_trip(path, tmp_path):
+    config = load_config(path.stem.upper())
+    (tmp_path / "config.toml").write_text(dump_config(config))
+    assert load_config(tmp_path / "config.toml") == config
+
+
+def test_an_option_keeps_its_games_config():
+    config = load_config("four_by_four:teams+one_point_per_move")
+    assert config.game.endswith("+one_point_per_move")
+    assert config.selfplay == load_config("four_by_four:teams").selfplay
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TEXT.encode("utf-8-sig"),
+        TEXT.encode("utf-16"),
+        TEXT.encode("utf-16-le"),
+        TEXT.encode("cp1252"),
+        TEXT.replace("\n", "\r\n").encode(),
+        TEXT.replace("\n", "\r").encode(),
+        TEXT.upper().replace("_", "-").encode(),
+    ],
+)
+def test_files_read_the_same_however_they_were_saved(content, tmp_path):
+    (tmp_path / "mine.toml").write_bytes(content)
+    expected = load_config("four_by_four:teams", {"minutes": 2.5, "network": {"width": 24}})
+    assert load_config(tmp_path / "mine.toml") == expected
+
+
+def test_one_budget_replaces_the_other():
+    config = load_config("connect_four", {"iterations": np.int64(3)})
+    assert (config.iterations, config.minutes) == (3, None)
+
+
+def test_overrides_from_the_command_line():
+    words = ["minutes=.5", "Device=CPU", "evaluation.final-opponents=['random']", "seed=7"]
+    config = load_config("connect_four", parse_overrides(words))
+    assert (config.minutes, config.device, config.seed) == (0.5, "cpu", 7)
+    assert config.evaluation.final_opponents == ["random"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("minuts=1", "unknown key 'minuts'; did you mean 'minutes'"),
+        ("batch_size=1", "did you mean 'learner.batch_size'"),
+        ("minutes=nan", "minutes cannot be nan"),
+        ("minutes=inf", "minutes cannot be inf"),
+        ("minutes=0", "greater than 0"),
+        ("minutes=true", "minutes cannot be True"),
+        ("iterations=1.5", "valid integer"),
+        ("minutes=1 iterations=1", "one budget"),
+        ("minutes", "expected KEY=VALUE"),
+        ("seed=1 seed=2", "seed is given twice"),
+        ("network.width=100000", "network.width cannot be 100000"),
+        ("network.kind=resnt", "did you mean 'resnet'"),
+        ("network.kind=move_kinds", "no features for a move_kinds network"),
+        ("device=gpu", "unknown device 'gpu'"),
+        ("selfplay.games=60000 selfplay.simulations=1000", "games times simulations"),
+    ],
+)
+def test_bad_settings(words, message):
+    with pytest.raises(ValueError, match=re.escape(message)):
+        load_config("connect_four", parse_overrides(words.split()))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"game = ", "not valid TOML"),
+        (b"minutes = 1", "names no game"),
+        (b'game = "chess"', "unknown game 'chess'"),
+        (b'game = "connect_four"\n[versions]\nconfig = 2', "newer Fourfold"),
+        (b"\x89PNG\0\0\0", "not a text file"),
+        pytest.param(b"#" * 1_000_001, "too large", id="large"),
+    ],
+)
+def test_bad_files(content, message, tmp_path):
+    (tmp_path / "bad.toml").write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        load_config(tmp_path / "bad.toml")
+
+
+def test_missing_sources():
+    with pytest.raises(ValueError, match="did you mean 'connect_four'"):
+        load_config("conect_four")
+    with pytest.raises(ValueError, match=r"cannot read missing\.toml"):
+        load_config("missing.toml")

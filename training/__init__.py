@@ -1,0 +1,20 @@
+"""Self-play training and evaluation. Torch is imported only once training is asked for."""
+
+from typing import TYPE_CHECKING, Any
+
+from .config import TrainConfig
+from .config_files import load_config
+from .evaluation import MatchResult, evaluate
+
+if TYPE_CHECKING:
+    from .runs import Run, resume, train
+
+__all__ = ["MatchResult", "Run", "TrainConfig", "evaluate", "load_config", "resume", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in ("Run", "resume", "train"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from . import runs
+
+    return getattr(runs, name)

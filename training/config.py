@@ -1,0 +1,100 @@
+"""The settings of a training run, with their limits."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from ..agents.network_config import NetworkConfig, Settings
+from ..agents.threads import available_cores
+from ..envs import get_game
+from ..envs.checks import check_choice
+
+# One thread learns while the others play, so more than a few would wait for it.
+DEFAULT_THREAD_LIMIT = 4
+MAX_TREE_NODES = 4_000_000
+
+
+class SelfPlayConfig(Settings):
+    games: int = Field(512, ge=1, le=65_536)
+    """Games in progress, shared out among the threads."""
+    moves: int = Field(16, ge=1, le=1024)
+    """Moves made in each of them in one iteration."""
+    simulations: int = Field(32, ge=2, le=10_000)
+    children: int = Field(16, ge=2, le=256)
+    value_scale: float = Field(0.2, gt=0, le=10)
+    opening_moves: int = Field(0, ge=0, le=1024)
+    """Each game starts after up to this many quiet random moves."""
+    value_lambda: float = Field(0.7, ge=0, le=1)
+    """1 trains the value on the result alone, and 0 on the search's value alone."""
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        if self.games * self.simulations > MAX_TREE_NODES:
+            raise ValueError(f"games times simulations must be at most {MAX_TREE_NODES:,}")
+        return self
+
+
+class LearnerConfig(Settings):
+    batch_size: int = Field(1024, ge=1, le=65_536)
+    learning_rate: float = Field(0.002, gt=0, le=1000)
+    weight_decay: float = Field(0.01, ge=0, le=1)
+    value_weight: float = Field(1.0, ge=0, le=1000)
+    reuse: float = Field(4.0, gt=0, le=1000)
+    """How many times a position is trained on, on average."""
+    buffer_size: int = Field(200_000, ge=1, le=10_000_000)
+
+
+class EvaluationConfig(Settings):
+    opponent: str = "minimax:2"
+    """Whom the network plays, without search, while it trains."""
+    games: int = Field(200, ge=0, le=100_000)
+    every_seconds: float = Field(15, ge=0, le=1e6)
+    final_opponents: list[str] = Field(["random", "minimax:1", "minimax:2"], max_length=20)
+    final_games: int = Field(200, ge=0, le=100_000)
+    final_simulations: int = Field(128, ge=0, le=100_000)
+    """The final table also shows the network with this much search, unless it is 0."""
+
+
+class TrainConfig(Settings):
+    game: str
+    algorithm: Literal["alphazero"] = "alphazero"
+    minutes: float | None = Field(None, gt=0, le=1e6)
+    iterations: int | None = Field(None, ge=1, le=10**9)
+    seed: int = Field(0, ge=0, le=2**63 - 1)
+    threads: int = Field(
+        default_factory=lambda: min(available_cores(), DEFAULT_THREAD_LIMIT), ge=1, le=256
+    )
+    device: Literal["auto", "cpu", "cuda", "mps"] = "cpu"
+    checkpoint_seconds: float = Field(60, ge=0, le=1e6)
+    network: NetworkConfig
+    selfplay: SelfPlayConfig = SelfPlayConfig.model_validate({})
+    learner: LearnerConfig = LearnerConfig.model_validate({})
+    evaluation: EvaluationConfig = EvaluationConfig.model_validate({})
+
+    @field_validator("game", mode="before")
+    @classmethod
+    def _known_game(cls, name: Any) -> str:
+        return get_game(name).name
+
+    @field_validator("algorithm", mode="before")
+    @classmethod
+    def _known_algorithm(cls, name: Any) -> str:
+        return check_choice("algorithm", name, ("alphazero",))
+
+    @field_validator("device", mode="before")
+    @classmethod
+    def _known_device(cls, name: Any) -> str:
+        return check_choice("device", name, ("auto", "cpu", "cuda", "mps"))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.minutes is None) == (self.iterations is None):
+            raise ValueError("give one budget: either minutes or iterations")
+        self.network.check_fits(get_game(self.game))
+        return self
+
+    def fraction_spent(self, iterations: int, seconds: float) -> float:
+        """How much of the budget is used up; 1 or more once the run is finished."""
+        if self.minutes is not None:
+            return seconds / (60 * self.minutes)
+        return iterations / (self.iterations or 1)

@@ -1,0 +1,165 @@
+"""Configs from TOML: the game's shipped one, then a file, then overrides, each over the last."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from importlib import metadata, resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydantic
+import tomli_w
+
+from ..agents.network_config import NetworkConfig
+from ..envs import game_names, get_game
+from ..envs.checks import normalise, unknown
+from .config import TrainConfig
+from .text_files import read_text
+
+CONFIG_VERSION = 1
+MAX_CONFIG_BYTES = 1_000_000
+DEFAULT_MINUTES = 5
+BUDGETS = ("minutes", "iterations")
+
+Flat = dict[str, Any]
+"""Settings by dotted key, such as `learner.batch_size`."""
+
+
+def load_config(
+    source: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None
+) -> TrainConfig:
+    """The config for a game's name, a shipped config's name or a TOML file.
+
+    Keys of `overrides` may be dotted, as in `{"network.width": 128}`, or nested.
+    """
+    chosen, changes = _read_source(source), flatten(overrides or {})
+    if "game" not in chosen | changes:
+        raise ValueError(f'{source} names no game: add a line such as game = "{game_names()[0]}"')
+    game = get_game((chosen | changes)["game"])
+    defaults = flatten(
+        {"minutes": DEFAULT_MINUTES, "network": NetworkConfig.default(game).model_dump()}
+    )
+    # Options after a + share the config of the plain game.
+    shipped = _shipped_configs().get(game.name.partition("+")[0].replace(":", "_"))
+    return _validate(defaults, _parse(shipped, game.name) if shipped else {}, chosen, changes)
+
+
+def override(config: TrainConfig, overrides: Mapping[str, Any]) -> TrainConfig:
+    return _validate(settings_of(config), flatten(overrides))
+
+
+def settings_of(config: TrainConfig) -> Flat:
+    return flatten(config.model_dump(exclude_none=True))
+
+
+def dump_config(config: TrainConfig) -> str:
+    """TOML that `load_config` reads back, with the versions that it was written under."""
+    packages = ("fourfold", "torch", "numba", "numpy")
+    versions = {"config": CONFIG_VERSION, "env": get_game(config.game).env_name}
+    versions |= {package: metadata.version(package) for package in packages}
+    return tomli_w.dumps(config.model_dump(exclude_none=True) | {"versions": versions})
+
+
+def parse_overrides(assignments: list[str]) -> Flat:
+    """Settings from `KEY=VALUE` words. A value that is not TOML is taken as a string."""
+    settings: Flat = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals or not key.strip():
+            raise ValueError(f"expected KEY=VALUE, as in minutes=5, not {assignment!r}")
+        try:
+            settings[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            settings[key] = _number_or_text(text.strip())
+    return settings
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> Flat:
+    flat: Flat = {}
+    for key, value in settings.items():
+        name = prefix + normalise(str(key))
+        if isinstance(value, Mapping):
+            entries = flatten(value, f"{name}.")
+        else:
+            entries = {name: value.item() if isinstance(value, np.generic) else value}
+        for repeated in entries.keys() & flat.keys():
+            raise ValueError(f"{repeated} is given twice")
+        flat |= entries
+    return flat
+
+
+def _number_or_text(text: str) -> float | str:
+    try:
+        return float(text)  # TOML refuses .5 and 5.
+    except ValueError:
+        return text
+
+
+def _shipped_configs() -> dict[str, str]:
+    files = resources.files("fourfold.configs").iterdir()
+    return {
+        file.name.removesuffix(".toml"): file.read_text(encoding="utf-8")
+        for file in sorted(files, key=lambda file: file.name)
+        if file.name.endswith(".toml")
+    }
+
+
+def _read_source(source: str | os.PathLike[str]) -> Flat:
+    shipped = _shipped_configs()
+    if isinstance(source, str):
+        if normalise(source) in game_names():
+            return {"game": source}
+        if normalise(source) in shipped:
+            return _parse(shipped[normalise(source)], source)
+    path = Path(source)
+    if not path.exists() and path.suffix.lower() != ".toml" and path.name == str(source):
+        games = [name for name in game_names() if "+" not in name]
+        raise unknown("game or config", str(source), dict.fromkeys([*games, *shipped]))
+    return _parse(read_text(path, MAX_CONFIG_BYTES), str(path))
+
+
+def _parse(text: str, origin: str) -> Flat:
+    try:
+        settings = flatten(tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(f"{origin} is not valid TOML: {error}") from None
+    if settings.get("versions.config", CONFIG_VERSION) != CONFIG_VERSION:
+        raise ValueError(
+            f"{origin} has config format {settings['versions.config']}: it needs a newer Fourfold"
+        )
+    return {key: value for key, value in settings.items() if not key.startswith("versions.")}
+
+
+def _valid_keys() -> list[str]:
+    keys = []
+    for name, field in TrainConfig.model_fields.items():
+        section = getattr(field.annotation, "model_fields", None)
+        keys += [f"{name}.{key}" for key in section] if section else [name]
+    return keys
+
+
+def _validate(*layers: Flat) -> TrainConfig:
+    settings: Flat = {}
+    for layer in layers:
+        if any(layer.get(budget) is not None for budget in BUDGETS):
+            settings = {key: value for key, value in settings.items() if key not in BUDGETS}
+        settings |= layer
+
+    valid, nested = _valid_keys(), dict[str, Any]()
+    for key, value in settings.items():
+        if key not in valid:
+            same_ending = [each for each in valid if each.endswith(f".{key}")]
+            raise unknown("key", key, same_ending or valid)
+        section, _, name = key.rpartition(".")
+        (nested.setdefault(section, {}) if section else nested)[name] = value
+    try:
+        return TrainConfig.model_validate(nested)
+    except pydantic.ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "value_error":
+            cause = problem["msg"].removeprefix("Value error, ")
+            raise ValueError(f"{key}: {cause}" if key else cause) from None
+        cause = problem["msg"].replace("Input should", "it should")
+        raise ValueError(f"{key} cannot be {problem['input']!r}: {cause}") from None

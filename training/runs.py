@@ -1,0 +1,175 @@
+"""Starting, resuming and finishing runs."""
+
+import itertools
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from ..agents import make_agent
+from ..agents.devices import one_torch_thread, resolve_device
+from ..agents.model_file import load_model
+from ..agents.network_agent import NetworkAgent
+from ..agents.registry import with_threads
+from ..agents.storage import Arrays
+from .config import TrainConfig
+from .config_files import override, settings_of
+from .display import console, progress_bar, say
+from .evaluation import MatchResult, evaluate
+from .report import write_report
+from .run_folder import Progress, RunFolder
+from .trainer import Callback, Trainer
+
+# A checkpoint only makes sense under the values that these had when it was written.
+FIXED_KEYS = ("game", "algorithm", "seed", "network.", "selfplay.games", "selfplay.children")
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. It can stand wherever its folder's path can."""
+
+    folder: Path
+    config: TrainConfig
+    iterations: int
+    seconds: float
+    results: list[MatchResult]
+
+    @property
+    def model(self) -> Path:
+        return RunFolder(self.folder).model
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def __str__(self) -> str:
+        return str(self.folder)
+
+
+def train(
+    config: TrainConfig,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    callback: Callback | None = None,
+    quiet: bool = False,
+) -> Run:
+    """Train a network by self-play. On Ctrl-C, save the run and then raise `KeyboardInterrupt`.
+
+    Args:
+        config: From `load_config`.
+        out: A new or empty folder. By default, a new one under `runs`.
+        callback: Called after each iteration, with its line of metrics.
+        quiet: Show no progress.
+    """
+    if not isinstance(config, TrainConfig):
+        raise ValueError(f"train() takes a config from load_config(), not {config!r}")
+    config = _ready(config)
+    folder = RunFolder(_unused_folder(config) if out is None else out)
+    folder.require_empty()
+    with folder.locked():
+        folder.require_empty()  # Another process may have come and gone in between.
+        return _carry_on(folder, config, Progress(), None, callback, console(True, quiet))
+
+
+def resume(
+    path: str | os.PathLike[str],
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    callback: Callback | None = None,
+    quiet: bool = False,
+) -> Run:
+    """Go on with a run from its newest whole checkpoint. A larger budget extends it."""
+    folder = RunFolder(path)
+    stored = folder.read_config()
+    config = _ready(override(stored, overrides or {}))
+    before, after = settings_of(stored), settings_of(config)
+    for key in before:
+        if key.startswith(FIXED_KEYS) and before[key] != after[key]:
+            raise ValueError(f"{key} cannot change when resuming: this run has {before[key]!r}")
+    with folder.locked():
+        return _carry_on(folder, config, *folder.read_checkpoint(), callback, console(True, quiet))
+
+
+def _ready(config: TrainConfig) -> TrainConfig:
+    """Check what depends on this machine, and settle the device."""
+    for name in (config.evaluation.opponent, *config.evaluation.final_opponents):
+        make_agent(name, config.game, config.seed)
+    return override(config, {"device": resolve_device(config.device)})
+
+
+def _unused_folder(config: TrainConfig) -> Path:
+    stem = config.game.replace(":", "_").replace("+", "_")
+    paths = (Path("runs", f"{stem}-{number}") for number in itertools.count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def _carry_on(
+    folder: RunFolder,
+    config: TrainConfig,
+    progress: Progress,
+    checkpoint: Arrays | None,
+    callback: Callback | None,
+    output: Console,
+) -> Run:
+    go_on = f"fourfold train --resume {folder.path}"
+    try:
+        if config.fraction_spent(progress.iteration, progress.seconds) >= 1:
+            say(output, f"{folder.path} is already finished. A larger budget would extend it.")
+        else:
+            trainer = Trainer(config, folder, output, progress, checkpoint)
+            if checkpoint:
+                checkpoint.clear()  # It is as large as the buffer.
+            folder.write_config(config)
+            folder.rewind(progress.iteration)
+            budget = (
+                f"{config.minutes:g} minutes"
+                if config.minutes
+                else f"{config.iterations} iterations"
+            )
+            say(
+                output,
+                f"Training {config.game} for {budget} in {folder.path}. Ctrl-C saves and stops.",
+            )
+            with one_torch_thread():
+                trainer.run(callback)
+            progress = trainer.progress
+        results = folder.read_results()
+        if results is None:
+            results = _final_matches(folder, config, output)
+            folder.write_results(results)
+        write_report(folder)
+    except KeyboardInterrupt:
+        if folder.config.exists():
+            say(output, f"Stopped. To go on: {go_on}")
+        raise
+    except FloatingPointError as error:
+        raise FloatingPointError(
+            f"{error}, so training stopped. To go on from the last good checkpoint, try: "
+            f"{go_on} learner.learning_rate={config.learner.learning_rate / 10:g}"
+        ) from None
+    return Run(folder.path, config, progress.iteration, progress.seconds, results)
+
+
+def _final_matches(folder: RunFolder, config: TrainConfig, output: Console) -> list[MatchResult]:
+    """The network alone and with search, against each of the config's final opponents."""
+    settings, network = config.evaluation, load_model(folder.model).to(config.device)
+    searches = dict.fromkeys([0, settings.final_simulations] if settings.final_games else [])
+    pairs = list(itertools.product(searches, settings.final_opponents))
+    results = []
+    if pairs:
+        say(output, "Playing the final matches.")
+    with progress_bar(output, "Final matches", len(pairs) * settings.final_games) as show:
+        for simulations, name in pairs:
+            label = f"network@{simulations}" if simulations else "network"
+            agent = with_threads(NetworkAgent(label, network, None, simulations), config.threads)
+            opponent = with_threads(make_agent(name, config.game, config.seed), config.threads)
+            # Another seed than the matches along the way, so that these openings are new.
+            games, seed = settings.final_games, config.seed + 1
+            results.append(
+                evaluate(
+                    agent, opponent, config.game, games, seed, on_game=lambda _: show(advance=1)
+                )
+            )
+    return results
