@@ -112,7 +112,7 @@ def search(
         frame = stack.frames[ply]
         if frame[TRIED] < frame[COUNT] and frame[ALPHA] < frame[BETA]:
             copy(stack.states[ply], stack.states[ply + 1])
-            contract.play(rules, stack.states[ply + 1], stack.moves[ply, frame[TRIED]])
+            contract.play(rules, stack.states[ply + 1], int(stack.moves[ply, frame[TRIED]]))
             frame[TRIED] += 1
             ply += 1
             _open(rules, stack, table, ply, depth - ply, paranoid)

@@ -9,13 +9,13 @@ from typing import cast
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from ..envs import Game, Positions, contract
 from ..envs.contract import Rules
 from ..envs.game import MoveKindFeatures, PatternFeatures
 from ..envs.jit import entry
 from .network_config import NetworkConfig
+from .pattern_table import sum_rows
 
 
 class Network(nn.Module):
@@ -71,26 +71,30 @@ class PatternNetwork(Network):
     The flags of each move also go straight to its logit.
     """
 
+    # A flag such as "wins" is worth ten logits, which Adam's small steps would be slow to reach.
+    FLAG_SCALE = 16
+
     def __init__(self, game: Game, config: NetworkConfig) -> None:
         super().__init__(game, config)
         self.layout = layout = cast(PatternFeatures, game.features)
         self.table = nn.Parameter(0.02 * torch.randn(layout.table_size, config.width))
-        self.board = nn.Linear(layout.board_numbers, config.width)
+        self.board = nn.Linear(
+            layout.board_numbers + layout.move_flags * game.actions, config.width
+        )
         self.trunk = DenseTrunk(config.width, config.blocks)
         self.policy = nn.Linear(config.width, game.actions)
         self.flag_weights = nn.Parameter(torch.zeros(layout.move_flags))
         self.value = ValueHead(config.width, game)
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
-        numbers = self.layout.board_numbers + self.layout.move_flags * self.game.actions
-        return _features(positions, (numbers,), (self.layout.patterns,))
+        return _features(positions, (self.board.in_features,), (self.layout.patterns,))
 
     def forward(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
-        board, flags = numbers.tensor_split([self.layout.board_numbers], dim=1)
-        hidden = self.board(board) + functional.embedding_bag(codes, self.table, mode="sum")
+        hidden = self.board(numbers) + sum_rows(self.game, self.table, codes)
         hidden = self.trunk(hidden.relu_())
-        flags = flags.unflatten(1, (self.game.actions, self.layout.move_flags))
-        return self.policy(hidden) + flags @ self.flag_weights, self.value(hidden)
+        flags = numbers[:, self.layout.board_numbers :].unflatten(1, (self.game.actions, -1))
+        logits = self.policy(hidden) + flags @ (self.FLAG_SCALE * self.flag_weights)
+        return logits, self.value(hidden)
 
 
 class MoveKindNetwork(Network):
@@ -119,9 +123,10 @@ class MoveKindNetwork(Network):
         hidden = self.embed(numbers).relu_()
         for own, shared in zip(self.own, self.shared, strict=True):
             hidden = hidden + (own(hidden) + shared(hidden.mean(dim=1, keepdim=True))).relu_()
-        first, *others = self.policy(hidden).gather(2, codes).chunk(self.layout.aspects, dim=2)
+        by_kind: Tensor = self.policy(hidden)
+        first, *others = by_kind.gather(2, codes).chunk(self.layout.aspects, dim=2)
         values = self.value(self.summary(hidden.mean(dim=1)).relu_())
-        return sum(others, first).flatten(1), values
+        return sum(others, start=first).flatten(1), values
 
 
 class MLP(Network):

@@ -23,6 +23,9 @@ FIRST_OWN_FIELD = 2
 
 HEURISTIC_LIMIT = 10_000
 
+State = Any
+"""An `int64` vector. NumPy's own type would make `state[A + state[B]]` look like an array."""
+
 
 class Rules(Protocol):
     """A `NamedTuple` of integers, of a class that belongs to one game: its options, and these."""
@@ -47,43 +50,44 @@ def implements(function: Callable[..., Any], rules_class: type) -> Callable[[Fun
         def select(rules: Any, *args: Any) -> Function | None:
             return body if getattr(rules, "instance_class", None) is rules_class else None
 
-        overload(function, jit_options={"forceinline": True, **OPTIONS}, strict=False)(select)
+        options: Any = {"forceinline": True, **OPTIONS}
+        overload(function, jit_options=options, strict=False)(select)
         return inline(body)
 
     return register
 
 
-def start(rules: Rules, state: np.ndarray, first_player: int) -> None:
+def start(rules: Rules, state: State, first_player: int) -> None:
     """Overwrite `state` with the start of a game."""
     raise NotImplementedError
 
 
-def legal_bits(rules: Rules, state: np.ndarray, word: int) -> int:
+def legal_bits(rules: Rules, state: State, word: int) -> int:
     """One word of the set of legal moves. The set is never empty before the game is over."""
     raise NotImplementedError
 
 
-def forcing_bits(rules: Rules, state: np.ndarray, word: int) -> int:
+def forcing_bits(rules: Rules, state: State, word: int) -> int:
     """One word of the set of legal moves that raise the mover's total at once."""
     raise NotImplementedError
 
 
-def play(rules: Rules, state: np.ndarray, action: int) -> None:
+def play(rules: Rules, state: State, action: int) -> None:
     """Make a legal move in place, and set `PLAYER` and `OVER`."""
     raise NotImplementedError
 
 
-def total(rules: Rules, state: np.ndarray, seat: int) -> int:
+def total(rules: Rules, state: State, seat: int) -> int:
     """The seat's total, equal among partners. At the end, the sides with the highest win."""
     raise NotImplementedError
 
 
-def observe(rules: Rules, state: np.ndarray, seat: int, observation: np.ndarray) -> None:
+def observe(rules: Rules, state: State, seat: int, observation: np.ndarray) -> None:
     """Overwrite the flattened `int8` observation with the whole position as `seat` sees it."""
     raise NotImplementedError
 
 
-def restore(rules: Rules, observation: np.ndarray, state: np.ndarray) -> bool:
+def restore(rules: Rules, observation: np.ndarray, state: State) -> bool:
     """The inverse of `observe` for an observer who is to move, and who becomes seat 0.
 
     The values are within `Game.observation_high`. Returns False if they are no position.
@@ -91,7 +95,7 @@ def restore(rules: Rules, observation: np.ndarray, state: np.ndarray) -> bool:
     raise NotImplementedError
 
 
-def transform(rules: Rules, state: np.ndarray, symmetry: int, image: np.ndarray) -> None:
+def transform(rules: Rules, state: State, symmetry: int, image: State) -> None:
     """Overwrite `image` with `state` under one of the game's symmetries; 0 is the identity."""
     raise NotImplementedError
 
@@ -101,7 +105,7 @@ def transform_action(rules: Rules, action: int, symmetry: int) -> int:
     raise NotImplementedError
 
 
-def heuristic(rules: Rules, state: np.ndarray, seat: int) -> int:
+def heuristic(rules: Rules, state: State, seat: int) -> int:
     """How good the position looks for `seat`, within ±`HEURISTIC_LIMIT`. Only baselines use it.
 
     With two sides, their values sum to zero. In a finished game it ranks equal results.
@@ -109,12 +113,12 @@ def heuristic(rules: Rules, state: np.ndarray, seat: int) -> int:
     raise NotImplementedError
 
 
-def move_priority(rules: Rules, state: np.ndarray, action: int) -> int:
+def move_priority(rules: Rules, state: State, action: int) -> int:
     """A cheap guess, from 0 to `HEURISTIC_LIMIT`, at a legal move's merit, to order searches."""
     raise NotImplementedError
 
 
-def features(rules: Rules, state: np.ndarray, numbers: np.ndarray, codes: np.ndarray) -> None:
+def features(rules: Rules, state: State, numbers: np.ndarray, codes: np.ndarray) -> None:
     """Overwrite a network's inputs, as `Game.features` lays them out, from the mover's view.
 
     Optional: without it, networks read the observation.

@@ -4,7 +4,7 @@ import numpy as np
 
 from . import contract
 from .bits import count_bits, lowest_bit, without_lowest
-from .contract import Rules
+from .contract import Rules, State
 from .jit import inline, kernel
 from .randomness import random_below
 
@@ -16,12 +16,12 @@ def move_words(rules: Rules) -> int:
 
 
 @inline
-def is_legal(rules: Rules, state: np.ndarray, action: int) -> bool:
+def is_legal(rules: Rules, state: State, action: int) -> bool:
     return contract.legal_bits(rules, state, action >> 6) >> (action & 63) & 1 != 0
 
 
 @inline
-def has_forcing_move(rules: Rules, state: np.ndarray) -> bool:
+def has_forcing_move(rules: Rules, state: State) -> bool:
     found = 0
     for word in range(move_words(rules)):
         found |= contract.forcing_bits(rules, state, word)
@@ -29,7 +29,7 @@ def has_forcing_move(rules: Rules, state: np.ndarray) -> bool:
 
 
 @inline
-def list_moves(rules: Rules, state: np.ndarray, only_forcing: bool, moves: np.ndarray) -> int:
+def list_moves(rules: Rules, state: State, only_forcing: bool, moves: np.ndarray) -> int:
     """Write the legal moves, in order, to the front of `moves`, and return their number."""
     count = 0
     for word in range(move_words(rules)):
@@ -45,7 +45,7 @@ def list_moves(rules: Rules, state: np.ndarray, only_forcing: bool, moves: np.nd
 
 
 @inline
-def write_mask(rules: Rules, state: np.ndarray, mask: np.ndarray) -> None:
+def write_mask(rules: Rules, state: State, mask: np.ndarray) -> None:
     """Overwrite `mask` (actions,) with 1 for each legal move and 0 for the rest."""
     for word in range(move_words(rules)):
         bits = contract.legal_bits(rules, state, word)
@@ -55,7 +55,7 @@ def write_mask(rules: Rules, state: np.ndarray, mask: np.ndarray) -> None:
 
 
 @inline
-def random_move(rules: Rules, state: np.ndarray, streams: np.ndarray, index: int) -> int:
+def random_move(rules: Rules, state: State, streams: np.ndarray, index: int) -> int:
     """A legal move of an unfinished game, drawn uniformly with stream `index`."""
     count = 0
     for word in range(move_words(rules)):
@@ -72,7 +72,7 @@ def random_move(rules: Rules, state: np.ndarray, streams: np.ndarray, index: int
 
 
 @kernel
-def write_outcome(rules: Rules, state: np.ndarray, rewards: np.ndarray) -> None:
+def write_outcome(rules: Rules, state: State, rewards: np.ndarray) -> None:
     """Overwrite `rewards` (seats,) with the result of a finished game.
 
     The sides with the highest total share the win. A sole winner gets 1, and the sides sum to 0.
@@ -92,7 +92,7 @@ def write_outcome(rules: Rules, state: np.ndarray, rewards: np.ndarray) -> None:
 
 @inline
 def play_and_pay(
-    rules: Rules, state: np.ndarray, action: int, pay_points: bool, rewards: np.ndarray
+    rules: Rules, state: State, action: int, pay_points: bool, rewards: np.ndarray
 ) -> None:
     """Make a legal move, and overwrite `rewards` (seats,) with what it pays."""
     for seat in range(rules.seats):

@@ -61,7 +61,7 @@ def play_games(
 ) -> Iterator[tuple[int, PlayedGame]]:
     """Play one game for each row of `seatings` (games, seats) and `openings` (games, moves).
 
-    Yields each game with its row as it finishes. Every seat of every game has its own random stream.
+    Yields each game with its row as it finishes. Each seat of each game has its own random stream.
     """
     streams = make_streams(seed, seatings.size, _TIES).reshape(seatings.shape)
     # An agent that can be reset but not batched may keep notes on its game.

@@ -68,6 +68,8 @@ def parse_overrides(assignments: list[str]) -> Flat:
         key, equals, text = assignment.partition("=")
         if not equals or not key.strip():
             raise ValueError(f"expected KEY=VALUE, as in minutes=5, not {assignment!r}")
+        if key in settings:
+            raise ValueError(f"{key} is given twice")
         try:
             settings[key] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:

@@ -43,7 +43,7 @@ class MatchResult:
 
     @staticmethod
     def from_dict(fields: dict[str, Any]) -> "MatchResult":
-        tuples = {name: tuple(fields[name]) for name in ("interval", "by_seat")}
+        tuples: dict[str, Any] = {name: tuple(fields[name]) for name in ("interval", "by_seat")}
         return MatchResult(**(fields | tuples))
 
 

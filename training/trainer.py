@@ -46,7 +46,7 @@ class Trainer:
         return self.config.fraction_spent(self.progress.iteration, self.progress.seconds)
 
     def run(self, callback: Callback | None) -> None:
-        """Train to the end of the budget. On Ctrl-C or SIGTERM, save and raise KeyboardInterrupt."""
+        """Train until the budget ends. On Ctrl-C or SIGTERM, save and raise KeyboardInterrupt."""
         with progress_bar(self.output, "Starting", None):
             _load_kernels(self.config)
         events = SummaryWriter(str(self.folder.tensorboard), purge_step=self.progress.iteration + 1)

@@ -1,14 +1,11 @@
 """What minimax knows about Connect Four: open lines, and threats by the parity of their row."""
 
-import numpy as np
-
 from .. import contract
 from ..bits import count_bits
-from ..contract import OVER, PLAYER, implements
+from ..contract import OVER, PLAYER, State, implements
 from ..jit import inline
 from .rules import (
     BOARD,
-    BOTTOM_ROW,
     CELLS,
     COLUMNS,
     DIRECTIONS,
@@ -16,16 +13,13 @@ from .rules import (
     TOKENS,
     UP,
     ConnectFourRules,
+    is_fork,
     landing_cells,
+    movers_rows,
     occupied,
     total,
     winning_cells,
 )
-
-# When the board fills up, the first player gets the odd rows (counted from 1 at the bottom) and the
-# second the even ones, so a threat counts most on its owner's rows (Allis, 1988).
-ODD_ROWS = BOTTOM_ROW * (1 | 1 << 2 * UP | 1 << 4 * UP)
-EVEN_ROWS = ODD_ROWS << UP
 
 LINE_WITH_ONE = 1
 LINE_WITH_TWO = 4
@@ -62,7 +56,7 @@ def _threats(cells: int, opposing: int, own_rows: int, landing: int) -> int:
 
 
 @implements(contract.heuristic, ConnectFourRules)
-def heuristic(rules: ConnectFourRules, state: np.ndarray, seat: int) -> int:
+def heuristic(rules: ConnectFourRules, state: State, seat: int) -> int:
     taken = occupied(state)
     if state[OVER]:  # Win early and lose late.
         return (total(rules, state, seat) - total(rules, state, 1 - seat)) * (
@@ -71,19 +65,18 @@ def heuristic(rules: ConnectFourRules, state: np.ndarray, seat: int) -> int:
     mine, theirs = state[TOKENS + state[PLAYER]], state[TOKENS + 1 - state[PLAYER]]
     my_wins, their_wins = winning_cells(mine, taken), winning_cells(theirs, taken)
     landing = landing_cells(taken)
-    my_rows = EVEN_ROWS if count_bits(taken) & 1 else ODD_ROWS
+    my_rows = movers_rows(taken)
 
     value = _open_lines(mine, theirs) - _open_lines(theirs, mine)
     value += _threats(my_wins, their_wins, my_rows, landing)
     value -= _threats(their_wins, my_wins, BOARD & ~my_rows, landing)
-    to_block = their_wins & landing
-    if not my_wins & landing and (count_bits(to_block) > 1 or to_block << UP & their_wins):
+    if not my_wins & landing and is_fork(their_wins, landing):
         value -= WIN_IN_TWO
     return value if seat == state[PLAYER] else -value
 
 
 @implements(contract.move_priority, ConnectFourRules)
-def move_priority(rules: ConnectFourRules, state: np.ndarray, action: int) -> int:
+def move_priority(rules: ConnectFourRules, state: State, action: int) -> int:
     """Wins, then blocks, then by threats made, then by closeness to the centre."""
     taken = occupied(state)
     mine, theirs = state[TOKENS + state[PLAYER]], state[TOKENS + 1 - state[PLAYER]]

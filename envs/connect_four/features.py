@@ -1,21 +1,24 @@
-"""Network inputs for Connect Four: the state of every line, and the cells that would win."""
+"""Network inputs for Connect Four: the state of every line, and the threats around each move."""
 
 import numpy as np
 
 from .. import contract
-from ..contract import PLAYER, implements
+from ..contract import PLAYER, State, implements
 from ..game import PatternFeatures
+from ..jit import inline
 from .rules import (
     BOARD,
     CELLS,
     COLUMNS,
     DIRECTIONS,
+    FIRST_COLUMN,
     ROWS,
     TOKENS,
     UP,
     ConnectFourRules,
-    columns_of,
+    is_fork,
     landing_cells,
+    movers_rows,
     occupied,
     winning_cells,
 )
@@ -34,8 +37,20 @@ _CELL_BITS = np.array([UP * height + column for height in range(ROWS) for column
 
 LINE_COUNT = len(LINES)
 LINE_STATES = 4**4  # Each cell is empty, mine, theirs or playable.
-PLANES = 4
-MOVE_FLAGS = 3
+PLANES = 2  # The cells that would win for the mover, and for the other.
+
+# The flags of a move.
+WINS = 0
+BLOCKS = 1
+GIVES_WIN_AWAY = 2
+SPOILS_OWN_THREAT = 3  # The other can then take the mover's winning cell above it.
+FORCES = 4  # It makes a threat that must be blocked at once.
+FORKS = 5  # It makes threats that no single move blocks, and leaves the other no win.
+THREATENS_OWN_ROW = 6  # It makes a threat for later, on a row that the mover gets by parity,
+THREATENS_OTHER_ROW = 7  # or on one of the rest.
+STOPS_FORK = 8  # The other would fork on this cell,
+OFFERS_FORK = 9  # or on the one above it.
+MOVE_FLAGS = 10
 
 LAYOUT = PatternFeatures(
     patterns=LINE_COUNT,
@@ -45,10 +60,14 @@ LAYOUT = PatternFeatures(
 )
 
 
+@inline
+def _would_fork(tokens: int, taken: int, cell: int) -> bool:
+    threats = winning_cells(tokens | cell, taken | cell)
+    return is_fork(threats, landing_cells(taken | cell)) & (cell != 0)
+
+
 @implements(contract.features, ConnectFourRules)
-def features(
-    rules: ConnectFourRules, state: np.ndarray, numbers: np.ndarray, codes: np.ndarray
-) -> None:
+def features(rules: ConnectFourRules, state: State, numbers: np.ndarray, codes: np.ndarray) -> None:
     taken = occupied(state)
     mine, theirs = state[TOKENS + state[PLAYER]], state[TOKENS + 1 - state[PLAYER]]
     landing = landing_cells(taken)
@@ -62,18 +81,24 @@ def features(
         codes[line] = code
 
     my_wins, their_wins = winning_cells(mine, taken), winning_cells(theirs, taken)
-    under_mine, under_theirs = my_wins >> UP & ~taken, their_wins >> UP & ~taken
     for cell in range(CELLS):
-        bit = _CELL_BITS[cell]
-        numbers[cell] = my_wins >> bit & 1
-        numbers[CELLS + cell] = their_wins >> bit & 1
-        numbers[2 * CELLS + cell] = under_mine >> bit & 1
-        numbers[3 * CELLS + cell] = under_theirs >> bit & 1
+        numbers[cell] = my_wins >> _CELL_BITS[cell] & 1
+        numbers[CELLS + cell] = their_wins >> _CELL_BITS[cell] & 1
 
-    wins, blocks = columns_of(my_wins & landing), columns_of(their_wins & landing)
-    gives_win_away = columns_of(under_theirs & landing)
+    my_rows = movers_rows(taken)
     for column in range(COLUMNS):
-        first = PLANES * CELLS + MOVE_FLAGS * column
-        numbers[first] = wins >> column & 1
-        numbers[first + 1] = blocks >> column & 1
-        numbers[first + 2] = gives_win_away >> column & 1
+        flags = numbers[PLANES * CELLS + MOVE_FLAGS * column :]
+        cell = landing & FIRST_COLUMN << column
+        above = cell << UP & BOARD
+        threats, playable = winning_cells(mine | cell, taken | cell), landing ^ cell | above
+        lasting = threats & ~my_wins & ~playable
+        flags[WINS] = cell & my_wins != 0
+        flags[BLOCKS] = cell & their_wins != 0
+        flags[GIVES_WIN_AWAY] = above & their_wins != 0
+        flags[SPOILS_OWN_THREAT] = above & my_wins != 0
+        flags[FORCES] = threats & ~my_wins & playable != 0
+        flags[FORKS] = is_fork(threats, playable) & (their_wins & playable == 0)
+        flags[THREATENS_OWN_ROW] = lasting & my_rows != 0
+        flags[THREATENS_OTHER_ROW] = lasting & ~my_rows != 0
+        flags[STOPS_FORK] = _would_fork(theirs, taken, cell)
+        flags[OFFERS_FORK] = _would_fork(theirs, taken | cell, above)

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import contract
 from ..bits import count_bits
-from ..contract import FIRST_OWN_FIELD, OVER, PLAYER, implements
+from ..contract import FIRST_OWN_FIELD, OVER, PLAYER, State, implements
 from ..jit import inline
 
 ROWS = 6
@@ -25,6 +25,7 @@ DIRECTIONS = (1, UP, UP - 1, UP + 1)
 BOTTOM_ROW = (1 << COLUMNS) - 1
 FIRST_COLUMN = sum(1 << UP * height for height in range(ROWS))
 BOARD = BOTTOM_ROW * FIRST_COLUMN
+ODD_ROWS = BOTTOM_ROW * (1 | 1 << 2 * UP | 1 << 4 * UP)  # Counted from 1 at the bottom.
 
 
 class ConnectFourRules(NamedTuple):
@@ -34,7 +35,7 @@ class ConnectFourRules(NamedTuple):
 
 
 @inline
-def occupied(state: np.ndarray) -> int:
+def occupied(state: State) -> int:
     return state[TOKENS] | state[TOKENS + 1]
 
 
@@ -82,6 +83,19 @@ def winning_cells(tokens: int, taken: int) -> int:
 
 
 @inline
+def is_fork(threats: int, playable: int) -> bool:
+    """Whether no one move can block these winning cells: two are playable, or one lies on one."""
+    urgent = threats & playable
+    return (count_bits(urgent) > 1) | (urgent << UP & threats != 0)
+
+
+@inline
+def movers_rows(taken: int) -> int:
+    """As the board fills, the first player gets the odd rows and the second the even ones."""
+    return ODD_ROWS << UP if count_bits(taken) & 1 else ODD_ROWS
+
+
+@inline
 def mirrored(cells: int) -> int:
     image = 0
     for column in range(COLUMNS):
@@ -90,24 +104,24 @@ def mirrored(cells: int) -> int:
 
 
 @implements(contract.start, ConnectFourRules)
-def start(rules: ConnectFourRules, state: np.ndarray, first_player: int) -> None:
+def start(rules: ConnectFourRules, state: State, first_player: int) -> None:
     state[PLAYER] = first_player
     state[OVER] = state[TOKENS] = state[TOKENS + 1] = 0
 
 
 @implements(contract.legal_bits, ConnectFourRules)
-def legal_bits(rules: ConnectFourRules, state: np.ndarray, word: int) -> int:
+def legal_bits(rules: ConnectFourRules, state: State, word: int) -> int:
     return ~occupied(state) >> UP * (ROWS - 1) & BOTTOM_ROW
 
 
 @implements(contract.forcing_bits, ConnectFourRules)
-def forcing_bits(rules: ConnectFourRules, state: np.ndarray, word: int) -> int:
+def forcing_bits(rules: ConnectFourRules, state: State, word: int) -> int:
     taken = occupied(state)
     return columns_of(winning_cells(state[TOKENS + state[PLAYER]], taken) & landing_cells(taken))
 
 
 @implements(contract.play, ConnectFourRules)
-def play(rules: ConnectFourRules, state: np.ndarray, action: int) -> None:
+def play(rules: ConnectFourRules, state: State, action: int) -> None:
     seat, taken = state[PLAYER], occupied(state)
     cell = landing_cells(taken) & FIRST_COLUMN << action
     tokens = state[TOKENS + seat] | cell
@@ -117,12 +131,12 @@ def play(rules: ConnectFourRules, state: np.ndarray, action: int) -> None:
 
 
 @implements(contract.total, ConnectFourRules)
-def total(rules: ConnectFourRules, state: np.ndarray, seat: int) -> int:
+def total(rules: ConnectFourRules, state: State, seat: int) -> int:
     return int(has_line(state[TOKENS + seat]))
 
 
 @implements(contract.observe, ConnectFourRules)
-def observe(rules: ConnectFourRules, state: np.ndarray, seat: int, observation: np.ndarray) -> None:
+def observe(rules: ConnectFourRules, state: State, seat: int, observation: np.ndarray) -> None:
     """(6, 7, 2), top row first: the observer's tokens, then the other's."""
     mine, theirs = state[TOKENS + seat], state[TOKENS + 1 - seat]
     for row in range(ROWS):
@@ -133,7 +147,7 @@ def observe(rules: ConnectFourRules, state: np.ndarray, seat: int, observation: 
 
 
 @implements(contract.restore, ConnectFourRules)
-def restore(rules: ConnectFourRules, observation: np.ndarray, state: np.ndarray) -> bool:
+def restore(rules: ConnectFourRules, observation: np.ndarray, state: State) -> bool:
     mine = theirs = 0
     for cell in range(CELLS):
         bit = UP * (ROWS - 1 - cell // COLUMNS) + cell % COLUMNS
@@ -147,7 +161,7 @@ def restore(rules: ConnectFourRules, observation: np.ndarray, state: np.ndarray)
 
 
 @implements(contract.transform, ConnectFourRules)
-def transform(rules: ConnectFourRules, state: np.ndarray, symmetry: int, image: np.ndarray) -> None:
+def transform(rules: ConnectFourRules, state: State, symmetry: int, image: State) -> None:
     image[PLAYER], image[OVER] = state[PLAYER], state[OVER]
     for field in range(TOKENS, TOKENS + 2):
         image[field] = mirrored(state[field]) if symmetry else state[field]

@@ -1,14 +1,12 @@
 """What minimax knows about 4 par 4: the points."""
 
-import numpy as np
-
 from .. import contract
-from ..contract import implements
+from ..contract import State, implements
 from .rules import SPOTS, FourByFourRules, completed_groups, occupied, seat_after, total
 
 
 @implements(contract.heuristic, FourByFourRules)
-def heuristic(rules: FourByFourRules, state: np.ndarray, seat: int) -> int:
+def heuristic(rules: FourByFourRules, state: State, seat: int) -> int:
     """The seat's lead over the best other side."""
     best_other = 0
     for places in range(1, rules.sides):
@@ -17,7 +15,7 @@ def heuristic(rules: FourByFourRules, state: np.ndarray, seat: int) -> int:
 
 
 @implements(contract.move_priority, FourByFourRules)
-def move_priority(rules: FourByFourRules, state: np.ndarray, action: int) -> int:
+def move_priority(rules: FourByFourRules, state: State, action: int) -> int:
     """By groups scored, then by whether the move wins a pawn."""
     colour, cell = action >> 6, action & 63
     if not state[SPOTS + colour] >> cell & 1:

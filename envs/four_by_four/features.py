@@ -15,7 +15,7 @@ import numpy as np
 
 from .. import contract
 from ..bits import copy, count_bits, lowest_bit, scratch, scratch_table, shift_down, without_lowest
-from ..contract import OVER, PLAYER, implements
+from ..contract import OVER, PLAYER, State, implements
 from ..game import MoveKindFeatures
 from ..jit import inline, kernel
 from .board import ANCHORS, CELLS, COLOURS, OFFSETS, SHAPES, neighbours
@@ -77,7 +77,7 @@ def layout(seats: int) -> MoveKindFeatures:
 
 
 @inline
-def _survey_threes(state: np.ndarray, survey: np.ndarray) -> None:
+def _survey_threes(state: State, survey: np.ndarray) -> None:
     for pair in range(COLOUR_PAIRS):
         if pair // COLOURS != pair % COLOURS:
             survey[_THIRD, pair] = state[FACE_UP + _REMAINING[pair, 0]]
@@ -102,7 +102,7 @@ def _survey_threes(state: np.ndarray, survey: np.ndarray) -> None:
 
 
 @inline
-def _survey_pairs(state: np.ndarray, survey: np.ndarray) -> None:
+def _survey_pairs(state: State, survey: np.ndarray) -> None:
     for other in range(COLOURS):
         pawns = state[FACE_UP + other]
         rest = (
@@ -125,7 +125,7 @@ def _survey_pairs(state: np.ndarray, survey: np.ndarray) -> None:
 
 
 @inline
-def _taker(rules: FourByFourRules, state: np.ndarray, seat: int, colour: int) -> int:
+def _taker(rules: FourByFourRules, state: State, seat: int, colour: int) -> int:
     """How many places after `seat` the first holder of `colour` sits, or 0 if nobody holds it."""
     distance = 0
     for places_on in range(rules.seats, 0, -1):
@@ -142,7 +142,7 @@ def _is_friend(rules: FourByFourRules, distance: int) -> bool:
 @inline
 def _write_quiet_kinds(
     rules: FourByFourRules,
-    state: np.ndarray,
+    state: State,
     survey: np.ndarray,
     takers: np.ndarray,
     colour: int,
@@ -186,7 +186,7 @@ def _write_quiet_kinds(
 
 @kernel
 def _write_scoring_kinds(
-    rules: FourByFourRules, state: np.ndarray, colour: int, kinds: np.ndarray
+    rules: FourByFourRules, state: State, colour: int, kinds: np.ndarray
 ) -> int:
     """Correct `kinds` (2 * 64,) for the scoring moves of `colour`, and return the best gain."""
     after = scratch(STATE_SIZE)
@@ -221,7 +221,7 @@ def _amount(cells: int) -> float:
 @inline
 def _write_seat_numbers(
     rules: FourByFourRules,
-    state: np.ndarray,
+    state: State,
     survey: np.ndarray,
     takers: np.ndarray,
     seat: int,
@@ -255,9 +255,7 @@ def _write_seat_numbers(
 
 
 @implements(contract.features, FourByFourRules)
-def features(
-    rules: FourByFourRules, state: np.ndarray, numbers: np.ndarray, codes: np.ndarray
-) -> None:
+def features(rules: FourByFourRules, state: State, numbers: np.ndarray, codes: np.ndarray) -> None:
     survey = scratch_table(SURVEY_ROWS, COLOUR_PAIRS)
     _survey_threes(state, survey)
     _survey_pairs(state, survey)

@@ -2,11 +2,9 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from .. import contract
 from ..bits import count_bits, shift_down
-from ..contract import FIRST_OWN_FIELD, OVER, PLAYER, implements
+from ..contract import FIRST_OWN_FIELD, OVER, PLAYER, State, implements
 from ..jit import inline, kernel
 from .board import ANCHORS, CELLS, COLOURS, OFFSETS, SHAPES, neighbours
 
@@ -30,7 +28,7 @@ class FourByFourRules(NamedTuple):
 
 
 @inline
-def reserve(state: np.ndarray, seat: int, colour: int) -> int:
+def reserve(state: State, seat: int, colour: int) -> int:
     return state[RESERVES + seat] >> 8 * colour & 0xFF
 
 
@@ -41,7 +39,7 @@ def seat_after(rules: FourByFourRules, seat: int, places: int) -> int:
 
 
 @inline
-def occupied(state: np.ndarray) -> int:
+def occupied(state: State) -> int:
     cells = 0
     for field in range(FACE_UP, FACE_DOWN + COLOURS):
         cells |= state[field]
@@ -49,13 +47,13 @@ def occupied(state: np.ndarray) -> int:
 
 
 @inline
-def places(state: np.ndarray, colour: int) -> int:
+def places(state: State, colour: int) -> int:
     """The cells where a pawn of `colour` may go."""
     return ~(occupied(state) | neighbours(state[FACE_UP + colour])) | state[SPOTS + colour]
 
 
 @inline
-def can_move(state: np.ndarray, seat: int) -> bool:
+def can_move(state: State, seat: int) -> bool:
     cells = 0
     for colour in range(COLOURS):
         if reserve(state, seat, colour):
@@ -72,7 +70,7 @@ def _differ(shown: int, low: int, high: int, first: int, second: int) -> int:
 
 
 @inline
-def _add_spots(state: np.ndarray, shape: int, shown: int, low: int, high: int) -> None:
+def _add_spots(state: State, shape: int, shown: int, low: int, high: int) -> None:
     for place in range(4):
         a, b = OFFSETS[shape, (place + 1) & 3], OFFSETS[shape, (place + 2) & 3]
         c, gap = OFFSETS[shape, (place + 3) & 3], OFFSETS[shape, place]
@@ -89,7 +87,7 @@ def _add_spots(state: np.ndarray, shape: int, shown: int, low: int, high: int) -
 
 
 @kernel
-def find_spots(state: np.ndarray) -> None:
+def find_spots(state: State) -> None:
     """Bring `SPOTS` up to date with `FACE_UP`."""
     # The two bits of each face-up pawn's colour number.
     low = state[FACE_UP + 1] | state[FACE_UP + 3]
@@ -108,7 +106,7 @@ def find_spots(state: np.ndarray) -> None:
 
 
 @kernel
-def completed_groups(state: np.ndarray, colour: int, cell: int) -> tuple[int, int]:
+def completed_groups(state: State, colour: int, cell: int) -> tuple[int, int]:
     """How many groups a pawn of `colour` on `cell` gives four colours, and all their cells."""
     count = cells = 0
     for shape in range(SHAPES):
@@ -126,7 +124,7 @@ def completed_groups(state: np.ndarray, colour: int, cell: int) -> tuple[int, in
 
 
 @kernel
-def _score(rules: FourByFourRules, state: np.ndarray, colour: int, cell: int) -> None:
+def _score(rules: FourByFourRules, state: State, colour: int, cell: int) -> None:
     """Put the mover's pawn on a spot: win any pawn under it, take the points, turn the groups."""
     seat = state[PLAYER]
     groups, turned = completed_groups(state, colour, cell)
@@ -140,7 +138,7 @@ def _score(rules: FourByFourRules, state: np.ndarray, colour: int, cell: int) ->
 
 
 @implements(contract.start, FourByFourRules)
-def start(rules: FourByFourRules, state: np.ndarray, first_player: int) -> None:
+def start(rules: FourByFourRules, state: State, first_player: int) -> None:
     for field in range(STATE_SIZE):
         state[field] = 0
     state[PLAYER] = first_player
@@ -149,17 +147,17 @@ def start(rules: FourByFourRules, state: np.ndarray, first_player: int) -> None:
 
 
 @implements(contract.legal_bits, FourByFourRules)
-def legal_bits(rules: FourByFourRules, state: np.ndarray, word: int) -> int:
+def legal_bits(rules: FourByFourRules, state: State, word: int) -> int:
     return places(state, word) if reserve(state, state[PLAYER], word) else 0
 
 
 @implements(contract.forcing_bits, FourByFourRules)
-def forcing_bits(rules: FourByFourRules, state: np.ndarray, word: int) -> int:
+def forcing_bits(rules: FourByFourRules, state: State, word: int) -> int:
     return state[SPOTS + word] if reserve(state, state[PLAYER], word) else 0
 
 
 @implements(contract.play, FourByFourRules)
-def play(rules: FourByFourRules, state: np.ndarray, action: int) -> None:
+def play(rules: FourByFourRules, state: State, action: int) -> None:
     seat, colour, cell = state[PLAYER], action >> 6, action & 63
     state[RESERVES + seat] -= 1 << 8 * colour
     if state[SPOTS + colour] >> cell & 1:
@@ -176,6 +174,6 @@ def play(rules: FourByFourRules, state: np.ndarray, action: int) -> None:
 
 
 @implements(contract.total, FourByFourRules)
-def total(rules: FourByFourRules, state: np.ndarray, seat: int) -> int:
+def total(rules: FourByFourRules, state: State, seat: int) -> int:
     allied = state[POINTS + seat_after(rules, seat, rules.ally)] if rules.ally else 0
     return state[POINTS + seat] + allied

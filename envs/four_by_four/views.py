@@ -4,7 +4,7 @@ import numpy as np
 
 from .. import contract
 from ..bits import copy, count_bits, lowest_bit, without_lowest
-from ..contract import OVER, PLAYER, implements
+from ..contract import OVER, PLAYER, State, implements
 from ..jit import inline
 from .board import CELL_IMAGES, CELLS, COLOUR_IMAGES, COLOURS, neighbours
 from .rules import (
@@ -34,7 +34,7 @@ SYMMETRIES = BOARD_SYMMETRIES * len(COLOUR_IMAGES)
 
 
 @implements(contract.observe, FourByFourRules)
-def observe(rules: FourByFourRules, state: np.ndarray, seat: int, observation: np.ndarray) -> None:
+def observe(rules: FourByFourRules, state: State, seat: int, observation: np.ndarray) -> None:
     """(8, 8, 8 + 6 * seats): pawns, then constant planes for each seat from the observer on."""
     planes = PAWN_PLANES + SEAT_PLANES * rules.seats
     for plane in range(PAWN_PLANES):
@@ -57,7 +57,7 @@ def observe(rules: FourByFourRules, state: np.ndarray, seat: int, observation: n
 
 
 @implements(contract.restore, FourByFourRules)
-def restore(rules: FourByFourRules, observation: np.ndarray, state: np.ndarray) -> bool:
+def restore(rules: FourByFourRules, observation: np.ndarray, state: State) -> bool:
     planes = PAWN_PLANES + SEAT_PLANES * rules.seats
     for field in range(STATE_SIZE):
         state[field] = 0
@@ -95,7 +95,7 @@ def _moved(cells: int, board_symmetry: int) -> int:
 
 
 @implements(contract.transform, FourByFourRules)
-def transform(rules: FourByFourRules, state: np.ndarray, symmetry: int, image: np.ndarray) -> None:
+def transform(rules: FourByFourRules, state: State, symmetry: int, image: State) -> None:
     copy(state, image)
     for seat in range(rules.seats):
         image[RESERVES + seat] = 0

@@ -11,6 +11,7 @@ from fourfold.agents import make_agent
 from fourfold.agents.model_file import load_model, save_model, weights_of
 from fourfold.agents.network_config import NetworkConfig
 from fourfold.agents.networks import build_network
+from fourfold.agents.pattern_table import sum_rows
 from fourfold.agents.storage import read_arrays, write_arrays
 from fourfold.envs import Positions, get_game
 
@@ -38,6 +39,12 @@ def test_outputs_fit_the_game_and_survive_a_file(name, kind, tmp_path):
     loaded_logits, loaded_values = load_model(tmp_path).evaluate(positions)
     assert np.allclose(loaded_logits, logits, atol=1e-6)
     assert np.allclose(loaded_values, values, atol=1e-6)
+
+
+def test_the_pattern_tables_gradient_matches_finite_differences():
+    table = torch.randn(9, 4, dtype=torch.float64, requires_grad=True)
+    codes = torch.tensor([[0, 4, 8], [0, 5, 8], [1, 4, 4]])
+    assert torch.autograd.gradcheck(lambda t: sum_rows(get_game("connect_four"), t, codes), table)
 
 
 def test_building_leaves_torchs_random_state_alone():

@@ -1,5 +1,6 @@
-"""Network features say what the literal rules imply, and nothing about names of colours or cells."""
+"""Network features say what the literal rules imply, and name no colour or cell."""
 
+import copy
 import random
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from fourfold.agents.network_config import NetworkConfig
 from fourfold.agents.networks import build_network
 from fourfold.envs import Positions, get_game
+from fourfold.envs.connect_four import features as line
 from fourfold.envs.four_by_four.features import FIRST_QUIET_KIND, FIRST_SCORING_KIND
 from fourfold.envs.positions import action_images
 
@@ -26,19 +28,29 @@ def features_through_a_game(name, seed):
         position.play(action)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_connect_four_flags_wins_blocks_and_gifts(seed):
+def can_win(reference):
+    return any(reference.after(column).winner is not None for column in reference.legal())
+
+
+def forks(reference, column):
+    after = reference.after(column)
+    return not after.over and all(can_win(after.after(reply)) for reply in after.legal())
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_connect_four_flags_say_what_the_next_moves_would_do(seed):
     for reference, numbers, codes in features_through_a_game("connect_four", seed):
         assert (codes // 256).tolist() == list(range(69))
+        passed = copy.deepcopy(reference)
+        passed.player = 1 - passed.player
         for column in reference.legal():
-            wins, blocks, gives_win_away = numbers[-21:].reshape(7, 3)[column]
-            after = reference.after(column)
-            assert wins == (after.winner is not None)
-            reference.player = 1 - reference.player
-            assert blocks == (reference.after(column).winner is not None)
-            reference.player = 1 - reference.player
+            flags, after = numbers[84:].reshape(7, -1)[column], reference.after(column)
+            assert flags[line.WINS] == (after.winner is not None)
+            assert flags[line.BLOCKS] == (passed.after(column).winner is not None)
             if column in after.legal():
-                assert gives_win_away == (after.after(column).winner is not None)
+                assert flags[line.GIVES_WIN_AWAY] == (after.after(column).winner is not None)
+            if not can_win(reference) and len(reference.board) < 40:
+                assert flags[line.FORKS] == forks(reference, column)
 
 
 def takers_of_spots_opened(reference, colour, cell):

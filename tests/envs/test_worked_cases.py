@@ -8,7 +8,8 @@ from fourfold.envs import Positions, connect_four_v0, four_by_four_v0, get_game
 DUEL = get_game("four_by_four")
 NO_PLACE = (
     "Rb2 Re2 Rg3 Rc4 Re5 Rb6 Rg6 Rd7 Rg1 Ra4 Rf8 Yd1 Ba8 Yb8 Yh7 Yh4 Ba1 Bc1 Gh5 Bc8 Yh2 Gd3 Bf4 "
-    "Gh8 Ya7 Bc3 Yc6 Ge6 Yf2 Gb5 Gg2 Yb1 Be7 Ya5 Yg5 Yd5 Gh1 Be1 Be3 Bg7 Gh3 Ba3 Ge8 Gb3 Ge4 Gf7 Bf6"
+    "Gh8 Ya7 Bc3 Yc6 Ge6 Yf2 Gb5 Gg2 Yb1 Be7 Ya5 Yg5 Yd5 Gh1 Be1 Be3 Bg7 Gh3 Ba3 Ge8 Gb3 Ge4 Gf7 "
+    "Bf6"
 )
 
 
