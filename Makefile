@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: setup train test lint test-install
+.PHONY: setup train test lint test-install test-clients
 
 setup: $(INSTALLED)
 
@@ -26,3 +26,17 @@ lint: setup
 
 test-install: setup
 	.ci/check-install
+
+# RLlib pins another Gymnasium, so it gets a virtual environment of its own.
+.venv-rllib/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-rllib
+	.venv-rllib/bin/python -m pip install $(shell grep '^torch==' constraints.txt) 'ray[rllib]==2.61.*' --editable .
+	@touch $@
+
+test-clients: setup .venv-rllib/.installed
+	$(BIN)/python -m pip install --constraint constraints.txt 'torchrl==0.15.*'
+	$(BIN)/pytest tests/training/test_torchrl.py
+	$(BIN)/python examples/own_agent.py
+	$(BIN)/python examples/maskable_ppo.py
+	$(BIN)/python examples/torchrl_ppo.py
+	.ci/offline .venv-rllib/bin/python examples/rllib_teams.py

@@ -1,6 +1,17 @@
 """Whatever picks a move: baselines, and networks with or without search."""
 
-from .base import Agent, BatchAgent
+from ..envs.players import Agent, AgentError
+from .base import BatchAgent
+from .gym_envs import GymEnv, GymVectorEnv
 from .registry import make_agent
+from .solvers import make_solver
 
-__all__ = ["Agent", "BatchAgent", "make_agent"]
+__all__ = [
+    "Agent",
+    "AgentError",
+    "BatchAgent",
+    "GymEnv",
+    "GymVectorEnv",
+    "make_agent",
+    "make_solver",
+]

@@ -1,27 +1,19 @@
-"""What an agent is, and what the built-in ones share."""
+"""What the built-in agents share."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, Protocol, runtime_checkable
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
 from ..envs import Game, Positions
 from ..envs.checks import check_seed
-from ..envs.randomness import make_streams
+from ..envs.players import PositionAgent
+from ..envs.randomness import check_streams, make_streams
 from .threads import available_cores, map_in_threads
 
 
-@runtime_checkable
-class Agent(Protocol):
-    """Anything that picks a move. It may also have `act_batch` and `reset(seed)`."""
-
-    def act(self, observation: Mapping[str, Any], /) -> int:
-        """The action for the dict that `env.last()` gives the player to move."""
-        ...
-
-
-class BatchAgent(ABC):
+class BatchAgent(PositionAgent):
     """A built-in agent. It keeps nothing between moves but its random state."""
 
     chunk_size = 1024
@@ -47,13 +39,8 @@ class BatchAgent(ABC):
             raise ValueError("act() takes a dict with the keys 'observation' and 'action_mask'")
         return int(self.act_batch([observation["observation"]], [observation["action_mask"]])[0])
 
-    def act_batch(
-        self, observations: Any, action_masks: Any, streams: np.ndarray | None = None
-    ) -> np.ndarray:
-        """An action for each of any number of stacked observations and masks.
-
-        `streams` gives each position a random stream of its own, in place of the agent's.
-        """
+    def act_batch(self, observations: Any, action_masks: Any) -> np.ndarray:
+        """An action for each of any number of stacked observations and masks."""
         observations, masks = np.asarray(observations), np.asarray(action_masks)
         count = len(observations) if observations.ndim else 0
         if masks.shape != (count, self.game.actions):
@@ -61,25 +48,36 @@ class BatchAgent(ABC):
                 f"expected masks of shape {(count, self.game.actions)} for {self.game.name}, "
                 f"not {masks.shape}"
             )
-        if streams is None:
-            streams = make_streams(int(self._random.integers(2**63)), count)
-        elif streams.shape != (count,) or streams.dtype != np.uint64:
-            raise ValueError(f"streams must be {count} numbers of type uint64")
-        actions = np.empty(count, np.int64)
+        streams = make_streams(int(self._random.integers(2**63)), count)
 
-        def fill(first: int) -> None:
-            chunk = slice(first, first + self.chunk_size)
+        def choose(chunk: slice) -> np.ndarray:
             positions = Positions.from_observations(self.game, observations[chunk])
             allowed = positions.masks() & (masks[chunk] != 0)
             if not (movable := allowed.any(axis=1)).all():
                 raise ValueError(
-                    f"observation {first + movable.argmin()} allows no move: the game is over, "
-                    "or it is not the observer's turn"
+                    f"observation {chunk.start + movable.argmin()} allows no move: the game is "
+                    "over, or it is not the observer's turn"
                 )
-            actions[chunk] = self.choose(positions, allowed, streams[chunk])
+            return self.choose(positions, allowed, streams[chunk])
 
-        map_in_threads(fill, range(0, count, self.chunk_size), self.threads)
-        return actions
+        return self._in_chunks(choose, count)
+
+    def act_on(self, positions: Positions, streams: np.ndarray) -> np.ndarray:
+        check_streams(streams, len(positions))
+        if positions.game.name != self.game.name or positions.over.any():
+            raise ValueError(f"{self.name} plays only unfinished positions of {self.game.name}")
+
+        def choose(chunk: slice) -> np.ndarray:
+            part = positions[chunk]
+            return self.choose(part, part.masks(), streams[chunk])
+
+        return self._in_chunks(choose, len(positions))
+
+    def _in_chunks(self, choose: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
+        size = self.chunk_size
+        chunks = [slice(first, first + size) for first in range(0, count, size)]
+        parts = map_in_threads(choose, chunks, self.threads)
+        return np.concatenate(parts) if parts else np.empty(0, np.int64)
 
     def __repr__(self) -> str:
         return f"<Agent {self.name} for {self.game.name}>"

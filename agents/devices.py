@@ -26,7 +26,9 @@ def one_torch_thread() -> Iterator[None]:
 
     Small batches gain more from our own threads, and torch's would hang a forked process.
     """
-    before = torch.get_num_threads()
+    if (before := torch.get_num_threads()) == 1:
+        yield
+        return
     torch.set_num_threads(1)
     try:
         yield

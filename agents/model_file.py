@@ -26,15 +26,40 @@ def set_weights(network: Network, weights: Arrays, assign: bool = False) -> None
     network.load_state_dict(tensors, assign=assign)
 
 
-def save_model(network: Network, path: str | os.PathLike[str], training: Any = None) -> None:
-    """Write a model file. `training` is any JSON that says how the network was made."""
+def save_model(
+    network: Network,
+    path: str | os.PathLike[str],
+    training: Any = None,
+    extras: Arrays | None = None,
+) -> None:
+    """Write a model file.
+
+    Args:
+        training: Any JSON that says how the network was made.
+        extras: Arrays to keep beside the weights, as a checkpoint does. Their names hold a slash.
+    """
     header = {
         "game": network.game.name,
         "env": network.game.env_name,
         "network": network.config.model_dump(),
         "training": training,
     }
-    write_arrays(Path(path), "model", MODEL_VERSION, header, weights_of(network))
+    arrays = weights_of(network) | (extras or {})
+    write_arrays(Path(path), "model", MODEL_VERSION, header, arrays)
+
+
+def read_model(path: Path) -> tuple[dict[str, Any], Arrays]:
+    """A model file's header, and its weights together with any extras."""
+    return read_arrays(path, "model", MODEL_VERSION)
+
+
+def without_extras(arrays: Arrays) -> Arrays:
+    return {name: array for name, array in arrays.items() if "/" not in name}
+
+
+def copy_without_extras(source: Path, target: Path) -> None:
+    header, arrays = read_model(source)
+    write_arrays(target, "model", MODEL_VERSION, header, without_extras(arrays))
 
 
 def load_model(path: str | os.PathLike[str]) -> Network:
@@ -44,7 +69,8 @@ def load_model(path: str | os.PathLike[str]) -> Network:
         path /= MODEL_NAME
     if not path.is_file():
         raise ValueError(f"there is no model at {path}")
-    header, weights = read_arrays(path, "model", MODEL_VERSION)
+    header, arrays = read_model(path)
+    weights = without_extras(arrays)
     try:
         game, config = get_game(header["game"]), NetworkConfig.model_validate(header["network"])
         # Allocate nothing until the file has shown that it holds weights of the stated shape.

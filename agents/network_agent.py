@@ -1,6 +1,6 @@
 """A network as an agent: alone, or with search."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
@@ -28,11 +28,9 @@ class NetworkAgent(ScoringAgent):
         if simulations:
             self.chunk_size = max(1, min(MOST_TREES, MOST_NODES // simulations))
 
-    def act_batch(
-        self, observations: Any, action_masks: Any, streams: np.ndarray | None = None
-    ) -> np.ndarray:
+    def _in_chunks(self, choose: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
         with one_torch_thread():
-            return super().act_batch(observations, action_masks, streams)
+            return super()._in_chunks(choose, count)
 
     def score(self, positions: Positions) -> np.ndarray:
         return np.ascontiguousarray(self.network.evaluate(positions)[0])

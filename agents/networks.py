@@ -14,6 +14,7 @@ from ..envs import Game, Positions, contract
 from ..envs.contract import Rules
 from ..envs.game import MoveKindFeatures, PatternFeatures
 from ..envs.jit import entry
+from .devices import one_torch_thread
 from .network_config import NetworkConfig
 from .pattern_table import sum_rows
 
@@ -188,7 +189,7 @@ _KINDS: dict[str, type[Network]] = {
 def build_network(game: Game, config: NetworkConfig, seed: int) -> Network:
     """A network on the CPU with fresh weights. Torch's global random state is left as it was."""
     config.check_fits(game)
-    with torch.random.fork_rng(devices=[]):
+    with torch.random.fork_rng(devices=[]), one_torch_thread():
         torch.default_generator.manual_seed(seed)
         return _KINDS[config.kind](game, config)
 

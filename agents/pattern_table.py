@@ -23,13 +23,13 @@ class _SumRows(torch.autograd.Function):
     """Torch's own backward pass sorts the codes first, which takes half of a training step."""
 
     @staticmethod
-    def forward(context: Any, table: Tensor, codes: Tensor, game: Game) -> Tensor:
-        context.inputs = table.shape, codes, game
+    def forward(ctx: Any, table: Tensor, codes: Tensor, game: Game) -> Tensor:
+        ctx.inputs = table.shape, codes, game
         return functional.embedding_bag(codes, table.detach(), mode="sum")
 
     @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        shape, codes, game = context.inputs
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        shape, codes, game = ctx.inputs
         result = gradients[0].new_zeros(shape)
         _add_rows(game.rules, gradients[0].contiguous().numpy(), codes.numpy(), result.numpy())
         return result, None, None

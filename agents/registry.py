@@ -9,15 +9,20 @@ from typing import Any
 
 from ..envs import Game, get_game
 from ..envs.checks import check_integer, check_seed, normalise, unknown
-from .base import Agent, BatchAgent
+from ..envs.players import Agent
+from .base import BatchAgent
+from .heuristic import HeuristicAgent
+from .mcts import MonteCarloAgent
 from .minimax import MinimaxAgent
 from .picking import ScoringAgent
+from .solvers import make_solver
 
 AgentName = str | os.PathLike[str]
 
 MAX_DEPTH = 64
 MAX_SECONDS = 3600
 MAX_SIMULATIONS = 100_000
+MAX_PLAYOUTS = 1_000_000
 
 
 class GameNeededError(ValueError):
@@ -38,19 +43,18 @@ def make_agent(name: AgentName, game: str | Game | None = None, seed: int | None
     if name.strip().lower().startswith("python:"):
         return _users_agent(name.strip(), _required(chosen, name), seed)
 
-    searching = re.fullmatch(r"(.*)@([0-9]+)\s*", name, re.DOTALL)
-    source = searching[1] if searching else name
+    source, search = split_search(name)
     family, colon, argument = (part.strip() for part in source.lower().partition(":"))
     if family in _BASELINES:
-        if searching:
+        if search is not None:
             raise ValueError(f"{name!r}: only a network can search with @")
         return _BASELINES[family](
             family, argument if colon else None, _required(chosen, name), seed
         )
 
     simulations = 0
-    if searching:
-        simulations = check_integer(f"{name!r}: simulations", int(searching[2]), 1, MAX_SIMULATIONS)
+    if search is not None:
+        simulations = check_integer(f"{name!r}: simulations", search, 1, MAX_SIMULATIONS)
     if normalise(source) == "untrained":
         return _network_agent(normalise(name), None, _required(chosen, name), seed, simulations)
     if source and Path(source).exists():
@@ -62,6 +66,12 @@ def make_agent(name: AgentName, game: str | Game | None = None, seed: int | None
     if Path(source).name != source or Path(source).suffix == ".safetensors":
         raise ValueError(f"there is no run folder or model file at {source}")
     raise unknown("agent", name, _EXAMPLES)
+
+
+def split_search(name: AgentName) -> tuple[str, int | None]:
+    """A name without its final `@N`, and that N. A path object has none."""
+    found = isinstance(name, str) and re.fullmatch(r"(.*)@([0-9]+)\s*", name, re.DOTALL)
+    return (found[1], int(found[2])) if found else (os.fspath(name), None)
 
 
 def as_agent(agent: AgentName | Agent, game: str | Game | None, seed: int | None = None) -> Agent:
@@ -82,13 +92,6 @@ def with_threads(agent: Agent, threads: int) -> Agent:
     return agent
 
 
-def name_of(agent: AgentName | Agent) -> str:
-    """What to call an agent in results."""
-    if isinstance(agent, str | os.PathLike):
-        return os.fspath(agent).strip()
-    return str(getattr(agent, "name", type(agent).__name__))
-
-
 def _required(game: Game | None, name: str) -> Game:
     if game is None:
         raise GameNeededError(
@@ -102,10 +105,23 @@ def _check_game(name: str, own: Game, wanted: Game) -> None:
         raise ValueError(f"{name} is for {own.name}, and cannot play {wanted.name}")
 
 
-def _random(family: str, argument: str | None, game: Game, seed: int | None) -> BatchAgent:
+def _plain(family: str, argument: str | None, game: Game, seed: int | None) -> BatchAgent:
     if argument is not None:
         raise ValueError(f"{family} takes no argument, but was given {argument!r}")
-    return ScoringAgent(family, game, seed)
+    if family == "perfect":
+        return make_solver(game).make_agent(family, seed)
+    if family == "random":
+        return ScoringAgent(family, game, seed)
+    if not game.has_advice:
+        raise ValueError(f"{game.name} has no table advice for {family} to follow")
+    return HeuristicAgent(family, game, seed)
+
+
+def _mcts(family: str, argument: str | None, game: Game, seed: int | None) -> BatchAgent:
+    name = f"{family}:{argument or ''}"
+    if argument and re.fullmatch("[0-9]{1,9}", argument) and 1 <= int(argument) <= MAX_PLAYOUTS:
+        return MonteCarloAgent(name, game, seed, int(argument))
+    raise ValueError(f"{name!r} needs from 1 to {MAX_PLAYOUTS:,} simulations, as in {family}:1000")
 
 
 def _minimax(family: str, argument: str | None, game: Game, seed: int | None) -> BatchAgent:
@@ -122,11 +138,22 @@ def _minimax(family: str, argument: str | None, game: Game, seed: int | None) ->
 
 
 _BASELINES: dict[str, Callable[[str, str | None, Game, int | None], BatchAgent]] = {
-    "random": _random,
+    "random": _plain,
+    "heuristic": _plain,
     "minimax": _minimax,
     "paranoid": _minimax,
+    "mcts": _mcts,
+    "perfect": _plain,
 }
-_EXAMPLES = ("random", "minimax:DEPTH", "paranoid:DEPTH", "untrained")
+_EXAMPLES = (
+    "random",
+    "heuristic",
+    "minimax:DEPTH",
+    "paranoid:DEPTH",
+    "mcts:SIMULATIONS",
+    "perfect",
+    "untrained",
+)
 
 
 def _network_agent(

@@ -49,7 +49,7 @@ def write_arrays(
 ) -> None:
     """Write a safetensors file whose metadata holds `header` as JSON."""
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    header = {"format": kind, "version": version, "crc32": _checksum(arrays), **header}
+    header = header | {"format": kind, "version": version, "crc32": _checksum(arrays)}
     write_atomically(path, safetensors.numpy.save(arrays, {_HEADER_KEY: json.dumps(header)}))
 
 

@@ -14,11 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from fourfold.agents import make_agent
-from fourfold.envs import Positions, get_game
-from fourfold.training import evaluate, load_config, train
+from fourfold.training import accuracy, evaluate, load_config, train
 from fourfold.training.display import console, print_table
 
 PONS = Path(__file__).parent.parent.parent / "shared" / "data" / "pons"
@@ -50,14 +46,7 @@ MEASURES = {
 
 
 def mistake_rate(agent: str, pons: Path, seed: int) -> float:
-    """The share of positions where the agent's move has a worse result than the best move."""
-    game = get_game("connect_four")
-    lines = [row.split() for path in pons.glob("*.moves") for row in path.read_text().splitlines()]
-    states = np.concatenate([Positions.after(game, line[0]).states for line in lines])
-    positions = Positions(game, states)
-    actions = make_agent(agent, game, seed).act_batch(positions.observations(), positions.masks())
-    signs = np.sign([[-1 if score == "x" else int(score) for score in line[1:]] for line in lines])
-    return float(np.mean(signs[np.arange(len(lines)), actions] < signs.max(axis=1)))
+    return accuracy(agent, sorted(pons.glob("*.moves")), seed=seed, worst=0).overall.rate
 
 
 def measure(agent: str, game: str, what: Measure, pons: Path) -> list[float]:

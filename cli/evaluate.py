@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .options import GameName, Json, OpeningMoves, Seed, print_json
+from .options import GameName, Json, OpeningMoves, SaveGames, Seed, kept_games, print_json
 
 
 def match(
@@ -16,26 +16,51 @@ def match(
     games: Annotated[int, typer.Option(help="Rounded up to whole rounds of sides.")] = 400,
     opening_moves: OpeningMoves = 4,
     seed: Seed = 0,
+    partner: Annotated[
+        str | None, typer.Option(help="In teams, who sits opposite. Default: the agent itself.")
+    ] = None,
+    save_games: SaveGames = None,
     json: Json = False,
 ) -> None:
     """Play matches from random openings, each played from every side."""
+    from ..training.arena import random_openings
     from ..training.display import console, print_matches, progress_bar
-    from ..training.evaluation import count_rounds, find_players, play_match
+    from ..training.evaluation import (
+        count_rounds,
+        find_players,
+        games_in_a_round,
+        play_rounds,
+        summarise,
+    )
+    from ..training.records import GameRecord, record_writer
 
-    results = []
+    partners, results = [] if partner is None else [partner], []
     with redirect_stdout(sys.stderr):  # A user's agent may print.
-        chosen, (player, *opponents) = find_players([agent, *against], game, seed)
-        total = count_rounds(chosen, games) * chosen.sides * len(opponents)
-        with progress_bar(console(stderr=True), "Playing", total) as show:
+        chosen, (player, *others) = find_players([agent, *against, *partners], game, seed)
+    opponents, allies = others[: len(against)], others[len(against) :]
+    round_size = games_in_a_round(chosen, bool(allies))
+    openings = random_openings(chosen, count_rounds(round_size, games), opening_moves, seed)
+    total = len(openings) * round_size * len(opponents)
+    try:
+        with (
+            redirect_stdout(sys.stderr),
+            kept_games(save_games),
+            record_writer(save_games) as save,
+            progress_bar(console(stderr=True), "Playing", total) as show,
+        ):
+
+            def finished(record: GameRecord) -> None:
+                save(record)
+                show(advance=1)
+
             for opponent in opponents:
                 show(detail=f"against {opponent.name}")
-                players = [player, opponent]
-                results.append(
-                    play_match(
-                        chosen, players, games, seed, opening_moves, lambda _: show(advance=1)
-                    )
-                )
-    if json:
-        print_json({"matches": [result.to_dict() for result in results]})
-    else:
-        print_matches(console(), results)
+                players = [player, opponent, *allies]
+                played = play_rounds(chosen, players, openings, seed, on_record=finished)
+                results.append(summarise(chosen, players, played))
+    finally:
+        # A failure or Ctrl-C in one match does not lose those before it.
+        if results and json:
+            print_json({"matches": [result.to_dict() for result in results]})
+        elif results:
+            print_matches(console(), results)

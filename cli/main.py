@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from . import evaluate, train
+from . import evaluate, perfect_play, tournament, train
 
 USER_MISTAKE = 2
 FAILURE = 1
@@ -16,6 +16,9 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command("train")(train.train)
 app.command("report")(train.report)
 app.command("eval")(evaluate.match)
+app.command("tournament")(tournament.tournament)
+app.command("accuracy")(perfect_play.accuracy)
+app.command("solve")(perfect_play.solve)
 
 
 @app.callback(invoke_without_command=True)

@@ -2,15 +2,20 @@
 
 from . import connect_four_v0, four_by_four_v0
 from .aec import BoardGameEnv
+from .batch import BatchEnv, Step
 from .builtin import register_builtin_games
 from .game import Game
+from .parallel import ParallelBoardGameEnv
 from .positions import Positions
 from .registry import game_names, get_game, register_game
 
 __all__ = [
+    "BatchEnv",
     "BoardGameEnv",
     "Game",
+    "ParallelBoardGameEnv",
     "Positions",
+    "Step",
     "connect_four_v0",
     "four_by_four_v0",
     "game_names",

@@ -12,25 +12,24 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from . import contract
-from .checks import check_choice, check_integer, check_seat, check_seed
+from .checks import ResetNeededError, check_flag, check_integer, check_seed
 from .contract import OVER, PLAYER, Rules
 from .derived import is_legal, play_and_pay, write_mask
 from .game import Game
 from .jit import entry
-from .positions import Positions, why_illegal
-from .registry import get_game
-from .text import describe_turn
+from .options import FORFEIT, Starts, board_space, pays_points
+from .positions import why_illegal
+from .registry import configure_game
+from .rendering import RENDER_METADATA, Renderer
 
 Observation = dict[str, np.ndarray]
-
-RENDER_MODES = ("ansi",)
 
 # What `_step` returns in place of the next seat.
 _ILLEGAL = -1
 _FINISHED = -2
 
 _SET_BY_RESET = frozenset(
-    ("agents", "agent_selection", "rewards", "terminations", "truncations", "infos")
+    ("agents", "agent_selection", "rewards", "terminations", "truncations", "_infos")
 )
 
 
@@ -41,8 +40,9 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         game: A game or its name.
         first_player: A seat number, or "random".
         reward: "outcome" pays at the end; "points" pays each change in a seat's total.
-        render_mode: None or one of `RENDER_MODES`.
+        render_mode: None, "ansi", "rgb_array" or "human".
         forfeit: Whether a masked action loses the game, rather than raising `ValueError`.
+        options: The game's own, such as `mode`.
     """
 
     def __init__(
@@ -52,17 +52,15 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         reward: str = "outcome",
         render_mode: str | None = None,
         forfeit: bool = True,
+        **options: Any,
     ) -> None:
-        self.game = game = get_game(game)
-        self.metadata = {
-            "name": game.env_name,
-            "render_modes": list(RENDER_MODES),
-            "render_fps": 2,
-            "is_parallelizable": False,
-        }
-        self.render_mode = check_render_mode(render_mode)
+        self.game = game = configure_game(game, options, BoardGameEnv)
+        self.metadata = {"name": game.env_name, "is_parallelizable": False, **RENDER_METADATA}
+        self._renderer = Renderer(game, render_mode)
+        self.render_mode = self._renderer.mode
+        self._shows_every_move = self.render_mode == "human"
         self.possible_agents = [f"player_{seat}" for seat in range(game.seats)]
-        self.observation_spaces = {
+        self.observation_spaces: dict[str, Any] = {
             agent: spaces.Dict(
                 observation=board_space(game),
                 action_mask=spaces.Box(0, 1, (game.actions,), np.int8),
@@ -74,9 +72,9 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         }
         self.state_space = board_space(game)
 
-        self._first_player = check_seat("first_player", first_player, game.seats)
+        self._starts = Starts.of(game, first_player)
         self._pays_points = pays_points(game, reward)
-        self._forfeit = forfeit
+        self._forfeit = check_flag("forfeit", forfeit)
         self._random = np.random.default_rng()
         self._state = np.zeros(game.state_size, np.int64)
         self._moves: list[int] = []
@@ -93,13 +91,14 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         self._buffers = (self._state, self._board.reshape(-1), self._mask, self._payout)
         self._step = _step.unchecked(game.rules, self._buffers, 0, False)
         self._show = _show.unchecked(game.rules, self._buffers)
-        self._starts = [Positions.start(game, 1, seat).states[0] for seat in range(game.seats)]
-        self._has_info = bool(game.info(self._starts[0]))
+        self._observe = _observe.unchecked(game.rules, self._state, 0, self._buffers[1])
+        self._has_info = bool(game.info(self._starts.states[0]))
         if self._started:
             self._show(self._rules, self._buffers)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("_step", "_show")}
+        compiled = ("_step", "_show", "_observe")
+        return {key: value for key, value in vars(self).items() if key not in compiled}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
@@ -120,22 +119,12 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a game, after the written moves in `options["moves"]` if there are any."""
         random = self._random if seed is None else np.random.default_rng(check_seed(seed))
-        first = self._first_player
-        if first is None:
-            first = int(random.integers(self.game.seats))
-        state, moves = self._starts[first], []
-        if options is not None:
-            if not isinstance(options, dict):
-                raise ValueError(f"options must be a dict, not {options!r}")
-            if options.get("moves") is not None:
-                position = Positions.start(self.game, 1, first)
-                moves = position.play_written(options["moves"])
-                if position.over[0]:
-                    raise ValueError("cannot start after these moves: they finish the game")
-                state = position.states[0]
+        starts = self._starts if options is None else self._starts.after(options)
+        choice = int(random.integers(len(starts.states))) if len(starts.states) > 1 else 0
 
-        self._random, self._moves = random, moves
-        self._state[:] = state
+        self._random, self._moves = random, list(starts.moves)
+        self._first_player = starts.first_players[choice]
+        self._state[:] = starts.states[choice]
         self._started = self._playing = True
         self._forfeited = False
         self.agents = agents = self.possible_agents.copy()
@@ -145,7 +134,9 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         self.terminations = dict.fromkeys(agents, False)
         self.truncations = dict.fromkeys(agents, False)
         self._skip_agent_selection = None
-        self._refresh_infos()
+        self._infos: dict[str, dict[str, Any]] = {}
+        if self._shows_every_move:
+            self.render()
 
     def step(self, action: Any) -> None:
         if not self._playing:
@@ -166,7 +157,9 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
                 self._pay()
             self.agent_selection = self.possible_agents[seat]
         if self._has_info:
-            self._refresh_infos()
+            self._infos = {}
+        if self._shows_every_move:
+            self.render()
 
     def observe(self, agent: str) -> Observation:
         if self._playing and agent == self.agent_selection:
@@ -176,21 +169,33 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
             raise ValueError(f"unknown agent {agent!r}; the agents are {self.possible_agents}")
         shown = self.game.shows_final_mask and agent == self.agent_selection
         return {
-            "observation": self._position().observations(self.possible_agents.index(agent))[0],
-            "action_mask": self._mask.copy() if shown else np.zeros_like(self._mask),
+            "observation": self._board_seen_by(self.possible_agents.index(agent)),
+            "action_mask": self._mask.copy() if shown else np.zeros(self._actions, np.int8),
         }
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if not self._playing:
+        if self._playing and observe:
+            observation = {"observation": self._board.copy(), "action_mask": self._mask.copy()}
+        else:
             self._require_agents("last")
+            observation = self.observe(self.agent_selection) if observe else None
         agent = self.agent_selection
+        if agent not in self._infos:
+            self._infos[agent] = self.game.info(self._state)
         return (
-            self.observe(agent) if observe else None,
+            observation,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],
-            self.infos[agent],
+            self._infos[agent],
         )
+
+    @property
+    def infos(self) -> dict[str, dict[str, Any]]:  # pyright: ignore[reportIncompatibleVariableOverride]
+        """Made when they are asked for, since making all of them costs more than a step."""
+        if len(known := self._infos) < len(self.agents):
+            self._infos = {each: known.get(each) or self.game.info(self._state) for each in self.agents}
+        return self._infos
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         self._require_reset("agent_iter")
@@ -204,36 +209,24 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
     def state(self) -> np.ndarray:
         """What `player_0` observes, which is the whole position."""
         self._require_reset("state")
-        return self._position().observations(0)[0]
+        return self._board_seen_by(0)
 
     @property
     def moves(self) -> str:
         """The game so far, in the written notation."""
         return self.game.format_moves(self._moves)
 
-    def render(self) -> str | None:
-        if self.render_mode is None:
-            warnings.warn("render() does nothing without a render_mode", stacklevel=2)
-            return None
+    def render(self) -> Any:
         self._require_reset("render")
-        return f"{self.game.draw_text(self._state)}\n{self._status()}"
+        return self._renderer.render(self._first_player, self._moves, self._forfeited)
 
     def close(self) -> None:
-        pass
+        self._renderer.close()
 
-    def _status(self) -> str:
-        if self._forfeited:
-            return f"{self.game.seat_name(self._state[PLAYER])} forfeits"
-        return describe_turn(self._position())
-
-    def _position(self) -> Positions:
-        return Positions(self.game, self._state[None])
-
-    def _refresh_infos(self) -> None:
-        info = self.game.info(self._state)
-        self.infos = {
-            agent: {key: array.copy() for key, array in info.items()} for agent in self.agents
-        }
+    def _board_seen_by(self, seat: int) -> np.ndarray:
+        board = np.empty_like(self._board)
+        self._observe(self._rules, self._state, seat, board.ravel())
+        return board
 
     def _pay(self) -> None:
         self._cumulative_rewards[self.agent_selection] = 0.0
@@ -251,10 +244,12 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
             raise ValueError(f"illegal move by {self.agent_selection}: {reason}")
         warnings.warn(f"{self.agent_selection} forfeits by an illegal move: {reason}", stacklevel=3)
         self._payout[:] = 0
-        self._payout[self._state[PLAYER] % self.game.sides :: self.game.sides] = -1
+        self._payout[self._state[PLAYER] % self.game.sides :: self.game.sides] = FORFEIT
         self._pay()
         self._forfeited = True
         self._finish(0)
+        if self._shows_every_move:
+            self.render()
 
     def _retire(self, action: Any) -> None:
         self._require_agents("step")
@@ -264,30 +259,21 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
 
     def _require_reset(self, method: str) -> None:
         if not self._started:
-            raise RuntimeError(f"call reset() before {method}()")
+            raise ResetNeededError(f"call reset() before {method}()")
 
     def _require_agents(self, method: str) -> None:
         self._require_reset(method)
         if not self.agents:
-            raise RuntimeError(f"the game is over: call reset() before {method}()")
-
-
-def check_render_mode(mode: str | None) -> str | None:
-    return None if mode is None else check_choice("render_mode", mode, RENDER_MODES)
-
-
-def board_space(game: Game) -> spaces.Box:
-    return spaces.Box(0, game.observation_high, game.observation_shape, np.int8)
-
-
-def pays_points(game: Game, reward: str) -> bool:
-    """Whether the `reward` option asks for points rather than the outcome."""
-    valid = ("outcome", "points") if game.has_points else ("outcome",)
-    return check_choice("reward", reward, valid) == "points"
+            raise ResetNeededError(f"the game is over: call reset() before {method}()")
 
 
 # The state, then the mover's flattened observation and mask, then the payout of each seat.
 _Buffers = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+
+@entry
+def _observe(rules: Rules, state: np.ndarray, seat: int, observation: np.ndarray) -> None:
+    contract.observe(rules, state, seat, observation)
 
 
 @entry

@@ -16,6 +16,10 @@ from .jit import inline
 
 intrinsic: Any = _intrinsic
 
+_NTH_BIT_OF_BYTE = np.array(
+    [sorted(range(8), key=lambda bit: -(byte >> bit & 1)) for byte in range(256)], np.int8
+)
+
 
 def signed(bits: int) -> int:
     """A constant of up to 64 bits as the `int64` with the same bits."""
@@ -43,6 +47,17 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def highest_bit(typing: Any, bits: Any) -> Any:
+    """The index of the highest set bit, or -1 if there is none."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        zeros = builder.ctlz(args[0], ir.Constant(ir.IntType(1), 0))
+        return builder.sub(args[0].type(63), zeros)
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
 def without_lowest(typing: Any, bits: Any) -> Any:
     """`bits` with its lowest set bit cleared."""
 
@@ -60,6 +75,22 @@ def shift_down(typing: Any, bits: Any, places: Any) -> Any:
         return builder.lshr(*args)
 
     return types.int64(types.int64, types.int64), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring an element of a vector into the processor's cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        flag: Any = ir.IntType(32)
+        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        for_reading, keep_close, is_data = flag(0), flag(3), flag(1)
+        pointer = builder.bitcast(address, cgutils.voidptr_t)
+        builder.call(function, [pointer, for_reading, keep_close, is_data])
+
+    return types.none(array, types.uint64), generate
 
 
 @intrinsic
@@ -96,6 +127,19 @@ def _stack_array(*sizes: Any) -> Any:
         return array._getvalue()
 
     return array_type(*sizes), generate
+
+
+@inline
+def nth_bit(bits: int, rank: int) -> int:
+    """The index of the set bit that has `rank` others below it."""
+    index = 0
+    for halving in range(3):  # A loop over the bits would end at an unpredictable time.
+        width = 32 >> halving
+        below = count_bits(shift_down(bits, index) & (1 << width) - 1)
+        skip = int(rank >= below)
+        rank -= skip * below
+        index += skip * width
+    return index + _NTH_BIT_OF_BYTE[np.uint64(bits >> index & 0xFF), np.uint64(rank)]
 
 
 @inline

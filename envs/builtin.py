@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import gymnasium
 import pettingzoo
 
 from .connect_four import ConnectFour
@@ -16,5 +17,17 @@ def register_builtin_games() -> None:
         for mode in MODES:
             register_game(f"four_by_four:{mode}{suffix}", partial(FourByFour, mode, one_point))
 
-    for name in ("connect_four", "four_by_four"):
-        pettingzoo.register("aec", f"fourfold/{name}-v0", f"fourfold.envs.{name}_v0:env")
+    for name, title in (("connect_four", "ConnectFour"), ("four_by_four", "FourByFour")):
+        module = f"fourfold.envs.{name}_v0"
+        pettingzoo.register("aec", f"fourfold/{name}-v0", f"{module}:env")
+        pettingzoo.register("parallel", f"fourfold/{name}-v0", f"{module}:parallel_env")
+        gymnasium.register(
+            f"fourfold/{title}-v0",
+            # These know agents by name. As strings, they are imported only when an env is made.
+            entry_point="fourfold.agents.gym_envs:GymEnv",
+            vector_entry_point="fourfold.agents.gym_envs:GymVectorEnv",
+            kwargs={"game": name},
+            # A wrapper would hide action_masks() and set_opponent().
+            order_enforce=False,
+            disable_env_checker=True,
+        )

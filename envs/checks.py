@@ -6,6 +6,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from gymnasium.error import ResetNeeded
+
+
+class ResetNeededError(ResetNeeded, RuntimeError):
+    """An environment was used before `reset`, or after its game had ended."""
 
 
 def normalise(name: str) -> str:
@@ -59,7 +64,20 @@ def check_seat(what: str, value: Any, seats: int) -> int | None:
     return check_integer(what, value, 0, seats - 1)
 
 
-def check_options(options: Iterable[str], valid: Iterable[str]) -> None:
-    """Refuse the first of a function's leftover keyword arguments."""
-    for name in options:
-        raise unknown("option", name, valid)
+def check_indices(what: str, values: Any, count: int, bound: int) -> np.ndarray:
+    """`values` as a fresh `int64` vector of `count` integers in [0, bound)."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"expected {count} integers, one {what} each, not a ragged list") from None
+    if array.shape != (count,) or (count and array.dtype.kind not in "iu"):
+        raise ValueError(
+            f"expected {count} integers, one {what} each, not {array.dtype} of shape {array.shape}"
+        )
+    indices = array.astype(np.int64, order="C")
+    if count and indices.view(np.uint64).max() >= bound:  # Seen unsigned, negatives are huge.
+        index = int((indices.view(np.uint64) >= bound).argmax())
+        raise ValueError(
+            f"each {what} must be from 0 to {bound - 1}, but at index {index} it is {array[index]}"
+        )
+    return indices

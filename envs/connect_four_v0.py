@@ -3,10 +3,9 @@
 from typing import Any
 
 from .aec import BoardGameEnv
-from .checks import check_options
-from .connect_four import ConnectFour
+from .parallel import ParallelBoardGameEnv
 
-__all__ = ["env", "raw_env"]
+__all__ = ["env", "parallel_env", "raw_env"]
 
 
 def env(**options: Any) -> BoardGameEnv:
@@ -14,16 +13,14 @@ def env(**options: Any) -> BoardGameEnv:
 
     Options are `first_player` (a seat number, default 0, or "random") and `render_mode`.
     """
-    return _make(True, **options)
+    return BoardGameEnv("connect_four", **options)
 
 
 def raw_env(**options: Any) -> BoardGameEnv:
     """Like `env`, but a masked action raises `ValueError` and changes nothing."""
-    return _make(False, **options)
+    return BoardGameEnv("connect_four", forfeit=False, **options)
 
 
-def _make(
-    forfeit: bool, /, first_player: int | str = 0, render_mode: str | None = None, **others: Any
-) -> BoardGameEnv:
-    check_options(others, ("first_player", "render_mode"))
-    return BoardGameEnv(ConnectFour(), first_player, "outcome", render_mode, forfeit)
+def parallel_env(**options: Any) -> ParallelBoardGameEnv:
+    """`env` in the parallel API. Only the seat with `info["active"]` moves."""
+    return ParallelBoardGameEnv("connect_four", **options)

@@ -118,6 +118,14 @@ def move_priority(rules: Rules, state: State, action: int) -> int:
     raise NotImplementedError
 
 
+def advice(rules: Rules, state: State, action: int) -> int:
+    """How well a legal move follows the advice that people give at the table; higher is better.
+
+    Optional: a game that has it sets `Game.has_advice`, and the `heuristic` agent can play it.
+    """
+    raise NotImplementedError
+
+
 def features(rules: Rules, state: State, numbers: np.ndarray, codes: np.ndarray) -> None:
     """Overwrite a network's inputs, as `Game.features` lays them out, from the mover's view.
 

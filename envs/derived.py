@@ -3,10 +3,11 @@
 import numpy as np
 
 from . import contract
-from .bits import count_bits, lowest_bit, without_lowest
+from .bits import count_bits, lowest_bit, nth_bit, without_lowest
 from .contract import Rules, State
 from .jit import inline, kernel
 from .randomness import random_below
+from .wide_stores import store_bits
 
 
 @inline
@@ -45,13 +46,43 @@ def list_moves(rules: Rules, state: State, only_forcing: bool, moves: np.ndarray
 
 
 @inline
+def write_mask_word(rules: Rules, bits: int, word: int, mask: np.ndarray) -> None:
+    """Overwrite the part of `mask` (actions,) that one word of a set of moves stands for."""
+    first = 64 * word
+    if first + 64 <= rules.actions:
+        store_bits(mask, first, bits)
+    else:
+        for action in range(first, rules.actions):
+            mask[np.uint64(action)] = bits & 1  # Unsigned: no test for a negative index.
+            bits >>= 1
+
+
+@inline
 def write_mask(rules: Rules, state: State, mask: np.ndarray) -> None:
     """Overwrite `mask` (actions,) with 1 for each legal move and 0 for the rest."""
     for word in range(move_words(rules)):
-        bits = contract.legal_bits(rules, state, word)
-        part = mask[64 * word : 64 * word + 64]
-        for bit in range(len(part)):
-            part[bit] = bits >> bit & 1
+        write_mask_word(rules, contract.legal_bits(rules, state, word), word, mask)
+
+
+@inline
+def write_legal_words(rules: Rules, state: State, words: np.ndarray) -> None:
+    """Overwrite `words` (move_words,) with the set of legal moves, empty in a finished game."""
+    for word in range(len(words)):
+        words[word] = 0 if state[contract.OVER] else contract.legal_bits(rules, state, word)
+
+
+@inline
+def random_member(words: np.ndarray, streams: np.ndarray, index: int) -> int:
+    """A move of a set that is not empty, drawn uniformly with stream `index`."""
+    count = 0
+    for word in range(len(words)):
+        count += count_bits(words[word])
+    rank, chosen = random_below(streams, index, count), 0
+    for _ in range(len(words) - 1):
+        skip = int(rank >= count_bits(words[chosen]))
+        rank -= skip * count_bits(words[chosen])
+        chosen += skip
+    return 64 * chosen + nth_bit(words[chosen], rank)
 
 
 @inline
@@ -64,9 +95,7 @@ def random_move(rules: Rules, state: State, streams: np.ndarray, index: int) -> 
     for word in range(move_words(rules)):
         bits = contract.legal_bits(rules, state, word)
         if rank < count_bits(bits):
-            for _ in range(rank):
-                bits = without_lowest(bits)
-            return 64 * word + lowest_bit(bits)
+            return 64 * word + nth_bit(bits, rank)
         rank -= count_bits(bits)
     return -1
 

@@ -1,10 +1,13 @@
-"""The Python half of the game contract: sizes, notation and text."""
+"""The Python half of the game contract: sizes, notation, text and pictures."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from .canvas import Scene, draw_lines
 from .contract import Rules
 
 
@@ -51,11 +54,14 @@ class Game(ABC):
     """`int8` (rows, columns, planes): the highest value of each entry. The lowest is 0."""
     symmetries: int = 1
     features: PatternFeatures | MoveKindFeatures | None = None
+    has_advice: bool = False
     has_points: bool = False
     """Whether totals are points gathered along the way, rather than just marking the winner."""
     shows_final_mask: bool = False
     """Whether `env()` still shows the otherwise legal moves once the game is over."""
     move_separator: str = " "
+    options: tuple[str, ...] = ()
+    """The constructor's keyword arguments, each of which is also an attribute."""
 
     @property
     def seats(self) -> int:
@@ -85,6 +91,16 @@ class Game(ABC):
     def draw_text(self, state: np.ndarray) -> str:
         """The position as lines of plain text, without whose turn it is."""
 
+    def draw_picture(self, scene: Scene) -> np.ndarray:
+        """`uint8` (height, width, 3), of the same size every time."""
+        return draw_lines(f"{self.draw_text(scene.state)}\n{scene.status}")
+
+    def with_options(self, **changes: Any) -> "Game":
+        """This game with some of its `options` changed."""
+        if not changes:
+            return self
+        return type(self)(**{name: getattr(self, name) for name in self.options} | changes)
+
     def seat_name(self, seat: int) -> str:
         """What pictures and text call a seat."""
         return f"player_{seat}"
@@ -96,11 +112,26 @@ class Game(ABC):
     def split_moves(self, text: str) -> list[str]:
         return text.replace(",", " ").split()
 
-    def format_moves(self, actions: list[int]) -> str:
+    def parse_moves(self, text: str) -> list[int]:
+        """The actions for written moves, whether or not they are legal."""
+        if not isinstance(text, str):
+            raise ValueError(f"moves must be a string in the written notation, not {text!r}")
+        actions = []
+        for number, move in enumerate(self.split_moves(text), 1):
+            try:
+                actions.append(self.parse_move(move))
+            except ValueError as error:
+                raise ValueError(f"move {number}: {error}") from None
+        return actions
+
+    def format_moves(self, actions: Iterable[int]) -> str:
         return self.move_separator.join(map(self.format_move, actions))
 
-    def info(self, state: np.ndarray) -> dict[str, np.ndarray]:
-        """Fresh arrays for an environment's `info`, with the same keys and shapes every time."""
+    def info(self, states: np.ndarray) -> dict[str, np.ndarray]:
+        """Fresh arrays for an environment's `info`, with the same keys and shapes every time.
+
+        `states` is one state or a stack of them, and the arrays are stacked likewise.
+        """
         return {}
 
     def __repr__(self) -> str:

@@ -1,15 +1,24 @@
 """A batch of positions of one game: the rules as Python sees them."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from . import contract
-from .checks import check_integer
+from .checks import check_indices, check_integer
 from .contract import OVER, PLAYER, Rules
 from .derived import is_legal, random_move, write_mask, write_outcome
 from .game import Game
 from .jit import entry
+from .randomness import check_streams
+
+
+class IllegalMoveError(ValueError):
+    def __init__(self, message: str, index: int = 0) -> None:
+        super().__init__(message)
+        self.index = index
+        """Which position of the batch the move was made in."""
 
 
 class Positions:
@@ -95,8 +104,7 @@ class Positions:
 
     def random_moves(self, streams: np.ndarray) -> np.ndarray:
         """A uniformly drawn legal move for each unfinished game, from its own stream."""
-        if streams.shape != (len(self),):
-            raise ValueError(f"expected {len(self)} streams, not an array of {streams.shape}")
+        check_streams(streams, len(self))
         actions = np.full(len(self), -1, np.int64)
         _random_moves(self.game.rules, self.states, streams, actions)
         return actions
@@ -111,16 +119,24 @@ class Positions:
 
     def play_written(self, moves: str) -> list[int]:
         """Make written moves in every position, and return them as actions."""
-        if not isinstance(moves, str):
-            raise ValueError(f"moves must be a string in the written notation, not {moves!r}")
-        actions = []
-        for number, text in enumerate(self.game.split_moves(moves), 1):
-            try:
-                actions.append(self.game.parse_move(text))
-                self.play(actions[-1])
-            except ValueError as error:
-                raise ValueError(f"move {number}: {error}") from None
+        actions = self.game.parse_moves(moves)
+        self.replay([actions] * len(self))
         return actions
+
+    def replay(self, games: Sequence[Sequence[int]]) -> None:
+        """Make a series of moves in each position. If any is illegal, raise and make none."""
+        if len(games) != len(self):
+            raise ValueError(f"expected {len(self)} series of moves, not {len(games)}")
+        ends = np.cumsum([len(moves) for moves in games], dtype=np.int64)
+        flat = [action for moves in games for action in moves]
+        actions = check_indices("action", flat, len(flat), self.game.actions)
+        states = self.states.copy()
+        if (place := _replay(self.game.rules, states, actions, ends)) >= 0:
+            index = int(np.searchsorted(ends, place, side="right"))
+            number = place - ends[index] + len(games[index]) + 1
+            reason = why_illegal(self.game, states[index], flat[place])
+            raise IllegalMoveError(f"move {number}: {reason}", index)
+        self.states[:] = states
 
     def transformed(self, symmetries: Any) -> "Positions":
         """Each position under its symmetry."""
@@ -137,15 +153,9 @@ class Positions:
 
     def _in_range(self, what: str, values: Any, bound: int) -> np.ndarray:
         """One integer in [0, bound) for each position, from as many or from a single one."""
-        values = np.asarray(values)
-        if values.shape not in ((), (len(self),)) or values.dtype.kind not in "iu":
-            raise ValueError(
-                f"expected {len(self)} integers, one {what} for each position, "
-                f"not {values.dtype} of shape {values.shape}"
-            )
-        if values.size and not 0 <= values.min() <= values.max() < bound:
-            raise ValueError(f"each {what} must be from 0 to {bound - 1}")
-        return np.full(len(self), values, np.int64)
+        if np.ndim(values) == 0:
+            values = np.full(len(self), values)
+        return check_indices(what, values, len(self), bound)
 
 
 def why_illegal(game: Game, state: np.ndarray, action: int) -> str:
@@ -211,6 +221,18 @@ def _play(rules: Rules, states: np.ndarray, actions: np.ndarray) -> int:
             return index
     for index in range(len(states)):
         contract.play(rules, states[index], actions[index])
+    return -1
+
+
+@entry
+def _replay(rules: Rules, states: np.ndarray, actions: np.ndarray, ends: np.ndarray) -> int:
+    place = 0
+    for index in range(len(states)):
+        while place < ends[index]:
+            if states[index, OVER] or not is_legal(rules, states[index], actions[place]):
+                return place
+            contract.play(rules, states[index], actions[place])
+            place += 1
     return -1
 
 

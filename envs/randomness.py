@@ -4,6 +4,8 @@ A stream is one `uint64`, and each game has its own, so results do not depend on
 batched or spread over threads.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .checks import check_seed
@@ -18,6 +20,24 @@ def make_streams(seed: int | None, count: int, *purpose: int) -> np.ndarray:
     """`count` independent streams. Another `purpose` gives other streams from the same seed."""
     sequence = np.random.SeedSequence(check_seed(seed), spawn_key=purpose)
     return sequence.generate_state(count, np.uint64)
+
+
+def check_streams(streams: np.ndarray, count: int) -> None:
+    if not isinstance(streams, np.ndarray) or streams.shape != (count,) or streams.dtype != "u8":
+        raise ValueError(f"streams must be an array of {count} numbers of type uint64")
+
+
+def streams_of_seeds(seeds: np.ndarray, count: int) -> np.ndarray:
+    """(seeds, count): independent streams for each of many `uint64` seeds."""
+    mix: Any = scramble
+    return mix(mix(seeds)[:, None] + _INCREMENT * np.arange(1, count + 1, dtype=np.uint64))
+
+
+def draw_below(streams: np.ndarray, bound: int) -> np.ndarray:
+    """`random_below` of every stream, for Python."""
+    streams += _INCREMENT
+    mix: Any = scramble
+    return (mix(streams) >> np.uint64(32)).astype(np.int64) * bound >> 32
 
 
 @inline

@@ -1,6 +1,8 @@
 """Games by name."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from .checks import normalise, unknown
 from .game import Game
@@ -22,6 +24,16 @@ def get_game(name: str | Game) -> Game:
     if not isinstance(name, str) or normalise(name) not in _factories:
         raise unknown("game", name, _factories)
     return _factories[normalise(name)]()
+
+
+def configure_game(name: str | Game, options: Mapping[str, Any], caller: Any) -> Game:
+    """The game with `options`, the keyword arguments that are not the function `caller`'s own."""
+    game = get_game(name)
+    for option in options.keys() - game.options:
+        parameters = inspect.signature(caller).parameters.values()
+        own = [each.name for each in parameters if each.default is not each.empty]
+        raise unknown("option", option, [*game.options, *own])
+    return game.with_options(**options)
 
 
 def game_names() -> list[str]:

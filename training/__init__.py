@@ -5,11 +5,28 @@ from typing import TYPE_CHECKING, Any
 from .config import TrainConfig
 from .config_files import load_config
 from .evaluation import MatchResult, evaluate
+from .mistakes import AccuracyResult, accuracy
+from .records import GameRecord, read_games
+from .round_robin import TournamentResult, tournament
 
 if TYPE_CHECKING:
     from .runs import Run, resume, train
 
-__all__ = ["MatchResult", "Run", "TrainConfig", "evaluate", "load_config", "resume", "train"]
+__all__ = [
+    "AccuracyResult",
+    "GameRecord",
+    "MatchResult",
+    "Run",
+    "TournamentResult",
+    "TrainConfig",
+    "accuracy",
+    "evaluate",
+    "load_config",
+    "read_games",
+    "resume",
+    "tournament",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 
+from ..agents.model_file import set_weights, without_extras
 from ..agents.networks import build_network
 from ..agents.storage import Arrays, prefixed, section
 from ..agents.threads import map_in_threads
@@ -85,7 +86,7 @@ class AlphaZero:
         }
 
     def snapshot(self) -> Arrays:
-        """All that `restore` needs to go on exactly as this would, on any number of threads."""
+        """With the weights, all that `restore` needs to go on exactly as this would."""
         shards = [shard.snapshot() for shard in self._shards]
         games = {name: np.concatenate([shard[name] for shard in shards]) for name in shards[0]}
         return (
@@ -95,6 +96,7 @@ class AlphaZero:
         )
 
     def restore(self, arrays: Arrays) -> None:
+        set_weights(self.network, without_extras(arrays))
         self.learner.restore(section("learner", arrays))
         self.buffer.restore(section("buffer", arrays))
         for name, array in section("games", arrays).items():

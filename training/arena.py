@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents import Agent, BatchAgent
 from ..envs import Game, Positions
 from ..envs.checks import check_integer
+from ..envs.players import Player
 from ..envs.randomness import make_streams
 
 GAMES_AT_ONCE = 1024
@@ -16,15 +15,6 @@ OPENING_ATTEMPTS = 1000
 
 # Purposes of the random streams that come from a match's seed.
 _OPENINGS, _TIES = range(2)
-
-
-class Player(NamedTuple):
-    name: str
-    agent: Agent
-
-
-class AgentError(ValueError):
-    """An agent raised an exception, or chose an illegal move."""
 
 
 @dataclass(frozen=True)
@@ -69,13 +59,16 @@ def play_games(
         hasattr(player.agent, "reset") and not hasattr(player.agent, "act_batch")
         for player in players
     )
-    step = 1 if one_at_a_time else GAMES_AT_ONCE
-    for first in range(0, len(seatings), step):
-        rows = slice(first, first + step)
+    largest = 1 if one_at_a_time else GAMES_AT_ONCE
+    # Batches with a user's agent start small, so that if it fails, most of its games are finished.
+    first, size = 0, largest if all(player.is_built_in for player in players) else 1
+    while first < len(seatings):
+        rows = slice(first, first + size)
         for index, played in _play_batch(
             game, players, seatings[rows], openings[rows], streams[rows]
         ):
             yield first + index, played
+        first, size = first + size, min(2 * size, largest)
 
 
 def _play_batch(
@@ -85,13 +78,9 @@ def _play_batch(
     openings: np.ndarray,
     streams: np.ndarray,
 ) -> Iterator[tuple[int, PlayedGame]]:
-    for index, (name, agent) in enumerate(players):
-        reset = getattr(agent, "reset", None)
-        if reset and not isinstance(agent, BatchAgent) and index in seatings:
-            try:
-                reset(int(streams[seatings == index][0]) >> 33)
-            except Exception as error:
-                raise AgentError(f"{name} raised {error!r} in reset()") from error
+    for index, player in enumerate(players):
+        if index in seatings:
+            player.begin(streams[seatings == index][:1])
 
     rows, ply = np.arange(len(seatings)), openings.shape[1]
     moves = np.zeros((len(rows), game.max_moves), np.int64)
@@ -107,7 +96,7 @@ def _play_batch(
                 mine = rows[turn], seats[turn]
                 their_streams = streams[mine]
                 history = moves[rows[turn], :ply]
-                moves[rows[turn], ply] = ask(player, positions[turn], their_streams, history)
+                moves[rows[turn], ply] = player.ask(positions[turn], their_streams, history)
                 streams[mine] = their_streams
         positions.play(moves[rows, ply])
         ply += 1
@@ -120,41 +109,3 @@ def _play_batch(
             fields = moves[row, :ply], seatings[row], totals, rewards
             yield int(row), PlayedGame(*(tuple(field.tolist()) for field in fields))
         rows, positions = rows[~over], positions[~over]
-
-
-def ask(player: Player, positions: Positions, streams: np.ndarray, histories: Any) -> np.ndarray:
-    """The player's move in each position, checked. `histories` holds the moves that led to each."""
-    game, agent = positions.game, player.agent
-    observations, masks = positions.observations(), positions.masks()
-    if isinstance(agent, BatchAgent):
-        return agent.act_batch(observations, masks, streams)
-
-    def failure(what: str, index: int) -> AgentError:
-        moves = game.format_moves(list(histories[index]))
-        return AgentError(f"{player.name} {what} {f'after {moves}' if moves else 'at the start'}")
-
-    answers: list[Any] = []
-    act_batch = getattr(agent, "act_batch", None)
-    try:
-        if act_batch:
-            answers = list(act_batch(observations, masks.copy()))
-        else:
-            for observation, mask in zip(observations, masks, strict=True):
-                answers.append(agent.act({"observation": observation, "action_mask": mask.copy()}))
-    except Exception as error:
-        batch = f" in a batch of {len(masks)} positions, the first" if act_batch else ""
-        raise failure(f"raised {error!r}{batch}", len(answers)) from error
-    if len(answers) != len(masks):
-        raise failure(f"gave {len(answers)} actions for {len(masks)} positions, the first", 0)
-
-    actions = np.empty(len(masks), np.int64)
-    for index, answer in enumerate(answers):
-        try:
-            actions[index] = check_integer("an action", answer, 0, game.actions - 1)
-        except ValueError as error:
-            raise failure(f"gave no action ({error})", index) from None
-        if not masks[index, actions[index]]:
-            reason = game.explain_illegal(positions.states[index], int(actions[index]))
-            move = game.format_move(int(actions[index]))
-            raise failure(f"played the illegal move {move} ({reason})", index)
-    return actions

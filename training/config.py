@@ -24,6 +24,8 @@ class SelfPlayConfig(Settings):
     value_scale: float = Field(0.2, gt=0, le=10)
     opening_moves: int = Field(0, ge=0, le=1024)
     """Each game starts after up to this many quiet random moves."""
+    wandering: float = Field(0.0, ge=0, le=1)
+    """The chance that a seat goes on making quiet random moves, for a random part of a game."""
     value_lambda: float = Field(0.7, ge=0, le=1)
     """1 trains the value on the result alone, and 0 on the search's value alone."""
 

@@ -9,7 +9,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
+from ..envs import Positions, get_game
+from ..envs.rendering import describe_turn
 from .evaluation import MatchResult
+from .mistakes import AccuracyResult
 
 Rows = list[list[str]]
 
@@ -35,7 +38,12 @@ def progress_bar(output: Console, title: str, total: float | None) -> Iterator[C
     )
     hidden = output.quiet or not output.is_terminal
     with Progress(
-        *columns, console=output, transient=True, refresh_per_second=4, disable=hidden
+        *columns,
+        console=output,
+        transient=True,
+        refresh_per_second=4,
+        disable=hidden,
+        redirect_stdout=False,
     ) as bar:
         task = bar.add_task(title, total=total, detail="")
         yield lambda **changes: bar.update(task, **changes)
@@ -45,10 +53,11 @@ def describe_strength(metrics: dict[str, Any]) -> str:
     """One line for an iteration that played an evaluation match."""
     minutes, seconds = divmod(round(metrics["seconds"]), 60)
     low, high = metrics["score_low"], metrics["score_high"]
-    bar = ("#" * round(20 * metrics["score"])).ljust(20, ".")
+    bar = ("#" * round(10 * metrics["score"])).ljust(10, ".")
+    mistakes = f", errs {metrics['mistake_rate']:.1%}" if "mistake_rate" in metrics else ""
     return (
         f"{minutes:3d}:{seconds:02d} {metrics['games']:>9,} games  {bar}  "
-        f"{metrics['score']:.2f} ({low:.2f}-{high:.2f}) against {metrics['opponent']}"
+        f"{metrics['score']:.2f} ({low:.2f}-{high:.2f}) against {metrics['opponent']}{mistakes}"
     )
 
 
@@ -88,7 +97,24 @@ def print_matches(output: Console, results: Sequence[MatchResult]) -> None:
     """One table for each agent."""
     for agent in dict.fromkeys(result.agent for result in results):
         own = [result for result in results if result.agent == agent]
-        title = (
-            f"\n{agent} at {own[0].game} (score is the share of the win; par is {own[0].par:.2f})"
-        )
+        who = f"{agent} beside {own[0].partner}" if own[0].partner else agent
+        title = f"\n{who} at {own[0].game} (score is the share of the win; par is {own[0].par:.2f})"
         print_table(output, title, match_rows(own, with_agent=False))
+
+
+def print_accuracy(output: Console, result: AccuracyResult) -> None:
+    for heading, rates in (("set", result.by_set), ("stage", [*result.by_stage, result.overall])):
+        rows = [[heading, "positions", "mistakes", "rate", "95%"]]
+        for each in rates:
+            interval = "{:.1%} to {:.1%}".format(*each.interval)
+            rows.append(
+                [each.name, str(each.positions), str(each.mistakes), f"{each.rate:.2%}", interval]
+            )
+        print_table(output, f"\nMistakes of {result.agent} by {heading}", rows)
+    game = get_game(result.game)
+    for mistake in result.worst:
+        position = Positions.after(game, mistake.moves)
+        say(output, f"\nAfter {mistake.moves}, with {describe_turn(position)}:")
+        say(output, game.draw_text(position.states[0]))
+        change = f"turns a {mistake.result_before} into a {mistake.result_after}"
+        say(output, f"It played {mistake.played}, which {change}. Right: {', '.join(mistake.better)}")

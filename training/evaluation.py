@@ -1,6 +1,7 @@
 """Matches: how one agent scores against another."""
 
 import dataclasses
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,13 +9,18 @@ from typing import Any
 import numpy as np
 
 from ..agents import Agent, BatchAgent
-from ..agents.registry import AgentName, GameNeededError, as_agent, name_of
+from ..agents.registry import AgentName, GameNeededError, as_agent
 from ..envs import Game, get_game
 from ..envs.checks import check_integer
-from .arena import PlayedGame, Player, play_games, random_openings
+from ..envs.players import Player, name_of
+from .arena import PlayedGame, play_games, random_openings
+from .records import GameRecord, record_writer
 from .statistics import share_interval
 
 MAX_GAMES = 1_000_000
+
+# The places in a match's list of players.
+AGENT, OPPONENT, PARTNER = range(3)
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ class MatchResult:
     by_seat: tuple[float, ...]
     mean_margin: float | None
     """The agent's total less the best other side's, in games that have points."""
+    partner: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -55,7 +62,9 @@ def evaluate(
     seed: int = 0,
     opening_moves: int = 4,
     *,
-    on_game: Callable[[PlayedGame], None] | None = None,
+    partner: AgentName | Agent | None = None,
+    save_games: str | os.PathLike[str] | None = None,
+    on_game: Callable[[GameRecord], None] | None = None,
 ) -> MatchResult:
     """Play each of some random openings once from every side, with `opponent` on all the others.
 
@@ -63,39 +72,59 @@ def evaluate(
         agent: An agent or its name.
         opponent: Likewise.
         game: By default, the game of whichever of the two is a model.
-        games: Rounded up to a multiple of the number of sides.
+        games: Rounded up to whole rounds.
+        partner: Who shares the agent's side. The agent then plays each opening from every seat.
+        save_games: A new JSON Lines file for the games.
         on_game: Called with each game as it finishes.
     """
-    game, players = find_players([agent, opponent], game, seed)
-    return play_match(game, players, games, seed, opening_moves, on_game)
+    partners = [] if partner is None else [partner]
+    game, players = find_players([agent, opponent, *partners], game, seed)
+    rounds = count_rounds(games_in_a_round(game, bool(partners)), games)
+    openings = random_openings(game, rounds, opening_moves, seed)
+    with record_writer(save_games) as save:
+
+        def finished(record: GameRecord) -> None:
+            save(record)
+            if on_game:
+                on_game(record)
+
+        return summarise(game, players, play_rounds(game, players, openings, seed, finished))
 
 
-def play_match(
+def games_in_a_round(game: Game, has_partner: bool) -> int:
+    if has_partner and game.seats == game.sides:
+        raise ValueError(f"{game.name} has no partners: leave out the partner")
+    return game.seats if has_partner else game.sides
+
+
+def count_rounds(round_size: int, games: int) -> int:
+    """How many openings it takes to play at least `games` games."""
+    return -(-check_integer("games", games, 1, MAX_GAMES) // round_size)
+
+
+def play_rounds(
     game: Game,
     players: list[Player],
-    games: int,
+    openings: np.ndarray,
     seed: int,
-    opening_moves: int,
-    on_game: Callable[[PlayedGame], None] | None,
-) -> MatchResult:
-    """`evaluate`, for players that are already made."""
-    rounds = count_rounds(game, games)
-    openings = random_openings(game, rounds, opening_moves, seed).repeat(game.sides, axis=0)
-    # Row `side` seats player 0, the agent, on that side.
-    one_round = np.arange(game.seats) % game.sides != np.arange(game.sides)[:, None]
-    seatings = np.tile(one_round.astype(np.int64), (rounds, 1))
+    on_record: Callable[[GameRecord], None],
+) -> list[PlayedGame]:
+    """Play a round from each opening. In a round's game `n`, the agent has seat `n`."""
+    has_partner = len(players) > PARTNER
+    round_size = games_in_a_round(game, has_partner)
+    distances = np.arange(game.seats) - np.arange(round_size)[:, None]
+    one_round = np.where(distances % game.sides, OPPONENT, PARTNER if has_partner else AGENT)
+    one_round[distances == 0] = AGENT
+    seatings = np.tile(one_round, (len(openings), 1))
 
     played: dict[int, PlayedGame] = {}
-    for row, finished in play_games(game, players, seatings, openings, seed):
-        played[row] = finished
-        if on_game:
-            on_game(finished)
-    return _summarise(game, players, [played[row] for row in range(len(seatings))])
-
-
-def count_rounds(game: Game, games: int) -> int:
-    """How many openings it takes to play at least `games` games."""
-    return -(-check_integer("games", games, 1, MAX_GAMES) // game.sides)
+    for row, each in play_games(game, players, seatings, openings.repeat(round_size, 0), seed):
+        played[row] = each
+        moves, names = game.format_moves(each.moves), tuple(players[i].name for i in each.seating)
+        on_record(
+            GameRecord(game.name, 0, moves, openings.shape[1], names, each.totals, each.rewards)
+        )
+    return [played[row] for row in range(len(seatings))]
 
 
 def find_players(
@@ -125,22 +154,30 @@ def find_players(
     return game, players
 
 
-def shares_of(game: Game, played: Sequence[PlayedGame]) -> np.ndarray:
-    """(games, sides): each side's share of the win."""
+def wins_shared(
+    game: Game, played: Sequence[PlayedGame], player: int, round_size: int
+) -> np.ndarray:
+    """(openings, round_size): the share of the win that the player's side got in each game."""
     totals = np.array([each.totals[: game.sides] for each in played])
     winners = totals == totals.max(axis=1, keepdims=True)
-    return winners / winners.sum(axis=1, keepdims=True)
+    sides = [each.seating.index(player) % game.sides for each in played]
+    return (winners[np.arange(len(played)), sides] / winners.sum(axis=1)).reshape(-1, round_size)
 
 
-def _summarise(game: Game, players: list[Player], played: list[PlayedGame]) -> MatchResult:
-    is_agent = np.array([each.seating[: game.sides] for each in played]) == 0
-    shares = shares_of(game, played)[is_agent].reshape(-1, game.sides)  # (openings, sides)
+def summarise(
+    game: Game, players: list[Player], played: list[PlayedGame], player: int = AGENT
+) -> MatchResult:
+    """The result of `play_rounds` for the agent or, if there are two sides, for the opponent."""
+    has_partner = len(players) > PARTNER
+    shares = wins_shared(game, played, player, games_in_a_round(game, has_partner))
+    seated = np.array([each.seating for each in played]) == player
     totals = np.array([each.totals[: game.sides] for each in played])
-    margins = totals[is_agent] - totals[~is_agent].reshape(len(played), -1).max(axis=1)
+    is_own = np.arange(game.sides) == seated.argmax(axis=1)[:, None] % game.sides
+    margins = totals[is_own] - totals[~is_own].reshape(len(played), -1).max(axis=1)
     wins, losses = int((shares == 1).sum()), int((shares == 0).sum())
     return MatchResult(
-        agent=players[0].name,
-        opponent=players[1].name,
+        agent=players[player].name,
+        opponent=players[1 - player].name,
         game=game.name,
         games=len(played),
         distinct_games=len({each.moves for each in played}),
@@ -150,6 +187,7 @@ def _summarise(game: Game, players: list[Player], played: list[PlayedGame]) -> M
         score=float(shares.mean()),
         interval=share_interval(shares.mean(axis=1)),
         par=1 / game.sides,
-        by_seat=tuple(float(shares[:, seat % game.sides].mean()) for seat in range(game.seats)),
+        by_seat=tuple(float(shares.ravel()[games].mean()) for games in seated.T),
         mean_margin=float(margins.mean()) if game.has_points else None,
+        partner=players[PARTNER].name if has_partner else None,
     )

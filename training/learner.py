@@ -4,7 +4,6 @@ import numpy as np
 import torch
 
 from ..agents.devices import flushed_denormals
-from ..agents.model_file import set_weights, weights_of
 from ..agents.networks import Network
 from ..agents.storage import Arrays, prefixed, section
 from ..envs import Positions
@@ -66,14 +65,14 @@ class Learner:
         return -(policy * log_policy).sum(dim=1).mean(), (values - targets).square().mean()
 
     def snapshot(self) -> Arrays:
-        arrays = prefixed("weights", weights_of(self.network))
+        """The optimiser's state."""
+        arrays: Arrays = {}
         for index, state in self.optimiser.state_dict()["state"].items():
             moments = {name: tensor.cpu().numpy() for name, tensor in state.items()}
             arrays |= prefixed(f"optimiser/{index}", moments)
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
-        set_weights(self.network, section("weights", arrays))
         saved = self.optimiser.state_dict()
         for index in saved["param_groups"][0]["params"]:
             if moments := section(f"optimiser/{index}", arrays):

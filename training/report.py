@@ -36,6 +36,7 @@ def write_report(folder: RunFolder) -> None:
     seats = {f"reward_seat_{seat}": f"seat {seat}" for seat in range(game.seats)}
     charts = [
         _strength_chart(metrics, par=1 / game.sides),
+        _chart("Mistake rate of the network alone", metrics, {"mistake_rate": ""}),
         _chart("Policy loss", metrics, {"policy_loss": ""}),
         _chart("Value loss", metrics, {"value_loss": ""}),
         _chart("Simulations a second", metrics, {"simulations_per_second": ""}),
@@ -93,6 +94,8 @@ def _image(axes: Axes, title: str) -> str:
 
 
 def _chart(title: str, metrics: list[Metrics], labels: dict[str, str]) -> str:
+    if not any(key in line for line in metrics for key in labels):
+        return ""
     axes = _axes()
     for key, label in labels.items():
         axes.plot(*_series(metrics, key), label=label)

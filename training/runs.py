@@ -15,12 +15,14 @@ from ..agents.model_file import load_model
 from ..agents.network_agent import NetworkAgent
 from ..agents.registry import with_threads
 from ..agents.storage import Arrays
+from .checkpoints import Progress
 from .config import TrainConfig
 from .config_files import override, settings_of
 from .display import console, progress_bar, say
 from .evaluation import MatchResult, evaluate
+from .folders import unused_folder
 from .report import write_report
-from .run_folder import Progress, RunFolder
+from .run_folder import RunFolder
 from .trainer import Callback, Trainer
 
 # A checkpoint only makes sense under the values that these had when it was written.
@@ -66,7 +68,7 @@ def train(
     if not isinstance(config, TrainConfig):
         raise ValueError(f"train() takes a config from load_config(), not {config!r}")
     config = _ready(config)
-    folder = RunFolder(_unused_folder(config) if out is None else out)
+    folder = RunFolder(unused_folder(config.game) if out is None else out)
     folder.require_empty()
     with folder.locked():
         folder.require_empty()  # Another process may have come and gone in between.
@@ -89,7 +91,7 @@ def resume(
         if key.startswith(FIXED_KEYS) and before[key] != after[key]:
             raise ValueError(f"{key} cannot change when resuming: this run has {before[key]!r}")
     with folder.locked():
-        return _carry_on(folder, config, *folder.read_checkpoint(), callback, console(True, quiet))
+        return _carry_on(folder, config, *folder.checkpoints.read(), callback, console(True, quiet))
 
 
 def _ready(config: TrainConfig) -> TrainConfig:
@@ -97,12 +99,6 @@ def _ready(config: TrainConfig) -> TrainConfig:
     for name in (config.evaluation.opponent, *config.evaluation.final_opponents):
         make_agent(name, config.game, config.seed)
     return override(config, {"device": resolve_device(config.device)})
-
-
-def _unused_folder(config: TrainConfig) -> Path:
-    stem = config.game.replace(":", "_").replace("+", "_")
-    paths = (Path("runs", f"{stem}-{number}") for number in itertools.count(1))
-    return next(path for path in paths if not path.exists())
 
 
 def _carry_on(

@@ -10,12 +10,13 @@ from ..envs import Game, Positions, contract
 from ..envs.bits import copy
 from ..envs.contract import OVER, PLAYER, Rules
 from ..envs.derived import has_forcing_move, random_move
-from ..envs.jit import entry
-from ..envs.randomness import random_below
+from ..envs.jit import entry, inline
+from ..envs.randomness import random_below, random_fraction
 from .config import SelfPlayConfig
 from .replay import Examples
 
 QUIET_MOVE_ATTEMPTS = 8
+NO_MOVE = -1
 
 
 class FinishedGames(NamedTuple):
@@ -42,16 +43,23 @@ class SelfPlay:
         # Until a game ends, its `values` are the search's, in seat order.
         self.history = Examples.allocate(game, config.children, count, game.max_moves)
         self.lengths = np.zeros(count, np.int64)
+        self.wanders_until = np.zeros((count, game.seats), np.int64)
+        self.wandered = np.zeros((count, game.max_moves), np.bool_)
+        self._trial = np.empty(game.state_size, np.int64)
         self._restart(np.arange(count))
 
     def step(self, evaluate: Evaluate) -> FinishedGames:
         """Make one move in every game, and return those that it ends."""
-        positions = self.positions
+        positions, rules = self.positions, self.game.rules
         found = self.search.run(evaluate, positions, positions.masks(), self.streams)
         if not np.isfinite(found.values).all():
             raise FloatingPointError("the network's outputs are no longer finite")
         searched = Examples(positions.states, found.candidates, found.policy, found.values)
-        self.history.put((np.arange(len(positions)), self.lengths), searched)
+        rows = np.arange(len(positions))
+        self.history.put((rows, self.lengths), searched)
+        wandering = self.lengths < self.wanders_until[rows, positions.players]
+        _wander(rules, positions.states, self.streams, wandering, found.actions, self._trial)
+        self.wandered[rows, self.lengths] = wandering
         self.lengths += 1
         positions.play(found.actions)
 
@@ -59,7 +67,8 @@ class SelfPlay:
         lengths, rewards = self.lengths[ended], positions[ended].rewards()
         games, plies = np.nonzero(np.arange(self.game.max_moves) < lengths[:, None])
         examples = self.history.take((ended[games], plies))
-        write_value_targets(self.game.rules, examples, lengths, rewards, self.config.value_lambda)
+        decays = np.where(self.wandered[ended[games], plies], 0.0, self.config.value_lambda)
+        write_value_targets(rules, examples, lengths, rewards, decays)
         self._restart(ended)
         return FinishedGames(examples, lengths, rewards)
 
@@ -70,23 +79,28 @@ class SelfPlay:
             "states": self.positions.states,
             "lengths": self.lengths,
             "streams": self.streams,
+            "wanders_until": self.wanders_until,
+            "wandered": self.wandered,
         }
 
     def _restart(self, games: np.ndarray) -> None:
         self.lengths[games] = 0
-        trial = np.empty(self.game.state_size, np.int64)
-        states, most_moves = self.positions.states, self.config.opening_moves
-        _open_quietly(self.game.rules, states, self.streams, games, most_moves, trial)
+        game, config, states = self.game, self.config, self.positions.states
+        _open_quietly(game.rules, states, self.streams, games, config.opening_moves, self._trial)
+        if config.wandering:
+            until, chance = self.wanders_until, config.wandering
+            _draw_wanderers(game.rules, until, self.streams, games, chance, game.max_moves)
 
 
 @entry
 def write_value_targets(
-    rules: Rules, examples: Examples, lengths: np.ndarray, rewards: np.ndarray, decay: float
+    rules: Rules, examples: Examples, lengths: np.ndarray, rewards: np.ndarray, decays: np.ndarray
 ) -> None:
     """Replace the search values of whole games, laid end to end, by their λ-returns.
 
     Each seat's return is (1 − λ) of this search value and λ of the next return, ending in its
-    reward. It is stored with the mover's first.
+    reward. It is stored with the mover's first. `decays` holds λ for each position: 0 where the
+    move was not the search's, since what followed it says nothing about the position.
     """
     end = 0
     for game in range(len(lengths)):
@@ -94,7 +108,7 @@ def write_value_targets(
         for seat in range(rules.seats):
             later = rewards[game, seat]
             for row in range(end - 1, first - 1, -1):
-                later = (1 - decay) * examples.values[row, seat] + decay * later
+                later = (1 - decays[row]) * examples.values[row, seat] + decays[row] * later
                 examples.values[row, seat] = later
     for row in range(end):
         values = examples.values[row]
@@ -112,13 +126,58 @@ def _open_quietly(
     most_moves: int,
     trial: np.ndarray,
 ) -> None:
-    """Start `games` with a random number of random moves that offer no win and no point."""
+    """Start `games` with a random number of quiet random moves."""
     for game in games:
         contract.start(rules, states[game], 0)
         for _ in range(random_below(streams, game, most_moves + 1)):
-            for _ in range(QUIET_MOVE_ATTEMPTS):
-                copy(states[game], trial)
-                contract.play(rules, trial, random_move(rules, trial, streams, game))
-                if not trial[OVER] and not has_forcing_move(rules, trial):
-                    copy(trial, states[game])
-                    break
+            if _quiet_move(rules, states[game], streams, game, trial) != NO_MOVE:
+                copy(trial, states[game])
+
+
+@entry
+def _draw_wanderers(
+    rules: Rules,
+    until: np.ndarray,
+    streams: np.ndarray,
+    games: np.ndarray,
+    chance: float,
+    most: int,
+) -> None:
+    for game in games:
+        for seat in range(rules.seats):
+            wanders = random_fraction(streams, game) < chance
+            until[game, seat] = random_below(streams, game, most) if wanders else 0
+
+
+@entry
+def _wander(
+    rules: Rules,
+    states: np.ndarray,
+    streams: np.ndarray,
+    wandering: np.ndarray,
+    actions: np.ndarray,
+    trial: np.ndarray,
+) -> None:
+    """Replace the actions of `wandering` games by quiet moves, or else clear their flag."""
+    for game in range(len(states)):
+        if wandering[game]:
+            move = NO_MOVE
+            if not has_forcing_move(rules, states[game]):
+                move = _quiet_move(rules, states[game], streams, game, trial)
+            wandering[game] = move != NO_MOVE
+            if wandering[game]:
+                actions[game] = move
+
+
+@inline
+def _quiet_move(
+    rules: Rules, state: np.ndarray, streams: np.ndarray, game: int, after: np.ndarray
+) -> int:
+    """A random move that offers no win and no point, or `NO_MOVE`. `after` is where it leads."""
+    for _ in range(QUIET_MOVE_ATTEMPTS):
+        copy(state, after)
+        move = random_move(rules, state, streams, game)
+        contract.play(rules, after, move)
+        if not after[OVER] and not has_forcing_move(rules, after):
+            return move
+    return NO_MOVE

@@ -1,10 +1,11 @@
 """Reading text files as people really save them."""
 
 import codecs
+from importlib.resources.abc import Traversable
 from pathlib import Path
 
 
-def read_text(path: Path, max_bytes: int) -> str:
+def read_text(path: Path | Traversable, max_bytes: int) -> str:
     """The text of a UTF-8, UTF-16 or Windows-1252 file, with plain line ends."""
     try:
         with path.open("rb") as file:

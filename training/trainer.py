@@ -11,14 +11,19 @@ from ..agents import make_agent
 from ..agents.model_file import save_model
 from ..agents.network_agent import NetworkAgent
 from ..agents.registry import with_threads
+from ..agents.solvers import has_solver, make_solver
 from ..agents.storage import Arrays
+from ..envs.players import Player
 from .alphazero import AlphaZero
+from .checkpoints import Progress, describe_training
 from .config import TrainConfig
 from .config_files import override
 from .display import describe_strength, progress_bar, say
 from .evaluation import evaluate
 from .interrupts import Interrupts
-from .run_folder import Metrics, Progress, RunFolder
+from .mistakes import measure
+from .position_files import read_positions
+from .run_folder import Metrics, RunFolder
 
 Callback = Callable[[Metrics], object]
 
@@ -40,6 +45,10 @@ class Trainer:
         self._next_match = progress.seconds
         opponent = make_agent(config.evaluation.opponent, config.game, config.seed)
         self._opponent = with_threads(opponent, config.threads)
+        game = self.algorithm.game
+        self._solver = make_solver(game) if has_solver(game) else None
+        files = self._solver.test_sets() if self._solver else []
+        self._test_sets = [read_positions(file, game) for file in files]
 
     @property
     def spent(self) -> float:
@@ -106,16 +115,20 @@ class Trainer:
         config = self.config
         agent = with_threads(NetworkAgent("network", self.algorithm.network), config.threads)
         match = evaluate(agent, self._opponent, config.game, config.evaluation.games, config.seed)
-        low, high = match.interval
-        opponent = config.evaluation.opponent
-        return {"opponent": opponent, "score": match.score, "score_low": low, "score_high": high}
+        metrics: Metrics = {"opponent": config.evaluation.opponent, "score": match.score}
+        metrics["score_low"], metrics["score_high"] = match.interval
+        if self._solver:
+            judged = measure(Player("network", agent), self._test_sets, self._solver, config.seed)
+            metrics["mistake_rate"] = judged.overall.rate
+        return metrics
 
     def _save(self) -> None:
         if self.progress != self._saved:
             # The model goes first: a finished checkpoint must never stand beside an older model.
-            training = {"config": self.config.model_dump(), **self.progress._asdict()}
-            save_model(self.algorithm.network, self.folder.model, training)
-            self.folder.write_checkpoint(self.progress, self.algorithm.snapshot())
+            network, config = self.algorithm.network, self.config
+            save_model(network, self.folder.model, describe_training(config, self.progress))
+            self.folder.flush_metrics()  # Or a power cut could leave a gap in them.
+            self.folder.checkpoints.write(network, config, self.progress, self.algorithm.snapshot())
             self._saved = self.progress
 
 

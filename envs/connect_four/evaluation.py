@@ -1,4 +1,4 @@
-"""What minimax knows about Connect Four: open lines, and threats by the parity of their row."""
+"""What the baselines know about Connect Four: open lines, and threats by their row's parity."""
 
 from .. import contract
 from ..bits import count_bits
@@ -90,3 +90,20 @@ def move_priority(rules: ConnectFourRules, state: State, action: int) -> int:
         return 0
     threats = count_bits(winning_cells(mine | cell, taken | cell))
     return 4 * threats + 4 - abs(action - COLUMNS // 2)
+
+
+@implements(contract.advice, ConnectFourRules)
+def advice(rules: ConnectFourRules, state: State, action: int) -> int:
+    """Win, else block, else a double threat, else the most central move that gives no win away."""
+    taken = occupied(state)
+    mine, theirs = state[TOKENS + state[PLAYER]], state[TOKENS + 1 - state[PLAYER]]
+    cell, their_wins = landing_cells(taken) & FIRST_COLUMN << action, winning_cells(theirs, taken)
+    if cell & winning_cells(mine, taken):
+        rank = 4
+    elif cell & their_wins:
+        rank = 3
+    elif cell << UP & their_wins:
+        rank = 0
+    else:
+        rank = 1 + is_fork(winning_cells(mine | cell, taken | cell), landing_cells(taken | cell))
+    return COLUMNS * rank - abs(action - COLUMNS // 2)

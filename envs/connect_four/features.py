@@ -10,8 +10,8 @@ from .rules import (
     BOARD,
     CELLS,
     COLUMNS,
-    DIRECTIONS,
     FIRST_COLUMN,
+    LINES,
     ROWS,
     TOKENS,
     UP,
@@ -23,15 +23,6 @@ from .rules import (
     winning_cells,
 )
 
-# (69, 4): the bits of each line's cells.
-LINES = np.array(
-    [
-        [first + step * place for place in range(4)]
-        for step in DIRECTIONS
-        for first in range(UP * ROWS)
-        if all(BOARD >> first + step * place & 1 for place in range(4))
-    ]
-)
 _LINE_CELLS = np.ascontiguousarray(LINES.T)
 _CELL_BITS = np.array([UP * height + column for height in range(ROWS) for column in range(COLUMNS)])
 

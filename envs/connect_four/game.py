@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from ..canvas import Scene
 from ..game import Game
 from . import evaluation  # noqa: F401  (It implements part of the contract.)
 from .features import LAYOUT
+from .picture import draw_scene
 from .rules import CELLS, COLUMNS, ROWS, STATE_SIZE, TOKENS, UP, ConnectFourRules
 
 DIGITS = "1234567"
@@ -20,6 +22,7 @@ class ConnectFour(Game):
     observation_high = np.ones((ROWS, COLUMNS, 2), np.int8)
     symmetries = 2
     features = LAYOUT
+    has_advice = True
     shows_final_mask = True  # As PettingZoo's connect_four_v3 does.
     move_separator = ""
 
@@ -46,6 +49,9 @@ class ConnectFour(Game):
             for height in reversed(range(ROWS))
         ]
         return "\n".join([*rows, " ".join(DIGITS)])
+
+    def draw_picture(self, scene: Scene) -> np.ndarray:
+        return draw_scene(scene)
 
     def seat_name(self, seat: int) -> str:
         return f"player_{seat} ({SYMBOLS[seat]})"

@@ -12,6 +12,7 @@ from .. import contract
 from ..bits import count_bits
 from ..contract import FIRST_OWN_FIELD, OVER, PLAYER, State, implements
 from ..jit import inline
+from ..wide_stores import store_word
 
 ROWS = 6
 COLUMNS = 7
@@ -27,6 +28,16 @@ FIRST_COLUMN = sum(1 << UP * height for height in range(ROWS))
 BOARD = BOTTOM_ROW * FIRST_COLUMN
 ODD_ROWS = BOTTOM_ROW * (1 | 1 << 2 * UP | 1 << 4 * UP)  # Counted from 1 at the bottom.
 
+# (69, 4): the bits of each line's cells.
+LINES = np.array(
+    [
+        [first + step * place for place in range(4)]
+        for step in DIRECTIONS
+        for first in range(UP * ROWS)
+        if all(BOARD >> first + step * place & 1 for place in range(4))
+    ]
+)
+
 
 class ConnectFourRules(NamedTuple):
     seats: int = 2
@@ -36,7 +47,7 @@ class ConnectFourRules(NamedTuple):
 
 @inline
 def occupied(state: State) -> int:
-    return state[TOKENS] | state[TOKENS + 1]
+    return int(state[TOKENS]) | state[TOKENS + 1]
 
 
 @inline
@@ -135,15 +146,21 @@ def total(rules: ConnectFourRules, state: State, seat: int) -> int:
     return int(has_line(state[TOKENS + seat]))
 
 
+@inline
+def _every_other_byte(cells: int) -> int:
+    """The lowest four bits of `cells` as bytes 0, 2, 4 and 6 of a word."""
+    return (cells & 0xF) * 0x0000_2000_4000_8001 & 0x0001_0001_0001_0001
+
+
 @implements(contract.observe, ConnectFourRules)
 def observe(rules: ConnectFourRules, state: State, seat: int, observation: np.ndarray) -> None:
     """(6, 7, 2), top row first: the observer's tokens, then the other's."""
     mine, theirs = state[TOKENS + seat], state[TOKENS + 1 - seat]
     for row in range(ROWS):
-        for column in range(COLUMNS):
+        for column in range(0, 4, 3):  # Four cells at a time; the middle one is written twice.
             bit = UP * (ROWS - 1 - row) + column
-            observation[2 * (COLUMNS * row + column)] = mine >> bit & 1
-            observation[2 * (COLUMNS * row + column) + 1] = theirs >> bit & 1
+            word = _every_other_byte(mine >> bit) | _every_other_byte(theirs >> bit) << 8
+            store_word(observation, 2 * (COLUMNS * row + column), word)
 
 
 @implements(contract.restore, ConnectFourRules)

@@ -10,6 +10,7 @@ from ..jit import inline
 SIZE = 8
 CELLS = SIZE * SIZE
 COLOURS = 4
+COLUMN_LETTERS = "abcdefgh"
 
 # The (row, column) of the four places of a row, a column, both diagonals and a square.
 _SHAPES = (
@@ -34,6 +35,9 @@ def _anchors(shape: tuple[tuple[int, int], ...]) -> int:
 # at once, as a bitboard of anchors: `board >> OFFSETS[shape, place]` lines a place up with them.
 OFFSETS = np.array([[SIZE * down + across for down, across in shape] for shape in _SHAPES])
 ANCHORS = np.array([signed(_anchors(shape)) for shape in _SHAPES])
+# The same for each shape with each of its places as a gap: (4, 20) with the gap's offset first.
+GAP_OFFSETS = np.array([np.roll(OFFSETS, -places, axis=1).ravel() for places in range(4)])
+GAP_ANCHORS = ANCHORS.repeat(4)
 
 _FIRST_COLUMN = sum(1 << SIZE * row for row in range(SIZE))
 _LAST_COLUMN = signed(_FIRST_COLUMN << SIZE - 1)

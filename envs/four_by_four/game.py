@@ -4,11 +4,13 @@ import re
 
 import numpy as np
 
+from ..canvas import Scene
 from ..checks import check_choice, check_flag
 from ..contract import PLAYER
 from ..game import Game
-from .board import CELLS, COLOURS, SIZE
+from .board import CELLS, COLOURS, COLUMN_LETTERS, SIZE
 from .features import layout
+from .picture import draw_scene
 from .rules import (
     FACE_DOWN,
     FACE_UP,
@@ -32,7 +34,6 @@ MODES = {
 
 COLOUR_NAMES = ("red", "green", "blue", "yellow")
 COLOUR_LETTERS = "RGBY"
-COLUMN_LETTERS = "abcdefgh"
 
 
 def cell_name(cell: int) -> str:
@@ -44,11 +45,13 @@ class FourByFour(Game):
     state_size = STATE_SIZE
     max_moves = 64
     symmetries = SYMMETRIES
+    has_advice = True
     has_points = True
+    options = ("mode", "one_point_per_move")
 
     def __init__(self, mode: str = "duel", one_point_per_move: bool = False) -> None:
         self.mode = check_choice("mode", mode, MODES)
-        one_point = check_flag("one_point_per_move", one_point_per_move)
+        self.one_point_per_move = one_point = check_flag("one_point_per_move", one_point_per_move)
         self.name = f"four_by_four:{self.mode}{'+one_point_per_move' if one_point else ''}"
         self.rules = self._rules = FourByFourRules(*MODES[self.mode], int(one_point))
         self.features = layout(self.seats)
@@ -78,9 +81,14 @@ class FourByFour(Game):
                 return f"{cell_name(other)} next door is {COLOUR_NAMES[colour]}"
         return f"{cell_name(cell)} is occupied, and a pawn may cover another only if it scores"
 
-    def info(self, state: np.ndarray) -> dict[str, np.ndarray]:
-        totals = [total(self._rules, state, seat) for seat in range(self.seats)]
-        return {"scores": state[POINTS : POINTS + self.seats].copy(), "totals": np.array(totals)}
+    def info(self, states: np.ndarray) -> dict[str, np.ndarray]:
+        # Plain integers add up quicker than NumPy's.
+        fields, seats = states.T if states.ndim > 1 else states.tolist(), self._rules.seats
+        totals = np.array([total(self._rules, fields, seat) for seat in range(seats)])
+        return {"scores": states[..., POINTS : POINTS + seats].copy(), "totals": totals.T}
+
+    def draw_picture(self, scene: Scene) -> np.ndarray:
+        return draw_scene(self._rules, scene)
 
     def draw_text(self, state: np.ndarray) -> str:
         """Face-up pawns are capitals, and face-down pawns small letters."""

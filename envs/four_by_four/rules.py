@@ -6,7 +6,7 @@ from .. import contract
 from ..bits import count_bits, shift_down
 from ..contract import FIRST_OWN_FIELD, OVER, PLAYER, State, implements
 from ..jit import inline, kernel
-from .board import ANCHORS, CELLS, COLOURS, OFFSETS, SHAPES, neighbours
+from .board import ANCHORS, CELLS, COLOURS, GAP_ANCHORS, GAP_OFFSETS, OFFSETS, SHAPES, neighbours
 
 PAWNS_OF_A_COLOUR = 12
 MAX_SEATS = 4
@@ -54,55 +54,35 @@ def places(state: State, colour: int) -> int:
 
 @inline
 def can_move(state: State, seat: int) -> bool:
-    cells = 0
     for colour in range(COLOURS):
-        if reserve(state, seat, colour):
-            cells |= places(state, colour)
-    return cells != 0
-
-
-@inline
-def _differ(shown: int, low: int, high: int, first: int, second: int) -> int:
-    """The anchors of groups whose places at these two offsets show different colours."""
-    unequal = shift_down(low, first) ^ shift_down(low, second)
-    unequal |= shift_down(high, first) ^ shift_down(high, second)
-    return unequal & shift_down(shown, first) & shift_down(shown, second)
-
-
-@inline
-def _add_spots(state: State, shape: int, shown: int, low: int, high: int) -> None:
-    for place in range(4):
-        a, b = OFFSETS[shape, (place + 1) & 3], OFFSETS[shape, (place + 2) & 3]
-        c, gap = OFFSETS[shape, (place + 3) & 3], OFFSETS[shape, place]
-        three = _differ(shown, low, high, a, b) & _differ(shown, low, high, a, c)
-        three &= _differ(shown, low, high, b, c) & ANCHORS[shape]
-        if three:
-            # The numbers 0 to 3 XOR to zero, so three different colours XOR to the missing one.
-            odd = shift_down(low, a) ^ shift_down(low, b) ^ shift_down(low, c)
-            upper = shift_down(high, a) ^ shift_down(high, b) ^ shift_down(high, c)
-            state[SPOTS] |= (three & ~odd & ~upper) << gap
-            state[SPOTS + 1] |= (three & odd & ~upper) << gap
-            state[SPOTS + 2] |= (three & ~odd & upper) << gap
-            state[SPOTS + 3] |= (three & odd & upper) << gap
+        if reserve(state, seat, colour) and places(state, colour):
+            return True
+    return False
 
 
 @kernel
 def find_spots(state: State) -> None:
     """Bring `SPOTS` up to date with `FACE_UP`."""
     # The two bits of each face-up pawn's colour number.
-    low = state[FACE_UP + 1] | state[FACE_UP + 3]
-    high = state[FACE_UP + 2] | state[FACE_UP + 3]
+    low = int(state[FACE_UP + 1]) | state[FACE_UP + 3]
+    high = int(state[FACE_UP + 2]) | state[FACE_UP + 3]
     shown = state[FACE_UP] | low | high
-    for colour in range(COLOURS):
-        state[SPOTS + colour] = 0
-    # Written out, so that every shift is by a constant.
-    _add_spots(state, 0, shown, low, high)
-    _add_spots(state, 1, shown, low, high)
-    _add_spots(state, 2, shown, low, high)
-    _add_spots(state, 3, shown, low, high)
-    _add_spots(state, 4, shown, low, high)
-    for colour in range(COLOURS):
-        state[SPOTS + colour] &= ~neighbours(state[FACE_UP + colour])
+    red = green = blue = yellow = 0
+    for gap in range(len(GAP_ANCHORS)):  # Without branches, so that it runs on vector units.
+        a, b, c = GAP_OFFSETS[1, gap], GAP_OFFSETS[2, gap], GAP_OFFSETS[3, gap]
+        low_a, low_b, low_c = shift_down(low, a), shift_down(low, b), shift_down(low, c)
+        high_a, high_b, high_c = shift_down(high, a), shift_down(high, b), shift_down(high, c)
+        three = shift_down(shown, a) & shift_down(shown, b) & shift_down(shown, c) & GAP_ANCHORS[gap]
+        three &= (low_a ^ low_b | high_a ^ high_b) & (low_a ^ low_c | high_a ^ high_c)
+        three &= low_b ^ low_c | high_b ^ high_c
+        # The numbers 0 to 3 XOR to zero, so three different colours XOR to the missing one.
+        odd, upper, place = low_a ^ low_b ^ low_c, high_a ^ high_b ^ high_c, GAP_OFFSETS[0, gap]
+        red |= (three & ~odd & ~upper) << place
+        green |= (three & odd & ~upper) << place
+        blue |= (three & ~odd & upper) << place
+        yellow |= (three & odd & upper) << place
+    for colour, cells in enumerate((red, green, blue, yellow)):
+        state[SPOTS + colour] = cells & ~neighbours(state[FACE_UP + colour])
 
 
 @kernel
@@ -123,12 +103,17 @@ def completed_groups(state: State, colour: int, cell: int) -> tuple[int, int]:
     return count, cells
 
 
+@inline
+def points_for(rules: FourByFourRules, groups: int) -> int:
+    return 1 if rules.one_point_per_move else groups
+
+
 @kernel
 def _score(rules: FourByFourRules, state: State, colour: int, cell: int) -> None:
     """Put the mover's pawn on a spot: win any pawn under it, take the points, turn the groups."""
     seat = state[PLAYER]
     groups, turned = completed_groups(state, colour, cell)
-    state[POINTS + seat] += 1 if rules.one_point_per_move else groups
+    state[POINTS + seat] += points_for(rules, groups)
     for each in range(COLOURS):
         covered = (state[FACE_UP + each] | state[FACE_DOWN + each]) >> cell & 1
         state[RESERVES + seat] += covered << 8 * each

@@ -6,7 +6,8 @@ from .. import contract
 from ..bits import copy, count_bits, lowest_bit, without_lowest
 from ..contract import OVER, PLAYER, State, implements
 from ..jit import inline
-from .board import CELL_IMAGES, CELLS, COLOUR_IMAGES, COLOURS, neighbours
+from ..wide_stores import store_row, transpose_bytes
+from .board import CELL_IMAGES, CELLS, COLOUR_IMAGES, COLOURS, SIZE, neighbours
 from .rules import (
     FACE_DOWN,
     FACE_UP,
@@ -28,32 +29,40 @@ PAWN_PLANES = 2 * COLOURS  # Face up, then face down.
 POINTS_PLANE = COLOURS
 TURN_PLANE = COLOURS + 1
 SEAT_PLANES = COLOURS + 2
+_PLANES_OF_2, _PLANES_OF_3, _PLANES_OF_4 = (PAWN_PLANES + SEAT_PLANES * n for n in (2, 3, 4))
 
 BOARD_SYMMETRIES = len(CELL_IMAGES)
 SYMMETRIES = BOARD_SYMMETRIES * len(COLOUR_IMAGES)
 
 
+@inline
+def _seat_bytes(rules: FourByFourRules, state: State, observer: int, places: int) -> int:
+    """The six planes of the seat `places` after the observer, as the low bytes of a word."""
+    if places >= rules.seats:
+        return 0
+    seat = seat_after(rules, observer, places)
+    to_move = int((seat == state[PLAYER]) & (state[OVER] == 0))
+    points = state[POINTS + seat]
+    return state[RESERVES + seat] | points << 8 * POINTS_PLANE | to_move << 8 * TURN_PLANE
+
+
 @implements(contract.observe, FourByFourRules)
 def observe(rules: FourByFourRules, state: State, seat: int, observation: np.ndarray) -> None:
     """(8, 8, 8 + 6 * seats): pawns, then constant planes for each seat from the observer on."""
-    planes = PAWN_PLANES + SEAT_PLANES * rules.seats
-    for plane in range(PAWN_PLANES):
-        observation[plane] = 0
-    for places in range(rules.seats):
-        other, first = seat_after(rules, seat, places), PAWN_PLANES + SEAT_PLANES * places
-        for colour in range(COLOURS):
-            observation[first + colour] = reserve(state, other, colour)
-        observation[first + POINTS_PLANE] = state[POINTS + other]
-        observation[first + TURN_PLANE] = other == state[PLAYER] and not state[OVER]
-    filled = planes
-    while filled < CELLS * planes:
-        copy(observation[:filled], observation[filled:])
-        filled *= 2
-    for plane in range(PAWN_PLANES):
-        pawns = state[FACE_UP + plane]
-        while pawns:
-            observation[planes * lowest_bit(pawns) + plane] = 1
-            pawns = without_lowest(pawns)
+    first, second = _seat_bytes(rules, state, seat, 0), _seat_bytes(rules, state, seat, 1)
+    third, fourth = _seat_bytes(rules, state, seat, 2), _seat_bytes(rules, state, seat, 3)
+    seats = (first | second << 48, second >> 16 | third << 32, third >> 32 | fourth << 16)
+    rows = transpose_bytes(state, FACE_UP)  # Each has a byte for each plane of pawns.
+    # Written out, since the number of planes must be a constant.
+    if rules.seats == 2:
+        for row in range(SIZE):
+            store_row(observation, row, _PLANES_OF_2, rows[row], seats)
+    elif rules.seats == 3:
+        for row in range(SIZE):
+            store_row(observation, row, _PLANES_OF_3, rows[row], seats)
+    else:
+        for row in range(SIZE):
+            store_row(observation, row, _PLANES_OF_4, rows[row], seats)
 
 
 @implements(contract.restore, FourByFourRules)

@@ -9,7 +9,7 @@ from fourfold.envs.randomness import make_streams
 from ..helpers import observation_after, random_positions
 from ..reference import GAMES
 
-AGENTS = ["random", "minimax:1", "paranoid:2", "untrained", "untrained@8"]
+AGENTS = ["random", "heuristic", "mcts:20", "minimax:1", "paranoid:2", "untrained", "untrained@8"]
 
 
 @pytest.mark.parametrize("name", GAMES)
@@ -27,9 +27,8 @@ def test_moves_are_legal_and_repeat_with_the_seed_on_any_number_of_threads(name,
 @pytest.mark.parametrize("agent_name", ["random", "minimax:2"])
 def test_a_position_with_its_own_stream_gets_the_same_move_in_any_batch(agent_name):
     positions, agent = random_positions("four_by_four", 40), make_agent(agent_name, "four_by_four")
-    observations, masks = positions.observations(), positions.masks()
-    together = agent.act_batch(observations, masks, make_streams(0, 40))
-    later_half = agent.act_batch(observations[20:], masks[20:], make_streams(0, 40)[20:])
+    together = agent.act_on(positions, make_streams(0, 40))
+    later_half = agent.act_on(positions[20:], make_streams(0, 40)[20:])
     assert later_half.tolist() == together[20:].tolist()
 
 
@@ -92,6 +91,7 @@ def test_names_are_forgiving(spelling, name):
             (f"minimax{bad}", "depth from 1 to 64")
             for bad in ("", ":0", ":-1", ":65", ":1.5", ":nans")
         ),
+        *((f"mcts{bad}", "1 to 1,000,000 simulations") for bad in ("", ":0", ":1000001", ":1e3")),
         ("minimax:4@100", "only a network"),
         ("untrained@0", "simulations must be"),
         ("untrained@100001", "simulations must be"),

@@ -1,11 +1,13 @@
 """The command line, as users type it."""
 
 import json
+import re
 
 import pytest
 import torch
 
 from fourfold.cli.main import run
+from fourfold.training import read_games
 
 from ..helpers import TINY_WORDS, run_python
 
@@ -70,6 +72,72 @@ def test_a_users_agent_in_the_current_folder_may_print(tmp_path):
     assert json.loads(done.stdout)["matches"][0]["games"] == 2
 
 
+def test_solve(capsys, tmp_path):
+    # Either end of the row wins with the 4th token. Any other move wins one token later.
+    assert run(["solve", "334455", "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert found | {"columns": []} == {
+        "moves": "334455",
+        "score": 18,
+        "best": ["2", "6"],
+        "columns": [],
+    }
+    assert found["columns"] == [17, 18, 17, 17, 17, 18, 17]
+    assert run(["solve", "33445"]) == 0
+    assert "player_1 (O) to move. Score -18: a loss" in capsys.readouterr().out
+    (tmp_path / "two.txt").write_text("334455\n33445 7\n")
+    assert run(["solve", "--file", "two.txt"]) == 0
+    assert capsys.readouterr().out == "334455 18\n33445 -18\n"
+
+
+def test_accuracy(capsys):
+    assert run(["accuracy", "heuristic", "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert run(["accuracy", "heuristic", "--worst", "1"]) == 0
+    output = capsys.readouterr().out
+    assert f"{found['overall']['rate']:.2%}" in output
+    assert f"After {found['worst'][0]['moves']}," in output
+    assert output.count("1 2 3 4 5 6 7") == 1
+
+
+def test_a_tournament_of_a_runs_checkpoints(capsys, tmp_path):
+    assert run(["train", "connect_four", *TINY_WORDS, "checkpoint_seconds=0", "--out", "a"]) == 0
+    capsys.readouterr()
+    assert run(["tournament", "a/checkpoints@2", "heuristic", "--games", "2", "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert len(found["ratings"]) == 4 + 2
+    folder = tmp_path / found["folder"]
+    assert len(read_games(folder / "games.jsonl")) == 15 * 2
+    assert json.loads((folder / "tournament.json").read_text())["ratings"] == found["ratings"]
+    assert run(["tournament", "a", "--games", "2"]) == 0
+    assert "runs/tournament-2" in capsys.readouterr().out
+
+
+class Tires:
+    def __init__(self, game, seed):
+        self.moves_left = 200
+
+    def act(self, observation):
+        self.moves_left -= 1
+        return observation["action_mask"].argmax() if self.moves_left else 1 / 0
+
+
+@pytest.mark.parametrize("command", ["eval random --against heuristic --against", "tournament"])
+def test_a_failing_agent_is_named_and_finished_games_are_kept(command, capsys):
+    name, options = f"python:{__name__}:Tires", "--game connect_four --games 100 --save-games g"
+    assert run(f"{command} {name} {options}".split()) == 2
+    output, errors = capsys.readouterr()
+    assert re.search(
+        rf"{name} raised ZeroDivisionError.* after \d+\. .* finished are in g$", errors
+    )
+    assert ("heuristic" in output) == command.startswith("eval")
+    games = read_games("g")
+    assert sum(name in game.players for game in games) >= 15
+    assert run(f"{command} {name} {options}".split()) == 2
+    assert "g already exists" in capsys.readouterr().err
+    assert read_games("g") == games
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -91,6 +159,19 @@ def test_a_users_agent_in_the_current_folder_may_print(tmp_path):
         ("eval random --against random --game connect_four --games many", "--games"),
         ("eval random --against random --game connect_four --games 0", "games must be"),
         ("eval random --against random --game connect_four --gmes 2", "--gmes"),
+        ("eval random --against random --game connect_four --partner random", "no partners"),
+        ("eval perfect --against random --game four_by_four --save-games a", "no exact solver"),
+        ("tournament random --game connect_four", "besides random"),
+        ("tournament random heuristic", "name the game"),
+        ("tournament heuristic --game connect_four --opening-moves 40", "opening moves must be"),
+        ("tournament heuristic --game connect_four --out /dev", "not empty"),
+        ("solve", "either moves"),
+        ("solve 448", "move 3: '8' is not a column"),
+        ("solve 1111111", "move 7: 1 (action 0) cannot be played: column 1 is full"),
+        ("solve 1212121", "the game is over"),
+        ("solve --file nowhere", "cannot read nowhere"),
+        ("accuracy random nowhere", "cannot read nowhere"),
+        ("accuracy random --worst -1", "worst must be"),
     ],
 )
 def test_a_mistake_gets_one_line_and_status_2_before_any_work(

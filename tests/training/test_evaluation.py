@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from fourfold.envs import get_game
+from fourfold.envs.players import AgentError
 from fourfold.training import evaluate
-from fourfold.training.arena import AgentError, random_openings
+from fourfold.training.arena import random_openings
 from fourfold.training.statistics import share_interval
 
 from ..reference import GAMES, reference_for
@@ -21,16 +22,18 @@ def test_a_match_adds_up_to_its_games_replayed_by_the_literal_rules(name):
     shares, margins, sides_by_opening = {}, [], {}
     for game in played:
         reference = reference_for(name)
-        for move in game.moves:
+        for move in game.actions:
             reference.play(move)
         assert reference.over
-        (side,) = (side for side in reference.sides if all(game.seating[s] == 0 for s in side))
+        (side,) = (
+            side for side in reference.sides if all(game.players[s] != "random" for s in side)
+        )
         share = (reference.rewards()[side[0]] * (sides - 1) + 1) / sides
         for seat in side:
             shares.setdefault(seat, []).append(share)
         totals = reference.totals()
         margins.append(totals[side[0]] - max(t for s, t in enumerate(totals) if s not in side))
-        sides_by_opening.setdefault(game.moves[:4], []).append(side)
+        sides_by_opening.setdefault(tuple(game.actions[:4]), []).append(side)
 
     assert all(sorted(each) == list(reference.sides) for each in sides_by_opening.values())
     assert result.by_seat == pytest.approx([np.mean(shares[seat]) for seat in sorted(shares)])
@@ -40,6 +43,22 @@ def test_a_match_adds_up_to_its_games_replayed_by_the_literal_rules(name):
     assert result.wins + result.draws + result.losses == 12
     assert result.mean_margin == (None if name == "connect_four" else np.mean(margins))
     assert result.interval[0] <= result.score <= result.interval[1]
+
+
+def test_beside_a_partner_the_agent_plays_each_opening_from_every_seat():
+    played = []
+    result = evaluate(
+        "minimax:1", "heuristic", "four_by_four:teams", 30, partner="random", on_game=played.append
+    )
+    assert (result.games, result.partner) == (32, "random")
+    shares, seats_by_opening = {}, {}
+    for game in played:
+        seat = game.players.index("minimax:1")
+        assert np.roll(game.players, -seat).tolist()[1:] == ["heuristic", "random", "heuristic"]
+        shares.setdefault(seat, []).append((game.rewards[seat] + 1) / 2)
+        seats_by_opening.setdefault(tuple(game.actions[:4]), []).append(seat)
+    assert [sorted(seats) for seats in seats_by_opening.values()] == [[0, 1, 2, 3]] * 8
+    assert result.by_seat == tuple(np.mean(shares[seat]) for seat in range(4))
 
 
 def test_the_seed_decides_everything():
@@ -132,6 +151,7 @@ def test_long_openings_never_finish_the_game():
         ({"games": 10**7}, "games must be"),
         ({"seed": -1}, "seed must be"),
         ({"opening_moves": 22}, "opening moves must be an integer from 0 to 21"),
+        ({"partner": "random"}, "has no partners"),
         ({"game": None}, "name the game"),
         ({"opponent": object()}, "neither an agent's name nor"),
     ],

@@ -54,6 +54,7 @@ def test_a_run_writes_its_folder(name, tmp_path):
 
     last = RunFolder(run).read_metrics()[-1]
     assert 0 <= last["score"] <= 1
+    assert ("mistake_rate" in last) == (name == "connect_four")
     events = EventAccumulator(str(run.folder / "tensorboard")).Reload()
     assert events.Scalars("value_loss")[-1].value == pytest.approx(last["value_loss"])
 
@@ -108,7 +109,7 @@ def test_a_real_process_can_be_stopped_and_resumed(number, tmp_path):
         assert process.returncode == 130
         assert f"fourfold train --resume {tmp_path}" in errors
         assert "Traceback" not in errors
-        assert RunFolder(tmp_path).read_checkpoint()[0].iteration == done
+        assert RunFolder(tmp_path).checkpoints.read()[0].iteration == done
     resume(tmp_path, {"iterations": done + 2})
     assert iterations_logged(tmp_path) == list(range(1, done + 3))
 
@@ -134,7 +135,7 @@ def test_a_run_without_a_checkpoint_starts_again(tmp_path):
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path, caplog):
     run = train(tiny(checkpoint_seconds=0), tmp_path / "whole")
     copy = shutil.copytree(run, tmp_path / "damaged")
-    older, newer = sorted((copy / "checkpoints").iterdir())
+    *_, older, newer = sorted((copy / "checkpoints").iterdir())
     newer.write_bytes(newer.read_bytes()[:-1])
     assert same_weights(run, resume(copy))
     assert "Trying the checkpoint before it" in caplog.text
@@ -146,6 +147,17 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path, caplog):
         resume(copy)
 
 
+def test_old_checkpoints_shrink_to_a_few_networks_spread_over_the_run(tmp_path):
+    run = train(tiny(iterations=30, checkpoint_seconds=0), tmp_path / "long")
+    paths = sorted((run.folder / "checkpoints").iterdir())
+    iterations = [int(path.name.removeprefix("iteration-").partition(".")[0]) for path in paths]
+    assert (len(paths), iterations[0], iterations[-2:]) == (8, 1, [29, 30])
+    assert np.diff(iterations).max() <= 10
+    assert [".model." in path.name for path in paths] == [True] * 6 + [False] * 2
+    assert same_weights(paths[-1], run)
+    assert same_weights(paths[0], train(tiny(iterations=1), tmp_path / "short"))
+
+
 def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(tmp_path, monkeypatch):
     def poison(metrics):
         if metrics["iteration"] == 3:
@@ -155,7 +167,7 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(tmp_path, monk
         train(tiny(checkpoint_seconds=0), tmp_path, callback=poison)
     monkeypatch.undo()
     load_model(tmp_path)  # Refuses weights that are not finite.
-    assert RunFolder(tmp_path).read_checkpoint()[0].iteration == 3
+    assert RunFolder(tmp_path).checkpoints.read()[0].iteration == 3
     assert resume(tmp_path).iterations == 4
 
 

@@ -18,15 +18,23 @@ from ..reference import GAMES, reference_for
 NO_MATCHES = {"evaluation.games": 0, "evaluation.final_games": 0, "threads": 2}
 
 
-def test_value_targets_of_a_game_worked_out_in_full():
+@pytest.mark.parametrize(
+    ("decays", "expected"),
+    [
+        # In seat order the returns are (.25, .025, -.275), (.5, .05, -.55) and (.8, -.3, -.5).
+        ([0.5, 0.5, 0.5], [[0.025, -0.275, 0.25], [0.05, -0.55, 0.5], [0.8, -0.3, -0.5]]),
+        # The second move was a random one, so nothing after it reaches the first two positions.
+        ([0.5, 0.0, 0.5], [[0.2, -0.3, 0.1], [0.4, -0.6, 0.2], [0.8, -0.3, -0.5]]),
+    ],
+)
+def test_value_targets_of_a_game_worked_out_in_full(decays, expected):
     # Three seats. Seat 1 moves twice, seat 2 is skipped, and seat 0 moves last and wins.
     game = get_game("four_by_four:free_for_all_3")
     examples = Examples.allocate(game, 1, 3)
     examples.states[:, 0] = [1, 1, 0]
     examples.values[:] = [[0, 0, 0], [0.2, 0.4, -0.6], [0.6, -0.1, -0.5]]
-    write_value_targets(game.rules, examples, np.array([3]), np.array([[1, -0.5, -0.5]]), 0.5)
-    # In seat order the returns are (.25, .025, -.275), (.5, .05, -.55) and (.8, -.3, -.5).
-    expected = [[0.025, -0.275, 0.25], [0.05, -0.55, 0.5], [0.8, -0.3, -0.5]]
+    rewards = np.array([[1, -0.5, -0.5]])
+    write_value_targets(game.rules, examples, np.array([3]), rewards, np.array(decays))
     assert np.allclose(examples.values, expected)
 
 
@@ -54,6 +62,28 @@ def test_openings_vary_and_offer_no_win():
         reference = reference_for("connect_four")
         reference.board = {(row, column): seat for row, column, seat in np.argwhere(observation)}
         assert not any(reference.after(move).over for move in reference.legal())
+
+
+def test_a_wandering_seat_offers_no_point_and_passes_none_up():
+    game, network = get_game("four_by_four"), make_agent("untrained", "four_by_four").network
+    selfplay = SelfPlay(game, SelfPlayConfig(simulations=2, wandering=0.5), make_streams(0, 200))
+    assert 0.4 < (selfplay.wanders_until > 0).mean() < 0.6
+
+    def can_score(position):
+        moves = np.flatnonzero(position.masks()[0])
+        after = position[[0] * len(moves)]
+        after.play(moves)
+        return after.totals().sum(axis=1).max() > position.totals().sum()
+
+    for ply in range(20):
+        before = selfplay.positions[:]
+        selfplay.step(network.evaluate)
+        wandered = np.flatnonzero(selfplay.wandered[:, ply])
+        assert len(wandered)
+        assert (selfplay.wanders_until[wandered, before.players[wandered]] > ply).all()
+        assert not any(
+            can_score(each[[i]]) for i in wandered for each in (before, selfplay.positions)
+        )
 
 
 def test_the_buffer_keeps_only_the_newest():

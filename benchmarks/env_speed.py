@@ -1,0 +1,215 @@
+"""Measure the environments beside their peers: one core, random legal moves, and an observation
+and a mask at every step.
+
+    pip install '.[bench]' && python benchmarks/env_speed.py
+
+The contestants take turns for several rounds, and each figure is the median of its rounds.
+"""
+
+import argparse
+import os
+import random
+import statistics
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from fourfold.envs import BatchEnv, connect_four_v0, four_by_four_v0
+from fourfold.training.display import console, print_table, progress_bar
+
+BATCH = 4096
+LARGE_BATCH = {"connect_four": 131_072, "four_by_four:duel": 16_384}
+PGX_BATCHES = (256, 1024, 4096, 16_384)
+MODES = ("duel", "good_neighbour", "teams")
+
+Work = Callable[[], int]
+"""Plays for a moment, and returns how many moves it made."""
+
+
+def aec_game(env: Any) -> Work:
+    def play() -> int:
+        env.reset()
+        moves = 0
+        for _ in env.agent_iter():
+            observation, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                break
+            legal = observation["action_mask"].nonzero()[0]
+            env.step(int(legal[int(random.random() * len(legal))]))
+            moves += 1
+        return moves
+
+    return play
+
+
+def open_spiel_game() -> Work:
+    from open_spiel.python import rl_environment
+
+    env = rl_environment.Environment("connect_four")
+
+    def play() -> int:
+        step, moves = env.reset(), 0
+        while not step.last():
+            legal = step.observations["legal_actions"][step.observations["current_player"]]
+            step = env.step([legal[int(random.random() * len(legal))]])
+            moves += 1
+        return moves
+
+    return play
+
+
+def pgx_step(games: int) -> Work:
+    import jax
+    import jax.numpy as jnp
+    import pgx
+    from pgx.experimental import auto_reset
+
+    env = pgx.make("connect_four")
+
+    @jax.jit
+    def advance(state: Any, key: Any) -> tuple[Any, Any]:
+        key, for_moves, for_resets = jax.random.split(key, 3)
+        # One number for each game, which is cheaper than jax.random.categorical.
+        ranks = jax.random.uniform(for_moves, (games,)) * state.legal_action_mask.sum(axis=1)
+        actions = jnp.argmax(state.legal_action_mask.cumsum(axis=1) > ranks[:, None], axis=1)
+        step = jax.vmap(auto_reset(env.step, env.init))
+        return step(state, actions, jax.random.split(for_resets, games)), key
+
+    first_key = jax.random.PRNGKey(0)
+    carried = jax.vmap(env.init)(jax.random.split(first_key, games)), first_key
+
+    def play() -> int:
+        nonlocal carried
+        for _ in range(10):
+            carried = advance(*carried)
+        carried[0].observation.block_until_ready()
+        return 10 * games
+
+    return play
+
+
+def batch_step(name: str, games: int, threads: int = 1) -> Work:
+    batch = BatchEnv(name, games, seed=0, threads=threads)
+    step = batch.reset()
+
+    def play() -> int:
+        nonlocal step
+        step = batch.step(batch.sample_actions())
+        return games
+
+    for _ in range(300):  # Until the games are spread over all their stages.
+        play()
+    return play
+
+
+def fill_outputs(name: str, games: int) -> Work:
+    """The floor under `batch_step`: fresh arrays of the same shapes, filled with a constant."""
+    arrays = tuple(BatchEnv(name, games).reset())
+
+    def fill() -> int:
+        nonlocal arrays
+        arrays = tuple(np.empty_like(array) for array in arrays)
+        for array in arrays:
+            array.fill(1)
+        return games
+
+    return fill
+
+
+def bytes_for_each_game(name: str, games: int) -> float:
+    tracemalloc.start()
+    batch = BatchEnv(name, games, seed=0)
+    steps = [batch.reset(), batch.step(batch.sample_actions())]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / len(steps[0].player)
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Threads that start in this block, as JAX's do, stay on the one core."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def race(contestants: dict[str, Work], rounds: int, seconds: float) -> dict[str, float]:
+    """Moves a second, by name."""
+    rates: dict[str, list[float]] = {name: [] for name in contestants}
+    with progress_bar(console(stderr=True), "Timing", rounds * len(contestants)) as show:
+        for _ in range(rounds):
+            for name, work in contestants.items():
+                work()
+                moves, began = 0, time.perf_counter()
+                while (elapsed := time.perf_counter() - began) < seconds:
+                    moves += work()
+                rates[name].append(moves / elapsed)
+                show(advance=1)
+    return {name: statistics.median(each) for name, each in rates.items()}
+
+
+def one_core_contestants() -> dict[str, Work]:
+    from pettingzoo.classic import connect_four_v3
+
+    contestants = {
+        "PettingZoo": aec_game(connect_four_v3.env()),
+        "OpenSpiel": open_spiel_game(),
+        "env connect_four": aec_game(connect_four_v0.env()),
+    }
+    contestants |= {f"env {mode}": aec_game(four_by_four_v0.env(mode=mode)) for mode in MODES}
+    contestants |= {f"Pgx {games}": pgx_step(games) for games in PGX_BATCHES}
+    for name in ("connect_four", *(f"four_by_four:{mode}" for mode in MODES)):
+        contestants[f"batch {name}"] = batch_step(name, BATCH)
+        contestants[f"fill {name}"] = fill_outputs(name, BATCH)
+    return contestants | {f"tenfold {name}": batch_step(name, 10 * BATCH) for name in LARGE_BATCH}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Measure the environments beside their peers.")
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=0.25, help="for each turn")
+    arguments = parser.parse_args()
+
+    with one_core():
+        rates = race(one_core_contestants(), arguments.rounds, arguments.seconds)
+    threaded = {
+        f"{threads} {name}": batch_step(name, games, threads)
+        for name, games in LARGE_BATCH.items()
+        for threads in (1, 2)
+    }
+    rates |= race(threaded, arguments.rounds, arguments.seconds)
+
+    rows = [["measure", "against", "target", "ours", "theirs", "ratio"]]
+
+    def compare(measure: str, against: str, target: str, ours: float, theirs: float) -> None:
+        ratio = ours / theirs
+        rows.append([measure, against, target, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ratio:.2f}"])
+
+    ours, pgx = rates["env connect_four"], max((f"Pgx {n}" for n in PGX_BATCHES), key=rates.get)
+    compare("Connect Four env()", "PettingZoo", ">= 20", ours, rates["PettingZoo"])
+    compare("Connect Four env()", "OpenSpiel", ">= 3", ours, rates["OpenSpiel"])
+    compare("Connect Four BatchEnv", pgx, ">= 8", rates["batch connect_four"], rates[pgx])
+    for mode in MODES:
+        compare(f"{mode} env()", "PettingZoo", ">= 8", rates[f"env {mode}"], rates["PettingZoo"])
+    for mode in MODES:
+        batch, fill = (rates[f"{what} four_by_four:{mode}"] for what in ("batch", "fill"))
+        compare(f"{mode} BatchEnv", "filling its outputs", ">= 0.25", batch, fill)
+    for name, games in LARGE_BATCH.items():
+        two, one = rates[f"2 {name}"], rates[f"1 {name}"]
+        compare(f"{name}, 2 threads", f"1 thread, {games} games", ">= 1.6", two, one)
+        large, small = rates[f"tenfold {name}"], rates[f"batch {name}"]
+        compare(f"{name}, {10 * BATCH} games", f"{BATCH} games", ">= 0.67", large, small)
+        large, small = (bytes_for_each_game(name, games) for games in (10 * BATCH, BATCH))
+        compare("  bytes for each game", f"{BATCH} games", "<= 1.5", large, small)
+    print_table(console(), "Moves a second", rows, text_columns=3)
+
+
+if __name__ == "__main__":
+    main()

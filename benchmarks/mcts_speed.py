@@ -1,0 +1,53 @@
+"""Time `mcts` beside OpenSpiel's C++ MCTSBot with one rollout, on Connect Four and one core.
+
+    pip install '.[bench]' && python benchmarks/mcts_speed.py
+
+Both use an exploration constant of 2, and neither stops early on a solved position.
+"""
+
+import statistics
+import time
+from collections.abc import Callable
+from functools import partial
+
+import pyspiel
+
+from fourfold.agents import make_agent
+from fourfold.agents.mcts import EXPLORATION
+from fourfold.envs import Positions, get_game
+from fourfold.training.display import console, print_table
+
+OPENINGS = ("", "4453", "44444123", "444441566666")
+ROUNDS = 9
+
+
+def seconds(searches: list[Callable[[], object]]) -> float:
+    began = time.perf_counter()
+    for search in searches:
+        search()
+    return time.perf_counter() - began
+
+
+def compare(simulations: int) -> list[str]:
+    game, peers_game = get_game("connect_four"), pyspiel.load_game("connect_four")
+    agent = make_agent(f"mcts:{simulations}", game, seed=0)
+    rollouts = pyspiel.RandomRolloutEvaluator(1, 0)
+    peer = pyspiel.MCTSBot(peers_game, rollouts, EXPLORATION, simulations, 1000, False, 0, False)
+    ours, theirs = [], []
+    for moves in OPENINGS:
+        position, state = Positions.after(game, moves), peers_game.new_initial_state()
+        for action in game.parse_moves(moves):
+            state.apply_action(action)
+        seen = {"observation": position.observations()[0], "action_mask": position.masks()[0]}
+        ours.append(partial(agent.act, seen))
+        theirs.append(partial(peer.step, state))
+    times = [(seconds(ours), seconds(theirs)) for _ in range(1 + ROUNDS)][1:]
+    rates = [
+        len(OPENINGS) * simulations / statistics.median(each) for each in zip(*times, strict=True)
+    ]
+    return [f"{simulations:,}", *(f"{rate:,.0f}" for rate in rates), f"{rates[0] / rates[1]:.2f}"]
+
+
+if __name__ == "__main__":
+    rows = [["simulations", "ours", "OpenSpiel", "ratio"], *map(compare, (1000, 10_000, 100_000))]
+    print_table(console(), "Simulations a second. The target is a ratio of 5.", rows)

@@ -1,0 +1,83 @@
+"""Check the solver on Pons' positions, and time it beside BitBully on one core.
+
+    pip install '.[bench]' && python benchmarks/solver_speed.py [SET ...] [--pons FOLDER]
+
+Each solver starts each set with an empty table, has no book, and is called from Python once for
+each position, on a board that was set up beforehand. The two take turns every few positions.
+"""
+
+import argparse
+import os
+import time
+from pathlib import Path
+
+import bitbully
+import numpy as np
+
+from fourfold.agents.connect_four.solver import BEST_SCORE, ConnectFourSolver
+from fourfold.envs import Positions, get_game
+from fourfold.training.display import console, print_table, progress_bar
+from fourfold.training.position_files import read_positions
+
+PONS = Path(__file__).parent.parent.parent / "shared" / "data" / "pons"
+EASIER_SETS = ("L3_R1", "L2_R1", "L2_R2", "L1_R1", "L1_R2")
+TURN = 50
+GAME = get_game("connect_four")
+
+
+def read(path: Path) -> tuple[Positions, list[list[int]], list[int]]:
+    source = read_positions(path, GAME)
+    return source.positions, source.moves, [int(line.split()[1]) for line in path.open()]
+
+
+def side_by_side(path: Path) -> list[str]:
+    positions, moves, expected = read(path)
+    ours, peer = ConnectFourSolver(), bitbully.BitBully(opening_book=None)
+    ours.score(Positions.after(GAME, "121212"))  # Loads the kernel and allocates the table.
+    boards, states = [bitbully.Board(line) for line in moves], list(positions.states)
+    scores, our_time, peer_time = [], 0.0, 0.0
+    with progress_bar(console(stderr=True), path.name, len(moves)) as show:
+        for first in range(0, len(moves), TURN):
+            rows, began = slice(first, first + TURN), time.perf_counter()
+            scores += [ours.clamped(state, -BEST_SCORE, BEST_SCORE) for state in states[rows]]
+            handed_over = time.perf_counter()
+            for board in boards[rows]:
+                peer.mtdf(board)
+            our_time += handed_over - began
+            peer_time += time.perf_counter() - handed_over
+            show(advance=TURN)
+    milliseconds = [f"{1000 * seconds / len(moves):.4g}" for seconds in (our_time, peer_time)]
+    return [path.name, agreement(scores, expected), *milliseconds, f"{peer_time / our_time:.2f}"]
+
+
+def alone(path: Path) -> list[str]:
+    positions, _, expected = read(path)
+    began = time.perf_counter()
+    scores = ConnectFourSolver().score(positions).tolist()
+    milliseconds = 1000 * (time.perf_counter() - began) / len(scores)
+    return [f"{path.name}, all cores", agreement(scores, expected), f"{milliseconds:.4g}", "", ""]
+
+
+def agreement(scores: list[int], expected: list[int]) -> str:
+    return f"{np.equal(scores, expected).sum()}/{len(expected)}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("sets", nargs="*", default=[*EASIER_SETS, "L1_R3"], metavar="SET")
+    parser.add_argument("--pons", type=Path, default=PONS, help="the folder of Test_L*_R* files")
+    arguments = parser.parse_args()
+    if not arguments.pons.is_dir():
+        print(f"Skipping: Pons' test positions are not in {arguments.pons}")
+        return
+
+    rows, cores = [["set", "right", "ours", "BitBully", "speed-up"]], os.sched_getaffinity(0)
+    for name in arguments.sets:
+        path = arguments.pons / f"Test_{name}"
+        os.sched_setaffinity(0, {min(cores)} if name in EASIER_SETS else cores)
+        rows.append(side_by_side(path) if name in EASIER_SETS else alone(path))
+    print_table(console(), "Milliseconds for a position. The target is a speed-up of 1.", rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,121 @@
+"""Make the Connect Four test positions that `fourfold accuracy` uses, with Fourfold's own solver.
+
+    python scripts/make_test_positions.py [--count 1000]
+
+As in Pascal Pons' six sets, the positions come from random play, the mover cannot win at once, and
+they are grouped by the moves played and by the moves left under perfect play.
+"""
+
+import argparse
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fourfold.agents.connect_four.solver import BEST_SCORE, ConnectFourSolver
+from fourfold.agents.solvers import score_every_move
+from fourfold.agents.storage import write_atomically
+from fourfold.agents.threads import map_in_threads
+from fourfold.envs import Positions
+from fourfold.envs.randomness import make_streams
+
+HEADER = """\
+# Fourfold test positions, format 1, made by scripts/make_test_positions.py.
+# The moves so far, then the result of each column for the mover: Win, Draw, Loss, or x if full.
+"""
+SEED = 0
+TABLE_BITS = 27  # 1 GiB.
+GAMES_AT_ONCE = 200
+
+
+class Group(NamedTuple):
+    played: range
+    left: range
+
+
+OPENING, MIDDLE, END = range(4, 15), range(15, 29), range(29, 42)
+FEW, MORE, MOST = range(14), range(14, 28), range(28, 43)
+GROUPS = {
+    "opening_easy": Group(OPENING, FEW),
+    "opening_medium": Group(OPENING, MORE),
+    "opening_hard": Group(OPENING, MOST),
+    "middle_easy": Group(MIDDLE, FEW),
+    "middle_medium": Group(MIDDLE, MORE),
+    "end_easy": Group(END, FEW),
+}
+
+solver = ConnectFourSolver(TABLE_BITS)
+game = solver.game
+
+
+def random_lines(lengths: range, random: np.random.Generator) -> list[str]:
+    """One position from each of some random games: any of those with a length in `lengths`."""
+    streams = make_streams(int(random.integers(2**63)), GAMES_AT_ONCE)
+    lines = []
+    for index in range(GAMES_AT_ONCE):
+        position, line = Positions.start(game), ""
+        while not position.over[0]:
+            move = position.random_moves(streams[index : index + 1])
+            position.play(move)
+            line += game.format_move(int(move[0]))
+        if (length := random.choice(lengths)) < len(line):
+            lines.append(line[:length])
+    return lines
+
+
+def moves_left(tokens: int, score: int) -> int:
+    """Under perfect play, the last move included."""
+    if not score:
+        return game.max_moves - tokens
+    winner_moves_first = (tokens % 2 == 0) == (score > 0)
+    return 2 * (BEST_SCORE + 1 - abs(score)) - winner_moves_first - tokens
+
+
+def belongs(line: str, group: Group) -> bool:
+    """It asks only about scores near the group's, since slow wins take long to prove."""
+    state, tokens = Positions.after(game, line).states[0], len(line)
+    lefts = {score: moves_left(tokens, score) for score in range(-BEST_SCORE, BEST_SCORE + 1)}
+
+    def ends_within(moves: int) -> bool:
+        if lefts[0] <= moves:
+            return True
+        slower = [score for score, left in lefts.items() if left > moves]
+        low, high = min(slower), max(slower)
+        wins = solver.clamped(state, high, high + 1) > high
+        return wins or solver.clamped(state, low - 1, low) < low
+
+    return not ends_within(max(2, group.left.start - 1)) and ends_within(group.left.stop - 1)
+
+
+def make_group(group: Group, count: int, random: np.random.Generator) -> str:
+    found: dict[bytes, str] = {}
+    while len(found) < count:
+        lines = random_lines(group.played, random)
+        fits = map_in_threads(lambda line: belongs(line, group), lines, solver.threads)
+        for line in np.array(lines)[fits].tolist():
+            found.setdefault(Positions.after(game, line).states.tobytes(), line)
+    lines = list(found.values())[:count]
+    positions = Positions.start(game, count)
+    positions.replay([game.parse_moves(line) for line in lines])
+    rows = [
+        [line, *("x" if np.isnan(sign) else "LDW"[int(sign) + 1] for sign in signs)]
+        for line, signs in zip(lines, score_every_move(solver, positions, exact=False), strict=True)
+    ]
+    return HEADER + "".join(" ".join(row) + "\n" for row in rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Make the test positions.")
+    parser.add_argument("--count", type=int, default=1000, help="positions in each group")
+    default = Path(__file__).parent.parent / "agents" / "connect_four" / "test_positions"
+    parser.add_argument("--out", type=Path, default=default)
+    arguments = parser.parse_args()
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    for index, (name, group) in reversed(list(enumerate(GROUPS.items()))):
+        text = make_group(group, arguments.count, np.random.default_rng([SEED, index]))
+        write_atomically(arguments.out / f"{name}.txt", text)
+        print(f"{name} is done.", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""Stable-Baselines3 as a client."""
+
+import runpy
+
+import numpy as np
+import pytest
+from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
+from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+from fourfold.agents import GymEnv
+from fourfold.training.sb3 import SB3VecEnv
+
+from ..helpers import ROOT
+from ..reference import GAMES
+
+
+# It takes any observation with three axes for an image, and gives advice on those.
+@pytest.mark.filterwarnings("ignore:.*forfeits", "ignore:.*image")
+@pytest.mark.parametrize("name", GAMES)
+def test_it_accepts_the_env(name):
+    check_env(GymEnv(name, seat="random"))
+
+
+@pytest.mark.parametrize("name", ["connect_four", "four_by_four:teams"])
+def test_the_vec_env_equals_single_envs_side_by_side(name):
+    ours = SB3VecEnv(name, 4, seat="random")
+    theirs = DummyVecEnv([lambda: GymEnv(name, seat="random")] * 4)
+    assert is_masking_supported(ours)
+    for envs in (ours, theirs):
+        envs.seed(3)
+        envs.set_options({"moves": ours.get_attr("game")[0].format_move(0)})
+    np.testing.assert_equal(ours.reset(), theirs.reset())
+    for turn in range(40):
+        if turn == 5:
+            ours.env_method("set_opponent", "minimax:1")
+            theirs.env_method("set_opponent", "minimax:1")
+        masks = get_action_masks(ours)
+        assert np.array_equal(masks, get_action_masks(theirs))
+        np.testing.assert_equal(ours.step(masks.argmax(axis=1)), theirs.step(masks.argmax(axis=1)))
+        np.testing.assert_equal(ours.reset_infos, theirs.reset_infos)
+    with pytest.raises(ValueError, match="all games at once"):
+        ours.env_method("set_opponent", "random", indices=0)
+
+
+def test_maskable_ppo_learns_to_beat_random_play_from_each_seat():
+    example = runpy.run_path(ROOT / "examples" / "maskable_ppo.py")
+    model = example["train"]()
+    assert min(example["win_rate"](model, seat) for seat in (0, 1)) >= 0.75

@@ -1,0 +1,94 @@
+"""Game records: JSON Lines files, with the moves in the written notation."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import pydantic
+
+from ..envs import Positions, get_game
+from .text_files import read_text
+
+RECORD_VERSION = 1
+MAX_RECORD_BYTES = 500_000_000
+
+
+@dataclass(frozen=True)
+class GameRecord:
+    """One finished game."""
+
+    game: str
+    """Its full name."""
+    first_player: int
+    moves: str
+    opening_moves: int
+    """How many of the moves were random, rather than the players'."""
+    players: tuple[str, ...]
+    """Like the two that follow, it has an entry for each seat."""
+    totals: tuple[int, ...]
+    rewards: tuple[float, ...]
+
+    @property
+    def actions(self) -> list[int]:
+        return get_game(self.game).parse_moves(self.moves)
+
+    def replay(self) -> Positions:
+        """The position before each move, and then the final one."""
+        actions = self.actions
+        positions = Positions.start(get_game(self.game), len(actions) + 1, self.first_player)
+        positions.replay([actions[:count] for count in range(len(actions) + 1)])
+        return positions
+
+
+_RECORD = pydantic.TypeAdapter(GameRecord)
+
+
+@contextmanager
+def record_writer(path: str | os.PathLike[str] | None) -> Iterator[Callable[[GameRecord], None]]:
+    """Yields a function that saves a game at once, so that a later failure loses none."""
+    if path is None:
+        yield lambda record: None
+        return
+    path = Path(path)
+    if path.is_file() and path.stat().st_size:
+        raise ValueError(f"{path} already exists: choose another file for the games")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a", encoding="utf-8", buffering=1) as file:
+        yield lambda record: print(
+            json.dumps({"version": RECORD_VERSION} | asdict(record)), file=file
+        )
+
+
+def read_games(path: str | os.PathLike[str]) -> list[GameRecord]:
+    """The games in a file, each checked against the rules."""
+    records = []
+    for number, line in enumerate(read_text(Path(path), MAX_RECORD_BYTES).split("\n"), 1):
+        try:
+            if line.strip():
+                records.append(_parse(line))
+        except ValueError as error:
+            raise ValueError(f"{os.fspath(path)}, line {number}: {error}") from None
+    return records
+
+
+def _parse(line: str) -> GameRecord:
+    try:
+        fields = json.loads(line)
+    except (json.JSONDecodeError, RecursionError):
+        raise ValueError("it is not whole JSON") from None
+    if not isinstance(fields, dict) or not isinstance(fields.get("version"), int):
+        raise ValueError("it is not a game record, which has a version")
+    if fields["version"] > RECORD_VERSION:
+        raise ValueError(f"it has record format {fields['version']}: it needs a newer Fourfold")
+    try:
+        record = _RECORD.validate_python(fields)
+    except pydantic.ValidationError as error:
+        problem = error.errors()[0]
+        raise ValueError(f"{problem['loc'][0]}: {problem['msg']}") from None
+    final = Positions.after(get_game(record.game), record.moves, record.first_player)
+    if not final.over[0] or tuple(final.totals()[0].tolist()) != record.totals:
+        raise ValueError("its moves do not lead to its totals")
+    return record
