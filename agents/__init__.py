@@ -5,6 +5,7 @@ from .base import BatchAgent
 from .gym_envs import GymEnv, GymVectorEnv
 from .registry import make_agent
 from .solvers import make_solver
+from .users_code import allow_network
 
 __all__ = [
     "Agent",
@@ -12,6 +13,7 @@ __all__ = [
     "BatchAgent",
     "GymEnv",
     "GymVectorEnv",
+    "allow_network",
     "make_agent",
     "make_solver",
 ]

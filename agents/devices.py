@@ -1,5 +1,6 @@
 """Where torch runs, and on how many threads."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -43,8 +44,9 @@ def flushed_denormals() -> Iterator[None]:
     The gradients of unlikely moves, and Adam's moments for rare patterns, get small enough to send
     the processor down a very slow path.
     """
+    before = sys.float_info.min / 2 == 0
     torch.set_flush_denormal(True)
     try:
         yield
     finally:
-        torch.set_flush_denormal(False)
+        torch.set_flush_denormal(before)

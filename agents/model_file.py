@@ -12,6 +12,7 @@ from ..envs import get_game
 from .network_config import NetworkConfig
 from .networks import Network, build_network
 from .storage import Arrays, read_arrays, write_arrays
+from .users_code import is_import_path, require_allowed
 
 MODEL_NAME = "model.safetensors"
 MODEL_VERSION = 1
@@ -73,14 +74,16 @@ def load_model(path: str | os.PathLike[str]) -> Network:
     weights = without_extras(arrays)
     try:
         game, config = get_game(header["game"]), NetworkConfig.model_validate(header["network"])
-        # Allocate nothing until the file has shown that it holds weights of the stated shape.
-        with torch.device("meta"):
+        require_allowed(config.kind, path)
+        # Allocate nothing until the file has shown that it holds weights of the stated shape. A
+        # user's network may hold more than its weights, though.
+        with torch.device("cpu" if is_import_path(config.kind) else "meta"):
             network = build_network(game, config, seed=0)
+        types = {name: tensor.dtype for name, tensor in network.state_dict().items()}
         set_weights(network, weights, assign=True)
     except (KeyError, RuntimeError, pydantic.ValidationError):
         raise ValueError(f"{path} is damaged: its weights do not fit its description") from None
-    if not all(
-        array.dtype == np.float32 and np.isfinite(array).all() for array in weights.values()
-    ):
-        raise ValueError(f"{path} is damaged: its weights are not all finite float32 numbers")
-    return network.eval()
+    for name, tensor in network.state_dict().items():
+        if tensor.dtype != types[name] or not np.isfinite(weights[name]).all():
+            raise ValueError(f"{path} is damaged: its weights are not all finite {types[name]}")
+    return network

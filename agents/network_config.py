@@ -1,14 +1,13 @@
 """The shape of a network. This module does not import torch."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from ..envs import Game
 from ..envs.checks import check_choice
 from ..envs.game import MoveKindFeatures, PatternFeatures
-
-Kind = Literal["patterns", "move_kinds", "mlp", "resnet"]
+from .users_code import check_import_path, is_import_path
 
 _FEATURES_NEEDED = {"patterns": PatternFeatures, "move_kinds": MoveKindFeatures}
 
@@ -20,13 +19,15 @@ class Settings(BaseModel):
 
 
 class NetworkConfig(Settings):
-    kind: Kind
+    kind: str
     width: int = Field(ge=4, le=1024)
     blocks: int = Field(ge=1, le=40)
 
     @field_validator("kind", mode="before")
     @classmethod
     def _known_kind(cls, kind: Any) -> str:
+        if is_import_path(kind):
+            return check_import_path(kind)
         return check_choice("network", kind, ("patterns", "move_kinds", "mlp", "resnet"))
 
     @staticmethod

@@ -17,6 +17,7 @@ from ..envs.jit import entry
 from .devices import one_torch_thread
 from .network_config import NetworkConfig
 from .pattern_table import sum_rows
+from .users_code import call_import_path
 
 
 class Network(nn.Module):
@@ -178,6 +179,29 @@ class ResNet(Network):
         return self.policy(flat), self.value(self.summary(flat).relu_())
 
 
+class UsersNetwork(Network):
+    """Wraps the module that a user's `factory(game, config)` returns."""
+
+    def __init__(self, game: Game, config: NetworkConfig) -> None:
+        super().__init__(game, config)
+        self.module = call_import_path(config.kind, game, config)
+        if not isinstance(self.module, nn.Module) or not list(self.module.parameters()):
+            raise ValueError(f"{config.kind} must return a torch module that has parameters")
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        try:
+            logits, values = self.module(observations)
+            shapes = [tuple(logits.shape), tuple(values.shape)]
+        except Exception as error:
+            raise ValueError(f"{self.config.kind} gave no logits and values: {error!r}") from error
+        wanted = [(len(observations), size) for size in (self.game.actions, self.game.seats)]
+        if shapes != wanted:
+            raise ValueError(
+                f"{self.config.kind} must give outputs of shapes {wanted}, not {shapes}"
+            )
+        return logits, values
+
+
 _KINDS: dict[str, type[Network]] = {
     "patterns": PatternNetwork,
     "move_kinds": MoveKindNetwork,
@@ -191,7 +215,7 @@ def build_network(game: Game, config: NetworkConfig, seed: int) -> Network:
     config.check_fits(game)
     with torch.random.fork_rng(devices=[]), one_torch_thread():
         torch.default_generator.manual_seed(seed)
-        return _KINDS[config.kind](game, config)
+        return _KINDS.get(config.kind, UsersNetwork)(game, config).eval()
 
 
 def _features(

@@ -1,6 +1,5 @@
 """Agents by name. Torch is imported only for names that need a network."""
 
-import importlib
 import os
 import re
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from .mcts import MonteCarloAgent
 from .minimax import MinimaxAgent
 from .picking import ScoringAgent
 from .solvers import make_solver
+from .users_code import call_import_path, is_import_path
 
 AgentName = str | os.PathLike[str]
 
@@ -40,7 +40,7 @@ def make_agent(name: AgentName, game: str | Game | None = None, seed: int | None
         return _network_agent(os.fspath(name), Path(name), chosen, seed, 0)
     if not isinstance(name, str):
         raise ValueError(f"an agent's name must be a string or a path, not {name!r}")
-    if name.strip().lower().startswith("python:"):
+    if is_import_path(name):
         return _users_agent(name.strip(), _required(chosen, name), seed)
 
     source, search = split_search(name)
@@ -174,14 +174,7 @@ def _network_agent(
 
 
 def _users_agent(name: str, game: Game, seed: int | None) -> Agent:
-    parts = name.split(":")
-    if len(parts) != 3 or not all(parts):
-        raise ValueError(f"{name!r} must have the form python:package.module:factory")
-    try:
-        factory = getattr(importlib.import_module(parts[1]), parts[2])
-        agent = factory(game.name, seed)
-    except Exception as error:
-        raise ValueError(f"cannot make {name}: {type(error).__name__}: {error}") from error
+    agent = call_import_path(name, game.name, seed)
     if not isinstance(agent, Agent):
         raise ValueError(f"{name} returned {agent!r}, which has no act()")
     return agent

@@ -1,9 +1,10 @@
 """Train from scratch for five minutes with three seeds, and measure each game's targets.
 
-    python benchmarks/strength.py [GAME ...] [--pons FOLDER] [--out FOLDER]
+    python benchmarks/strength.py [GAME ...] [--algorithm ppo] [--pons FOLDER] [--out FOLDER]
 
-All four games take about 75 minutes, and need the machine to themselves. Finished runs and their
-figures are kept in --out, so the script can be stopped and started again.
+AlphaZero's four games take about 75 minutes, and PPO's two about 35. They need the machine to
+themselves. Finished runs and their figures are kept in --out, so the script can be stopped and
+started again.
 """
 
 import argparse
@@ -28,7 +29,7 @@ class Measure(NamedTuple):
     target: str
 
 
-MEASURES = {
+ALPHAZERO = {
     "connect_four": [Measure("", None, 0, "<= 6.5%"), Measure("@600", None, 0, "<= 3.0%")],
     "four_by_four:duel": [
         Measure("", "minimax:2", 400, ">= 0.80"),
@@ -43,6 +44,11 @@ MEASURES = {
         Measure("@128", "minimax:1", 1200, ""),
     ],
 }
+PPO = {
+    "connect_four": [Measure("", None, 0, "<= 6.0%")],
+    "four_by_four:duel": [Measure("", "minimax:2", 400, ">= 0.85")],
+}
+MEASURES = {"alphazero": ALPHAZERO, "ppo": PPO}
 
 
 def mistake_rate(agent: str, pons: Path, seed: int) -> float:
@@ -70,16 +76,22 @@ def kept(path: Path, compute: Callable[[], list[list[float]]]) -> list[list[floa
 
 
 def benchmark(game: str, arguments: argparse.Namespace) -> list[list[str]]:
-    stem = f"{game.replace(':', '_')}-{arguments.minutes:g}min"
+    algorithm, measures = arguments.algorithm, MEASURES[arguments.algorithm][game]
+    stem = f"{game.replace(':', '_')}-{algorithm}-{arguments.minutes:g}min"
 
     def figures(agent: str) -> list[list[float]]:
-        return [measure(agent, game, what, arguments.pons) for what in MEASURES[game]]
+        return [measure(agent, game, what, arguments.pons) for what in measures]
 
     def trained(seed: int) -> list[list[float]]:
         folder = arguments.out / f"{stem}-seed{seed}"
         if not (folder / "results.json").exists():
             shutil.rmtree(folder, ignore_errors=True)
-            settings = {"minutes": arguments.minutes, "seed": seed, "threads": 2}
+            settings = {
+                "minutes": arguments.minutes,
+                "seed": seed,
+                "threads": 2,
+                "algorithm": algorithm,
+            }
             train(load_config(game, settings | {"evaluation.final_games": 0}), folder)
         return figures(str(folder))
 
@@ -97,13 +109,14 @@ def benchmark(game: str, arguments: argparse.Namespace) -> list[list[str]]:
             " ".join(describe(run[index]).split()[0] for run in runs),
             describe(untrained[index]),
         ]
-        for index, what in enumerate(MEASURES[game])
+        for index, what in enumerate(measures)
     ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("games", nargs="*", default=list(MEASURES), metavar="GAME")
+    parser.add_argument("games", nargs="*", metavar="GAME")
+    parser.add_argument("--algorithm", choices=MEASURES, default="alphazero")
     parser.add_argument("--minutes", type=float, default=5)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--pons", type=Path, default=PONS, help="the folder of *.moves files")
@@ -112,9 +125,10 @@ def main() -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
 
     rows = [["game", "measure", "target", "median", "seeds", "untrained"]]
-    for game in arguments.games:
-        if game not in MEASURES:
-            parser.error(f"{game} has no targets; choose from {', '.join(MEASURES)}")
+    games = MEASURES[arguments.algorithm]
+    for game in arguments.games or games:
+        if game not in games:
+            parser.error(f"{game} has no targets; choose from {', '.join(games)}")
         if game != "connect_four":
             rows += benchmark(game, arguments)
         elif any(arguments.pons.glob("*.moves")):

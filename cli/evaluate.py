@@ -6,7 +6,16 @@ from typing import Annotated
 
 import typer
 
-from .options import GameName, Json, OpeningMoves, SaveGames, Seed, kept_games, print_json
+from .options import (
+    AllowNetwork,
+    GameName,
+    Json,
+    OpeningMoves,
+    SaveGames,
+    Seed,
+    kept_games,
+    print_json,
+)
 
 
 def match(
@@ -20,6 +29,7 @@ def match(
         str | None, typer.Option(help="In teams, who sits opposite. Default: the agent itself.")
     ] = None,
     save_games: SaveGames = None,
+    allow_network: AllowNetwork = None,
     json: Json = False,
 ) -> None:
     """Play matches from random openings, each played from every side."""

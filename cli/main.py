@@ -7,14 +7,15 @@ from typing import Annotated
 
 import typer
 
-from . import evaluate, perfect_play, tournament, train
+from . import evaluate, experiment, perfect_play, tournament, train
 
 USER_MISTAKE = 2
 FAILURE = 1
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("train")(train.train)
-app.command("report")(train.report)
+app.command("experiment")(experiment.experiment)
+app.command("report")(experiment.report)
 app.command("eval")(evaluate.match)
 app.command("tournament")(tournament.tournament)
 app.command("accuracy")(perfect_play.accuracy)

@@ -15,6 +15,24 @@ GameName = Annotated[
     str | None, typer.Option("--game", help="Such as four_by_four:teams. Default: the model's own.")
 ]
 OpeningMoves = Annotated[int, typer.Option(help="Random moves that start each game.")]
+
+
+def _allow_networks(names: list[str] | None) -> None:
+    if names:
+        from ..agents import allow_network
+
+        for name in names:
+            allow_network(name)
+
+
+AllowNetwork = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="python:MODULE:FACTORY",
+        callback=_allow_networks,
+        help="Let a model import this network's code.",
+    ),
+]
 SaveGames = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A new JSON Lines file for the games.")
 ]

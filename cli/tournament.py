@@ -7,7 +7,16 @@ from typing import Annotated
 
 import typer
 
-from .options import GameName, Json, OpeningMoves, SaveGames, Seed, kept_games, print_json
+from .options import (
+    AllowNetwork,
+    GameName,
+    Json,
+    OpeningMoves,
+    SaveGames,
+    Seed,
+    kept_games,
+    print_json,
+)
 
 
 def tournament(
@@ -26,6 +35,7 @@ def tournament(
         Path | None, typer.Option(help="A new or empty folder. Default: a new one under runs/.")
     ] = None,
     save_games: SaveGames = None,
+    allow_network: AllowNetwork = None,
     json: Json = False,
 ) -> None:
     """Play a round robin, and rate the agents on the Elo scale."""

@@ -1,4 +1,4 @@
-"""`fourfold train` and `fourfold report`."""
+"""`fourfold train`."""
 
 import sys
 from contextlib import redirect_stdout
@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Json, print_json
+from .options import AllowNetwork, Json, print_json
 
 
 def train(
@@ -24,6 +24,7 @@ def train(
     resume: Annotated[
         Path | None, typer.Option(help="Go on with the run in this folder, and give no CONFIG.")
     ] = None,
+    allow_network: AllowNetwork = None,
     json: Json = False,
 ) -> None:
     """Train a network by self-play, as in: fourfold train connect_four minutes=2"""
@@ -49,18 +50,3 @@ def train(
     else:
         print_matches(console(), run.results)
         say(console(), f"\nThe finished model and report.html are in {run.folder}")
-
-
-def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")], json: Json = False
-) -> None:
-    """Write a run's HTML report, also while it is training."""
-    from ..training.report import write_report
-    from ..training.run_folder import RunFolder
-
-    run = RunFolder(folder)
-    write_report(run)
-    if json:
-        print_json({"report": str(run.report)})
-    else:
-        print(run.report)

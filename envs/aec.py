@@ -191,11 +191,17 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         )
 
     @property
-    def infos(self) -> dict[str, dict[str, Any]]:  # pyright: ignore[reportIncompatibleVariableOverride]
+    def infos(self) -> dict[str, dict[str, Any]]:
         """Made when they are asked for, since making all of them costs more than a step."""
         if len(known := self._infos) < len(self.agents):
-            self._infos = {each: known.get(each) or self.game.info(self._state) for each in self.agents}
+            self._infos = {
+                each: known.get(each) or self.game.info(self._state) for each in self.agents
+            }
         return self._infos
+
+    @infos.setter
+    def infos(self, infos: dict[str, dict[str, Any]]) -> None:  # pyright: ignore[reportIncompatibleVariableOverride]
+        self._infos = infos
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         self._require_reset("agent_iter")

@@ -63,10 +63,12 @@ class Player:
             except Exception as error:
                 raise AgentError(f"{self.name} raised {error!r} in reset()") from error
 
-    def ask(self, positions: Positions, streams: np.ndarray, histories: np.ndarray) -> np.ndarray:
+    def ask(
+        self, positions: Positions, streams: np.ndarray, histories: np.ndarray | None
+    ) -> np.ndarray:
         """A legal move in each position.
 
-        `histories` (positions, any) holds the moves that led to each, padded with -1.
+        `histories` (positions, any) holds the moves that led to each, padded with -1, for errors.
         """
         began = time.perf_counter()
         if isinstance(self.agent, PositionAgent):
@@ -77,10 +79,14 @@ class Player:
         self.moves += len(actions)
         return actions
 
-    def _ask_and_check(self, positions: Positions, histories: np.ndarray) -> np.ndarray:
+    def _ask_and_check(self, positions: Positions, histories: np.ndarray | None) -> np.ndarray:
         game, observations, masks = positions.game, positions.observations(), positions.masks()
 
         def failure(what: str, index: int) -> AgentError:
+            if histories is None:
+                return AgentError(
+                    f"{self.name} {what} in:\n{game.draw_text(positions.states[index])}"
+                )
             moves = game.format_moves(move for move in histories[index].tolist() if move >= 0)
             return AgentError(f"{self.name} {what} {f'after {moves}' if moves else 'at the start'}")
 

@@ -1,5 +1,6 @@
 """Self-play training and evaluation. Torch is imported only once training is asked for."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from .config import TrainConfig
@@ -10,6 +11,7 @@ from .records import GameRecord, read_games
 from .round_robin import TournamentResult, tournament
 
 if TYPE_CHECKING:
+    from .experiments.runner import run_experiment
     from .runs import Run, resume, train
 
 __all__ = [
@@ -24,14 +26,21 @@ __all__ = [
     "load_config",
     "read_games",
     "resume",
+    "run_experiment",
     "tournament",
     "train",
 ]
 
 
-def __getattr__(name: str) -> Any:
-    if name not in ("Run", "resume", "train"):
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from . import runs
+_NEED_TORCH = {
+    "Run": "runs",
+    "resume": "runs",
+    "train": "runs",
+    "run_experiment": "experiments.runner",
+}
 
-    return getattr(runs, name)
+
+def __getattr__(name: str) -> Any:
+    if name not in _NEED_TORCH:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_NEED_TORCH[name]}", __name__), name)

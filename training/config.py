@@ -16,7 +16,7 @@ MAX_TREE_NODES = 4_000_000
 
 class SelfPlayConfig(Settings):
     games: int = Field(512, ge=1, le=65_536)
-    """Games in progress, shared out among the threads."""
+    """Games in progress, shared out among the threads. PPO plays them out in each iteration."""
     moves: int = Field(16, ge=1, le=1024)
     """Moves made in each of them in one iteration."""
     simulations: int = Field(32, ge=2, le=10_000)
@@ -46,6 +46,40 @@ class LearnerConfig(Settings):
     buffer_size: int = Field(200_000, ge=1, le=10_000_000)
 
 
+class PPOConfig(Settings):
+    epochs: int = Field(1, ge=1, le=100)
+    clip: float = Field(0.2, gt=0, le=1)
+    entropy_weight: float = Field(0.05, ge=0, le=10)
+    gae_lambda: float = Field(0.7, ge=0, le=1)
+
+
+class OpponentsConfig(Settings):
+    """Whom PPO plays. `current`, `pool` and `fixed` are shares of the games, in any unit."""
+
+    current: float = Field(1.0, ge=0, le=1e6)
+    pool: float = Field(0.0, ge=0, le=1e6)
+    fixed: float = Field(0.0, ge=0, le=1e6)
+    agents: list[str] = Field([], max_length=20)
+    """The fixed ones."""
+    pool_size: int = Field(8, ge=1, le=100)
+    snapshot_every: int = Field(50, ge=1, le=10**9)
+    """In iterations."""
+    weighting: Literal["uniform", "losses"] = "uniform"
+
+    @field_validator("weighting", mode="before")
+    @classmethod
+    def _known_weighting(cls, name: Any) -> str:
+        return check_choice("weighting", name, ("uniform", "losses"))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not (self.current or self.pool or self.fixed):
+            raise ValueError("give current, pool or fixed a share above 0")
+        if bool(self.fixed) != bool(self.agents):
+            raise ValueError("fixed and agents go together: give both a share and names")
+        return self
+
+
 class EvaluationConfig(Settings):
     opponent: str = "minimax:2"
     """Whom the network plays, without search, while it trains."""
@@ -59,7 +93,7 @@ class EvaluationConfig(Settings):
 
 class TrainConfig(Settings):
     game: str
-    algorithm: Literal["alphazero"] = "alphazero"
+    algorithm: Literal["alphazero", "ppo"] = "alphazero"
     minutes: float | None = Field(None, gt=0, le=1e6)
     iterations: int | None = Field(None, ge=1, le=10**9)
     seed: int = Field(0, ge=0, le=2**63 - 1)
@@ -68,9 +102,13 @@ class TrainConfig(Settings):
     )
     device: Literal["auto", "cpu", "cuda", "mps"] = "cpu"
     checkpoint_seconds: float = Field(60, ge=0, le=1e6)
+    start_from: str | None = None
+    """A model file or run folder whose weights the run starts with."""
     network: NetworkConfig
     selfplay: SelfPlayConfig = SelfPlayConfig.model_validate({})
     learner: LearnerConfig = LearnerConfig.model_validate({})
+    ppo: PPOConfig = PPOConfig.model_validate({})
+    opponents: OpponentsConfig = OpponentsConfig.model_validate({})
     evaluation: EvaluationConfig = EvaluationConfig.model_validate({})
 
     @field_validator("game", mode="before")
@@ -81,7 +119,7 @@ class TrainConfig(Settings):
     @field_validator("algorithm", mode="before")
     @classmethod
     def _known_algorithm(cls, name: Any) -> str:
-        return check_choice("algorithm", name, ("alphazero",))
+        return check_choice("algorithm", name, ("alphazero", "ppo"))
 
     @field_validator("device", mode="before")
     @classmethod
@@ -92,8 +130,18 @@ class TrainConfig(Settings):
     def _consistent(self) -> Self:
         if (self.minutes is None) == (self.iterations is None):
             raise ValueError("give one budget: either minutes or iterations")
+        for name in ("ppo", "opponents"):
+            if (
+                self.algorithm != "ppo"
+                and getattr(self, name) != type(self).model_fields[name].default
+            ):
+                raise ValueError(f"the {name} settings need algorithm=ppo")
         self.network.check_fits(get_game(self.game))
         return self
+
+    @property
+    def budget(self) -> str:
+        return f"{self.minutes:g} minutes" if self.minutes else f"{self.iterations} iterations"
 
     def fraction_spent(self, iterations: int, seconds: float) -> float:
         """How much of the budget is used up; 1 or more once the run is finished."""

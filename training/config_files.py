@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Mapping
 from importlib import metadata, resources
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pydantic
@@ -22,6 +22,7 @@ MAX_CONFIG_BYTES = 1_000_000
 DEFAULT_MINUTES = 5
 BUDGETS = ("minutes", "iterations")
 
+Checked = TypeVar("Checked", bound=pydantic.BaseModel)
 Flat = dict[str, Any]
 """Settings by dotted key, such as `learner.batch_size`."""
 
@@ -33,16 +34,32 @@ def load_config(
 
     Keys of `overrides` may be dotted, as in `{"network.width": 128}`, or nested.
     """
-    chosen, changes = _read_source(source), flatten(overrides or {})
-    if "game" not in chosen | changes:
-        raise ValueError(f'{source} names no game: add a line such as game = "{game_names()[0]}"')
-    game = get_game((chosen | changes)["game"])
-    defaults = flatten(
-        {"minutes": DEFAULT_MINUTES, "network": NetworkConfig.default(game).model_dump()}
-    )
+    return build_config(read_source(source), flatten(overrides or {}), origin=str(source))
+
+
+def build_config(*layers: Flat, origin: str) -> TrainConfig:
+    """The config for settings that each go over the last, and all over the game's shipped ones."""
+    given = {key: value for layer in layers for key, value in layer.items()}
+    if "game" not in given:
+        raise ValueError(f'{origin} names no game: add a line such as game = "{game_names()[0]}"')
+    game = get_game(given["game"])
+    network = NetworkConfig.default(game).model_dump()
+    defaults = [flatten({"minutes": DEFAULT_MINUTES, "network": network})]
     # Options after a + share the config of the plain game.
-    shipped = _shipped_configs().get(game.name.partition("+")[0].replace(":", "_"))
-    return _validate(defaults, _parse(shipped, game.name) if shipped else {}, chosen, changes)
+    stem, shipped = game.name.partition("+")[0].replace(":", "_"), shipped_files()
+    for name in (stem, f"{stem}_{normalise(str(given.get('algorithm')))}"):
+        if name in shipped:
+            defaults.append(_parse(shipped[name], name))
+    return _validate(*defaults, _shape_of_start(given), *layers)
+
+
+def _shape_of_start(given: Flat) -> Flat:
+    """The network of the model that a run starts from, unless the settings name their own."""
+    if not isinstance(given.get("start_from"), str) or "network.kind" in given:
+        return {}
+    from ..agents.model_file import load_model
+
+    return flatten({"network": load_model(given["start_from"]).config.model_dump()})
 
 
 def override(config: TrainConfig, overrides: Mapping[str, Any]) -> TrainConfig:
@@ -83,6 +100,8 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> Flat:
         name = prefix + normalise(str(key))
         if isinstance(value, Mapping):
             entries = flatten(value, f"{name}.")
+        elif isinstance(value, os.PathLike):
+            entries = {name: os.fspath(value)}
         else:
             entries = {name: value.item() if isinstance(value, np.generic) else value}
         for repeated in entries.keys() & flat.keys():
@@ -98,8 +117,9 @@ def _number_or_text(text: str) -> float | str:
         return text
 
 
-def _shipped_configs() -> dict[str, str]:
-    files = resources.files("fourfold.configs").iterdir()
+def shipped_files(*folder: str) -> dict[str, str]:
+    """The text of each TOML file in `configs` or in a folder of it, by name."""
+    files = resources.files("fourfold.configs").joinpath(*folder).iterdir()
     return {
         file.name.removesuffix(".toml"): file.read_text(encoding="utf-8")
         for file in sorted(files, key=lambda file: file.name)
@@ -107,8 +127,8 @@ def _shipped_configs() -> dict[str, str]:
     }
 
 
-def _read_source(source: str | os.PathLike[str]) -> Flat:
-    shipped = _shipped_configs()
+def read_source(source: str | os.PathLike[str]) -> Flat:
+    shipped = shipped_files()
     if isinstance(source, str):
         if normalise(source) in game_names():
             return {"game": source}
@@ -121,11 +141,15 @@ def _read_source(source: str | os.PathLike[str]) -> Flat:
     return _parse(read_text(path, MAX_CONFIG_BYTES), str(path))
 
 
-def _parse(text: str, origin: str) -> Flat:
+def parse_toml(text: str, origin: str) -> dict[str, Any]:
     try:
-        settings = flatten(tomllib.loads(text))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ValueError(f"{origin} is not valid TOML: {error}") from None
+
+
+def _parse(text: str, origin: str) -> Flat:
+    settings = flatten(parse_toml(text, origin))
     if settings.get("versions.config", CONFIG_VERSION) != CONFIG_VERSION:
         raise ValueError(
             f"{origin} has config format {settings['versions.config']}: it needs a newer Fourfold"
@@ -155,8 +179,13 @@ def _validate(*layers: Flat) -> TrainConfig:
             raise unknown("key", key, same_ending or valid)
         section, _, name = key.rpartition(".")
         (nested.setdefault(section, {}) if section else nested)[name] = value
+    return checked(TrainConfig, nested)
+
+
+def checked(kind: type[Checked], settings: Mapping[str, Any]) -> Checked:
+    """Settings as a `kind`, or else a `ValueError` of one line about the first that is wrong."""
     try:
-        return TrainConfig.model_validate(nested)
+        return kind.model_validate(settings)
     except pydantic.ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"]))

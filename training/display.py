@@ -117,4 +117,7 @@ def print_accuracy(output: Console, result: AccuracyResult) -> None:
         say(output, f"\nAfter {mistake.moves}, with {describe_turn(position)}:")
         say(output, game.draw_text(position.states[0]))
         change = f"turns a {mistake.result_before} into a {mistake.result_after}"
-        say(output, f"It played {mistake.played}, which {change}. Right: {', '.join(mistake.better)}")
+        say(
+            output,
+            f"It played {mistake.played}, which {change}. Right: {', '.join(mistake.better)}",
+        )

@@ -2,12 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-
-import filelock
 
 from ..agents.model_file import MODEL_NAME
 from ..agents.storage import write_atomically
@@ -32,23 +28,14 @@ class RunFolder:
         self.checkpoints = Checkpoints(path / "checkpoints")
         self.tensorboard = path / "tensorboard"
         self.results = path / "results.json"
-        self.report = path / "report.html"
-        self._lock = path / ".lock"
+
+    @property
+    def is_finished(self) -> bool:
+        return self.results.exists() and self.model.exists()
 
     def require_empty(self) -> None:
         hint = ", or go on with --resume" if self.config.exists() else ""
-        require_empty(self.path, self._lock, hint)
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Hold the right to write. The system takes it back if the process dies."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self._lock).acquire(blocking=False)
-        except filelock.Timeout:
-            raise ValueError(f"another process is training in {self.path}") from None
-        with lock:
-            yield
+        require_empty(self.path, hint)
 
     def read_config(self) -> TrainConfig:
         if not self.config.is_file():

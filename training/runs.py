@@ -9,24 +9,33 @@ from typing import Any
 
 from rich.console import Console
 
-from ..agents import make_agent
+from ..agents import allow_network, make_agent
 from ..agents.devices import one_torch_thread, resolve_device
 from ..agents.model_file import load_model
 from ..agents.network_agent import NetworkAgent
 from ..agents.registry import with_threads
 from ..agents.storage import Arrays
+from ..agents.users_code import is_import_path
 from .checkpoints import Progress
 from .config import TrainConfig
 from .config_files import override, settings_of
 from .display import console, progress_bar, say
 from .evaluation import MatchResult, evaluate
-from .folders import unused_folder
+from .folders import locked, unused_folder
 from .report import write_report
 from .run_folder import RunFolder
-from .trainer import Callback, Trainer
+from .trainer import Callback, Trainer, first_network
 
 # A checkpoint only makes sense under the values that these had when it was written.
-FIXED_KEYS = ("game", "algorithm", "seed", "network.", "selfplay.games", "selfplay.children")
+FIXED_KEYS = (
+    "game",
+    "algorithm",
+    "seed",
+    "start_from",
+    "network.",
+    "selfplay.games",
+    "selfplay.children",
+)
 
 
 @dataclass(frozen=True)
@@ -67,11 +76,12 @@ def train(
     """
     if not isinstance(config, TrainConfig):
         raise ValueError(f"train() takes a config from load_config(), not {config!r}")
-    config = _ready(config)
+    config = check_ready(config)
     folder = RunFolder(unused_folder(config.game) if out is None else out)
     folder.require_empty()
-    with folder.locked():
+    with locked(folder.path):
         folder.require_empty()  # Another process may have come and gone in between.
+        folder.write_config(config)
         return _carry_on(folder, config, Progress(), None, callback, console(True, quiet))
 
 
@@ -85,18 +95,28 @@ def resume(
     """Go on with a run from its newest whole checkpoint. A larger budget extends it."""
     folder = RunFolder(path)
     stored = folder.read_config()
-    config = _ready(override(stored, overrides or {}))
+    config = override(stored, overrides or {})
     before, after = settings_of(stored), settings_of(config)
-    for key in before:
-        if key.startswith(FIXED_KEYS) and before[key] != after[key]:
-            raise ValueError(f"{key} cannot change when resuming: this run has {before[key]!r}")
-    with folder.locked():
+    for key in before | after:
+        if key.startswith(FIXED_KEYS) and before.get(key) != after.get(key):
+            raise ValueError(f"{key} cannot change when resuming: this run has {before.get(key)!r}")
+    config = _settled(config)
+    with locked(folder.path):
         return _carry_on(folder, config, *folder.checkpoints.read(), callback, console(True, quiet))
 
 
-def _ready(config: TrainConfig) -> TrainConfig:
-    """Check what depends on this machine, and settle the device."""
-    for name in (config.evaluation.opponent, *config.evaluation.final_opponents):
+def check_ready(config: TrainConfig) -> TrainConfig:
+    """Check all that a new run depends on besides its config, and settle the device."""
+    config = _settled(config)
+    first_network(config)
+    return config
+
+
+def _settled(config: TrainConfig) -> TrainConfig:
+    evaluation = config.evaluation
+    if is_import_path(config.network.kind):
+        allow_network(config.network.kind)  # To train with it is to ask for it.
+    for name in (evaluation.opponent, *evaluation.final_opponents, *config.opponents.agents):
         make_agent(name, config.game, config.seed)
     return override(config, {"device": resolve_device(config.device)})
 
@@ -119,15 +139,8 @@ def _carry_on(
                 checkpoint.clear()  # It is as large as the buffer.
             folder.write_config(config)
             folder.rewind(progress.iteration)
-            budget = (
-                f"{config.minutes:g} minutes"
-                if config.minutes
-                else f"{config.iterations} iterations"
-            )
-            say(
-                output,
-                f"Training {config.game} for {budget} in {folder.path}. Ctrl-C saves and stops.",
-            )
+            plan = f"Training {config.game} for {config.budget} in {folder.path}."
+            say(output, f"{plan} Ctrl-C saves and stops.")
             with one_torch_thread():
                 trainer.run(callback)
             progress = trainer.progress
@@ -135,11 +148,14 @@ def _carry_on(
         if results is None:
             results = _final_matches(folder, config, output)
             folder.write_results(results)
-        write_report(folder)
+        write_report(folder.path)
     except KeyboardInterrupt:
         if folder.config.exists():
             say(output, f"Stopped. To go on: {go_on}")
         raise
+    except OSError as error:
+        cause = f"{error.strerror or error}, so training stopped. To go on: {go_on}"
+        raise OSError(error.errno, cause, error.filename or str(folder.path)) from error
     except FloatingPointError as error:
         raise FloatingPointError(
             f"{error}, so training stopped. To go on from the last good checkpoint, try: "

@@ -54,7 +54,7 @@ def places(state: State, colour: int) -> int:
 
 @inline
 def can_move(state: State, seat: int) -> bool:
-    for colour in range(COLOURS):
+    for colour in range(COLOURS):  # noqa: SIM110  (Numba has no generator expressions.)
         if reserve(state, seat, colour) and places(state, colour):
             return True
     return False
@@ -72,7 +72,9 @@ def find_spots(state: State) -> None:
         a, b, c = GAP_OFFSETS[1, gap], GAP_OFFSETS[2, gap], GAP_OFFSETS[3, gap]
         low_a, low_b, low_c = shift_down(low, a), shift_down(low, b), shift_down(low, c)
         high_a, high_b, high_c = shift_down(high, a), shift_down(high, b), shift_down(high, c)
-        three = shift_down(shown, a) & shift_down(shown, b) & shift_down(shown, c) & GAP_ANCHORS[gap]
+        three = (
+            shift_down(shown, a) & shift_down(shown, b) & shift_down(shown, c) & GAP_ANCHORS[gap]
+        )
         three &= (low_a ^ low_b | high_a ^ high_b) & (low_a ^ low_c | high_a ^ high_c)
         three &= low_b ^ low_c | high_b ^ high_c
         # The numbers 0 to 3 XOR to zero, so three different colours XOR to the missing one.

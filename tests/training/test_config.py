@@ -30,6 +30,13 @@ def test_shipped_configs_load_by_name_and_round_trip(path, tmp_path):
     assert load_config(tmp_path / "config.toml") == config
 
 
+@pytest.mark.parametrize("name", GAMES)
+def test_choosing_ppo_brings_its_own_tuning(name):
+    tuned = load_config(f"{name.replace(':', '_')}_ppo")
+    assert load_config(name, {"algorithm": "PPO"}) == tuned
+    assert tuned.learner != load_config(name).learner
+
+
 def test_an_option_keeps_its_games_config():
     config = load_config("four_by_four:teams+one_point_per_move")
     assert config.game.endswith("+one_point_per_move")
@@ -82,6 +89,9 @@ def test_overrides_from_the_command_line():
         ("network.width=100000", "network.width cannot be 100000"),
         ("network.kind=resnt", "did you mean 'resnet'"),
         ("network.kind=move_kinds", "no features for a move_kinds network"),
+        ("ppo.clip=0.1", "need algorithm=ppo"),
+        ("algorithm=ppo opponents.current=0", "a share above 0"),
+        ("algorithm=ppo opponents.fixed=1", "fixed and agents go together"),
         ("device=gpu", "unknown device 'gpu'"),
         ("selfplay.games=60000 selfplay.simulations=1000", "games times simulations"),
     ],

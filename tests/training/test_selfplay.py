@@ -7,9 +7,9 @@ from fourfold.agents import make_agent
 from fourfold.envs import Positions, get_game
 from fourfold.envs.randomness import make_streams
 from fourfold.training import evaluate, load_config, train
+from fourfold.training.alphazero.replay import Examples, ReplayBuffer
+from fourfold.training.alphazero.selfplay import SelfPlay, write_value_targets
 from fourfold.training.config import SelfPlayConfig
-from fourfold.training.replay import Examples, ReplayBuffer
-from fourfold.training.selfplay import SelfPlay, write_value_targets
 
 from .. import third_game  # noqa: F401
 from ..helpers import observation_after
@@ -108,9 +108,11 @@ def test_the_network_alone_learns_to_beat_its_untrained_self(name, iterations, t
     assert evaluate(run, "untrained", games=200).interval[0] > 0.7
 
 
-def test_a_game_from_outside_the_package_trains_to_its_winning_line(tmp_path):
+@pytest.mark.parametrize("algorithm", ["alphazero", "ppo"])
+def test_a_game_from_outside_the_package_trains_to_its_winning_line(algorithm, tmp_path):
     small = {"selfplay.games": 32, "network.width": 32, "learner.batch_size": 64, "iterations": 15}
-    run = train(load_config("race", NO_MATCHES | small | {"selfplay.opening_moves": 4}), tmp_path)
+    small |= {"algorithm": algorithm, "selfplay.opening_moves": 4}
+    run = train(load_config("race", NO_MATCHES | small), tmp_path)
     # From 6, only a step of 3 keeps the move and so wins by force.
     for agent in (make_agent(run), make_agent("minimax:4", "race")):
         assert agent.act(observation_after("race", "2 2 2")) == 2

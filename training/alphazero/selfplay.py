@@ -4,19 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..agents.search import Evaluate, GumbelSearch
-from ..agents.storage import Arrays
-from ..envs import Game, Positions, contract
-from ..envs.bits import copy
-from ..envs.contract import OVER, PLAYER, Rules
-from ..envs.derived import has_forcing_move, random_move
-from ..envs.jit import entry, inline
-from ..envs.randomness import random_below, random_fraction
-from .config import SelfPlayConfig
+from ...agents.search import Evaluate, GumbelSearch
+from ...agents.storage import Arrays
+from ...envs import Game, Positions
+from ...envs.contract import PLAYER, Rules
+from ...envs.derived import has_forcing_move
+from ...envs.jit import entry
+from ...envs.randomness import random_below, random_fraction
+from ..config import SelfPlayConfig
+from ..quiet_moves import NO_MOVE, open_quietly, quiet_move
 from .replay import Examples
-
-QUIET_MOVE_ATTEMPTS = 8
-NO_MOVE = -1
 
 
 class FinishedGames(NamedTuple):
@@ -86,7 +83,7 @@ class SelfPlay:
     def _restart(self, games: np.ndarray) -> None:
         self.lengths[games] = 0
         game, config, states = self.game, self.config, self.positions.states
-        _open_quietly(game.rules, states, self.streams, games, config.opening_moves, self._trial)
+        open_quietly(game.rules, states, self.streams, games, config.opening_moves, self._trial)
         if config.wandering:
             until, chance = self.wanders_until, config.wandering
             _draw_wanderers(game.rules, until, self.streams, games, chance, game.max_moves)
@@ -118,23 +115,6 @@ def write_value_targets(
 
 
 @entry
-def _open_quietly(
-    rules: Rules,
-    states: np.ndarray,
-    streams: np.ndarray,
-    games: np.ndarray,
-    most_moves: int,
-    trial: np.ndarray,
-) -> None:
-    """Start `games` with a random number of quiet random moves."""
-    for game in games:
-        contract.start(rules, states[game], 0)
-        for _ in range(random_below(streams, game, most_moves + 1)):
-            if _quiet_move(rules, states[game], streams, game, trial) != NO_MOVE:
-                copy(trial, states[game])
-
-
-@entry
 def _draw_wanderers(
     rules: Rules,
     until: np.ndarray,
@@ -163,21 +143,7 @@ def _wander(
         if wandering[game]:
             move = NO_MOVE
             if not has_forcing_move(rules, states[game]):
-                move = _quiet_move(rules, states[game], streams, game, trial)
+                move = quiet_move(rules, states[game], streams, game, trial)
             wandering[game] = move != NO_MOVE
             if wandering[game]:
                 actions[game] = move
-
-
-@inline
-def _quiet_move(
-    rules: Rules, state: np.ndarray, streams: np.ndarray, game: int, after: np.ndarray
-) -> int:
-    """A random move that offers no win and no point, or `NO_MOVE`. `after` is where it leads."""
-    for _ in range(QUIET_MOVE_ATTEMPTS):
-        copy(state, after)
-        move = random_move(rules, state, streams, game)
-        contract.play(rules, after, move)
-        if not after[OVER] and not has_forcing_move(rules, after):
-            return move
-    return NO_MOVE

@@ -11,26 +11,23 @@ from functools import partial
 
 import numpy as np
 
-from ..agents.model_file import set_weights, without_extras
-from ..agents.networks import build_network
-from ..agents.storage import Arrays, prefixed, section
-from ..agents.threads import map_in_threads
-from ..envs import get_game
-from ..envs.randomness import make_streams
-from .config import TrainConfig
+from ...agents.networks import Network
+from ...agents.storage import Arrays, prefixed, section
+from ...agents.threads import map_in_threads
+from ...envs.randomness import make_streams
+from ..algorithm import describe_games
+from ..config import TrainConfig
 from .learner import Learner
 from .replay import ReplayBuffer
 from .selfplay import FinishedGames, SelfPlay
 
 
 class AlphaZero:
-    def __init__(self, config: TrainConfig) -> None:
-        self.config = config
-        self.game = game = get_game(config.game)
-        self.network = build_network(game, config.network, config.seed).to(config.device)
+    def __init__(self, config: TrainConfig, network: Network) -> None:
+        self.config, self.network, game = config, network, network.game
         self.learner = Learner(self.network, config.learner)
         self.buffer = ReplayBuffer(game, config.selfplay.children, config.learner.buffer_size)
-        self._player = copy.deepcopy(self.network).eval().requires_grad_(False)
+        self._player = copy.deepcopy(self.network).requires_grad_(False)
         streams = make_streams(config.seed, config.selfplay.games)
         self._shards = [
             SelfPlay(game, config.selfplay, part)
@@ -38,7 +35,6 @@ class AlphaZero:
         ]
 
     def iterate(self, iteration: int, spent: float) -> dict[str, float]:
-        """Run one iteration, with a fraction `spent` of the budget gone, and return its metrics."""
         selfplay, learner = self.config.selfplay, self.config.learner
         self._player.load_state_dict(self.network.state_dict())
         positions = selfplay.games * selfplay.moves
@@ -75,29 +71,20 @@ class AlphaZero:
         for games in finished:
             self.buffer.add(games.examples)
         lengths = np.concatenate([games.lengths for games in finished])
-        if len(lengths):
-            rewards = np.concatenate([games.rewards for games in finished]).mean(axis=0)
-            metrics["game_length"] = float(lengths.mean())
-            metrics |= {f"reward_seat_{seat}": float(each) for seat, each in enumerate(rewards)}
-        return metrics | {
-            "new_games": len(lengths),
-            "new_positions": positions,
-            "buffer_size": len(self.buffer),
-        }
+        metrics |= describe_games(lengths, np.concatenate([games.rewards for games in finished]))
+        return metrics | {"new_positions": positions, "buffer_size": len(self.buffer)}
 
     def snapshot(self) -> Arrays:
-        """With the weights, all that `restore` needs to go on exactly as this would."""
         shards = [shard.snapshot() for shard in self._shards]
         games = {name: np.concatenate([shard[name] for shard in shards]) for name in shards[0]}
         return (
-            prefixed("learner", self.learner.snapshot())
+            prefixed("learner", self.learner.optimiser.snapshot())
             | prefixed("buffer", self.buffer.snapshot())
             | prefixed("games", games)
         )
 
     def restore(self, arrays: Arrays) -> None:
-        set_weights(self.network, without_extras(arrays))
-        self.learner.restore(section("learner", arrays))
+        self.learner.optimiser.restore(section("learner", arrays))
         self.buffer.restore(section("buffer", arrays))
         for name, array in section("games", arrays).items():
             parts = np.array_split(array, len(self._shards))

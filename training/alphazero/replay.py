@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..agents.storage import Arrays
-from ..envs import Game
+from ...agents.storage import Arrays
+from ...envs import Game
 
 
 class Examples(NamedTuple):

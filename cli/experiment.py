@@ -1,0 +1,50 @@
+"""`fourfold experiment` and `fourfold report`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import AllowNetwork, Json, print_json
+
+
+def experiment(
+    file: Annotated[str, typer.Argument(help="A TOML file, or such as alphazero_or_ppo.")],
+    out: Annotated[
+        Path | None, typer.Option(help="Its folder. Default: runs/ and the file's name.")
+    ] = None,
+    allow_network: AllowNetwork = None,
+    json: Json = False,
+) -> None:
+    """Train variants × seeds and compare them. Run again, it does only what is missing."""
+    from ..training.display import console, print_table, say
+    from ..training.experiments.runner import default_folder, run_experiment
+
+    with redirect_stdout(sys.stderr):
+        result = run_experiment(file, out)
+    report = (out or default_folder(result.name)) / "report.html"
+    if json:
+        print_json(result.model_dump(mode="json") | {"report": str(report)})
+    else:
+        for title, rows in result.tables().items():
+            print_table(console(), f"\n{title}, with intervals over seeds", rows, text_columns=2)
+        say(console(), f"\nThe report is {report}")
+    if result.failures:
+        say(console(stderr=True), f"These runs failed: {', '.join(result.failures)}")
+        raise typer.Exit(1)
+
+
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's or an experiment's.")],
+    json: Json = False,
+) -> None:
+    """Write an HTML report, also while training is going on."""
+    from ..training.report import write_report
+
+    path = write_report(folder)
+    if json:
+        print_json({"report": str(path)})
+    else:
+        print(path)

@@ -1,0 +1,5 @@
+"""Gumbel AlphaZero: self-play with search, and a replay buffer."""
+
+from .algorithm import AlphaZero
+
+__all__ = ["AlphaZero"]

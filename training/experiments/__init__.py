@@ -1,0 +1,1 @@
+"""Experiments: variants × seeds from one file, compared in one report."""

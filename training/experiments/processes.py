@@ -1,0 +1,88 @@
+"""Running training in processes of their own, so that one that fails takes no other with it.
+
+Run as a module, this is such a process.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from ..interrupts import Interrupts
+from ..runs import resume
+
+LOG_FILE = "log.txt"
+SECONDS_BETWEEN_CHECKS = 0.1
+
+
+def train_all(
+    threads: Mapping[Path, int], cores: int, on_check: Callable[[list[Path], dict[Path, str]], None]
+) -> dict[Path, str]:
+    """Finish the run in each folder, and return what went wrong with each: "" if nothing did.
+
+    Args:
+        threads: How many each run uses. As many runs go at once as fit on `cores`.
+        on_check: Called regularly with the runs in progress, and the result so far.
+    """
+    waiting, running, ended = (
+        list(threads),
+        dict[Path, subprocess.Popen[bytes]](),
+        dict[Path, str](),
+    )
+    with Interrupts() as interrupts:
+        try:
+            while (waiting or running) and not interrupts.requested:
+                free = cores - sum(threads[folder] for folder in running)
+                if waiting and (threads[waiting[0]] <= free or not running):
+                    folder = waiting.pop(0)
+                    running[folder] = _start(folder)
+                    continue
+                time.sleep(SECONDS_BETWEEN_CHECKS)
+                for folder, process in list(running.items()):
+                    if process.poll() is not None:
+                        running.pop(folder).communicate()
+                        ended[folder] = _failure(folder, process.returncode)
+                on_check(list(running), ended)
+        finally:
+            for process in running.values():
+                process.communicate()  # This closes its input, on which it saves and stops.
+    if interrupts.requested:
+        raise KeyboardInterrupt
+    return ended
+
+
+def _start(folder: Path) -> subprocess.Popen[bytes]:
+    with (folder / LOG_FILE).open("ab") as log:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, folder],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,  # Ctrl-C must reach it once, through us.
+        )
+
+
+def _failure(folder: Path, status: int) -> str:
+    if status <= 0:
+        return f"it was killed by signal {-status}" if status else ""
+    lines = (folder / LOG_FILE).read_text("utf-8", "replace").strip().splitlines()
+    return lines[-1] if lines else f"it ended with status {status}"
+
+
+def _stop_when_input_ends() -> None:
+    """The input also ends if the experiment is killed, so no run outlives it."""
+    os.read(sys.stdin.fileno(), 1)
+    signal.raise_signal(signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_stop_when_input_ends, daemon=True).start()
+    try:
+        resume(sys.argv[1])
+    except KeyboardInterrupt:
+        sys.exit("It was stopped.")

@@ -1,0 +1,109 @@
+"""Running an experiment, or what is missing from it."""
+
+import os
+from pathlib import Path
+
+from rich.console import Console
+
+from ...agents.threads import available_cores
+from ..config import TrainConfig
+from ..config_files import settings_of
+from ..display import console, progress_bar, say
+from ..folders import locked, require_empty
+from ..report import write_report
+from ..run_folder import RunFolder
+from .comparison import Referee
+from .plan import read_plan
+from .processes import LOG_FILE, train_all
+from .results import RESULTS_FILE, ExperimentResult
+
+
+def run_experiment(
+    source: str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    quiet: bool = False,
+) -> ExperimentResult:
+    """Train every variant with every seed, compare them, and write `report.html`.
+
+    A run that fails is listed in the result's `failures`, and left out of the comparison.
+
+    Args:
+        source: A TOML file, or the name of a shipped experiment.
+        out: A new folder, or one that holds this experiment. By default, `runs/` and its name.
+    """
+    plan, output = read_plan(source), console(True, quiet)
+    out = default_folder(plan.name) if out is None else Path(out)
+    if not (out / RESULTS_FILE).is_file():
+        require_empty(out)
+    # Seed by seed, so that variants meet the same conditions on the machine.
+    configs = {
+        variant.run_folder(out, seed): variant.run_config(seed)
+        for seed in plan.seeds
+        for variant in plan.variants
+    }
+    for path, config in configs.items():
+        _require_unchanged(RunFolder(path), config)
+
+    runs = {
+        variant.name: [variant.run_folder(Path(), seed).as_posix() for seed in plan.seeds]
+        for variant in plan.variants
+    }
+    with locked(out):
+        result = ExperimentResult(name=plan.name, runs=runs)
+        result.write(out)
+        try:
+            failures = _train(configs, output)
+            result.failures = {
+                path.relative_to(out).as_posix(): failures[path] for path in failures
+            }
+            with progress_bar(output, "Comparing", None) as show:
+                result.against_baselines, result.against_each_other = Referee(
+                    plan, out, failures
+                ).compare(lambda done, total: show(completed=done, total=total))
+        except KeyboardInterrupt:
+            say(output, "Stopped. Run the same command to go on.")
+            raise
+        result.write(out)
+        write_report(out)
+    return result
+
+
+def default_folder(name: str) -> Path:
+    return Path("runs", name)
+
+
+def _require_unchanged(folder: RunFolder, config: TrainConfig) -> None:
+    """Seeds that were trained under other settings would not be comparable."""
+    if not folder.config.exists():
+        return
+    before, now = settings_of(folder.read_config()), settings_of(config)
+    for key in before | now:
+        if before.get(key) != now.get(key):
+            raise ValueError(
+                f"{folder.path} was started with {key} = {before.get(key)!r}, not "
+                f"{now.get(key)!r}: rename the variant, or choose another folder"
+            )
+
+
+def _train(configs: dict[Path, TrainConfig], output: Console) -> dict[Path, str]:
+    """Finish the unfinished runs, and return the cause of each failure."""
+    missing = {path: config for path, config in configs.items() if not RunFolder(path).is_finished}
+    for path, config in missing.items():
+        path.mkdir(parents=True, exist_ok=True)
+        RunFolder(path).write_config(config)
+    say(output, f"{len(missing)} of {len(configs)} runs to train. Ctrl-C saves and stops.")
+    told: set[Path] = set()
+    with progress_bar(output, "Training", len(missing)) as show:
+
+        def on_check(running: list[Path], ended: dict[Path, str]) -> None:
+            for path in ended.keys() - told:
+                failed = f"failed: {ended[path]} (see {path / LOG_FILE})"
+                say(output, f"{path} {failed if ended[path] else 'is done.'}")
+            told.update(ended)
+            names = (f"{path.parent.name}/{path.name}" for path in running)
+            show(completed=len(ended), detail=" ".join(names))
+
+        threads = {path: config.threads for path, config in missing.items()}
+        ended = train_all(threads, available_cores(), on_check)
+    return {path: cause for path, cause in ended.items() if cause}
