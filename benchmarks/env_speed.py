@@ -22,7 +22,7 @@ from fourfold.envs import BatchEnv, connect_four_v0, four_by_four_v0
 from fourfold.training.display import console, print_table, progress_bar
 
 BATCH = 4096
-LARGE_BATCH = {"connect_four": 131_072, "four_by_four:duel": 16_384}
+LARGE_BATCH = {"connect_four": 131_072, "four_by_four:duel": 65_536}
 PGX_BATCHES = (256, 1024, 4096, 16_384)
 MODES = ("duel", "good_neighbour", "teams")
 
