@@ -13,7 +13,7 @@ import tomli_w
 
 from ..agents.network_config import NetworkConfig
 from ..envs import game_names, get_game
-from ..envs.checks import normalise, unknown
+from ..envs.checks import check_integer, normalise, unknown
 from .config import TrainConfig
 from .text_files import read_text
 
@@ -150,7 +150,8 @@ def parse_toml(text: str, origin: str) -> dict[str, Any]:
 
 def _parse(text: str, origin: str) -> Flat:
     settings = flatten(parse_toml(text, origin))
-    if settings.get("versions.config", CONFIG_VERSION) != CONFIG_VERSION:
+    version = settings.get("versions.config", CONFIG_VERSION)
+    if check_integer("versions.config", version, 1, 10**6) > CONFIG_VERSION:
         raise ValueError(
             f"{origin} has config format {settings['versions.config']}: it needs a newer Fourfold"
         )

@@ -22,6 +22,8 @@ MAX_POSITIONS = 100_000
 MAX_HEADING_LINES = 5
 
 _MOVES_HEADINGS = ("moves", "position", "sequence")
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # But not a spreadsheet's #N/A or #VALUE!
+_SCORE = re.compile(r"[+−-]?[0-9]{1,3}([.,]0*)?")
 _SIGNS = {"w": 1.0, "d": 0.0, "l": -1.0, "x": np.nan, "": np.nan}
 
 
@@ -39,7 +41,7 @@ def read_positions(source: str | os.PathLike[str] | Traversable, game: Game) -> 
     """The positions in a file, all checked. An error names the line and the move."""
     file = Path(source) if isinstance(source, str | os.PathLike) else source
     lines = enumerate(read_text(file, MAX_FILE_BYTES).split("\n"), 1)
-    kept = [(number, text) for number, line in lines if (text := line.partition("#")[0].strip(" "))]
+    kept = [(number, text) for number, line in lines if (text := _COMMENT.sub("", line).strip(" "))]
     if len(kept) > MAX_POSITIONS + MAX_HEADING_LINES:
         raise ValueError(f"{file} is too long: the limit is {MAX_POSITIONS:,} positions")
 
@@ -49,7 +51,8 @@ def read_positions(source: str | os.PathLike[str] | Traversable, game: Game) -> 
         try:
             if not (fields := _split(text)):
                 continue
-            if not moves and headings < MAX_HEADING_LINES and _is_heading(fields, columns, game):
+            at_top = not moves and not columns and headings < MAX_HEADING_LINES
+            if at_top and _is_heading(fields, game):
                 columns, headings = _named_columns(fields, game), headings + 1
                 continue
             if columns:
@@ -91,14 +94,16 @@ def _split(text: str) -> list[str]:
     return fields[0].split() if len(fields) == 1 else fields
 
 
-def _is_heading(fields: list[str], columns: list[int] | None, game: Game) -> bool:
-    """Words are a heading. Anything else is a position, so that a mistyped one is reported."""
-    field = fields[columns[0]] if columns and columns[0] < len(fields) else fields[0]
+def _is_heading(fields: list[str], game: Game) -> bool:
+    """Words with no score after them are a heading. A mistyped position must not pass for one."""
+    if _named_columns(fields, game):
+        return True
     try:
-        game.parse_moves(field)
+        game.parse_moves(fields[0])
     except ValueError:
-        return re.match(r"\W*[^\W\d_]{2}", field) is not None
-    return not field and _named_columns(fields, game) is not None
+        has_scores = len(fields) > 1 and all(map(_SCORE.fullmatch, fields[1:]))
+        return re.match(r"[^\w#]*[^\W\d_]{2}", fields[0]) is not None and not has_scores
+    return False
 
 
 def _named_columns(headings: list[str], game: Game) -> list[int] | None:
@@ -118,7 +123,7 @@ def _parse_moves(field: str, game: Game) -> list[int]:
         raise ValueError("the moves are missing")
     if re.fullmatch(r"\d[.,]\d*e\+?\d+", field.lower()):
         raise ValueError(f"a spreadsheet has rounded the moves to {field}: format them as text")
-    return game.parse_moves(field)
+    return game.parse_moves(re.sub(r"\.0+$", "", field))  # As a data frame writes a number.
 
 
 def _parse_labels(fields: list[str], game: Game) -> list[float]:
@@ -130,7 +135,7 @@ def _parse_labels(fields: list[str], game: Game) -> list[float]:
     signs = [np.nan] * (len(fields) in (0, game.actions))
     for field in fields:
         text = field.lower().replace("−", "-")
-        if text not in _SIGNS and not re.fullmatch(r"[+-]?[0-9]{1,4}([.,]0*)?", text):
+        if text not in _SIGNS and not _SCORE.fullmatch(text):
             raise ValueError(f"{field!r} is not a score")
         signs.append(_SIGNS[text] if text in _SIGNS else np.sign(float(text.replace(",", "."))))
     return signs + [np.nan] * (game.actions + 1 - len(signs))

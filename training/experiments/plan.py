@@ -79,7 +79,7 @@ def _plan(name: str, table: dict[str, Any]) -> Plan:
     own = ("version", "seeds", "variants", "comparison")
     parts = {normalise(key): value for key, value in table.items() if normalise(key) in own}
     shared = flatten({key: value for key, value in table.items() if normalise(key) not in own})
-    if parts.get("version", FILE_VERSION) != FILE_VERSION:
+    if check_integer("version", parts.get("version", FILE_VERSION), 1, 10**6) > FILE_VERSION:
         raise ValueError(f"it has experiment format {parts['version']}: it needs a newer Fourfold")
     tables = parts.get("variants")
     if not isinstance(tables, dict) or not 1 <= len(tables) <= MAX_VARIANTS:
