@@ -8,12 +8,13 @@ from ..envs import Positions
 from .devices import one_torch_thread
 from .networks import Network
 from .picking import ScoringAgent
-from .search import GumbelSearch
+from .search import Evaluate, GumbelSearch, SearchResult
 
 CHILDREN = 16
 VALUE_SCALE = 0.2
 MOST_TREES = 128
 MOST_NODES = 100_000  # In one thread's trees: about 150 MB with 256 actions.
+GPU_BATCH_FACTOR = 8
 
 
 class NetworkAgent(ScoringAgent):
@@ -25,8 +26,18 @@ class NetworkAgent(ScoringAgent):
         super().__init__(name, network.game, seed)
         self.network = network
         self.simulations = simulations
-        if simulations:
-            self.chunk_size = max(1, min(MOST_TREES, MOST_NODES // simulations))
+        self._make_evaluator: Callable[[], Evaluate] | None = None
+        self._size_chunks()
+
+    def move_to(self, device: str) -> None:
+        self.network.placed(device)
+        self._make_evaluator = None
+        self._size_chunks()
+
+    def _size_chunks(self) -> None:
+        scale = 1 if self.network.device.type == "cpu" else GPU_BATCH_FACTOR
+        trees = max(1, min(MOST_TREES, MOST_NODES // max(1, self.simulations)))
+        self.chunk_size = scale * (trees if self.simulations else ScoringAgent.chunk_size)
 
     def _in_chunks(self, choose: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
         with one_torch_thread():
@@ -38,6 +49,9 @@ class NetworkAgent(ScoringAgent):
     def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
         if not self.simulations:
             return super().choose(positions, masks, streams)
+        return self.search(positions, masks, streams).actions
+
+    def search(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> SearchResult:
         search = GumbelSearch(
             self.game,
             len(positions),
@@ -46,4 +60,5 @@ class NetworkAgent(ScoringAgent):
             value_scale=VALUE_SCALE,
             explore=False,
         )
-        return search.run(self.network.evaluate, positions, masks, streams).actions
+        self._make_evaluator = self._make_evaluator or self.network.evaluators()
+        return search.run(self._make_evaluator(), positions, masks, streams)

@@ -4,7 +4,9 @@ Each takes the tensors that its `inputs` method makes from positions, and return
 (positions, actions) and values (positions, seats), the mover's first. Callers mask illegal moves.
 """
 
-from typing import cast
+from collections.abc import Callable
+from functools import partial
+from typing import Self, cast
 
 import numpy as np
 import torch
@@ -14,32 +16,59 @@ from ..envs import Game, Positions, contract
 from ..envs.contract import Rules
 from ..envs.game import MoveKindFeatures, PatternFeatures
 from ..envs.jit import entry
-from .devices import one_torch_thread
+from .devices import on_own_stream, one_torch_thread, to_device
 from .network_config import NetworkConfig
+from .pattern_kernel import PatternEvaluator, PatternWeights, stack_layers
 from .pattern_table import sum_rows
+from .search import Evaluate
 from .users_code import call_import_path
+from .vectors import pack_layer, padded
 
 
 class Network(nn.Module):
     """By default a network reads the observation, scaled to [0, 1]."""
 
+    input_names: tuple[str, ...] = ("observations",)
+
     def __init__(self, game: Game, config: NetworkConfig) -> None:
         super().__init__()
         self.game = game
         self.config = config
+        self.mixed_precision = False
+
+    def placed(self, device: str, precision: str = "float32") -> Self:
+        """Move to a device. With `bfloat16`, the layers compute in it; weights stay `float32`."""
+        self.mixed_precision = precision == "bfloat16"
+        return self.to(device)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
         return (np.divide(positions.observations(), self.game.observation_high, dtype=np.float32),)
 
     def predict(self, positions: Positions) -> tuple[Tensor, Tensor]:
-        device = next(self.parameters()).device
-        return self(*(torch.from_numpy(array).to(device) for array in self.inputs(positions)))
+        device = self.device
+        inputs = [to_device(array, device) for array in self.inputs(positions)]
+        if not self.mixed_precision:
+            return self(*inputs)
+        with torch.autocast(device.type, torch.bfloat16):
+            logits, values = self(*inputs)
+        return logits.float(), values.float()
 
     @torch.inference_mode()
     def evaluate(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
         """`predict` for search: arrays, and no gradients."""
         logits, values = self.predict(positions)
-        return logits.cpu().numpy(), values.cpu().numpy()
+        if logits.is_cpu:
+            return logits.numpy(), values.numpy()
+        outputs = torch.cat([logits, values], dim=1).cpu().numpy()  # One transfer, and one wait.
+        return outputs[:, : self.game.actions], outputs[:, self.game.actions :]
+
+    def evaluators(self) -> Callable[[], Evaluate]:
+        """Makes the fastest form of `evaluate`, for one thread. Ask again after weights change."""
+        return partial(on_own_stream, self.evaluate, self.device)
 
 
 class ValueHead(nn.Linear):
@@ -52,7 +81,7 @@ class ValueHead(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         sides = self.out_features
         # Softmax is many times faster across a long axis than along a short one.
-        shares = torch.addmm(self.bias[:, None], self.weight, input.T).softmax(dim=0).T
+        shares = torch.addmm(self.bias[:, None], self.weight, input.T).float().softmax(dim=0).T
         values = (sides * shares - 1) / (sides - 1)
         return values if sides == self.seats else values.repeat(1, self.seats // sides)
 
@@ -75,14 +104,14 @@ class PatternNetwork(Network):
 
     # A flag such as "wins" is worth ten logits, which Adam's small steps would be slow to reach.
     FLAG_SCALE = 16
+    input_names = ("numbers", "codes")
 
     def __init__(self, game: Game, config: NetworkConfig) -> None:
         super().__init__(game, config)
         self.layout = layout = cast(PatternFeatures, game.features)
         self.table = nn.Parameter(0.02 * torch.randn(layout.table_size, config.width))
-        self.board = nn.Linear(
-            layout.board_numbers + layout.move_flags * game.actions, config.width
-        )
+        self.table.data[0] = 0
+        self.board = nn.Linear(layout.move_flags * game.actions, config.width)
         self.trunk = DenseTrunk(config.width, config.blocks)
         self.policy = nn.Linear(config.width, game.actions)
         self.flag_weights = nn.Parameter(torch.zeros(layout.move_flags))
@@ -94,9 +123,32 @@ class PatternNetwork(Network):
     def forward(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.board(numbers) + sum_rows(self.game, self.table, codes)
         hidden = self.trunk(hidden.relu_())
-        flags = numbers[:, self.layout.board_numbers :].unflatten(1, (self.game.actions, -1))
+        flags = numbers.unflatten(1, (self.game.actions, -1))
         logits = self.policy(hidden) + flags @ (self.FLAG_SCALE * self.flag_weights)
         return logits, self.value(hidden)
+
+    def evaluators(self) -> Callable[[], Evaluate]:
+        if not self.table.is_cpu:
+            return super().evaluators()
+
+        def numbers(*tensors: Tensor) -> np.ndarray:
+            return torch.cat(tensors).detach().numpy()
+
+        def layer(*parts: nn.Linear) -> np.ndarray:
+            weights, biases = [part.weight for part in parts], [part.bias for part in parts]
+            return pack_layer(numbers(*weights), numbers(*biases))
+
+        low, high = self.table.detach().aminmax()
+        unit = torch.maximum(-low, high).clamp(min=1e-6) / torch.iinfo(torch.int16).max
+        weights = PatternWeights(
+            table=padded(self.table.detach().div(unit).round_().short().numpy()),
+            table_unit=np.float32(unit),
+            board=padded(numbers(self.board.bias[None], self.board.weight.T)),
+            trunk=stack_layers([layer(cast(nn.Linear, each)) for each in self.trunk]),
+            heads=layer(self.policy, self.value),
+            flag_weights=self.FLAG_SCALE * numbers(self.flag_weights),
+        )
+        return partial(PatternEvaluator, self.game, weights, self.layout.patterns)
 
 
 class MoveKindNetwork(Network):
@@ -104,6 +156,8 @@ class MoveKindNetwork(Network):
 
     A move's logit is the sum over its kinds, so a lesson about one move holds for all like it.
     """
+
+    input_names = ("numbers", "codes")
 
     def __init__(self, game: Game, config: NetworkConfig) -> None:
         super().__init__(game, config)

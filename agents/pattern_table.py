@@ -1,5 +1,7 @@
-"""Sums of rows of a learned table, with a backward pass that is fast on a CPU."""
+"""Sums of rows of a learned table, fast on a CPU in both directions. Row 0 stays zero."""
 
+import functools
+import threading
 from typing import Any, cast
 
 import numpy as np
@@ -9,14 +11,35 @@ from torch.nn import functional
 
 from ..envs import Game
 from ..envs.contract import Rules
-from ..envs.jit import entry
+from ..envs.jit import entry, inline
+from ..envs.machine import Recycler
 
 
 def sum_rows(game: Game, table: Tensor, codes: Tensor) -> Tensor:
     """(positions, width): for each position, the sum of the table's rows that `codes` lists."""
-    if table.is_cpu and table.requires_grad and torch.is_grad_enabled():
+    if torch.compiler.is_exporting():
+        return table[codes].sum(dim=1)
+    if table.is_cpu:
         return cast(Tensor, _SumRows.apply(table, codes, game))
-    return functional.embedding_bag(codes, table.detach() if table.is_cpu else table, mode="sum")
+    return functional.embedding_bag(codes, table, mode="sum", padding_idx=0)
+
+
+@inline
+def add_listed_rows(table: np.ndarray, codes: np.ndarray, total: np.ndarray) -> None:
+    """Add the rows that `codes` (patterns,) lists to `total` (width,). This reorders `codes`."""
+    count = 0
+    for pattern in range(len(codes)):  # No branch: which codes are 0 cannot be predicted.
+        code = codes[pattern]
+        codes[pattern] = 0
+        codes[count] = code
+        count += code != 0
+    last = len(codes) - 1
+    for first in range(0, count, 4):  # Four at a time, to store the total less often.
+        a, b = table[codes[first]], table[codes[min(first + 1, last)] * (first + 1 < count)]
+        c = table[codes[min(first + 2, last)] * (first + 2 < count)]
+        d = table[codes[min(first + 3, last)] * (first + 3 < count)]
+        for column in range(len(total)):
+            total[column] += (a[column] + b[column]) + (c[column] + d[column])
 
 
 class _SumRows(torch.autograd.Function):
@@ -25,21 +48,38 @@ class _SumRows(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, table: Tensor, codes: Tensor, game: Game) -> Tensor:
         ctx.inputs = table.shape, codes, game
-        return functional.embedding_bag(codes, table.detach(), mode="sum")
+        sums = table.new_zeros(len(codes), table.shape[1])
+        _gather(game.rules, table.detach().numpy(), codes.numpy().copy(), sums.numpy())
+        return sums
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
         shape, codes, game = ctx.inputs
-        result = gradients[0].new_zeros(shape)
-        _add_rows(game.rules, gradients[0].contiguous().numpy(), codes.numpy(), result.numpy())
-        return result, None, None
+        rows = gradients[0].contiguous().numpy()
+        table = _recycler(threading.get_ident(), shape[0], rows[0].nbytes).take().view(rows.dtype)
+        table[:] = 0
+        _scatter(game.rules, rows, codes.numpy(), table)
+        return torch.from_numpy(table), None, None
+
+
+@functools.lru_cache(maxsize=8)
+def _recycler(thread: int, rows: int, row_bytes: int) -> Recycler:
+    """Fresh pages for each gradient would take a third of a training step."""
+    return Recycler(rows, row_bytes)
 
 
 @entry
-def _add_rows(rules: Rules, rows: np.ndarray, codes: np.ndarray, table: np.ndarray) -> None:
+def _gather(rules: Rules, table: np.ndarray, codes: np.ndarray, sums: np.ndarray) -> None:
+    for position in range(len(codes)):
+        add_listed_rows(table, codes[position], sums[position])
+
+
+@entry
+def _scatter(rules: Rules, rows: np.ndarray, codes: np.ndarray, table: np.ndarray) -> None:
     # Pattern by pattern, so that the part of the table in use stays in the cache.
     for pattern in range(codes.shape[1]):
         for position in range(len(codes)):
-            source, target = rows[position], table[codes[position, pattern]]
-            for column in range(len(source)):
-                target[column] += source[column]
+            if codes[position, pattern]:
+                source, target = rows[position], table[codes[position, pattern]]
+                for column in range(len(source)):
+                    target[column] += source[column]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -55,14 +55,10 @@ def make_agent(name: AgentName, game: str | Game | None = None, seed: int | None
     simulations = 0
     if search is not None:
         simulations = check_integer(f"{name!r}: simulations", search, 1, MAX_SIMULATIONS)
-    if normalise(source) == "untrained":
-        return _network_agent(normalise(name), None, _required(chosen, name), seed, simulations)
+    if (built_in := normalise(source)) in _NETWORKS:
+        return _network_agent(normalise(name), built_in, _required(chosen, name), seed, simulations)
     if source and Path(source).exists():
         return _network_agent(name, Path(source), chosen, seed, simulations)
-    if normalise(source) == "pretrained":
-        raise ValueError(
-            "no pretrained model ships with this version: make one with fourfold train"
-        )
     if Path(source).name != source or Path(source).suffix == ".safetensors":
         raise ValueError(f"there is no run folder or model file at {source}")
     raise unknown("agent", name, _EXAMPLES)
@@ -90,6 +86,18 @@ def with_threads(agent: Agent, threads: int) -> Agent:
     if isinstance(agent, BatchAgent):
         agent.threads = threads
     return agent
+
+
+def on_device(agents: Iterable[Agent], device: str | None) -> None:
+    """Move the networks among `agents` to "auto", "cpu", "cuda" or "mps". None leaves them."""
+    if device is not None:
+        from .devices import resolve_device
+        from .network_agent import NetworkAgent
+
+        device = resolve_device(device)
+        for agent in agents:
+            if isinstance(agent, NetworkAgent):
+                agent.move_to(device)
 
 
 def _required(game: Game | None, name: str) -> Game:
@@ -145,6 +153,7 @@ _BASELINES: dict[str, Callable[[str, str | None, Game, int | None], BatchAgent]]
     "mcts": _mcts,
     "perfect": _plain,
 }
+_NETWORKS = ("pretrained", "untrained")
 _EXAMPLES = (
     "random",
     "heuristic",
@@ -152,24 +161,28 @@ _EXAMPLES = (
     "paranoid:DEPTH",
     "mcts:SIMULATIONS",
     "perfect",
-    "untrained",
+    *_NETWORKS,
 )
 
 
 def _network_agent(
-    name: str, path: Path | None, game: Game | None, seed: int | None, simulations: int
+    name: str, source: Path | str, game: Game | None, seed: int | None, simulations: int
 ) -> BatchAgent:
+    """`source` is a model's path, or one of `_NETWORKS`."""
     from .model_file import load_model
     from .network_agent import NetworkAgent
     from .network_config import NetworkConfig
     from .networks import build_network
+    from .pretrained import load_pretrained
 
-    if path is None:
+    if isinstance(source, Path):
+        network = load_model(source)
+        _check_game(f"the model {source}", network.game, game or network.game)
+    elif source == "pretrained":
+        network = load_pretrained(_required(game, name))
+    else:
         game = _required(game, name)
         network = build_network(game, NetworkConfig.default(game), seed or 0)
-    else:
-        network = load_model(path)
-        _check_game(f"the model {path}", network.game, game or network.game)
     return NetworkAgent(name, network, seed, simulations)
 
 

@@ -54,6 +54,8 @@ class SearchResult(NamedTuple):
     """(positions, children): the moves that the root considered, padded with -1."""
     policy: np.ndarray
     """(positions, children): the improved policy over the candidates."""
+    visits: np.ndarray
+    """(positions, children): the simulations that went through each."""
     values: np.ndarray
     """(positions, seats): the value under that policy, in seat order."""
 
@@ -134,6 +136,7 @@ class GumbelSearch:
             actions=np.empty(count, np.int64),
             candidates=np.full((count, children), NONE, np.int16),
             policy=np.zeros((count, children), np.float32),
+            visits=np.zeros((count, children), np.int32),
             values=np.zeros((count, game.seats), np.float32),
         )
         _conclude(game.rules, trees, roots, result)
@@ -271,6 +274,8 @@ def _conclude(rules: Rules, trees: Trees, roots: _Roots, result: SearchResult) -
         for slot in range(trees.nodes[root].children):
             result.candidates[game, slot] = trees.edges[root, slot].action
             result.policy[game, slot] = trees.policy[slot]
+            if trees.edges[root, slot].node != NONE:
+                result.visits[game, slot] = trees.nodes[trees.edges[root, slot].node].visits
         for seat in range(rules.seats):
             unvisited = mixed_value(trees, root, seat)
             for slot in range(trees.nodes[root].children):

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -20,8 +21,18 @@ def available_cores() -> int:
 
 def stop_if_cancelled() -> None:
     """Call this regularly in long work: Ctrl-C only reaches the main thread."""
-    if (cancelled := getattr(_worker, "cancelled", None)) and cancelled.is_set():
+    if (is_cancelled := getattr(_worker, "is_cancelled", None)) and is_cancelled():
         raise CancelledError
+
+
+@contextmanager
+def cancelled_when(condition: Callable[[], bool]) -> Iterator[None]:
+    """Make long work on this thread raise `CancelledError` once `condition` holds."""
+    before, _worker.is_cancelled = getattr(_worker, "is_cancelled", None), condition
+    try:
+        yield
+    finally:
+        _worker.is_cancelled = before
 
 
 def map_in_threads(
@@ -32,7 +43,7 @@ def map_in_threads(
         return [function(item) for item in items]
     cancelled = threading.Event()
     pool = ThreadPoolExecutor(
-        threads, initializer=setattr, initargs=(_worker, "cancelled", cancelled)
+        threads, initializer=setattr, initargs=(_worker, "is_cancelled", cancelled.is_set)
     )
     try:
         return list(pool.map(function, items))

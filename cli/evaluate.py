@@ -8,6 +8,7 @@ import typer
 
 from .options import (
     AllowNetwork,
+    Device,
     GameName,
     Json,
     OpeningMoves,
@@ -29,6 +30,7 @@ def match(
         str | None, typer.Option(help="In teams, who sits opposite. Default: the agent itself.")
     ] = None,
     save_games: SaveGames = None,
+    device: Device = None,
     allow_network: AllowNetwork = None,
     json: Json = False,
 ) -> None:
@@ -46,7 +48,7 @@ def match(
 
     partners, results = [] if partner is None else [partner], []
     with redirect_stdout(sys.stderr):  # A user's agent may print.
-        chosen, (player, *others) = find_players([agent, *against, *partners], game, seed)
+        chosen, (player, *others) = find_players([agent, *against, *partners], game, seed, device)
     opponents, allies = others[: len(against)], others[len(against) :]
     round_size = games_in_a_round(chosen, bool(allies))
     openings = random_openings(chosen, count_rounds(round_size, games), opening_moves, seed)

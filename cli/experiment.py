@@ -15,6 +15,10 @@ def experiment(
     out: Annotated[
         Path | None, typer.Option(help="Its folder. Default: runs/ and the file's name.")
     ] = None,
+    backend: Annotated[str | None, typer.Option(help="local, or ray to spread the runs.")] = None,
+    ray_address: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="The cluster. Default: a local Ray.")
+    ] = None,
     allow_network: AllowNetwork = None,
     json: Json = False,
 ) -> None:
@@ -23,7 +27,7 @@ def experiment(
     from ..training.experiments.runner import default_folder, run_experiment
 
     with redirect_stdout(sys.stderr):
-        result = run_experiment(file, out)
+        result = run_experiment(file, out, backend=backend, ray_address=ray_address)
     report = (out or default_folder(result.name)) / "report.html"
     if json:
         print_json(result.model_dump(mode="json") | {"report": str(report)})

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from . import evaluate, experiment, perfect_play, tournament, train
+from . import evaluate, experiment, export, perfect_play, play, tournament, train
 
 USER_MISTAKE = 2
 FAILURE = 1
@@ -20,6 +20,9 @@ app.command("eval")(evaluate.match)
 app.command("tournament")(tournament.tournament)
 app.command("accuracy")(perfect_play.accuracy)
 app.command("solve")(perfect_play.solve)
+app.command("play")(play.play)
+app.command("replay")(play.replay)
+app.command("export")(export.export)
 
 
 @app.callback(invoke_without_command=True)
@@ -27,7 +30,7 @@ def fourfold(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
 ) -> None:
-    """Train and evaluate agents for Connect Four and 4 par 4."""
+    """Train, evaluate and play against agents for Connect Four and 4 par 4."""
     if version:
         print(metadata.version("fourfold"))
         raise typer.Exit

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import importlib.util
 import json
 import sys
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ Seed = Annotated[int, typer.Option(help="Decides the openings and how ties are b
 GameName = Annotated[
     str | None, typer.Option("--game", help="Such as four_by_four:teams. Default: the model's own.")
 ]
+Device = Annotated[str | None, typer.Option(help="For networks: auto, cpu (default), cuda or mps.")]
 OpeningMoves = Annotated[int, typer.Option(help="Random moves that start each game.")]
 
 
@@ -56,3 +58,9 @@ def kept_games(path: Path | None) -> Iterator[None]:
 
 def print_json(document: Any) -> None:
     print(json.dumps(document, indent=2))
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise ValueError(f"this needs {module}: pip install 'fourfold[{extra}]'")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .options import AllowNetwork, Json, print_json
+from .options import AllowNetwork, Device, Json, print_json
 
 SOLVED_AT_ONCE = 16
 
@@ -98,6 +98,7 @@ def accuracy(
     ] = None,
     worst: Annotated[int, typer.Option(help="How many mistakes to show as boards.")] = 3,
     seed: Annotated[int, typer.Option(help="Decides how ties are broken.")] = 0,
+    device: Device = None,
     allow_network: AllowNetwork = None,
     json: Json = False,
 ) -> None:
@@ -111,6 +112,7 @@ def accuracy(
             files or [],
             seed=seed,
             worst=worst,
+            device=device,
             on_progress=lambda done, total: show(completed=done, total=total),
         )
     if json:

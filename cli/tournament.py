@@ -9,6 +9,7 @@ import typer
 
 from .options import (
     AllowNetwork,
+    Device,
     GameName,
     Json,
     OpeningMoves,
@@ -35,6 +36,7 @@ def tournament(
         Path | None, typer.Option(help="A new or empty folder. Default: a new one under runs/.")
     ] = None,
     save_games: SaveGames = None,
+    device: Device = None,
     allow_network: AllowNetwork = None,
     json: Json = False,
 ) -> None:
@@ -48,7 +50,7 @@ def tournament(
     require_empty(out)
     save_games = save_games or out / GAMES_FILE
     with redirect_stdout(sys.stderr):  # A user's agent may print.
-        plan = RoundRobin(agents, game, games, seed, opening_moves)
+        plan = RoundRobin(agents, game, games, seed, opening_moves, device)
         with (
             kept_games(save_games),
             progress_bar(console(stderr=True), "Playing", plan.total_games) as show,

@@ -9,19 +9,19 @@ import numpy as np
 
 from .canvas import Scene, draw_lines
 from .contract import Rules
+from .tabletop import Tabletop
 
 
 @dataclass(frozen=True)
 class PatternFeatures:
     """A board described by the state of each of its local patterns.
 
-    `codes` holds `patterns` indices below `table_size`. `numbers` holds `board_numbers` values,
-    followed by `move_flags` values for each action.
+    `codes` holds `patterns` indices below `table_size`, with 0 for a pattern that does not matter.
+    `numbers` holds `move_flags` values for each action.
     """
 
     patterns: int
     table_size: int
-    board_numbers: int
     move_flags: int
 
 
@@ -46,6 +46,9 @@ class Game(ABC):
     """The full name, from which `get_game` builds the same game."""
     env_name: str
     """The name and version of the environment, such as `connect_four_v0`."""
+    title: str = ""
+    brief_rules: tuple[str, ...] = ()
+    """The name and the rules as people are told them when they play."""
     rules: Rules
     state_size: int
     max_moves: int
@@ -94,6 +97,10 @@ class Game(ABC):
     def draw_picture(self, scene: Scene) -> np.ndarray:
         """`uint8` (height, width, 3), of the same size every time."""
         return draw_lines(f"{self.draw_text(scene.state)}\n{scene.status}")
+
+    def lay_out(self, scene: Scene) -> Tabletop | None:
+        """Optional: with it, the terminal's board is coloured, and the browser has one."""
+        return None
 
     def with_options(self, **changes: Any) -> "Game":
         """This game with some of its `options` changed."""

@@ -1,8 +1,9 @@
 """The settings of a training run, with their limits."""
 
-from typing import Any, Literal, Self
+import re
+from typing import Any, Literal, Self, get_args
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ..agents.network_config import NetworkConfig, Settings
 from ..agents.threads import available_cores
@@ -26,6 +27,8 @@ class SelfPlayConfig(Settings):
     """Each game starts after up to this many quiet random moves."""
     wandering: float = Field(0.0, ge=0, le=1)
     """The chance that a seat goes on making quiet random moves, for a random part of a game."""
+    easing: float = Field(0.0, ge=0, le=1)
+    """The chance that a seat which is clearly winning makes a quiet random move instead."""
     value_lambda: float = Field(0.7, ge=0, le=1)
     """1 trains the value on the result alone, and 0 on the search's value alone."""
 
@@ -101,6 +104,13 @@ class TrainConfig(Settings):
         default_factory=lambda: min(available_cores(), DEFAULT_THREAD_LIMIT), ge=1, le=256
     )
     device: Literal["auto", "cpu", "cuda", "mps"] = "cpu"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    backend: Literal["local", "ray"] = "local"
+    ray_address: str | None = None
+    actors: int | None = Field(None, ge=1, le=4096)
+    """By default, one for each CPU of the cluster."""
+    max_staleness: int = Field(2, ge=0, le=1000)
+    """Games that an actor played with weights more iterations old than this are dropped."""
     checkpoint_seconds: float = Field(60, ge=0, le=1e6)
     start_from: str | None = None
     """A model file or run folder whose weights the run starts with."""
@@ -116,15 +126,18 @@ class TrainConfig(Settings):
     def _known_game(cls, name: Any) -> str:
         return get_game(name).name
 
-    @field_validator("algorithm", mode="before")
+    @field_validator("algorithm", "device", "precision", "backend", mode="before")
     @classmethod
-    def _known_algorithm(cls, name: Any) -> str:
-        return check_choice("algorithm", name, ("alphazero", "ppo"))
+    def _known_choice(cls, name: Any, info: ValidationInfo) -> str:
+        key = str(info.field_name)
+        return check_choice(key, name, get_args(cls.model_fields[key].annotation))
 
-    @field_validator("device", mode="before")
+    @field_validator("ray_address", mode="before")
     @classmethod
-    def _known_device(cls, name: Any) -> str:
-        return check_choice("device", name, ("auto", "cpu", "cuda", "mps"))
+    def _plausible_address(cls, address: Any) -> Any:
+        if not re.fullmatch(r"(auto|[\w.\[\]:-]+:[0-9]{1,5})?", str(address or "")):
+            raise ValueError(f"it must be HOST:PORT or auto, not {address!r}")
+        return address or None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

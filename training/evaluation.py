@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..agents import Agent, BatchAgent
-from ..agents.registry import AgentName, GameNeededError, as_agent
+from ..agents.registry import AgentName, GameNeededError, as_agent, on_device
 from ..envs import Game, get_game
 from ..envs.checks import check_integer
 from ..envs.players import Player, name_of
@@ -65,6 +65,7 @@ def evaluate(
     partner: AgentName | Agent | None = None,
     save_games: str | os.PathLike[str] | None = None,
     on_game: Callable[[GameRecord], None] | None = None,
+    device: str | None = None,
 ) -> MatchResult:
     """Play each of some random openings once from every side, with `opponent` on all the others.
 
@@ -76,9 +77,10 @@ def evaluate(
         partner: Who shares the agent's side. The agent then plays each opening from every seat.
         save_games: A new JSON Lines file for the games.
         on_game: Called with each game as it finishes.
+        device: Where to move the networks: `auto`, `cpu`, `cuda` or `mps`.
     """
     partners = [] if partner is None else [partner]
-    game, players = find_players([agent, opponent, *partners], game, seed)
+    game, players = find_players([agent, opponent, *partners], game, seed, device)
     rounds = count_rounds(games_in_a_round(game, bool(partners)), games)
     openings = random_openings(game, rounds, opening_moves, seed)
     with record_writer(save_games) as save:
@@ -128,7 +130,10 @@ def play_rounds(
 
 
 def find_players(
-    agents: Sequence[AgentName | Agent], game: str | Game | None, seed: int
+    agents: Sequence[AgentName | Agent],
+    game: str | Game | None,
+    seed: int,
+    device: str | None = None,
 ) -> tuple[Game, list[Player]]:
     """The game and the agents, all checked. With no game given, it is the first model's."""
     check_integer("seed", seed, 0, 2**64 - 1)
@@ -151,6 +156,7 @@ def find_players(
         Player(name_of(given), as_agent(agent, game, seed))
         for given, agent in zip(agents, made, strict=True)
     ]
+    on_device((player.agent for player in players), device)
     return game, players
 
 

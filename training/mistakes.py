@@ -68,6 +68,7 @@ def accuracy(
     worst: int = 3,
     *,
     on_progress: Callable[[int, int], None] | None = None,
+    device: str | None = None,
 ) -> AccuracyResult:
     """Ask `agent` for a move in each position, and judge it. What a file leaves out is solved.
 
@@ -75,9 +76,10 @@ def accuracy(
         files: By default, the test positions that come with the game's solver.
         worst: How many mistakes to describe.
         on_progress: Called with the number of positions done, and of all.
+        device: Where to move a network: `auto`, `cpu`, `cuda` or `mps`.
     """
     worst, solver = check_integer("worst", worst, 0, MAX_WORST), make_solver(game)
-    game, (player,) = find_players([agent], game, seed)
+    game, (player,) = find_players([agent], game, seed, device)
     files = [files] if isinstance(files, str | os.PathLike) else files
     sets = [read_positions(file, game) for file in files or solver.test_sets()]
     return measure(player, sets, solver, seed, worst, on_progress)

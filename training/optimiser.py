@@ -50,7 +50,7 @@ class Optimiser:
         self._adam.step()
 
     def require_finite(self, losses: torch.Tensor) -> None:
-        if not all(tensor.sum().isfinite() for tensor in (losses, *self.parameters)):
+        if not torch.stack([each.sum() for each in (losses, *self.parameters)]).isfinite().all():
             raise FloatingPointError("the loss is no longer finite")
 
     def snapshot(self) -> Arrays:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pydantic
 
+from ..agents.storage import write_atomically
 from ..envs import Positions, get_game
 from .text_files import read_text
 
@@ -18,7 +19,7 @@ MAX_RECORD_BYTES = 500_000_000
 
 @dataclass(frozen=True)
 class GameRecord:
-    """One finished game."""
+    """One game, whole or as far as it was played."""
 
     game: str
     """Its full name."""
@@ -30,6 +31,7 @@ class GameRecord:
     """Like the two that follow, it has an entry for each seat."""
     totals: tuple[int, ...]
     rewards: tuple[float, ...]
+    finished: bool = True
 
     @property
     def actions(self) -> list[int]:
@@ -57,20 +59,35 @@ def record_writer(path: str | os.PathLike[str] | None) -> Iterator[Callable[[Gam
         raise ValueError(f"{path} already exists: choose another file for the games")
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a", encoding="utf-8", buffering=1) as file:
-        yield lambda record: print(
-            json.dumps({"version": RECORD_VERSION} | asdict(record)), file=file
-        )
+        yield lambda record: print(format_game(record), file=file)
+
+
+def format_game(record: GameRecord) -> str:
+    return json.dumps({"version": RECORD_VERSION} | asdict(record))
+
+
+def add_game(path: Path, record: GameRecord) -> int:
+    """Put a game at the end of a file of games, which may be new, and return its number."""
+    text = read_text(path, MAX_RECORD_BYTES) if path.exists() else ""
+    number = len(parse_games(text, str(path))) + 1
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path.resolve(), f"{text.rstrip()}\n{format_game(record)}\n".lstrip())
+    return number
 
 
 def read_games(path: str | os.PathLike[str]) -> list[GameRecord]:
     """The games in a file, each checked against the rules."""
+    return parse_games(read_text(Path(path), MAX_RECORD_BYTES), os.fspath(path))
+
+
+def parse_games(text: str, origin: str) -> list[GameRecord]:
     records = []
-    for number, line in enumerate(read_text(Path(path), MAX_RECORD_BYTES).split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         try:
             if line.strip():
                 records.append(_parse(line))
         except ValueError as error:
-            raise ValueError(f"{os.fspath(path)}, line {number}: {error}") from None
+            raise ValueError(f"{origin}, line {number}: {error}") from None
     return records
 
 
@@ -89,6 +106,8 @@ def _parse(line: str) -> GameRecord:
         problem = error.errors()[0]
         raise ValueError(f"{problem['loc'][0]}: {problem['msg']}") from None
     final = Positions.after(get_game(record.game), record.moves, record.first_player)
-    if not final.over[0] or tuple(final.totals()[0].tolist()) != record.totals:
+    if final.over[0] != record.finished or tuple(final.totals()[0].tolist()) != record.totals:
         raise ValueError("its moves do not lead to its totals")
+    if not len(record.players) == len(record.rewards) == len(record.totals):
+        raise ValueError("it needs one player and one reward for each seat")
     return record

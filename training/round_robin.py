@@ -70,13 +70,14 @@ class RoundRobin:
         games: int,
         seed: int,
         opening_moves: int,
+        device: str | None = None,
     ) -> None:
         if isinstance(agents, str | os.PathLike) or not agents:
             raise ValueError("a tournament takes a list of agents")
         entrants = [each for agent in agents for each in _expand(agent)]
         if len(entrants) > MAX_AGENTS:
             raise ValueError(f"a tournament takes at most {MAX_AGENTS} agents, not {len(entrants)}")
-        self.game, self.players = find_players(entrants, game, seed)
+        self.game, self.players = find_players(entrants, game, seed, device)
         if not any(map(_is_anchor, self.players)):
             self.players.append(Player(ANCHOR, make_agent(ANCHOR, self.game)))
         if len(self.players) < 2:
@@ -144,6 +145,7 @@ def tournament(
     opening_moves: int = 4,
     *,
     save_games: str | os.PathLike[str] | None = None,
+    device: str | None = None,
 ) -> TournamentResult:
     """Play a match as `evaluate` does for every pair of agents, and rate them all.
 
@@ -152,8 +154,9 @@ def tournament(
             `random` anchors the ratings, so it joins if it is missing.
         games: For each pair, rounded up to whole rounds of sides.
         save_games: A new JSON Lines file for the games.
+        device: Where to move the networks: `auto`, `cpu`, `cuda` or `mps`.
     """
-    return RoundRobin(agents, game, games, seed, opening_moves).play(save_games)
+    return RoundRobin(agents, game, games, seed, opening_moves, device).play(save_games)
 
 
 def _expand(agent: AgentName | Agent) -> list[AgentName | Agent]:

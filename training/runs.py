@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,15 @@ from ..agents import allow_network, make_agent
 from ..agents.devices import one_torch_thread, resolve_device
 from ..agents.model_file import load_model
 from ..agents.network_agent import NetworkAgent
+from ..agents.precision import fastest_precision
 from ..agents.registry import with_threads
 from ..agents.storage import Arrays
 from ..agents.users_code import is_import_path
+from ..envs import get_game
 from .checkpoints import Progress
+from .cluster import require_ray
 from .config import TrainConfig
-from .config_files import override, settings_of
+from .config_files import flatten, override, settings_of
 from .display import console, progress_bar, say
 from .evaluation import MatchResult, evaluate
 from .folders import locked, unused_folder
@@ -79,7 +83,7 @@ def train(
     config = check_ready(config)
     folder = RunFolder(unused_folder(config.game) if out is None else out)
     folder.require_empty()
-    with locked(folder.path):
+    with _backend(config), locked(folder.path):
         folder.require_empty()  # Another process may have come and gone in between.
         folder.write_config(config)
         return _carry_on(folder, config, Progress(), None, callback, console(True, quiet))
@@ -100,8 +104,10 @@ def resume(
     for key in before | after:
         if key.startswith(FIXED_KEYS) and before.get(key) != after.get(key):
             raise ValueError(f"{key} cannot change when resuming: this run has {before.get(key)!r}")
+    if config.device != stored.device and "precision" not in flatten(overrides or {}):
+        config = override(config, {"precision": "auto"})
     config = _settled(config)
-    with locked(folder.path):
+    with _backend(config), locked(folder.path):
         return _carry_on(folder, config, *folder.checkpoints.read(), callback, console(True, quiet))
 
 
@@ -118,7 +124,20 @@ def _settled(config: TrainConfig) -> TrainConfig:
         allow_network(config.network.kind)  # To train with it is to ask for it.
     for name in (evaluation.opponent, *evaluation.final_opponents, *config.opponents.agents):
         make_agent(name, config.game, config.seed)
-    return override(config, {"device": resolve_device(config.device)})
+    if config.backend == "ray":
+        require_ray()
+    device, precision = resolve_device(config.device), config.precision
+    if precision == "auto":
+        precision = fastest_precision(get_game(config.game), config.network, device)
+    return override(config, {"device": device, "precision": precision})
+
+
+def _backend(config: TrainConfig) -> AbstractContextManager[None]:
+    if config.backend == "local":
+        return nullcontext()
+    from .cluster.connection import connected
+
+    return connected(config.ray_address)
 
 
 def _carry_on(
@@ -166,7 +185,8 @@ def _carry_on(
 
 def _final_matches(folder: RunFolder, config: TrainConfig, output: Console) -> list[MatchResult]:
     """The network alone and with search, against each of the config's final opponents."""
-    settings, network = config.evaluation, load_model(folder.model).to(config.device)
+    settings, network = config.evaluation, load_model(folder.model)
+    network.placed(config.device, config.precision)
     searches = dict.fromkeys([0, settings.final_simulations] if settings.final_games else [])
     pairs = list(itertools.product(searches, settings.final_opponents))
     results = []

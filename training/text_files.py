@@ -14,7 +14,10 @@ def read_text(path: Path | Traversable, max_bytes: int) -> str:
         raise ValueError(f"cannot read {path}: {error.strerror}") from None
     if len(content) > max_bytes:
         raise ValueError(f"{path} is too large: the limit is {max_bytes:,} bytes")
+    return decode_text(content, str(path))
 
+
+def decode_text(content: bytes, origin: str) -> str:
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encodings = ["utf-16"]
     elif b"\0" in content[:2]:
@@ -29,4 +32,4 @@ def read_text(path: Path | Traversable, max_bytes: int) -> str:
         if "\0" not in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
             return text.replace("\N{NO-BREAK SPACE}", " ").removesuffix("\x1a")
-    raise ValueError(f"{path} is not a text file")
+    raise ValueError(f"{origin} is not a text file")

@@ -53,7 +53,7 @@ def first_network(config: TrainConfig, checkpoint: Arrays | None = None) -> Netw
             )
         set_weights(network, weights_of(model))
     network.evaluate(Positions.start(game, 2))
-    return network.to(config.device)
+    return network.placed(config.device, config.precision)
 
 
 class Trainer:
@@ -171,10 +171,12 @@ def _load_kernels(config: TrainConfig) -> None:
     """Rehearse on a tiny scale, so that compiling does not count against the budget."""
     tiny = {
         "threads": 1,
+        "backend": "local",
         "selfplay": {"games": 4, "simulations": 2},
         "learner": {"batch_size": 8, "buffer_size": 2, "reuse": 1, "learning_rate": 1e-6},
     }
-    network = build_network(get_game(config.game), config.network, 0).to(config.device)
+    network = build_network(get_game(config.game), config.network, 0)
+    network.placed(config.device, config.precision)
     rehearsal = _ALGORITHMS[config.algorithm](override(config, tiny), network)
     for iteration in itertools.count():
         if "policy_loss" in rehearsal.iterate(iteration, 0):

@@ -1,4 +1,4 @@
-"""Network inputs for Connect Four: the state of every line, and the threats around each move."""
+"""Network inputs for Connect Four: its patterns, and the threats around each move."""
 
 import numpy as np
 
@@ -6,13 +6,11 @@ from .. import contract
 from ..contract import PLAYER, State, implements
 from ..game import PatternFeatures
 from ..jit import inline
+from .patterns import PATTERNS, TABLE_SIZE, write_pattern_codes
 from .rules import (
     BOARD,
-    CELLS,
     COLUMNS,
     FIRST_COLUMN,
-    LINES,
-    ROWS,
     TOKENS,
     UP,
     ConnectFourRules,
@@ -22,13 +20,6 @@ from .rules import (
     occupied,
     winning_cells,
 )
-
-_LINE_CELLS = np.ascontiguousarray(LINES.T)
-_CELL_BITS = np.array([UP * height + column for height in range(ROWS) for column in range(COLUMNS)])
-
-LINE_COUNT = len(LINES)
-LINE_STATES = 4**4  # Each cell is empty, mine, theirs or playable.
-PLANES = 2  # The cells that would win for the mover, and for the other.
 
 # The flags of a move.
 WINS = 0
@@ -43,12 +34,7 @@ STOPS_FORK = 8  # The other would fork on this cell,
 OFFERS_FORK = 9  # or on the one above it.
 MOVE_FLAGS = 10
 
-LAYOUT = PatternFeatures(
-    patterns=LINE_COUNT,
-    table_size=LINE_COUNT * LINE_STATES,
-    board_numbers=PLANES * CELLS,
-    move_flags=MOVE_FLAGS,
-)
+LAYOUT = PatternFeatures(patterns=PATTERNS, table_size=TABLE_SIZE, move_flags=MOVE_FLAGS)
 
 
 @inline
@@ -62,23 +48,12 @@ def features(rules: ConnectFourRules, state: State, numbers: np.ndarray, codes: 
     taken = occupied(state)
     mine, theirs = state[TOKENS + state[PLAYER]], state[TOKENS + 1 - state[PLAYER]]
     landing = landing_cells(taken)
-
-    low, high = mine | landing, theirs | landing
-    for line in range(LINE_COUNT):
-        code = line
-        for place in range(4):
-            bit = _LINE_CELLS[place, line]
-            code = code << 2 | (high >> bit & 1) << 1 | low >> bit & 1
-        codes[line] = code
-
     my_wins, their_wins = winning_cells(mine, taken), winning_cells(theirs, taken)
-    for cell in range(CELLS):
-        numbers[cell] = my_wins >> _CELL_BITS[cell] & 1
-        numbers[CELLS + cell] = their_wins >> _CELL_BITS[cell] & 1
+    write_pattern_codes(mine, theirs, my_wins, their_wins, codes)
 
     my_rows = movers_rows(taken)
     for column in range(COLUMNS):
-        flags = numbers[PLANES * CELLS + MOVE_FLAGS * column :]
+        flags = numbers[MOVE_FLAGS * column :]
         cell = landing & FIRST_COLUMN << column
         above = cell << UP & BOARD
         threats, playable = winning_cells(mine | cell, taken | cell), landing ^ cell | above

@@ -4,17 +4,21 @@ import numpy as np
 
 from ..canvas import Scene
 from ..game import Game
+from ..tabletop import Tabletop
 from . import evaluation  # noqa: F401  (It implements part of the contract.)
 from .features import LAYOUT
 from .picture import draw_scene
 from .rules import CELLS, COLUMNS, ROWS, STATE_SIZE, TOKENS, UP, ConnectFourRules
+from .tabletop import PIECES, RULES, lay_out
 
 DIGITS = "1234567"
-SYMBOLS = "XO"
+SYMBOLS = [piece.letter for piece in PIECES]
 
 
 class ConnectFour(Game):
     name = "connect_four"
+    title = "Connect Four"
+    brief_rules = RULES
     env_name = "connect_four_v0"
     rules = ConnectFourRules()
     state_size = STATE_SIZE
@@ -52,6 +56,9 @@ class ConnectFour(Game):
 
     def draw_picture(self, scene: Scene) -> np.ndarray:
         return draw_scene(scene)
+
+    def lay_out(self, scene: Scene) -> Tabletop:
+        return lay_out(scene)
 
     def seat_name(self, seat: int) -> str:
         return f"player_{seat} ({SYMBOLS[seat]})"

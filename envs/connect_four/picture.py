@@ -4,6 +4,7 @@ import numpy as np
 
 from ..canvas import FAINT_INK, INK, PAPER, WHITE, Canvas, Point, Scene
 from .rules import BOARD, COLUMNS, LINES, ROWS, TOKENS, UP, occupied
+from .tabletop import PIECES
 
 WIDTH, HEIGHT = 512, 528
 LEFT, TOP = 32, 88
@@ -12,7 +13,7 @@ RADIUS = 26
 RIM = 10
 
 FRAME, FRAME_SHADE = "#2456b8", "#183d86"
-TOKEN_COLOURS = ("#e04a3f", "#f6c431")
+TOKEN_COLOURS = tuple(piece.colour for piece in PIECES)
 SYMBOL_COLOURS = ("#7c1710", "#86600a")
 
 

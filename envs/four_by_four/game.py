@@ -8,6 +8,7 @@ from ..canvas import Scene
 from ..checks import check_choice, check_flag
 from ..contract import PLAYER
 from ..game import Game
+from ..tabletop import Tabletop
 from .board import CELLS, COLOURS, COLUMN_LETTERS, SIZE
 from .features import layout
 from .picture import draw_scene
@@ -21,6 +22,7 @@ from .rules import (
     reserve,
     total,
 )
+from .tabletop import PIECES, brief_rules, cell_name, lay_out
 from .views import SYMMETRIES
 
 # For each mode: seats, sides, and how many places on sits the seat whose points count too.
@@ -32,15 +34,12 @@ MODES = {
     "free_for_all_4": (4, 4, 0),
 }
 
-COLOUR_NAMES = ("red", "green", "blue", "yellow")
-COLOUR_LETTERS = "RGBY"
-
-
-def cell_name(cell: int) -> str:
-    return f"{COLUMN_LETTERS[cell % SIZE]}{cell // SIZE + 1}"
+COLOUR_NAMES = tuple(piece.name for piece in PIECES)
+COLOUR_LETTERS = "".join(piece.letter for piece in PIECES)
 
 
 class FourByFour(Game):
+    title = "4 par 4"
     env_name = "four_by_four_v0"
     state_size = STATE_SIZE
     max_moves = 64
@@ -55,6 +54,7 @@ class FourByFour(Game):
         self.name = f"four_by_four:{self.mode}{'+one_point_per_move' if one_point else ''}"
         self.rules = self._rules = FourByFourRules(*MODES[self.mode], int(one_point))
         self.features = layout(self.seats)
+        self.brief_rules = brief_rules(self._rules)
         seat_planes = [PAWNS_OF_A_COLOUR] * COLOURS + [PAWNS_OF_A_COLOUR * COLOURS, 1]
         planes = np.array([1] * 2 * COLOURS + seat_planes * self.seats, np.int8)
         self.observation_high = np.tile(planes, (SIZE, SIZE, 1))
@@ -89,6 +89,9 @@ class FourByFour(Game):
 
     def draw_picture(self, scene: Scene) -> np.ndarray:
         return draw_scene(self._rules, scene)
+
+    def lay_out(self, scene: Scene) -> Tabletop:
+        return lay_out(self._rules, scene)
 
     def draw_text(self, state: np.ndarray) -> str:
         """Face-up pawns are capitals, and face-down pawns small letters."""

@@ -4,8 +4,9 @@ import numpy as np
 
 from ..canvas import FAINT_INK, INK, WHITE, Canvas, Point, Scene
 from ..contract import OVER, PLAYER
-from .board import CELLS, COLOURS, COLUMN_LETTERS, SIZE
-from .rules import FACE_DOWN, FACE_UP, POINTS, FourByFourRules, reserve, seat_after, total
+from .board import COLOURS, COLUMN_LETTERS, SIZE
+from .rules import POINTS, FourByFourRules, reserve, seat_after, total
+from .tabletop import PIECES, lay_out
 
 WIDTH, HEIGHT = 800, 560
 LEFT, TOP = 40, 88
@@ -14,7 +15,7 @@ CARD_LEFT, CARD_WIDTH, CARD_HEIGHT, CARD_GAP = 512, 264, 103, 12
 
 CELL, SCORED_CELL, EDGE, PAWN_BACK, SPENT = "#e6e0d2", "#ffd978", "#d5cfc0", "#2b2f38", "#d9d9dc"
 TEAM_COLOURS = ("#6b4fbb", "#0b7f86")
-PAWN_COLOURS = ("#e04a3f", "#2fa05a", "#3b7de0", "#f6c431")
+PAWN_COLOURS = tuple(piece.colour for piece in PIECES)
 SYMBOL_COLOURS = (WHITE, WHITE, WHITE, "#6b4c05")
 # A triangle, a square, a disc and a diamond.
 SYMBOLS = (
@@ -28,35 +29,23 @@ SYMBOLS = (
 def draw_scene(rules: FourByFourRules, scene: Scene) -> np.ndarray:
     canvas = Canvas(WIDTH, HEIGHT)
     canvas.text((WIDTH / 2, 32), scene.status, 24)
-    _draw_board(canvas, scene)
+    _draw_board(canvas, rules, scene)
     for seat in range(rules.seats):
         _draw_card(canvas, rules, scene, seat)
     return canvas.pixels()
 
 
-def _draw_board(canvas: Canvas, scene: Scene) -> None:
+def _draw_board(canvas: Canvas, rules: FourByFourRules, scene: Scene) -> None:
     for index, letter in enumerate(COLUMN_LETTERS):
         middle = PITCH * (index + 0.5)
         canvas.text((LEFT + middle, TOP - 10), letter, 16, FAINT_INK, "ms")
         canvas.text((LEFT - 16, TOP + middle), str(index + 1), 16, FAINT_INK)
-    last_cell = None if scene.last_move is None else scene.last_move % CELLS
-    for cell in range(CELLS):
-        x, y = LEFT + PITCH * (cell % SIZE), TOP + PITCH * (cell // SIZE)
-        pawn, earlier = _pawn(scene.state, cell), _pawn(scene.before, cell)
-        just_turned = pawn is not None and pawn[1] and (pawn != earlier or cell == last_cell)
-        fill, outline = SCORED_CELL if just_turned else CELL, INK if cell == last_cell else None
+    for index, cell in enumerate(lay_out(rules, scene).cells):
+        x, y = LEFT + PITCH * (index % SIZE), TOP + PITCH * (index // SIZE)
+        fill, outline = SCORED_CELL if cell.is_marked else CELL, INK if cell.is_last else None
         canvas.box((x + 1, y + 1), (PITCH - 2, PITCH - 2), 8, fill, outline, 3)
-        if pawn is not None:
-            _draw_pawn(canvas, (x + PITCH / 2, y + PITCH / 2), 21, *pawn)
-
-
-def _pawn(state: np.ndarray, cell: int) -> tuple[int, bool] | None:
-    """The colour of the pawn on a cell, and whether it is face down."""
-    for colour in range(COLOURS):
-        for field in (FACE_UP, FACE_DOWN):
-            if state[field + colour] >> cell & 1:
-                return colour, field == FACE_DOWN
-    return None
+        if cell.piece is not None:
+            _draw_pawn(canvas, (x + PITCH / 2, y + PITCH / 2), 21, cell.piece, cell.face_down)
 
 
 def _draw_pawn(canvas: Canvas, centre: Point, radius: float, colour: int, face_down: bool) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from ...agents.devices import to_device
 from ...agents.networks import Network
 from ...envs import Positions
 from ...envs.positions import action_images
@@ -46,7 +47,7 @@ class Learner:
         logits, values = self.network.predict(Positions(game, batch.states).transformed(symmetries))
         images = self._action_images[symmetries[:, None], batch.candidates]
         candidates, padding, policy, targets = (
-            torch.from_numpy(array).to(logits.device)
+            to_device(array, logits.device)
             for array in (images, batch.candidates < 0, batch.policy, batch.values)
         )
         # The softmax is over the searched moves only: the target says nothing about the others.

@@ -10,16 +10,19 @@ from ...envs import Game, Positions
 from ...envs.contract import PLAYER, Rules
 from ...envs.derived import has_forcing_move
 from ...envs.jit import entry
-from ...envs.randomness import random_below, random_fraction
+from ...envs.randomness import draw_below, random_below, random_fraction
 from ..config import SelfPlayConfig
 from ..quiet_moves import NO_MOVE, open_quietly, quiet_move
 from .replay import Examples
+
+CLEARLY_WINNING = 0.8
 
 
 class FinishedGames(NamedTuple):
     examples: Examples
     lengths: np.ndarray  # (games,): moves, not counting the random opening.
     rewards: np.ndarray  # (games, seats)
+    moves: np.ndarray  # The one that followed each example.
 
 
 class SelfPlay:
@@ -40,6 +43,7 @@ class SelfPlay:
         # Until a game ends, its `values` are the search's, in seat order.
         self.history = Examples.allocate(game, config.children, count, game.max_moves)
         self.lengths = np.zeros(count, np.int64)
+        self.moves = np.zeros((count, game.max_moves), np.int16)
         self.wanders_until = np.zeros((count, game.seats), np.int64)
         self.wandered = np.zeros((count, game.max_moves), np.bool_)
         self._trial = np.empty(game.state_size, np.int64)
@@ -55,8 +59,12 @@ class SelfPlay:
         rows = np.arange(len(positions))
         self.history.put((rows, self.lengths), searched)
         wandering = self.lengths < self.wanders_until[rows, positions.players]
+        if self.config.easing:
+            winning = found.values[rows, positions.players] > CLEARLY_WINNING
+            wandering |= winning & (draw_below(self.streams, 1000) < 1000 * self.config.easing)
         _wander(rules, positions.states, self.streams, wandering, found.actions, self._trial)
         self.wandered[rows, self.lengths] = wandering
+        self.moves[rows, self.lengths] = found.actions
         self.lengths += 1
         positions.play(found.actions)
 
@@ -67,7 +75,7 @@ class SelfPlay:
         decays = np.where(self.wandered[ended[games], plies], 0.0, self.config.value_lambda)
         write_value_targets(rules, examples, lengths, rewards, decays)
         self._restart(ended)
-        return FinishedGames(examples, lengths, rewards)
+        return FinishedGames(examples, lengths, rewards, self.moves[ended[games], plies])
 
     def snapshot(self) -> Arrays:
         """The live arrays that hold the unfinished games, each with a row for every game."""
@@ -75,6 +83,7 @@ class SelfPlay:
         return history | {
             "states": self.positions.states,
             "lengths": self.lengths,
+            "moves": self.moves,
             "streams": self.streams,
             "wanders_until": self.wanders_until,
             "wandered": self.wandered,

@@ -31,7 +31,8 @@ MAX_SEEDS = 100
 MAX_NAME_LENGTH = 80
 
 # Runs go side by side, and the comparison takes the place of their own final tables.
-RUN_DEFAULTS = {"threads": 1, "evaluation.final_games": 0}
+RUN_DEFAULTS = {"threads": 1, "backend": "local", "evaluation.final_games": 0}
+PLACEMENT = ("backend", "ray_address")
 
 
 class Comparison(Settings):
@@ -57,10 +58,16 @@ class Plan(NamedTuple):
     variants: list[Variant]
     seeds: list[int]
     comparison: Comparison
+    backend: str
+    """Where the runs go. Each does its own self-play, in one process."""
+    ray_address: str | None
 
 
-def read_plan(source: str | os.PathLike[str]) -> Plan:
-    """The experiment in a TOML file, or a shipped one, with every variant ready to run."""
+def read_plan(source: str | os.PathLike[str], placement: Flat | None = None) -> Plan:
+    """The experiment in a TOML file, or a shipped one, with every variant ready to run.
+
+    `placement` goes over the file's `PLACEMENT` keys.
+    """
     path, shipped = Path(source), shipped_files("experiments")
     if isinstance(source, str) and normalise(source) in shipped:
         name, text = normalise(source), shipped[normalise(source)]
@@ -70,17 +77,18 @@ def read_plan(source: str | os.PathLike[str]) -> Plan:
         name, text = path.stem, read_text(path, MAX_CONFIG_BYTES)
     table = parse_toml(text, str(source))
     try:
-        return _plan(name, table)
+        return _plan(name, table, placement or {})
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
 
 
-def _plan(name: str, table: dict[str, Any]) -> Plan:
+def _plan(name: str, table: dict[str, Any], placement: Flat) -> Plan:
     own = ("version", "seeds", "variants", "comparison")
     parts = {normalise(key): value for key, value in table.items() if normalise(key) in own}
     shared = flatten({key: value for key, value in table.items() if normalise(key) not in own})
     if check_integer("version", parts.get("version", FILE_VERSION), 1, 10**6) > FILE_VERSION:
         raise ValueError(f"it has experiment format {parts['version']}: it needs a newer Fourfold")
+    placement = {key: shared.pop(key) for key in PLACEMENT if key in shared} | placement
     tables = parts.get("variants")
     if not isinstance(tables, dict) or not 1 <= len(tables) <= MAX_VARIANTS:
         raise ValueError(f"it needs from 1 to {MAX_VARIANTS} tables such as [variants.my_idea]")
@@ -95,7 +103,10 @@ def _plan(name: str, table: dict[str, Any]) -> Plan:
         except ValueError as error:
             raise ValueError(f"variant {title!r}: {error}") from None
         variants[variant.folder] = variant
-    return Plan(name, list(variants.values()), seeds, comparison)
+    placed = override(next(iter(variants.values())).config, placement)
+    return Plan(
+        name, list(variants.values()), seeds, comparison, placed.backend, placed.ray_address
+    )
 
 
 def _seeds(given: Any) -> list[int]:
@@ -124,6 +135,8 @@ def _variant(name: str, shared: Flat, given: Any, comparison: Comparison) -> Var
     layers = [dict(shared), flatten(given)]
     if any("seed" in layer for layer in layers):
         raise ValueError("an experiment sets each run's seed: use seeds")
+    if any(key in layer for layer in layers for key in PLACEMENT):
+        raise ValueError(f"{' and '.join(PLACEMENT)} are for the whole experiment")
     sources = [layer.pop("config") for layer in layers if "config" in layer]
     base = read_source(str(sources[-1])) if sources else {}
     config = check_ready(build_config(base, RUN_DEFAULTS, *layers, origin="it"))

@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.console import Console
 
 from ...agents.threads import available_cores
+from ..cluster import require_ray
 from ..config import TrainConfig
 from ..config_files import settings_of
 from ..display import console, progress_bar, say
@@ -13,7 +14,7 @@ from ..folders import locked, require_empty
 from ..report import write_report
 from ..run_folder import RunFolder
 from .comparison import Referee
-from .plan import read_plan
+from .plan import Plan, read_plan
 from .processes import LOG_FILE, train_all
 from .results import RESULTS_FILE, ExperimentResult
 
@@ -23,6 +24,8 @@ def run_experiment(
     out: str | os.PathLike[str] | None = None,
     *,
     quiet: bool = False,
+    backend: str | None = None,
+    ray_address: str | None = None,
 ) -> ExperimentResult:
     """Train every variant with every seed, compare them, and write `report.html`.
 
@@ -31,8 +34,14 @@ def run_experiment(
     Args:
         source: A TOML file, or the name of a shipped experiment.
         out: A new folder, or one that holds this experiment. By default, `runs/` and its name.
+        backend: `local` or `ray`, in place of the file's.
+        ray_address: Likewise.
     """
-    plan, output = read_plan(source), console(True, quiet)
+    placement = {"backend": backend, "ray_address": ray_address}
+    plan = read_plan(source, {key: value for key, value in placement.items() if value})
+    output = console(True, quiet)
+    if plan.backend == "ray":
+        require_ray()
     out = default_folder(plan.name) if out is None else Path(out)
     if not (out / RESULTS_FILE).is_file():
         require_empty(out)
@@ -53,7 +62,7 @@ def run_experiment(
         result = ExperimentResult(name=plan.name, runs=runs)
         result.write(out)
         try:
-            failures = _train(configs, output)
+            failures = _train(plan, configs, output)
             result.failures = {
                 path.relative_to(out).as_posix(): failures[path] for path in failures
             }
@@ -86,13 +95,14 @@ def _require_unchanged(folder: RunFolder, config: TrainConfig) -> None:
             )
 
 
-def _train(configs: dict[Path, TrainConfig], output: Console) -> dict[Path, str]:
+def _train(plan: Plan, configs: dict[Path, TrainConfig], output: Console) -> dict[Path, str]:
     """Finish the unfinished runs, and return the cause of each failure."""
     missing = {path: config for path, config in configs.items() if not RunFolder(path).is_finished}
     for path, config in missing.items():
         path.mkdir(parents=True, exist_ok=True)
         RunFolder(path).write_config(config)
-    say(output, f"{len(missing)} of {len(configs)} runs to train. Ctrl-C saves and stops.")
+    on_stop = "stops, and keeps the finished ones" if plan.backend == "ray" else "saves and stops"
+    say(output, f"{len(missing)} of {len(configs)} runs to train. Ctrl-C {on_stop}.")
     told: set[Path] = set()
     with progress_bar(output, "Training", len(missing)) as show:
 
@@ -104,6 +114,11 @@ def _train(configs: dict[Path, TrainConfig], output: Console) -> dict[Path, str]
             names = (f"{path.parent.name}/{path.name}" for path in running)
             show(completed=len(ended), detail=" ".join(names))
 
-        threads = {path: config.threads for path, config in missing.items()}
-        ended = train_all(threads, available_cores(), on_check)
+        if plan.backend == "ray" and missing:
+            from ..cluster.tasks import train_on_cluster
+
+            ended = train_on_cluster(missing, plan.ray_address, on_check)
+        else:
+            threads = {path: config.threads for path, config in missing.items()}
+            ended = train_all(threads, available_cores(), on_check)
     return {path: cause for path, cause in ended.items() if cause}

@@ -4,13 +4,13 @@ import numpy as np
 
 from ...agents.networks import Network
 from ...agents.storage import Arrays, prefixed, section
-from ...agents.threads import map_in_threads
 from ...envs.randomness import make_streams
 from ..algorithm import describe_games
 from ..config import TrainConfig
 from .learner import Learner
 from .opponents import Opponents
-from .rollout import Experience, Rollout, play_out
+from .players import RemotePlayers, play_games
+from .rollout import Experience
 
 
 class PPO:
@@ -19,28 +19,24 @@ class PPO:
         self.threads = min(config.threads, config.selfplay.games)
         self.learner = Learner(network, config)
         self.opponents = Opponents(network, config.opponents, self.threads)
+        self._remote = RemotePlayers(config, self.opponents) if config.backend == "ray" else None
 
     def iterate(self, iteration: int, spent: float) -> dict[str, float]:
-        config, count = self.config, self.config.selfplay.games
-        random = np.random.default_rng([config.seed, iteration])
+        config, random = self.config, np.random.default_rng([self.config.seed, iteration])
         self.opponents.update_pool(iteration)
-        rivals = self.opponents.draw(random, count)
-        sides = random.integers(self.network.game.sides, size=count)
-        streams = make_streams(config.seed, count, iteration)
+        if self._remote:
+            played = self._remote.play(iteration)
+        else:
+            streams = make_streams(config.seed, config.selfplay.games, iteration)
+            played = play_games(config, self.opponents, streams, random, self.threads)
 
-        def play(thread: int) -> Rollout:
-            games = np.array_split(np.arange(count), self.threads)[thread]
-            movers = self.opponents.movers(thread, streams[games[:1]])
-            return play_out(
-                self.network, movers, rivals[games], sides[games], streams[games], config
-            )
-
-        parts, lengths, rewards = zip(
-            *map_in_threads(play, range(self.threads), self.threads), strict=True
+        rollouts, rivals, sides, metrics = played
+        experience = Experience.join([each.experience for each in rollouts])
+        rewards = np.concatenate([each.rewards for each in rollouts])
+        metrics |= describe_games(
+            np.concatenate([each.games.lengths for each in rollouts]), rewards
         )
-        experience, rewards = Experience.join(parts), np.concatenate(rewards)
-        metrics = describe_games(np.concatenate(lengths), rewards)
-        metrics |= self.opponents.note_results(rivals, rewards[np.arange(count), sides])
+        metrics |= self.opponents.note_results(rivals, rewards[np.arange(len(sides)), sides])
         if len(experience.actions):
             metrics |= self.learner.learn(experience, spent, random)
         return metrics | {"new_positions": len(experience.actions)}

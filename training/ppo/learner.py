@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...agents.devices import flushed_denormals
+from ...agents.devices import flushed_denormals, to_device
 from ...agents.networks import Network
 from ...agents.threads import map_in_threads
 from ...envs import Positions
@@ -66,8 +66,7 @@ class Learner:
         positions, clip = Positions(self.network.game, batch.states), self.config.ppo.clip
         logits, values = self.network.predict(positions)
         illegal, actions, before, returns, advantages = (
-            torch.from_numpy(array).to(logits.device)
-            for array in (positions.masks() == 0, *batch[1:])
+            to_device(array, logits.device) for array in (positions.masks() == 0, *batch[1:])
         )
         log_policy = logits.masked_fill(illegal, MASKED_LOGIT).log_softmax(dim=1)
         log_ratio = log_policy.gather(1, actions[:, None])[:, 0] - before

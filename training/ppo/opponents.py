@@ -84,9 +84,18 @@ class Opponents:
 
     def restore(self, arrays: Arrays) -> None:
         self.scores = arrays["scores"].copy()
-        self.pool = [self._copy() for _ in self.scores]
-        for index, network in enumerate(self.pool):
-            set_weights(network, section(str(index), arrays))
+        count = len(self.scores)
+        self.pool = [self.copy_with(section(str(index), arrays)) for index in range(count)]
+
+    def renumber(self, rivals: np.ndarray, places: list[int | None]) -> np.ndarray:
+        """Rivals from an earlier pool, whose snapshots are now at `places`, or gone if None."""
+        first = self._first_snapshot
+        now = [first + (len(self.pool) if place is None else place) for place in places]
+        return np.array([*range(CURRENT, first), *now])[rivals.astype(np.int64) - CURRENT]
+
+    def copy_with(self, weights: Arrays) -> Network:
+        set_weights(network := self._copy(), weights)
+        return network
 
     def _copy(self) -> Network:
         return copy.deepcopy(self.network).requires_grad_(False)

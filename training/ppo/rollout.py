@@ -13,6 +13,7 @@ from ...envs.jit import entry
 from ...envs.randomness import random_fraction
 from ..config import TrainConfig
 from ..quiet_moves import open_quietly
+from ..transcripts import Transcripts
 
 CURRENT = -1  # In place of a rival's index: the learner plays every seat.
 
@@ -36,8 +37,9 @@ class Experience(NamedTuple):
 
 class Rollout(NamedTuple):
     experience: Experience
-    lengths: np.ndarray  # (games,): moves, not counting the random opening.
+    games: Transcripts
     rewards: np.ndarray  # (games, seats)
+    rows: np.ndarray  # (the learner's moves,): where each stands among the moves of `games`.
 
 
 class Turn(NamedTuple):
@@ -63,7 +65,8 @@ def play_out(
     positions, trial = Positions.start(game, len(games)), np.empty(game.state_size, np.int64)
     open_quietly(game.rules, positions.states, streams, games, config.selfplay.opening_moves, trial)
     lengths, rewards = np.zeros(len(games), np.int64), np.zeros((len(games), game.seats))
-    turns = []
+    starts, moves = positions.states.copy(), np.zeros((len(games), game.max_moves), np.int64)
+    turns, plies = [], []
     while len(games):
         to_move = np.where(positions.players % game.sides == sides[games], CURRENT, rivals[games])
         actions = np.empty(len(games), np.int64)
@@ -74,11 +77,13 @@ def play_out(
                 turns.append(
                     Turn(games[own], theirs, *sample_moves(network, theirs, their_streams))
                 )
+                plies.append(lengths[games[0]])
                 actions[own] = turns[-1].actions
             else:
                 actions[own] = movers[mover](theirs, their_streams)
             streams[games[own]] = their_streams
         positions.play(actions)
+        moves[games, lengths[games]] = actions
         lengths[games] += 1
         over = positions.over
         rewards[games[over]] = positions[over].rewards()
@@ -88,7 +93,14 @@ def play_out(
         positions.states, games, *(np.empty(shape, np.float32) for shape in (0, (0, game.seats), 0))
     )
     parts = assess(turns, rewards, config.ppo.gae_lambda)
-    return Rollout(Experience.join([nothing, *parts]), lengths, rewards)
+    played = Transcripts.of(
+        game, starts, moves[np.arange(game.max_moves) < lengths[:, None]], lengths
+    )
+    firsts = np.cumsum(lengths) - lengths
+    rows = [firsts[turn.games] + ply for turn, ply in zip(turns, plies, strict=True)]
+    return Rollout(
+        Experience.join([nothing, *parts]), played, rewards, np.concatenate([games, *rows])
+    )
 
 
 def assess(turns: Sequence[Turn], rewards: np.ndarray, decay: float) -> list[Experience]:

@@ -1,0 +1,1 @@
+"""Games that people play or watch, and their display in the terminal."""

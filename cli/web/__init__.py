@@ -1,0 +1,1 @@
+"""The board in the browser. This needs the `web` extra."""

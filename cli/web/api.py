@@ -1,0 +1,145 @@
+"""The routes. The server keeps no game: each request carries its own, so tabs cannot collide."""
+
+import json
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import FastAPI, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import Field
+
+from ...agents.network_config import Settings
+from ...agents.solvers import Solver, make_solver
+from ...envs import game_names, get_game
+from ...training.mistakes import RESULT_NAMES
+from ...training.records import format_game, parse_games
+from ...training.text_files import decode_text
+from ..table.sitting import Sitting
+from .guard import MAX_UPLOAD_BYTES, UPLOAD_PATH
+from .roster import MAX_SIMULATIONS, THINKING_SECONDS, Roster
+from .views import Json, describe_game, describe_position, describe_thoughts, identify
+
+SOLVER_SECONDS = 1.0  # For each request. The solver's table keeps the work for the next.
+
+
+class Table(Settings):
+    game: str
+    first_player: int = 0
+    moves: str = ""
+
+    def sitting(self) -> Sitting:
+        return Sitting.after(get_game(self.game), self.moves, self.first_player)
+
+
+class Move(Table):
+    move: str
+
+
+class Reply(Table):
+    agent: str
+    seed: int = Field(0, ge=0, lt=2**63)
+
+
+class Analysis(Table):
+    network: str
+    shown: int | None = Field(None, ge=0)
+    simulations: int = Field(400, ge=1, le=MAX_SIMULATIONS)
+
+
+class Record(Table):
+    players: list[Annotated[str, Field(max_length=500)]]
+
+
+def make_app(start: Sitting, seats: list[str], roster: Roster, seed: int) -> FastAPI:
+    app = FastAPI(openapi_url=None, default_response_class=_AsciiResponse)
+    for kind in (ValueError, TimeoutError, RequestValidationError):
+        app.add_exception_handler(kind, _refuse)
+
+    @app.get("/api/setup")
+    def setup() -> Json:
+        games = [get_game(name) for name in game_names()]
+        drawable = [game for game in games if game.lay_out(Sitting(game).scene)]
+        return {
+            "games": [describe_game(game, roster) for game in drawable],
+            "start": identify(start) | {"seats": seats, "seed": seed % 2**31},
+            "upload_limit": MAX_UPLOAD_BYTES,
+        }
+
+    @app.post("/api/position")
+    def position(request: Table) -> Json:
+        return describe_position(request.sitting())
+
+    @app.post("/api/move")
+    def move(request: Move) -> Json:
+        sitting = request.sitting()
+        return describe_position(sitting.play(sitting.game.parse_move(request.move.strip())))
+
+    @app.post("/api/reply")
+    def reply(request: Reply) -> Json:
+        sitting = request.sitting()
+        with roster.player(request.agent, sitting.game) as player:
+            return describe_position(sitting.let_move(player, request.seed))
+
+    @app.post("/api/analysis")
+    def analysis(request: Analysis) -> Json:
+        sitting = request.sitting()
+        shown = len(sitting.actions) if request.shown is None else request.shown
+        if shown > len(sitting.actions):
+            raise ValueError(f"shown is {shown}, but the game has {len(sitting.actions)} moves")
+        network = roster.network(request.network, sitting.game)
+        with roster.thinking(THINKING_SECONDS, "the analysis"):
+            return describe_thoughts(network, sitting, shown, request.simulations)
+
+    @app.post("/api/verdict")
+    def verdict(request: Move) -> Json:
+        """The result of one move under perfect play, or null if it is not found yet."""
+        sitting = request.sitting()
+        solver, action = _solver(sitting.game.name), sitting.game.parse_move(request.move.strip())
+        sitting.play(action)
+        with suppress(TimeoutError), roster.thinking(SOLVER_SECONDS, "the solver"):
+            score = solver.score_moves(sitting.position, np.array([action]), exact=False)
+            return {"verdict": RESULT_NAMES[int(score[0])]}
+        return {"verdict": None}
+
+    @app.post("/api/record")
+    def record(request: Record) -> Json:
+        return {"line": format_game(request.sitting().record(request.players))}
+
+    @app.post(UPLOAD_PATH)
+    async def games(request: Request) -> Json:
+        return {"games": await run_in_threadpool(_read_games, await request.body())}
+
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    return app
+
+
+@cache
+def _solver(game: str) -> Solver:
+    return make_solver(game)
+
+
+def _read_games(content: bytes) -> list[Json]:
+    if not (records := parse_games(decode_text(content, "the file"), "the file")):
+        raise ValueError("the file holds no game")
+    return [identify(Sitting.from_record(each)) | {"players": each.players} for each in records]
+
+
+class _AsciiResponse(JSONResponse):
+    """Text from a request may hold half of a surrogate pair, which UTF-8 cannot carry."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content).encode()
+
+
+def _refuse(request: Request, error: Exception) -> JSONResponse:
+    reason = str(error)
+    if isinstance(error, RequestValidationError):
+        problem = error.errors()[0]
+        reason = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+    return _AsciiResponse({"detail": reason}, 422)

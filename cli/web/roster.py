@@ -1,0 +1,105 @@
+"""The agents that a request may choose: built-in ones within limits, and the command line's."""
+
+import re
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from functools import lru_cache
+
+from ...agents import make_agent
+from ...agents.network_agent import NetworkAgent
+from ...agents.networks import Network
+from ...agents.pretrained import has_pretrained
+from ...agents.registry import split_search
+from ...agents.solvers import has_solver
+from ...agents.threads import cancelled_when
+from ...envs import Game, get_game
+from ...envs.checks import check_integer, normalise
+from ...envs.players import Player
+
+MAX_DEPTH = 12
+MAX_SECONDS = 5
+MAX_PLAYOUTS = 100_000
+MAX_SIMULATIONS = 5000
+THINKING_SECONDS = 20
+
+_BUILT_IN = re.compile(
+    r"random|heuristic|perfect"
+    r"|(?:minimax|paranoid):(?:(?P<depth>\d{1,9})|(?P<seconds>\d{0,9}\.?\d{1,9})s)"
+    r"|mcts:(?P<playouts>\d{1,9})"
+    r"|(?:pretrained|untrained)(?:@(?P<simulations>\d{1,9}))?",
+    re.ASCII,
+)
+_LIMITS = {"depth": MAX_DEPTH, "playouts": MAX_PLAYOUTS, "simulations": MAX_SIMULATIONS}
+
+
+class Roster:
+    """`named` are the command line's agents, which play only `game`."""
+
+    def __init__(self, game: Game, named: Sequence[Player]) -> None:
+        self._named = {(game.name, player.name): player for player in named}
+        self._users_agent_lock = threading.Lock()
+        self.closing = threading.Event()
+
+    def offered(self, game: Game) -> list[str]:
+        names = [name for own, name in self._named if own == game.name]
+        names += ["pretrained", "pretrained@100", "pretrained@1000"] * has_pretrained(game)
+        names += ["random", *["heuristic"] * game.has_advice, "mcts:1000"]
+        names += ["minimax:1", "minimax:2", "minimax:1s", *["perfect"] * has_solver(game)]
+        return list(dict.fromkeys(names))
+
+    def analysts(self, game: Game) -> list[str]:
+        names = [
+            name
+            for (own, name), player in self._named.items()
+            if own == game.name and isinstance(player.agent, NetworkAgent)
+        ]
+        names += ["pretrained"] * has_pretrained(game)
+        return list({split_search(name)[0]: name for name in names}.values())
+
+    def network(self, name: str, game: Game) -> Network:
+        if not isinstance(agent := self._find(name, game).agent, NetworkAgent):
+            raise ValueError(f"{name!r} is not a network")
+        return agent.network
+
+    @contextmanager
+    def player(self, name: str, game: Game) -> Iterator[Player]:
+        player = self._find(name, game)
+        with self.thinking(THINKING_SECONDS, name):
+            if player.is_built_in:
+                yield player
+            else:
+                with self._users_agent_lock:
+                    yield player
+
+    @contextmanager
+    def thinking(self, seconds: float, who: str) -> Iterator[None]:
+        """Raises `TimeoutError` if the work takes longer, or the server is closing."""
+        deadline = time.monotonic() + seconds
+        try:
+            with cancelled_when(lambda: self.closing.is_set() or time.monotonic() > deadline):
+                yield
+        except CancelledError:
+            raise TimeoutError(f"{who} needs more than the limit of {seconds:g} seconds") from None
+
+    def _find(self, name: str, game: Game) -> Player:
+        if named := self._named.get((game.name, name)):
+            return named
+        if not (found := _BUILT_IN.fullmatch(normalise(name))):
+            raise ValueError(
+                f"{name!r} is neither a built-in agent nor one named on the command line"
+            )
+        for what, limit in _LIMITS.items():
+            if found[what]:
+                check_integer(f"{name!r}: {what}", int(found[what]), 1, limit)
+        if float(found["seconds"] or 0) > MAX_SECONDS:
+            raise ValueError(f"{name!r}: the limit is {MAX_SECONDS} seconds for a move")
+        return _built_in(found[0], game.name)
+
+
+@lru_cache(maxsize=16)
+def _built_in(name: str, game: str) -> Player:
+    """Tabs may share these, since each move draws on a random stream of its own."""
+    return Player(name, make_agent(name, get_game(game), 0))

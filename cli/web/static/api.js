@@ -1,0 +1,24 @@
+// Requests to the server, which holds the rules and no game.
+
+export async function call(route, body, signal) {
+  const post = body && {
+    method: "POST",
+    headers: { "Content-Type": body instanceof Blob ? "text/plain" : "application/json" },
+    body: body instanceof Blob ? body : JSON.stringify(body),
+  };
+  const response = await fetch(`api/${route}`, { ...post, signal }).catch(() => {
+    signal?.throwIfAborted();
+    throw new Error("The server does not answer. Is fourfold play still running?");
+  });
+  const answer = await response.json().catch(() => ({ detail: response.statusText }));
+  signal?.throwIfAborted();
+  if (!response.ok) throw new Error(answer.detail);
+  return answer;
+}
+
+/** The part of a request that says which position is meant. */
+export const after = ({ game, first_player, moves }, count = moves.length) => ({
+  game,
+  first_player,
+  moves: moves.slice(0, count).join(" "),
+});

@@ -1,0 +1,68 @@
+"""Games and positions as the JSON that the page draws. The page knows no rules."""
+
+from typing import Any
+
+from ...agents.insight import expected_shares, look_into
+from ...agents.networks import Network
+from ...agents.solvers import has_solver
+from ...envs import Game
+from ..table.sitting import Sitting
+from .roster import Roster
+
+Json = dict[str, Any]
+
+
+def describe_game(game: Game, roster: Roster) -> Json:
+    return {
+        "name": game.name,
+        "title": game.title or game.name,
+        "mode": game.name.partition(":")[2].replace("_", " ").replace("+", ", "),
+        "seats": game.seats,
+        "sides": game.sides,
+        "rules": game.brief_rules,
+        "moves": [game.format_move(action) for action in range(game.actions)],
+        "agents": roster.offered(game),
+        "analysts": roster.analysts(game),
+        "has_solver": has_solver(game),
+    }
+
+
+def identify(sitting: Sitting) -> Json:
+    moves = [sitting.game.format_move(action) for action in sitting.actions]
+    return {"game": sitting.game.name, "first_player": sitting.first_player, "moves": moves}
+
+
+def describe_position(sitting: Sitting) -> Json:
+    game, position = sitting.game, sitting.position
+    if (table := game.lay_out(sitting.scene)) is None:
+        raise ValueError(f"{game.name} has no board for the browser: play it in the terminal")
+    standings = zip(table.seats, position.totals()[0].tolist(), position.rewards()[0], strict=True)
+    return identify(sitting) | {
+        "mover": sitting.mover,
+        "column_labels": table.column_labels,
+        "row_labels": table.row_labels,
+        "pieces": [piece._asdict() for piece in table.pieces],
+        "cells": [cell._asdict() for cell in table.cells],
+        "seats": [
+            seat._asdict() | {"total": total, "won": bool(reward > 0)}
+            for seat, total, reward in standings
+        ],
+        "legal": [
+            {"action": action, "cell": table.landings[action], "points": gain * game.has_points}
+            for action, gain in sitting.gains().items()
+        ],
+        "turns": [turn._asdict() for turn in sitting.turns()],
+    }
+
+
+def describe_thoughts(network: Network, sitting: Sitting, shown: int, simulations: int) -> Json:
+    """The shares of the win through the whole game, and the moves after the first `shown`."""
+    thoughts = {"shares": expected_shares(network, sitting.history).round(4).tolist()}
+    if (earlier := sitting.rewound(shown)).mover is None:
+        return thoughts | {"moves": [], "best": None}
+    seen = look_into(network, earlier.position, simulations)
+    moves = [
+        {"action": action, "policy": float(seen.policy[action]), "visits": int(seen.visits[action])}
+        for action in earlier.gains()
+    ]
+    return thoughts | {"moves": moves, "best": seen.best}

@@ -1,0 +1,162 @@
+"""Ray actors that play an algorithm's games with the latest weights that they have been given."""
+
+import logging
+import pickle
+from collections.abc import Callable
+from importlib import metadata
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import ray
+import torch
+from ray.exceptions import RayError, RayTaskError
+
+from ...agents.model_file import set_weights, weights_of
+from ...agents.networks import Network, build_network
+from ...agents.storage import Arrays
+from ...envs import get_game
+from ..config import TrainConfig
+from ..config_files import override
+from .connection import require_drivers_version
+
+SECONDS_BETWEEN_WARNINGS = 60
+STRAGGLER_SECONDS = 10  # How long training waits for other actors, once the first is ready.
+
+_log = logging.getLogger("fourfold")
+
+
+class Worker(Protocol):
+    def play(self, purpose: tuple[int, ...], orders: Any) -> Any:
+        """Play with the network as it stands. `purpose` is unique, to draw random streams with."""
+        ...
+
+
+MakeWorker = Callable[[TrainConfig, Network, int], Worker]
+"""Its last argument is the number of games."""
+
+
+class _Actor:
+    """It keeps only unfinished games, so Ray may restart it anywhere."""
+
+    def __init__(self, version: str, config: TrainConfig, make: MakeWorker, games: int) -> None:
+        self._arguments = version, config, make, games
+        self._worker: Worker | None = None
+
+    def prepare(self) -> Worker:
+        """Not in the constructor, whose errors Ray would answer with endless restarts."""
+        version, config, make, games = self._arguments
+        if self._worker is None:
+            require_drivers_version(version)
+            torch.set_num_threads(1)
+            self._network = build_network(get_game(config.game), config.network, 0)
+            rehearsal = override(config, {"selfplay.moves": 1})
+            make(rehearsal, self._network, 1).play((0,), None)  # Compiles the kernels.
+            self._worker = make(config, self._network, games)
+        return self._worker
+
+    def warm_up(self) -> None:
+        self.prepare()
+
+    def play(self, weights: Arrays, purpose: tuple[int, ...], orders: Any) -> Any:
+        worker = self.prepare()
+        set_weights(self._network, _writable(weights))
+        return worker.play(purpose, orders)
+
+
+class _Job(NamedTuple):
+    actor: int
+    iteration: int
+    """Of its weights."""
+
+
+class Actors:
+    """Each actor has at most one job. An iteration takes as many results as there are actors."""
+
+    def __init__(self, config: TrainConfig, network: Network, make_worker: MakeWorker) -> None:
+        self.config, self.network = config, network
+        count = config.actors or int(ray.cluster_resources().get("CPU", 1))
+        shares = np.array_split(range(config.selfplay.games), min(count, config.selfplay.games))
+        actor: Any = ray.remote(_Actor)
+        actor = actor.options(num_cpus=1, max_restarts=-1, scheduling_strategy="SPREAD")
+        version = metadata.version("fourfold")
+        self._actors = [actor.remote(version, config, make_worker, len(each)) for each in shares]
+        self._jobs: dict[Any, _Job] = {}
+        self._serial = 0
+
+        ready = [each.warm_up.options(max_task_retries=-1).remote() for each in self._actors]
+        self._wait(ready)
+        for answer in ray.wait(ready, num_returns=len(ready), timeout=STRAGGLER_SECONDS)[0]:
+            _result(answer)
+
+    @staticmethod
+    def store(network: Network) -> Any:
+        """A reference to a network's present weights, which `fetch` takes."""
+        return ray.put(weights_of(network))
+
+    def publish(self, iteration: int, orders: Any) -> None:
+        """Give the network's present weights to each actor as it comes free."""
+        self._iteration, self._weights, self._orders = iteration, self.store(self.network), orders
+        self._employ_idle()
+
+    def collect(self, keep_playing: bool = False) -> tuple[list[Any], dict[str, float]]:
+        """An iteration's parcels of games, and metrics about them.
+
+        Args:
+            keep_playing: Whether actors go on at once, rather than wait for the next weights.
+        """
+        parcels, jobs, dropped = [], list[_Job](), 0
+        while len(parcels) < len(self._actors):
+            self._employ_idle()
+            answer = self._wait(list(self._jobs))
+            job, parcel = self._jobs.pop(answer), _result(answer)
+            if parcel is None:
+                continue
+            if self._iteration - job.iteration > self.config.max_staleness:
+                dropped += len(parcel.games.lengths)
+            else:
+                parcels.append(parcel)
+                jobs.append(job)
+        if keep_playing and self.config.max_staleness:
+            self._employ_idle()
+        return parcels, {
+            "actors": len({job.actor for job in jobs}),
+            "staleness": self._iteration - min(job.iteration for job in jobs),
+            "stale_games_dropped": dropped,
+            "bytes_received": len(pickle.dumps(parcels)),
+        }
+
+    def _employ_idle(self) -> None:
+        for index in set(range(len(self._actors))) - {job.actor for job in self._jobs.values()}:
+            self._serial += 1
+            # Ray holds the job back while its actor restarts, and then runs it again.
+            play = self._actors[index].play.options(max_task_retries=-1)
+            answer = play.remote(self._weights, (self._iteration, self._serial), self._orders)
+            self._jobs[answer] = _Job(index, self._iteration)
+
+    @staticmethod
+    def _wait(answers: list[Any]) -> Any:
+        while not (done := ray.wait(answers, timeout=SECONDS_BETWEEN_WARNINGS)[0]):
+            _log.warning(
+                "Waiting for Ray's actors, which each need a free CPU. Ctrl-C twice stops."
+            )
+        return done[0]
+
+
+def fetch(weights: Any) -> Arrays:
+    return _writable(ray.get(weights))
+
+
+def _writable(weights: Any) -> Arrays:
+    return {name: array.copy() for name, array in weights.items()}
+
+
+def _result(answer: Any) -> Any:
+    """None if it was lost with its node. An error in our own code is raised as it was there."""
+    try:
+        return ray.get(answer)
+    except RayTaskError as error:
+        if isinstance(error.cause, ValueError | FloatingPointError):
+            raise error.cause from None
+        raise
+    except RayError:
+        return None

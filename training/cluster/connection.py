@@ -1,0 +1,90 @@
+"""Starting a local Ray or joining a cluster, and checking that its nodes can do our work."""
+
+import logging
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import metadata
+from typing import Any
+
+import ray
+import ray.exceptions
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+PATIENCE_SECONDS = 12  # For the cluster to answer, and again for its nodes.
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    """A connection that the caller has already made is used, and left open."""
+    if ray.is_initialized():
+        _check_nodes()
+        yield
+        return
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+    try:
+        if address is None:
+            ray.init("local", include_dashboard=False, **quiet)
+        else:
+            _require_answer(address)
+            try:
+                ray.init(address, **quiet)
+            except (ConnectionError, RuntimeError) as error:
+                raise ValueError(f"cannot join the Ray cluster at {address}: {error}") from None
+        _check_nodes()
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _require_answer(address: str) -> None:
+    """By itself, `ray.init` would go on trying for minutes."""
+    command = [sys.executable, "-m", "ray.scripts.scripts", "health-check", f"--address={address}"]
+    try:
+        subprocess.run(
+            [*command, "--skip-version-check"],
+            timeout=PATIENCE_SECONDS,
+            capture_output=True,
+            check=True,
+        )
+    except subprocess.SubprocessError:
+        raise ValueError(
+            f"no Ray cluster answers at {address}: start one with ray start --head, or leave out "
+            "ray_address to use this machine"
+        ) from None
+
+
+def _check_nodes() -> None:
+    # A nested function travels whole, so it also runs where Fourfold is missing.
+    def installed_version() -> str | None:
+        return next((each.version for each in metadata.distributions(name="fourfold")), None)
+
+    task: Any = ray.remote(installed_version)
+    asked = {
+        task.options(
+            num_cpus=0, scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], False)
+        ).remote(): node["NodeManagerAddress"]
+        for node in ray.nodes()
+        if node["Alive"] and node["Resources"].get("CPU")
+    }
+    # A node that is slow or has just gone is no error: its workers check again as they start.
+    for answer in ray.wait(list(asked), num_returns=len(asked), timeout=PATIENCE_SECONDS)[0]:
+        with suppress(ray.exceptions.RayError):
+            require_version(ray.get(answer), metadata.version("fourfold"), asked[answer])
+
+
+def require_version(workers: Any, drivers: str, node: str) -> None:
+    if workers != drivers:
+        has = f"Fourfold {workers}" if workers else "no Fourfold"
+        raise ValueError(
+            f"the Ray node {node} has {has}, but the driver has {drivers}: install the same "
+            "version on every node"
+        )
+
+
+def require_drivers_version(version: str) -> None:
+    """For a worker to call, in case its node joined after the first check."""
+    require_version(metadata.version("fourfold"), version, ray.util.get_node_ip_address())
