@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: setup train test lint test-install test-clients
+.PHONY: setup train test lint test-install test-cluster test-clients
 
 setup: $(INSTALLED)
 
@@ -26,6 +26,9 @@ lint: setup
 
 test-install: setup
 	.ci/check-install
+
+test-cluster: setup
+	.ci/offline $(BIN)/pytest tests/cluster
 
 # RLlib pins another Gymnasium, so it gets a virtual environment of its own.
 .venv-rllib/.installed: pyproject.toml constraints.txt

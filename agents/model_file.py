@@ -63,6 +63,13 @@ def copy_without_extras(source: Path, target: Path) -> None:
     write_arrays(target, "model", MODEL_VERSION, header, without_extras(arrays))
 
 
+def copy_halved(source: Path, target: Path) -> None:
+    """Copy a `float32` network at half the size. It loads as `float32` again."""
+    header, arrays = read_model(source)
+    halves = {name: array.astype(np.float16) for name, array in without_extras(arrays).items()}
+    write_arrays(target, "model", MODEL_VERSION, header | {"halved": True}, halves)
+
+
 def load_model(path: str | os.PathLike[str]) -> Network:
     """The network in a model file or a run folder, on the CPU."""
     path = Path(path)
@@ -80,6 +87,8 @@ def load_model(path: str | os.PathLike[str]) -> Network:
         with torch.device("cpu" if is_import_path(config.kind) else "meta"):
             network = build_network(game, config, seed=0)
         types = {name: tensor.dtype for name, tensor in network.state_dict().items()}
+        if header.get("halved"):
+            weights = {name: array.astype(np.float32) for name, array in weights.items()}
         set_weights(network, weights, assign=True)
     except (KeyError, RuntimeError, pydantic.ValidationError):
         raise ValueError(f"{path} is damaged: its weights do not fit its description") from None

@@ -34,7 +34,7 @@ class NetworkConfig(Settings):
     def default(game: Game) -> "NetworkConfig":
         """The network that fits the features which the game offers."""
         if isinstance(game.features, PatternFeatures):
-            return NetworkConfig(kind="patterns", width=96, blocks=3)
+            return NetworkConfig(kind="patterns", width=128, blocks=3)
         if isinstance(game.features, MoveKindFeatures):
             return NetworkConfig(kind="move_kinds", width=48, blocks=2)
         return NetworkConfig(kind="mlp", width=256, blocks=3)

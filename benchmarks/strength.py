@@ -1,20 +1,22 @@
-"""Train from scratch for five minutes with three seeds, and measure each game's targets.
+"""Measure a suite of strength targets, training from scratch unless the suite is `pretrained`.
 
-    python benchmarks/strength.py [GAME ...] [--algorithm ppo] [--pons FOLDER] [--out FOLDER]
+    python benchmarks/strength.py SUITE [GAME ...] [--seeds ...] [--pons FOLDER] [--out FOLDER]
 
-AlphaZero's four games take about 75 minutes, and PPO's two about 35. They need the machine to
-themselves. Finished runs and their figures are kept in --out, so the script can be stopped and
-started again.
+Training needs the machine to itself. Finished runs and their figures are kept in --out, so the
+script can be stopped and started again.
 """
 
 import argparse
 import json
 import shutil
 import statistics
-from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from fourfold.agents import Agent, make_agent
+from fourfold.agents.registry import with_threads
+from fourfold.envs.players import Player
+from fourfold.envs.randomness import make_streams
 from fourfold.training import accuracy, evaluate, load_config, train
 from fourfold.training.display import console, print_table
 
@@ -29,116 +31,142 @@ class Measure(NamedTuple):
     target: str
 
 
-ALPHAZERO = {
-    "connect_four": [Measure("", None, 0, "<= 6.5%"), Measure("@600", None, 0, "<= 3.0%")],
-    "four_by_four:duel": [
-        Measure("", "minimax:2", 400, ">= 0.80"),
-        Measure("@128", "minimax:3", 200, ">= 0.90"),
-    ],
-    "four_by_four:teams": [
-        Measure("", "minimax:2", 400, ">= 0.70"),
-        Measure("@128", "minimax:3", 200, ">= 0.80"),
-    ],
-    "four_by_four:good_neighbour": [
-        Measure("", "minimax:1", 1200, "above 0.333"),
-        Measure("@128", "minimax:1", 1200, ""),
-    ],
+class Figure(NamedTuple):
+    value: float
+    text: str
+    details: str
+
+
+class Suite(NamedTuple):
+    settings: dict[str, Any] | None  # None for the shipped models.
+    measures: dict[str, list[Measure]]
+
+
+SAME_TIME = "minimax, same time"
+
+SUITES = {
+    "five_minutes": Suite(
+        {"minutes": 5},
+        {
+            "connect_four": [Measure("", None, 0, "<= 6.5%"), Measure("@600", None, 0, "<= 3.0%")],
+            "four_by_four:duel": [
+                Measure("", "minimax:2", 400, ">= 0.80"),
+                Measure("@128", "minimax:3", 200, ">= 0.90"),
+            ],
+            "four_by_four:teams": [
+                Measure("", "minimax:2", 400, ">= 0.70"),
+                Measure("@128", "minimax:3", 200, ">= 0.80"),
+            ],
+            "four_by_four:good_neighbour": [
+                Measure("", "minimax:1", 1200, "above 0.333"),
+                Measure("@128", "minimax:1", 1200, ""),
+            ],
+        },
+    ),
+    "ppo": Suite(
+        {"minutes": 5, "algorithm": "ppo"},
+        {
+            "connect_four": [Measure("", None, 0, "<= 6.0%")],
+            "four_by_four:duel": [Measure("", "minimax:2", 400, ">= 0.85")],
+        },
+    ),
+    "ten_minutes": Suite(
+        {"minutes": 10},
+        {"connect_four": [Measure("", None, 0, ""), Measure("@600", None, 0, "<= 1.7%")]},
+    ),
+    "pretrained": Suite(
+        None,
+        {
+            "connect_four": [Measure("", None, 0, "<= 3.5%"), Measure("@600", None, 0, "<= 0.9%")],
+            "four_by_four:duel": [
+                Measure("", "minimax:3", 1000, ">= 0.85"),
+                Measure("@400", SAME_TIME, 200, ">= 0.80"),
+            ],
+            "four_by_four:teams": [Measure("", "minimax:3", 1000, ">= 0.80")],
+            "four_by_four:good_neighbour": [Measure("", "minimax:1", 1200, ">= 0.40")],
+            "four_by_four:free_for_all_3": [Measure("", "minimax:1", 1200, "above 0.333")],
+            "four_by_four:free_for_all_4": [Measure("", "minimax:1", 1200, "above 0.25")],
+        },
+    ),
 }
-PPO = {
-    "connect_four": [Measure("", None, 0, "<= 6.0%")],
-    "four_by_four:duel": [Measure("", "minimax:2", 400, ">= 0.85")],
-}
-MEASURES = {"alphazero": ALPHAZERO, "ppo": PPO}
 
 
-def mistake_rate(agent: str, pons: Path, seed: int) -> float:
-    return accuracy(agent, sorted(pons.glob("*.moves")), seed=seed, worst=0).overall.rate
+def seconds_for_a_move(agent: str, game: str) -> float:
+    """The mean time that `agent` takes when it is asked for one move at a time."""
+    records = []
+    evaluate(agent, "minimax:1", game, games=2, seed=MATCH_SEED, on_game=records.append)
+    player, positions = Player(agent, make_agent(agent, game)), records[0].replay()[:-1]
+    for index in range(len(positions)):
+        player.ask(positions[[index]], make_streams(index, 1), None)
+    return player.seconds / player.moves
 
 
-def measure(agent: str, game: str, what: Measure, pons: Path) -> list[float]:
-    """The figure, followed by its interval and the margin of points if it is a score."""
-    if what.opponent is None:
-        return [mistake_rate(agent + what.search, pons, MATCH_SEED)]
-    match = evaluate(agent + what.search, what.opponent, game, what.games, MATCH_SEED)
-    return [match.score, *match.interval, match.mean_margin]
+def measure(agent: str, game: str, what: Measure, arguments: argparse.Namespace) -> Figure:
+    def made(name: str) -> Agent:
+        return with_threads(make_agent(name, game, MATCH_SEED), arguments.threads)
 
-
-def describe(figures: list[float]) -> str:
-    if len(figures) == 1:
-        return f"{figures[0]:.2%}"
-    return "{:.3f} ({:.2f}-{:.2f}) {:+.1f}".format(*figures)
-
-
-def kept(path: Path, compute: Callable[[], list[list[float]]]) -> list[list[float]]:
-    if not path.exists():
-        path.write_text(json.dumps(compute()))
-    return json.loads(path.read_text())
+    agent, opponent = agent + what.search, what.opponent
+    if opponent is None:
+        files = sorted(arguments.pons.glob("*.moves"))
+        found = accuracy(made(agent), files, seed=MATCH_SEED, worst=0)
+        by_set = " ".join(f"{each.rate:.1%}" for each in found.by_set)
+        details = "{:.2%} to {:.2%}; by set {}".format(*found.overall.interval, by_set)
+        return Figure(found.overall.rate, f"{found.overall.rate:.2%}", details)
+    if opponent == SAME_TIME:
+        opponent = f"minimax:{seconds_for_a_move(agent, game):.4f}s"
+    match = evaluate(made(agent), made(opponent), game, what.games, MATCH_SEED)
+    details = "{:.3f} to {:.3f}; margin {:+.1f}".format(*match.interval, match.mean_margin)
+    return Figure(match.score, f"{match.score:.3f}", f"{details} against {opponent}")
 
 
 def benchmark(game: str, arguments: argparse.Namespace) -> list[list[str]]:
-    algorithm, measures = arguments.algorithm, MEASURES[arguments.algorithm][game]
-    stem = f"{game.replace(':', '_')}-{algorithm}-{arguments.minutes:g}min"
+    settings, measures = SUITES[arguments.suite].settings, SUITES[arguments.suite].measures[game]
 
-    def figures(agent: str) -> list[list[float]]:
-        return [measure(agent, game, what, arguments.pons) for what in measures]
+    def figures(agent: str) -> list[Figure]:
+        return [measure(agent, game, what, arguments) for what in measures]
 
-    def trained(seed: int) -> list[list[float]]:
-        folder = arguments.out / f"{stem}-seed{seed}"
-        if not (folder / "results.json").exists():
+    def trained(seed: int) -> list[Figure]:
+        folder = arguments.out / f"{game.replace(':', '_')}-{arguments.suite}-seed{seed}"
+        if not (kept := folder / "figures.json").exists():
             shutil.rmtree(folder, ignore_errors=True)
-            settings = {
-                "minutes": arguments.minutes,
-                "seed": seed,
-                "threads": 2,
-                "algorithm": algorithm,
-            }
-            train(load_config(game, settings | {"evaluation.final_games": 0}), folder)
-        return figures(str(folder))
+            own = {"seed": seed, "threads": arguments.threads, "evaluation.final_games": 0}
+            train(load_config(game, settings | own), folder)
+            kept.write_text(json.dumps(figures(str(folder))))
+        return [Figure(*each) for each in json.loads(kept.read_text())]
 
-    runs = [
-        kept(arguments.out / f"{stem}-seed{seed}.json", lambda seed=seed: trained(seed))
-        for seed in arguments.seeds
-    ]
-    untrained = kept(arguments.out / f"{stem}-untrained.json", lambda: figures("untrained"))
-    return [
-        [
-            game,
-            f"network{what.search}, {what.opponent or 'mistakes'}",
-            what.target,
-            describe(statistics.median_low(run[index] for run in runs)),
-            " ".join(describe(run[index]).split()[0] for run in runs),
-            describe(untrained[index]),
-        ]
-        for index, what in enumerate(measures)
-    ]
+    runs = [trained(seed) for seed in arguments.seeds] if settings else [figures("pretrained")]
+    rows = []
+    for what, by_seed in zip(measures, zip(*runs, strict=True), strict=True):
+        median, seeds = statistics.median_low(by_seed), " ".join(each.text for each in by_seed)
+        name = f"network{what.search}, {what.opponent or 'mistakes'}"
+        rows.append([game, name, what.target, median.text, seeds, median.details])
+    return rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("suite", choices=SUITES)
     parser.add_argument("games", nargs="*", metavar="GAME")
-    parser.add_argument("--algorithm", choices=MEASURES, default="alphazero")
-    parser.add_argument("--minutes", type=float, default=5)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--pons", type=Path, default=PONS, help="the folder of *.moves files")
     parser.add_argument("--out", type=Path, default=Path("runs/strength"))
     arguments = parser.parse_args()
-    arguments.out.mkdir(parents=True, exist_ok=True)
 
-    rows = [["game", "measure", "target", "median", "seeds", "untrained"]]
-    games = MEASURES[arguments.algorithm]
+    rows = [["game", "measure", "target", "median", "seeds", "the median's 95% interval"]]
+    games = SUITES[arguments.suite].measures
     for game in arguments.games or games:
         if game not in games:
             parser.error(f"{game} has no targets; choose from {', '.join(games)}")
         if game != "connect_four":
             rows += benchmark(game, arguments)
         elif any(arguments.pons.glob("*.moves")):
-            baseline = describe([mistake_rate("minimax:5", arguments.pons, MATCH_SEED)])
-            rows += [[game, "minimax:5, mistakes", "<= 7.3%", baseline, "", ""]]
+            baseline = measure("minimax:5", game, Measure("", None, 0, ""), arguments)
+            rows += [[game, "minimax:5, mistakes", "<= 7.3%", baseline.text, "", baseline.details]]
             rows += benchmark(game, arguments)
         else:
             print(f"Skipping connect_four: Pons' test positions are not in {arguments.pons}")
-    title = "Scores are followed by their 95% interval and the mean margin of points."
-    print_table(console(), title, rows, text_columns=3)
+    print_table(console(), arguments.suite, rows, text_columns=6)
 
 
 if __name__ == "__main__":

@@ -42,9 +42,28 @@ def test_outputs_fit_the_game_and_survive_a_file(name, kind, tmp_path):
 
 
 def test_the_pattern_tables_gradient_matches_finite_differences():
-    table = torch.randn(9, 4, dtype=torch.float64, requires_grad=True)
-    codes = torch.tensor([[0, 4, 8], [0, 5, 8], [1, 4, 4]])
-    assert torch.autograd.gradcheck(lambda t: sum_rows(get_game("connect_four"), t, codes), table)
+    rows = torch.randn(8, 4, dtype=torch.float64, requires_grad=True)
+    codes, game = torch.tensor([[0, 4, 8], [0, 5, 0], [1, 4, 4]]), get_game("connect_four")
+
+    def sums(rows):
+        return sum_rows(game, torch.cat([torch.zeros(1, 4), rows]), codes)
+
+    assert torch.allclose(sums(rows)[2], rows[0] + 2 * rows[3])
+    assert torch.autograd.gradcheck(sums, rows)
+
+
+@pytest.mark.parametrize("width", [5, 48])
+def test_the_compiled_pattern_network_equals_torchs_in_any_batch(width):
+    positions = random_positions("connect_four", 500)
+    network = build_network(
+        positions.game, NetworkConfig(kind="patterns", width=width, blocks=2), 0
+    )
+    torch.nn.init.normal_(network.flag_weights, generator=torch.Generator().manual_seed(0))
+    compiled = network.evaluators()()
+    together = np.hstack(compiled(positions))
+    assert np.allclose(together, np.hstack(network.evaluate(positions)), atol=1e-3)
+    assert np.array_equal(np.hstack(compiled(positions[::-1]))[::-1], together)  # Remembered.
+    assert np.array_equal(np.hstack(network.evaluators()()(positions[7:8])), together[7:8])
 
 
 def test_building_leaves_torchs_random_state_alone():

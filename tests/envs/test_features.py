@@ -10,6 +10,7 @@ from fourfold.agents.network_config import NetworkConfig
 from fourfold.agents.networks import build_network
 from fourfold.envs import Positions, get_game
 from fourfold.envs.connect_four import features as line
+from fourfold.envs.connect_four.rules import LINES
 from fourfold.envs.four_by_four.features import FIRST_QUIET_KIND, FIRST_SCORING_KIND
 from fourfold.envs.positions import action_images
 
@@ -39,18 +40,63 @@ def forks(reference, column):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_connect_four_flags_say_what_the_next_moves_would_do(seed):
-    for reference, numbers, codes in features_through_a_game("connect_four", seed):
-        assert (codes // 256).tolist() == list(range(69))
+    for reference, numbers, _ in features_through_a_game("connect_four", seed):
         passed = copy.deepcopy(reference)
         passed.player = 1 - passed.player
         for column in reference.legal():
-            flags, after = numbers[84:].reshape(7, -1)[column], reference.after(column)
+            flags, after = numbers.reshape(7, -1)[column], reference.after(column)
             assert flags[line.WINS] == (after.winner is not None)
             assert flags[line.BLOCKS] == (passed.after(column).winner is not None)
             if column in after.legal():
                 assert flags[line.GIVES_WIN_AWAY] == (after.after(column).winner is not None)
             if not can_win(reference) and len(reference.board) < 40:
                 assert flags[line.FORKS] == forks(reference, column)
+
+
+def literal_patterns(grid, playable):
+    """What each pattern should tell apart, or None if it should have no row.
+
+    `grid` is (height, column): 1 for the mover's tokens, and 2 for the other's.
+    """
+    lines = [[divmod(bit, 8) for bit in bits] for bits in LINES.tolist()]
+
+    def prospect(cell, owner):
+        held = [[grid[each] for each in cells if grid[each]] for cells in lines if cell in cells]
+        return max([len(tokens) - 1 for tokens in held if set(tokens) == {owner}], default=0)
+
+    cells = list(np.ndindex(6, 7))
+    prospects = {cell: (prospect(cell, 1), prospect(cell, 2)) for cell in cells if not grid[cell]}
+    for each in lines:
+        tokens = [grid[cell] or 3 * (cell in playable) for cell in each]
+        yield None if {1, 2} <= set(tokens) else tuple(tokens)
+    for column in range(7):
+        free = [height for height in range(6) if not grid[height, column]]
+        wins = [
+            [height for height in free if prospects[height, column][who] == 2] for who in (0, 1)
+        ]
+        yield tuple(min(heights, default=6) for heights in (free, *wins))
+    for height, column in cells:
+        stack = prospects.get((height, column), (0, 0)) + prospects.get(
+            (height + 1, column), (0, 0)
+        )
+        yield stack if any(stack) and not grid[height, column] else None
+
+
+def test_connect_four_has_one_row_for_each_state_of_each_pattern():
+    positions, meanings, rows = random_positions("connect_four", 300), {}, {}
+    network = build_network(positions.game, NetworkConfig.default(positions.game), 0)
+    for observation, codes in zip(
+        positions.observations(), network.inputs(positions)[1], strict=True
+    ):
+        grid = (observation @ [1, 2])[::-1]
+        playable = {(np.count_nonzero(grid[:, column]), column) for column in range(7)}
+        states = literal_patterns(grid, playable)
+        for pattern, (state, code) in enumerate(zip(states, codes, strict=True)):
+            meaning = state and (pattern, np.count_nonzero(grid) % 2, state)
+            assert (code == 0) == (state is None)
+            assert meanings.setdefault(code, meaning) == meaning
+            assert rows.setdefault(meaning, code) == code
+    assert 3000 < len(meanings) <= max(meanings) < line.LAYOUT.table_size
 
 
 def takers_of_spots_opened(reference, colour, cell):

@@ -3,6 +3,7 @@
 import { bar, byId, classes, drawPiece, html, percent, redraw } from "./dom.js";
 
 const SMALLEST_POLICY_SHOWN = 0.02;
+const SMALLEST_VISITS_SHOWN = 0.08;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 let cursor = 0; // The one cell that Tab stops at.
@@ -97,7 +98,7 @@ function describeCell(view, cell, move) {
 
 function drawThought(thoughts, action) {
   const { policy, visits } = thoughts.byAction.get(action);
-  if (policy < SMALLEST_POLICY_SHOWN && !visits) return null;
+  if (policy < SMALLEST_POLICY_SHOWN && visits < SMALLEST_VISITS_SHOWN * thoughts.visits) return null;
   return html(
     "span",
     { class: classes({ thought: true, best: action === thoughts.best }) },
