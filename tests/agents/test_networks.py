@@ -8,7 +8,7 @@ import safetensors.numpy
 import torch
 
 from fourfold.agents import make_agent
-from fourfold.agents.model_file import load_model, save_model, weights_of
+from fourfold.agents.model_file import copy_halved, load_model, save_model, weights_of
 from fourfold.agents.network_config import NetworkConfig
 from fourfold.agents.networks import build_network
 from fourfold.agents.pattern_table import sum_rows
@@ -103,6 +103,15 @@ def test_a_damaged_model_is_refused(model, damage):
     model.write_bytes(damage(model.read_bytes()))
     with pytest.raises(ValueError, match="damaged"):
         make_agent(model)
+
+
+def test_a_halved_model_loads_at_full_size(model, tmp_path):
+    copy_halved(model, tmp_path / "half.safetensors")
+    whole, half = (weights_of(load_model(each)) for each in (model, tmp_path / "half.safetensors"))
+    assert (tmp_path / "half.safetensors").stat().st_size < 0.65 * model.stat().st_size
+    for name, weights in whole.items():
+        assert half[name].dtype == np.float32
+        assert np.allclose(half[name], weights, rtol=1e-3, atol=1e-7)
 
 
 def test_other_files_are_refused(model):

@@ -120,6 +120,7 @@ def test_an_experiments_runs_come_back_to_the_driver(add_node, tmp_path):
 def test_a_node_with_another_version_is_named(add_node, monkeypatch, tmp_path):
     (tmp_path / "fourfold-9.9.dist-info").mkdir()
     (tmp_path / "fourfold-9.9.dist-info/METADATA").write_text("Name: fourfold\nVersion: 9.9\n")
+    monkeypatch.chdir(tmp_path.parent)  # Ray shows its workers the folder that the driver is in.
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     add_node()
     with pytest.raises(ValueError, match=r"node 127\.0\.0\.1 has Fourfold 9\.9, but the driver"):

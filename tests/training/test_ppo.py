@@ -72,11 +72,11 @@ def test_each_game_keeps_its_opponent_and_only_the_learners_moves_are_kept(name)
     for rival in (CURRENT, 0, 1):
         asked.clear()
         rivals, sides, streams = np.array([rival]), np.array([1]), make_streams(rival + 1, 1)
-        found, (length,), (rewards,) = play_out(
+        found, played, (rewards,), _ = play_out(
             network, [mover(0), mover(1)], rivals, sides, streams, config
         )
         seats = Positions(game, found.states).players
-        assert len(seats) + len(asked) == length
+        assert len(seats) + len(asked) == len(played.moves)
         assert set(seats % game.sides) == (set(range(game.sides)) if rival == CURRENT else {1})
         assert all(label == rival and seat % game.sides != 1 for label, seat in asked)
         assert np.allclose(found.returns, [np.roll(rewards, -seat) for seat in seats])

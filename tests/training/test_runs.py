@@ -16,6 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from fourfold.agents.model_file import load_model, weights_of
 from fourfold.training import load_config, resume, train
+from fourfold.training.alphazero import AlphaZero
 from fourfold.training.run_folder import RunFolder
 
 from ..helpers import FIXTURES, TINY
@@ -77,9 +78,12 @@ def test_a_run_writes_its_folder(name, changes, tmp_path):
 
 @pytest.mark.parametrize("kind", ["mlp", "resnet"])
 def test_other_networks_train(kind, tmp_path):
-    lines = []
-    train(tiny(**{"network.kind": kind, "iterations": 20}), tmp_path, callback=lines.append)
-    assert lines[-1]["policy_loss"] < lines[1]["policy_loss"]
+    config = train(tiny(**{"network.kind": kind}), tmp_path).config
+    algorithm, random = AlphaZero(config, load_model(tmp_path)), np.random.default_rng(0)
+    algorithm.iterate(0, 0)
+    first, _, last = (algorithm.learner.learn(algorithm.buffer, n, 0, random) for n in (5, 150, 5))
+    assert last["policy_loss"] < first["policy_loss"]
+    assert last["value_loss"] < first["value_loss"]
 
 
 def test_a_budget_in_minutes_ends_with_the_first_iteration_past_it(tmp_path):

@@ -44,7 +44,7 @@ def test_with_lambda_one_each_example_has_its_own_games_result(name):
     game, network = get_game(name), make_agent("untrained", name).network
     selfplay, games = SelfPlay(game, config, make_streams(0, 8)), 0
     for _ in range(2 * game.max_moves):
-        examples, lengths, rewards = selfplay.step(network.evaluate)
+        examples, lengths, rewards, _ = selfplay.step(network.evaluate)
         positions, results = Positions(game, examples.states), rewards.repeat(lengths, axis=0)
         for values, mover, result in zip(examples.values, positions.players, results, strict=True):
             assert np.allclose(values, np.roll(result, -mover))
@@ -62,6 +62,18 @@ def test_openings_vary_and_offer_no_win():
         reference = reference_for("connect_four")
         reference.board = {(row, column): seat for row, column, seat in np.argwhere(observation)}
         assert not any(reference.after(move).over for move in reference.legal())
+
+
+def test_only_a_seat_that_is_clearly_winning_eases_off():
+    def favours_seat_zero(positions):
+        sign = np.where(positions.players == 0, 0.9, -0.9)[:, None]
+        return np.zeros((len(positions), 7)), sign * [1, -1]
+
+    config = SelfPlayConfig(simulations=2, easing=0.5)
+    selfplay = SelfPlay(get_game("connect_four"), config, make_streams(0, 400))
+    for _ in range(2):
+        selfplay.step(favours_seat_zero)
+    assert selfplay.wandered[:, :2].mean(axis=0) == pytest.approx([0.5, 0], abs=0.07)
 
 
 def test_a_wandering_seat_offers_no_point_and_passes_none_up():

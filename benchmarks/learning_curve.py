@@ -1,0 +1,67 @@
+"""Plot the mistakes of a Connect Four run's checkpoints on Pons' positions.
+
+python benchmarks/learning_curve.py runs/shipped docs/learning_curve.png [--pons FOLDER]
+"""
+
+import argparse
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from fourfold.agents.model_file import read_model
+from fourfold.training import accuracy
+
+PONS = Path(__file__).parent.parent.parent / "shared" / "data" / "pons"
+SEED = 1000
+# The search, its label and colour, and AlphaZero.jl's rate as read off its published plots.
+CURVES = (("", "network alone", "#6b4fbb", 0.054), ("@600", "600 simulations", "#0b7f86", 0.017))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("run", type=Path)
+    parser.add_argument("picture", type=Path)
+    parser.add_argument("--pons", type=Path, default=PONS, help="the folder of *.moves files")
+    arguments = parser.parse_args()
+    if not (files := sorted(arguments.pons.glob("*.moves"))):
+        parser.error(f"Pons' test positions are not in {arguments.pons}")
+    models = sorted((arguments.run / "checkpoints").glob("*.safetensors"))
+    minutes = [read_model(model)[0]["training"]["seconds"] / 60 for model in models]
+    axes = Figure(figsize=(8, 3.8), layout="constrained").subplots()
+
+    def mistakes(agent: str) -> float:
+        rate = accuracy(agent, files, seed=SEED, worst=0).overall.rate
+        print(f"{agent}: {rate:.2%}", flush=True)
+        return rate
+
+    def level(rate: float, label: str, colour: str, style: str) -> None:
+        axes.axhline(rate, color=colour, linestyle=style, linewidth=1)
+        axes.annotate(
+            label, (minutes[-1], rate), (0, 2), textcoords="offset points", ha="right", color=colour
+        )
+
+    level(mistakes("minimax:5"), "minimax:5", "#22262e", ":")
+    for (search, label, colour, theirs), marker in zip(CURVES, "os", strict=True):
+        rates = [mistakes(f"{model}{search}") for model in models]
+        axes.plot(minutes, rates, color=colour, marker=marker, markersize=4)
+        text = f"Fourfold, {label}: {rates[-1]:.2%}"
+        axes.annotate(
+            text,
+            (minutes[-1], rates[-1]),
+            (0, -15),
+            textcoords="offset points",
+            ha="right",
+            color=colour,
+            weight="bold",
+        )
+        level(theirs, f"AlphaZero.jl after 2.85 hours on a V100, {label}", colour, "--")
+    axes.set(xlabel="minutes of self-play on two CPU cores", xlim=(0, None), ylim=(0, 0.065))
+    axes.set_title("Mistakes on Pons' Connect Four positions", loc="left", fontweight="bold")
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.figure.savefig(arguments.picture, dpi=110)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,150 @@
+"""Time Gumbel search at Connect Four beside mctx's on Pgx, with 32 simulations a move.
+
+    pip install '.[bench]' && python benchmarks/search_speed.py
+
+All search positions from the first moves of games, where nothing is proved early. Fourfold's rate
+counts only simulations that reach a new position. It needs Linux, to keep JAX on one core.
+"""
+
+import os
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from fourfold.agents import make_agent
+from fourfold.agents.network_config import NetworkConfig
+from fourfold.agents.networks import Network, build_network
+from fourfold.agents.search import Evaluate, GumbelSearch
+from fourfold.agents.threads import map_in_threads
+from fourfold.envs import Positions, get_game
+from fourfold.envs.randomness import make_streams
+from fourfold.training.display import console, print_table
+
+GAME = get_game("connect_four")
+SIMULATIONS = 32
+OPENING_MOVES = 6
+BATCHES = (256, 1024)
+SEARCHES = 8192  # In each round.
+ROUNDS = 5
+
+Work = Callable[[], int]
+"""Returns the number of simulations."""
+
+
+def openings(seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).integers(GAME.actions, size=(SEARCHES, OPENING_MOVES))
+
+
+def ours(evaluators: Callable[[], Evaluate], batch: int, threads: int = 1) -> Work:
+    def share(seed: int) -> Work:
+        positions, streams = Positions.start(GAME, SEARCHES), make_streams(seed, batch)
+        positions.replay(openings(seed).tolist())
+        search = GumbelSearch(GAME, batch, SIMULATIONS, children=16, value_scale=0.15, explore=True)
+
+        def work() -> int:
+            search.evaluations = 0
+            for first in range(0, SEARCHES, batch):
+                part = positions[first : first + batch]
+                # A new evaluator remembers nothing of the last search.
+                search.run(evaluators(), part, part.masks(), streams)
+            return search.evaluations - SEARCHES  # The roots are no simulations.
+
+        return work
+
+    shares = [share(seed) for seed in range(threads)]
+    return lambda: sum(map_in_threads(lambda work: work(), shares, threads))
+
+
+def peer(mlp: Network, batch: int) -> Work:
+    import jax
+    import jax.numpy as jnp
+    import mctx
+    import pgx
+
+    env = pgx.make("connect_four")
+    *trunk, policy, value = (
+        (jnp.array(layer.weight.detach().numpy().T), jnp.array(layer.bias.detach().numpy()))
+        for layer in (*mlp.layers, mlp.policy, mlp.value)
+    )
+
+    def network(state: Any) -> tuple[Any, Any]:
+        hidden = state.observation.reshape(batch, -1).astype(jnp.float32)
+        for weight, bias in trunk:
+            hidden = jax.nn.relu(hidden @ weight + bias)
+        logits = jnp.where(state.legal_action_mask, hidden @ policy[0] + policy[1], -1e9)
+        return logits, 2 * jax.nn.softmax(hidden @ value[0] + value[1])[:, 0] - 1
+
+    def expand(_: None, key: Any, actions: Any, state: Any) -> tuple[Any, Any]:
+        after = jax.vmap(env.step)(state, actions)
+        logits, values = network(after)
+        rewards, going = after.rewards[jnp.arange(batch), state.current_player], ~after.terminated
+        output = mctx.RecurrentFnOutput(
+            reward=rewards, discount=-1.0 * going, prior_logits=logits, value=values * going
+        )
+        return output, after
+
+    @jax.jit
+    def search(state: Any, key: Any) -> Any:
+        logits, values = network(state)
+        root = mctx.RootFnOutput(prior_logits=logits, value=values, embedding=state)
+        illegal = ~state.legal_action_mask
+        return mctx.gumbel_muzero_policy(None, key, root, expand, SIMULATIONS, illegal).action
+
+    key, roots, step = jax.random.PRNGKey(0), [], jax.jit(jax.vmap(env.step))
+    for moves in openings(0).reshape(-1, batch, OPENING_MOVES):
+        state = jax.vmap(env.init)(jax.random.split(key, batch))
+        for actions in moves.T:
+            state = step(state, actions)
+        roots.append(state)
+
+    def work() -> int:
+        for state in roots:
+            search(state, key).block_until_ready()
+        return SEARCHES * SIMULATIONS
+
+    return work
+
+
+def rate(work: Work) -> float:
+    began = time.perf_counter()
+    return work() / (time.perf_counter() - began)
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    mlp = build_network(GAME, NetworkConfig(kind="mlp", width=256, blocks=3), 0)
+    default = make_agent("untrained", GAME).network
+    cores, contestants = os.sched_getaffinity(0), {}
+    os.sched_setaffinity(0, {min(cores)})  # JAX's threads start now, and inherit it.
+    for batch in BATCHES:
+        contestants["mctx, MLP", batch] = peer(mlp, batch)
+        contestants["mctx, MLP", batch]()
+        contestants["MLP", batch] = ours(mlp.evaluators(), batch)
+        contestants["default network in torch", batch] = ours(lambda: default.evaluate, batch)
+        contestants["default network", batch] = ours(default.evaluators(), batch)
+        contestants["default network, two cores", batch] = ours(default.evaluators(), batch, 2)
+    os.sched_setaffinity(0, cores)
+
+    rounds = [{key: rate(work) for key, work in contestants.items()} for _ in range(1 + ROUNDS)]
+    medians = {key: statistics.median(each[key] for each in rounds[1:]) for key in contestants}
+    best = {name: max(medians[name, batch] for batch in BATCHES) for name, _ in contestants}
+    rows = [["search", "beside", "target", "simulations a second", "ratio"]]
+    for name, beside, target in (
+        ("mctx, MLP", "mctx, MLP", ""),
+        ("MLP", "mctx, MLP", ">= 1"),
+        ("default network", "mctx, MLP", ">= 2"),
+        ("default network", "default network in torch", ""),
+        ("default network, two cores", "default network", ">= 1.7"),
+    ):
+        rows.append(
+            [name, beside, target, f"{best[name]:,.0f}", f"{best[name] / best[beside]:.2f}"]
+        )
+    print_table(console(), "Each at its best batch size.", rows, text_columns=3)
+
+
+if __name__ == "__main__":
+    main()
