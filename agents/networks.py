@@ -16,13 +16,13 @@ from ..envs import Game, Positions, contract
 from ..envs.contract import Rules
 from ..envs.game import MoveKindFeatures, PatternFeatures
 from ..envs.jit import entry
+from .compiled.move_kinds import move_kind_evaluators
+from .compiled.patterns import pattern_evaluators
 from .devices import on_own_stream, one_torch_thread, to_device
 from .network_config import NetworkConfig
-from .pattern_kernel import PatternEvaluator, PatternWeights, stack_layers
 from .pattern_table import sum_rows
 from .search import Evaluate
 from .users_code import call_import_path
-from .vectors import pack_layer, padded
 
 
 class Network(nn.Module):
@@ -44,6 +44,10 @@ class Network(nn.Module):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    @property
+    def can_be_compiled(self) -> bool:
+        return self.device.type == "cpu" and not self.mixed_precision
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
         return (np.divide(positions.observations(), self.game.observation_high, dtype=np.float32),)
@@ -128,27 +132,7 @@ class PatternNetwork(Network):
         return logits, self.value(hidden)
 
     def evaluators(self) -> Callable[[], Evaluate]:
-        if not self.table.is_cpu:
-            return super().evaluators()
-
-        def numbers(*tensors: Tensor) -> np.ndarray:
-            return torch.cat(tensors).detach().numpy()
-
-        def layer(*parts: nn.Linear) -> np.ndarray:
-            weights, biases = [part.weight for part in parts], [part.bias for part in parts]
-            return pack_layer(numbers(*weights), numbers(*biases))
-
-        low, high = self.table.detach().aminmax()
-        unit = torch.maximum(-low, high).clamp(min=1e-6) / torch.iinfo(torch.int16).max
-        weights = PatternWeights(
-            table=padded(self.table.detach().div(unit).round_().short().numpy()),
-            table_unit=np.float32(unit),
-            board=padded(numbers(self.board.bias[None], self.board.weight.T)),
-            trunk=stack_layers([layer(cast(nn.Linear, each)) for each in self.trunk]),
-            heads=layer(self.policy, self.value),
-            flag_weights=self.FLAG_SCALE * numbers(self.flag_weights),
-        )
-        return partial(PatternEvaluator, self.game, weights, self.layout.patterns)
+        return pattern_evaluators(self) if self.can_be_compiled else super().evaluators()
 
 
 class MoveKindNetwork(Network):
@@ -183,6 +167,9 @@ class MoveKindNetwork(Network):
         first, *others = by_kind.gather(2, codes).chunk(self.layout.aspects, dim=2)
         values = self.value(self.summary(hidden.mean(dim=1)).relu_())
         return sum(others, start=first).flatten(1), values
+
+    def evaluators(self) -> Callable[[], Evaluate]:
+        return move_kind_evaluators(self) if self.can_be_compiled else super().evaluators()
 
 
 class MLP(Network):

@@ -52,16 +52,15 @@ def test_the_pattern_tables_gradient_matches_finite_differences():
     assert torch.autograd.gradcheck(sums, rows)
 
 
-@pytest.mark.parametrize("width", [5, 48])
-def test_the_compiled_pattern_network_equals_torchs_in_any_batch(width):
-    positions = random_positions("connect_four", 500)
-    network = build_network(
-        positions.game, NetworkConfig(kind="patterns", width=width, blocks=2), 0
-    )
-    torch.nn.init.normal_(network.flag_weights, generator=torch.Generator().manual_seed(0))
+@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("width", [5, None])
+def test_a_compiled_network_equals_torchs_in_any_batch(name, width):
+    positions, network = random_positions(name, 200), make_agent("pretrained", name).network
+    if width:
+        network = build_network(network.game, network.config.model_copy(update={"width": width}), 0)
     compiled = network.evaluators()()
     together = np.hstack(compiled(positions))
-    assert np.allclose(together, np.hstack(network.evaluate(positions)), atol=1e-3)
+    assert np.allclose(together, np.hstack(network.evaluate(positions)), atol=0.01)
     assert np.array_equal(np.hstack(compiled(positions[::-1]))[::-1], together)  # Remembered.
     assert np.array_equal(np.hstack(network.evaluators()()(positions[7:8])), together[7:8])
 

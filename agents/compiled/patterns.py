@@ -1,30 +1,25 @@
-"""A pattern network's forward pass as one compiled call, for search on a CPU.
+"""`PatternNetwork`, compiled. It remembers recent positions, since the next search meets many."""
 
-Torch takes some thirty calls for it, and threads queue for the GIL between them. A position's
-outputs do not depend on the rest of its batch, so remembering them changes no result.
-"""
-
-import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
-from ..envs import Game, Positions, contract
-from ..envs.bits import copy, shift_down, signed
-from ..envs.contract import PLAYER, Rules
-from ..envs.jit import entry, inline
-from .pattern_table import add_listed_rows
-from .vectors import TILE_ROWS, apply_layer, padded
+from ...envs import Game, contract
+from ...envs.bits import copy, shift_down, signed
+from ...envs.contract import PLAYER, Rules
+from ...envs.jit import entry, inline
+from ..pattern_table import add_listed_rows
+from .layers import BLOCK, Evaluator, packed, relu, rows_of, stacked, write_values
+from .vectors import apply_layer, padded
 
-BLOCK = 4 * TILE_ROWS  # Positions that go through the layers together, within the fastest cache.
 MEMORY_BITS = 15
 MIXER = signed(0x9E3779B97F4A7C15)
 
 
-class PatternWeights(NamedTuple):
-    """Matrices are from `padded`, and layers from `pack_layer`."""
-
+class _Weights(NamedTuple):
     table: np.ndarray  # int16 (table_size, width): fetching it is the largest cost.
     table_unit: np.float32
     board: np.ndarray  # (1 + numbers, width): the bias, then a row for each number.
@@ -45,46 +40,42 @@ class _Workspace(NamedTuple):
     known_outputs: np.ndarray  # (2 ** MEMORY_BITS, actions + seats): with logits and values.
 
 
-class PatternEvaluator:
-    """`Network.evaluate` for fixed weights. Each thread needs its own."""
-
-    def __init__(self, game: Game, weights: PatternWeights, patterns: int) -> None:
-        def block(columns: int) -> np.ndarray:
-            return padded(np.zeros((BLOCK, columns), np.float32))
-
-        self._rules, self._weights = game.rules, weights
-        self._space = _Workspace(
-            numbers=np.zeros((BLOCK, len(weights.board) - 1), np.float32),
-            codes=np.zeros(patterns, np.int64),
-            sums=np.zeros(weights.table.shape[1], np.int32),
-            hidden=block(weights.table.shape[1]),
-            change=block(weights.table.shape[1]),
-            heads=block(game.actions + game.sides),
-            rows=np.zeros(BLOCK, np.int64),
-            known_states=np.zeros((1 << MEMORY_BITS, game.state_size), np.int64),
-            known_outputs=np.empty((1 << MEMORY_BITS, game.actions + game.seats), np.float32),
-        )
-        self._space.known_states[:, PLAYER] = -1
-        states, outputs = self._space.known_states, self._space.known_outputs
-        self._call = _evaluate.unchecked(game.rules, weights, self._space, states, outputs, outputs)
-
-    def __call__(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
-        rules, states = self._rules, np.ascontiguousarray(positions.states, np.int64)
-        logits = np.empty((len(states), rules.actions), np.float32)
-        values = np.empty((len(states), rules.seats), np.float32)
-        self._call(rules, self._weights, self._space, states, logits, values)
-        return logits, values
+def pattern_evaluators(network: Any) -> Callable[[], Evaluator]:
+    table, board = network.table.detach(), network.board
+    low, high = table.aminmax()
+    unit = torch.maximum(-low, high).clamp(min=1e-6) / torch.iinfo(torch.int16).max
+    weights = _Weights(
+        table=padded(table.div(unit).round_().short().numpy()),
+        table_unit=np.float32(unit),
+        board=padded(torch.cat([board.bias[None], board.weight.T]).detach().numpy()),
+        trunk=stacked(network.trunk),
+        heads=packed(network.policy, network.value),
+        flag_weights=network.FLAG_SCALE * network.flag_weights.detach().numpy(),
+    )
+    return partial(_evaluator, network.game, network.layout.patterns, weights)
 
 
-def stack_layers(layers: Sequence[np.ndarray]) -> np.ndarray:
-    stack = np.stack(layers)
-    return padded(stack.reshape(-1, stack.shape[-1])).reshape(stack.shape)
+def _evaluator(game: Game, patterns: int, weights: _Weights) -> Evaluator:
+    width = weights.table.shape[1]
+    space = _Workspace(
+        numbers=np.zeros((BLOCK, len(weights.board) - 1), np.float32),
+        codes=np.zeros(patterns, np.int64),
+        sums=np.zeros(width, np.int32),
+        hidden=rows_of(width),
+        change=rows_of(width),
+        heads=rows_of(game.actions + game.sides),
+        rows=np.zeros(BLOCK, np.int64),
+        known_states=np.zeros((1 << MEMORY_BITS, game.state_size), np.int64),
+        known_outputs=np.empty((1 << MEMORY_BITS, game.actions + game.seats), np.float32),
+    )
+    space.known_states[:, PLAYER] = -1
+    return Evaluator(_evaluate, game.rules, weights, space)
 
 
 @entry
 def _evaluate(
     rules: Rules,
-    weights: PatternWeights,
+    weights: _Weights,
     space: _Workspace,
     states: np.ndarray,
     logits: np.ndarray,
@@ -134,7 +125,7 @@ def _hand_over(outputs: np.ndarray, logits: np.ndarray, values: np.ndarray) -> N
 
 @inline
 def _embed(
-    rules: Rules, weights: PatternWeights, space: _Workspace, state: np.ndarray, place: int
+    rules: Rules, weights: _Weights, space: _Workspace, state: np.ndarray, place: int
 ) -> None:
     numbers, hidden = space.numbers[place], space.hidden[place]
     contract.features(rules, state, numbers, space.codes)
@@ -150,28 +141,23 @@ def _embed(
             for column in range(len(hidden)):
                 hidden[column] += number * row[column]
     for column in range(len(hidden)):
-        hidden[column] = _relu(hidden[column])
+        hidden[column] = relu(hidden[column])
 
 
 @inline
-def _relu(number: np.float32) -> np.float32:
-    return np.float32(0) if number < 0 else number
-
-
-@inline
-def _apply_layers(weights: PatternWeights, space: _Workspace, count: int) -> None:
+def _apply_layers(weights: _Weights, space: _Workspace, count: int) -> None:
     for block in range(len(weights.trunk)):
         apply_layer(weights.trunk[block], space.hidden, space.change, count)
         for place in range(count):
             hidden, change = space.hidden[place], space.change[place]
             for column in range(len(hidden)):
-                hidden[column] += _relu(change[column])
+                hidden[column] += relu(change[column])
     apply_layer(weights.heads, space.hidden, space.heads, count)
 
 
 @inline
 def _write_outputs(
-    rules: Rules, weights: PatternWeights, space: _Workspace, place: int, outputs: np.ndarray
+    rules: Rules, weights: _Weights, space: _Workspace, place: int, outputs: np.ndarray
 ) -> None:
     """Overwrite `outputs` (actions + seats,) with the logits, then the values."""
     heads, flag_count = space.heads[place], len(weights.flag_weights)
@@ -181,13 +167,4 @@ def _write_outputs(
         for flag in range(flag_count):
             logit += flags[flag_count * action + flag] * weights.flag_weights[flag]
         outputs[action] = logit
-
-    shares, highest, total = heads[rules.actions :], np.float32(-np.inf), np.float32(0)
-    for side in range(rules.sides):
-        highest = max(highest, shares[side])
-    for side in range(rules.sides):
-        shares[side] = math.exp(shares[side] - highest)
-        total += shares[side]
-    for seat in range(rules.seats):
-        share = shares[seat % rules.sides] / total
-        outputs[rules.actions + seat] = (rules.sides * share - 1) / (rules.sides - 1)
+    write_values(rules, heads[rules.actions :], outputs[rules.actions :])

@@ -10,8 +10,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from ..envs.bits import intrinsic
-from ..envs.jit import inline
+from ...envs.bits import intrinsic
+from ...envs.jit import inline
 
 LANES = 16
 CACHE_LINE = 64
