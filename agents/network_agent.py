@@ -18,7 +18,10 @@ GPU_BATCH_FACTOR = 8
 
 
 class NetworkAgent(ScoringAgent):
-    """Plays the network's favourite legal move, or searches if it has `simulations`."""
+    """Plays the network's favourite legal move, or searches if it has `simulations`.
+
+    Its first search takes a copy of the weights, so make a new agent once they change.
+    """
 
     def __init__(
         self, name: str, network: Network, seed: int | None = None, simulations: int = 0

@@ -16,6 +16,7 @@ from ..envs import Game, Positions, contract
 from ..envs.contract import Rules
 from ..envs.game import MoveKindFeatures, PatternFeatures
 from ..envs.jit import entry
+from .compiled.mlp import mlp_evaluators
 from .compiled.move_kinds import move_kind_evaluators
 from .compiled.patterns import pattern_evaluators
 from .devices import on_own_stream, one_torch_thread, to_device
@@ -187,6 +188,9 @@ class MLP(Network):
         for layer in self.layers:
             hidden = layer(hidden).relu_()
         return self.policy(hidden), self.value(hidden)
+
+    def evaluators(self) -> Callable[[], Evaluate]:
+        return mlp_evaluators(self) if self.can_be_compiled else super().evaluators()
 
 
 class ResNet(Network):

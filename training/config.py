@@ -152,6 +152,11 @@ class TrainConfig(Settings):
         self.network.check_fits(get_game(self.game))
         return self
 
+    def check_placement(self) -> None:
+        """Not a validator, since a run that moves to the local backend keeps its address."""
+        if self.ray_address and self.backend != "ray":
+            raise ValueError("ray_address needs the ray backend too")
+
     @property
     def budget(self) -> str:
         return f"{self.minutes:g} minutes" if self.minutes else f"{self.iterations} iterations"

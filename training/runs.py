@@ -113,6 +113,7 @@ def resume(
 
 def check_ready(config: TrainConfig) -> TrainConfig:
     """Check all that a new run depends on besides its config, and settle the device."""
+    config.check_placement()
     config = _settled(config)
     first_network(config)
     return config

@@ -36,7 +36,7 @@ def rows_of(columns: int, rows: int = BLOCK) -> np.ndarray:
 
 
 class Evaluator:
-    """`Network.evaluate` for one thread: `kernel(rules, weights, space, states, logits, values)`."""
+    """For one thread: evaluates by `kernel(rules, weights, space, states, logits, values)`."""
 
     def __init__(self, kernel: Entry[..., None], rules: Rules, weights: Any, space: Any) -> None:
         states, outputs = np.empty((1, 1), np.int64), np.empty((1, 1), np.float32)
@@ -56,6 +56,13 @@ class Evaluator:
 @inline
 def relu(number: np.float32) -> np.float32:
     return np.float32(0) if number < 0 else number
+
+
+@inline
+def rectify(matrix: np.ndarray, rows: int) -> None:
+    for row in range(rows):
+        for column in range(matrix.shape[1]):
+            matrix[row, column] = relu(matrix[row, column])
 
 
 @inline

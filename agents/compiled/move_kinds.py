@@ -10,7 +10,7 @@ from ...envs import Game, contract
 from ...envs.contract import Rules
 from ...envs.game import MoveKindFeatures
 from ...envs.jit import entry, inline
-from .layers import Evaluator, packed, relu, rows_of, stacked, write_values
+from .layers import Evaluator, packed, rectify, relu, rows_of, stacked, write_values
 from .vectors import TILE_ROWS, apply_layer
 
 
@@ -83,7 +83,7 @@ def _evaluate(
                 rules, states[first + place], space.features[place], space.codes[place]
             )
         apply_layer(weights.embed, space.numbers, space.hidden, count * blocks)
-        _rectify(space.hidden, count * blocks)
+        rectify(space.hidden, count * blocks)
         for layer in range(len(weights.own)):
             apply_layer(weights.own[layer], space.hidden, space.change, count * blocks)
             _pool(weights.shared[layer], space, count, blocks)
@@ -98,18 +98,11 @@ def _evaluate(
 
         apply_layer(weights.policy, space.hidden, space.by_kind, count * blocks)
         _pool(weights.summary, space, count, blocks)
-        _rectify(space.pooled, count)
+        rectify(space.pooled, count)
         apply_layer(weights.value, space.pooled, space.shares, count)
         for place in range(count):
             _write_logits(space, place, blocks, logits[first + place])
             write_values(rules, space.shares[place], values[first + place])
-
-
-@inline
-def _rectify(matrix: np.ndarray, rows: int) -> None:
-    for row in range(rows):
-        for column in range(matrix.shape[1]):
-            matrix[row, column] = relu(matrix[row, column])
 
 
 @inline

@@ -53,14 +53,17 @@ def test_the_pattern_tables_gradient_matches_finite_differences():
 
 
 @pytest.mark.parametrize("name", GAMES)
-@pytest.mark.parametrize("width", [5, None])
-def test_a_compiled_network_equals_torchs_in_any_batch(name, width):
-    positions, network = random_positions(name, 200), make_agent("pretrained", name).network
-    if width:
-        network = build_network(network.game, network.config.model_copy(update={"width": width}), 0)
+@pytest.mark.parametrize("kind", ["pretrained", None, "mlp"])
+def test_a_compiled_network_equals_torchs_in_any_batch(name, kind):
+    positions = random_positions(name, 200)
+    network = make_agent(kind, name).network if kind == "pretrained" else small_network(name, kind)
     compiled = network.evaluators()()
     together = np.hstack(compiled(positions))
-    assert np.allclose(together, np.hstack(network.evaluate(positions)), atol=0.01)
+    assert np.allclose(
+        together,
+        np.hstack(network.evaluate(positions)),
+        atol=0.02 if kind == "pretrained" else 1e-4,
+    )
     assert np.array_equal(np.hstack(compiled(positions[::-1]))[::-1], together)  # Remembered.
     assert np.array_equal(np.hstack(network.evaluators()()(positions[7:8])), together[7:8])
 

@@ -78,3 +78,11 @@ def test_a_missing_extra_is_named_before_any_work(monkeypatch, tmp_path):
     with pytest.raises(ValueError, match=r"pip install 'fourfold\[ray\]'"):
         train(config, tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("address", "cause"), [("head", "HOST:PORT"), ("head:6379", "needs the ray backend")]
+)
+def test_an_address_that_would_not_be_used_is_refused(address, cause, tmp_path):
+    with pytest.raises(ValueError, match=cause):
+        train(load_config("connect_four", {"ray_address": address}), tmp_path)

@@ -104,6 +104,7 @@ def _plan(name: str, table: dict[str, Any], placement: Flat) -> Plan:
             raise ValueError(f"variant {title!r}: {error}") from None
         variants[variant.folder] = variant
     placed = override(next(iter(variants.values())).config, placement)
+    placed.check_placement()
     return Plan(
         name, list(variants.values()), seeds, comparison, placed.backend, placed.ray_address
     )
