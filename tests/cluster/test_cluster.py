@@ -128,7 +128,8 @@ def test_a_node_with_another_version_is_named(add_node, monkeypatch, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
-def test_an_address_where_ray_does_not_answer_is_refused(tmp_path, capsys):
+def test_an_address_where_ray_does_not_answer_is_refused(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("fourfold.training.cluster.connection.PATIENCE_SECONDS", 3)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         words = ["backend=ray", f"ray_address=127.0.0.1:{silent.getsockname()[1]}"]
         assert run(["train", "connect_four", *words, "--out", str(tmp_path / "run")]) == 2
