@@ -45,7 +45,7 @@ def main() -> None:
     for (search, label, colour, theirs), marker in zip(CURVES, "os", strict=True):
         rates = [mistakes(f"{model}{search}") for model in models]
         axes.plot(minutes, rates, color=colour, marker=marker, markersize=4)
-        text = f"Fourfold, {label}: {rates[-1]:.2%}"
+        text = f"Fourfold, {label}"
         axes.annotate(
             text,
             (minutes[-1], rates[-1]),
@@ -56,7 +56,7 @@ def main() -> None:
             weight="bold",
         )
         level(theirs, f"AlphaZero.jl after 2.85 hours on a V100, {label}", colour, "--")
-    axes.set(xlabel="minutes of self-play on two CPU cores", xlim=(0, None), ylim=(0, 0.065))
+    axes.set(xlabel="minutes of self-play on two CPU cores", xlim=(0, None), ylim=(0, None))
     axes.set_title("Mistakes on Pons' Connect Four positions", loc="left", fontweight="bold")
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.spines[["top", "right"]].set_visible(False)

@@ -3,7 +3,7 @@
     pip install '.[bench]' && python benchmarks/search_speed.py
 
 All search positions from the first moves of games, where nothing is proved early. Fourfold's rate
-counts only simulations that reach a new position. It needs Linux, to keep JAX on one core.
+counts only simulations that add a position to the tree. It needs Linux, to keep JAX on one core.
 """
 
 import os
@@ -46,11 +46,11 @@ def ours(evaluators: Callable[[], Evaluate], batch: int, threads: int = 1) -> Wo
         search = GumbelSearch(GAME, batch, SIMULATIONS, children=16, value_scale=0.15, explore=True)
 
         def work() -> int:
-            search.evaluations = 0
+            # As in an iteration of training, an evaluator serves a series of searches.
+            evaluate, search.evaluations = evaluators(), 0
             for first in range(0, SEARCHES, batch):
                 part = positions[first : first + batch]
-                # A new evaluator remembers nothing of the last search.
-                search.run(evaluators(), part, part.masks(), streams)
+                search.run(evaluate, part, part.masks(), streams)
             return search.evaluations - SEARCHES  # The roots are no simulations.
 
         return work
