@@ -28,7 +28,7 @@ test-install: setup
 	.ci/check-install
 
 test-cluster: setup
-	.ci/offline $(BIN)/pytest tests/cluster
+	.ci/offline $(BIN)/pytest tests/training/cluster
 
 # RLlib pins another Gymnasium, so it gets a virtual environment of its own.
 .venv-rllib/.installed: pyproject.toml constraints.txt

@@ -1,11 +1,10 @@
 """Whatever picks a move: baselines, and networks with or without search."""
 
-from ..envs.players import Agent, AgentError
-from .base import BatchAgent
+from .base import Agent, AgentError, BatchAgent
 from .gym_envs import GymEnv, GymVectorEnv
+from .networks.trust import allow_network
 from .registry import make_agent
 from .solvers import make_solver
-from .users_code import allow_network
 
 __all__ = [
     "Agent",

@@ -1,20 +1,34 @@
-"""What the built-in agents share."""
+"""What an agent is, and what the built-in ones share."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from ..core.checks import check_seed
+from ..core.threads import available_cores, map_in_threads
 from ..envs import Game, Positions
-from ..envs.checks import check_seed
-from ..envs.players import PositionAgent
-from ..envs.randomness import check_streams, make_streams
-from .threads import available_cores, map_in_threads
+from ..envs.contract import Rules
+from ..envs.jit import entry
+from ..envs.kernels.randomness import check_streams, make_streams, random_below
 
 
-class BatchAgent(PositionAgent):
-    """A built-in agent. It keeps nothing between moves but its random state."""
+@runtime_checkable
+class Agent(Protocol):
+    """Anything that picks a move. It may also have `act_batch` and `reset(seed)`."""
+
+    def act(self, observation: Mapping[str, Any], /) -> int:
+        """The action for the dict that `env.last()` gives the player to move."""
+        ...
+
+
+class AgentError(ValueError):
+    """An agent raised an exception, or chose an illegal move."""
+
+
+class BatchAgent(ABC):
+    """A built-in agent. It plays legally, and keeps nothing between moves but its random state."""
 
     chunk_size = 1024
     """How many positions `choose` gets at once, which bounds memory."""
@@ -63,6 +77,7 @@ class BatchAgent(PositionAgent):
         return self._in_chunks(choose, count)
 
     def act_on(self, positions: Positions, streams: np.ndarray) -> np.ndarray:
+        """`int64` (positions,): a move in each, with any chance drawn from its own stream."""
         check_streams(streams, len(positions))
         if positions.game.name != self.game.name or positions.over.any():
             raise ValueError(f"{self.name} plays only unfinished positions of {self.game.name}")
@@ -81,3 +96,31 @@ class BatchAgent(PositionAgent):
 
     def __repr__(self) -> str:
         return f"<Agent {self.name} for {self.game.name}>"
+
+
+@entry
+def pick_best(
+    rules: Rules, scores: np.ndarray, masks: np.ndarray, streams: np.ndarray, actions: np.ndarray
+) -> None:
+    """Fill `actions` (positions,) from `scores` and `masks`, both (positions, actions)."""
+    for index in range(len(actions)):
+        best, ties = -np.inf, 0
+        for action in range(rules.actions):
+            if masks[index, action] and not scores[index, action] < best:
+                ties = 1 if scores[index, action] > best else ties + 1
+                best = scores[index, action]
+                if random_below(streams, index, ties) == 0:
+                    actions[index] = action
+
+
+class ScoringAgent(BatchAgent):
+    """Plays a move with the highest score. With no scores of its own, it plays at random."""
+
+    def score(self, positions: Positions) -> np.ndarray:
+        """`float32` (positions, actions). Illegal moves may have any score."""
+        return np.zeros((len(positions), self.game.actions), np.float32)
+
+    def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
+        actions = np.empty(len(positions), np.int64)
+        pick_best(self.game.rules, self.score(positions), masks, streams, actions)
+        return actions

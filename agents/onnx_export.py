@@ -11,13 +11,13 @@ import numpy as np
 import onnxruntime
 import torch
 
+from ..core.import_paths import is_import_path
+from ..core.storage import write_atomically
 from ..envs import Game, Positions
-from ..envs.randomness import make_streams
-from .network_agent import NetworkAgent
-from .networks import Network
+from ..envs.kernels.randomness import make_streams
+from .networks.base import Network
 from .registry import AgentName, make_agent, split_search
-from .storage import write_atomically
-from .users_code import is_import_path
+from .search.agent import NetworkAgent
 
 ONNX_VERSION = 1
 OUTPUTS = ["logits", "values"]

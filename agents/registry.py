@@ -6,16 +6,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from ..core.checks import check_integer, check_seed, normalise, unknown
+from ..core.import_paths import call_import_path, is_import_path
 from ..envs import Game, get_game
-from ..envs.checks import check_integer, check_seed, normalise, unknown
-from ..envs.players import Agent
-from .base import BatchAgent
-from .heuristic import HeuristicAgent
-from .mcts import MonteCarloAgent
-from .minimax import MinimaxAgent
-from .picking import ScoringAgent
+from .base import Agent, BatchAgent, ScoringAgent
+from .baselines.heuristic import HeuristicAgent
+from .baselines.minimax import MinimaxAgent
+from .baselines.uct import MonteCarloAgent
 from .solvers import make_solver
-from .users_code import call_import_path, is_import_path
 
 AgentName = str | os.PathLike[str]
 
@@ -91,8 +89,8 @@ def with_threads(agent: Agent, threads: int) -> Agent:
 def on_device(agents: Iterable[Agent], device: str | None) -> None:
     """Move the networks among `agents` to "auto", "cpu", "cuda" or "mps". None leaves them."""
     if device is not None:
-        from .devices import resolve_device
-        from .network_agent import NetworkAgent
+        from .networks.devices import resolve_device
+        from .search.agent import NetworkAgent
 
         device = resolve_device(device)
         for agent in agents:
@@ -169,11 +167,11 @@ def _network_agent(
     name: str, source: Path | str, game: Game | None, seed: int | None, simulations: int
 ) -> BatchAgent:
     """`source` is a model's path, or one of `_NETWORKS`."""
-    from .model_file import load_model
-    from .network_agent import NetworkAgent
-    from .network_config import NetworkConfig
-    from .networks import build_network
+    from .networks.config import NetworkConfig
+    from .networks.kinds.build import build_network
+    from .networks.model_file import load_model
     from .pretrained import load_pretrained
+    from .search.agent import NetworkAgent
 
     if isinstance(source, Path):
         network = load_model(source)

@@ -38,7 +38,7 @@ class Solver(Protocol):
 
 
 def _connect_four() -> Solver:
-    from .connect_four.solver import ConnectFourSolver
+    from .connect_four_solver.solver import ConnectFourSolver
 
     return ConnectFourSolver()
 

@@ -18,8 +18,8 @@ from typing import Any
 
 import numpy as np
 
+from fourfold.core.console import console, print_table, progress_bar
 from fourfold.envs import BatchEnv, connect_four_v0, four_by_four_v0
-from fourfold.training.display import console, print_table, progress_bar
 
 BATCH = 4096
 LARGE_BATCH = {"connect_four": 131_072, "four_by_four:duel": 65_536}

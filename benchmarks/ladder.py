@@ -5,9 +5,9 @@ python benchmarks/ladder.py [GAME ...]
 
 import sys
 
+from fourfold.core.console import console, print_table
 from fourfold.training import tournament
-from fourfold.training.display import console, print_table
-from fourfold.training.tournament_files import rating_rows
+from fourfold.training.reports.tournament_files import rating_rows
 
 # mcts:10 is close enough to random to tie the scale to it.
 SHARED = ["mcts:10", "mcts:1000", "heuristic", "minimax:1"]

@@ -9,7 +9,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from fourfold.agents.model_file import read_model
+from fourfold.agents.networks.model_file import read_model
 from fourfold.training import accuracy
 
 PONS = Path(__file__).parent.parent.parent / "shared" / "data" / "pons"

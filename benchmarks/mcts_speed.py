@@ -13,9 +13,9 @@ from functools import partial
 import pyspiel
 
 from fourfold.agents import make_agent
-from fourfold.agents.mcts import EXPLORATION
+from fourfold.agents.baselines.uct import EXPLORATION
+from fourfold.core.console import console, print_table
 from fourfold.envs import Positions, get_game
-from fourfold.training.display import console, print_table
 
 OPENINGS = ("", "4453", "44444123", "444441566666")
 ROUNDS = 9

@@ -13,14 +13,14 @@ import time
 import numpy as np
 import torch
 
-from fourfold.agents.model_file import weights_of
+from fourfold.agents.networks.model_file import weights_of
+from fourfold.core.console import console, print_table
 from fourfold.training import TrainConfig, load_config
 from fourfold.training.alphazero import AlphaZero
-from fourfold.training.alphazero.players import Worker, unpack
+from fourfold.training.alphazero.workers import Worker, unpack
 from fourfold.training.cluster.connection import connected
-from fourfold.training.display import console, print_table
 from fourfold.training.ppo import PPO
-from fourfold.training.trainer import first_network
+from fourfold.training.runs.preparation import first_network
 
 CORES = 2
 ROUNDS = 5
@@ -64,7 +64,7 @@ def compare(config: TrainConfig) -> list[str]:
 
 def capacity(config: TrainConfig, algorithm: AlphaZero) -> list[str]:
     """Games a second: that an actor plays, that the driver takes in, and that it also learns."""
-    worker = Worker(config, algorithm.network, config.selfplay.games // CORES)
+    worker = Worker(algorithm.network, config.selfplay.games // CORES, config.selfplay, 0)
     for _ in range(WARM_ITERATIONS):
         worker.play((0,), None)
     began = time.perf_counter()

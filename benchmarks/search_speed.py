@@ -16,13 +16,14 @@ import numpy as np
 import torch
 
 from fourfold.agents import make_agent
-from fourfold.agents.network_config import NetworkConfig
-from fourfold.agents.networks import Network, build_network
-from fourfold.agents.search import Evaluate, GumbelSearch
-from fourfold.agents.threads import map_in_threads
+from fourfold.agents.networks.base import Evaluate, Network
+from fourfold.agents.networks.config import NetworkConfig
+from fourfold.agents.networks.kinds.build import build_network
+from fourfold.agents.search.gumbel import GumbelSearch
+from fourfold.core.console import console, print_table
+from fourfold.core.threads import map_in_threads
 from fourfold.envs import Positions, get_game
-from fourfold.envs.randomness import make_streams
-from fourfold.training.display import console, print_table
+from fourfold.envs.kernels.randomness import make_streams
 
 GAME = get_game("connect_four")
 SIMULATIONS = 32

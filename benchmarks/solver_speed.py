@@ -14,10 +14,10 @@ from pathlib import Path
 import bitbully
 import numpy as np
 
-from fourfold.agents.connect_four.solver import BEST_SCORE, ConnectFourSolver
+from fourfold.agents.connect_four_solver.solver import BEST_SCORE, ConnectFourSolver
+from fourfold.core.console import console, print_table, progress_bar
 from fourfold.envs import Positions, get_game
-from fourfold.training.display import console, print_table, progress_bar
-from fourfold.training.position_files import read_positions
+from fourfold.training.evaluation.position_files import read_positions
 
 PONS = Path(__file__).parent.parent.parent / "shared" / "data" / "pons"
 EASIER_SETS = ("L3_R1", "L2_R1", "L2_R2", "L1_R1", "L1_R2")

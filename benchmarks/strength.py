@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fourfold.agents import Agent, make_agent
+from fourfold.agents.player import Player
 from fourfold.agents.registry import with_threads
-from fourfold.envs.players import Player
-from fourfold.envs.randomness import make_streams
+from fourfold.core.console import console, print_table
+from fourfold.envs.kernels.randomness import make_streams
 from fourfold.training import accuracy, evaluate, load_config, train
-from fourfold.training.display import console, print_table
 
 PONS = Path(__file__).parent.parent.parent / "shared" / "data" / "pons"
 MATCH_SEED = 1000  # Not one that training plays its own matches with.

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from . import evaluate, experiment, export, perfect_play, play, tournament, train
+from .commands import evaluate, experiment, export, perfect_play, play, tournament, train
 
 USER_MISTAKE = 2
 FAILURE = 1

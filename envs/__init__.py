@@ -1,11 +1,11 @@
 """The games and their environments. Importing this registers their ids, and never imports torch."""
 
 from . import connect_four_v0, four_by_four_v0
-from .aec import BoardGameEnv
-from .batch import BatchEnv, Step
 from .builtin import register_builtin_games
+from .faces.aec import BoardGameEnv
+from .faces.batch import BatchEnv, Step
+from .faces.parallel import ParallelBoardGameEnv
 from .game import Game
-from .parallel import ParallelBoardGameEnv
 from .positions import Positions
 from .registry import game_names, get_game, register_game
 

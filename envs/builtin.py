@@ -23,7 +23,7 @@ def register_builtin_games() -> None:
         pettingzoo.register("parallel", f"fourfold/{name}-v0", f"{module}:parallel_env")
         gymnasium.register(
             f"fourfold/{title}-v0",
-            # These know agents by name. As strings, they are imported only when an env is made.
+            # These need agents. As strings, they are imported only when an env is made.
             entry_point="fourfold.agents.gym_envs:GymEnv",
             vector_entry_point="fourfold.agents.gym_envs:GymVectorEnv",
             kwargs={"game": name},

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .aec import BoardGameEnv
-from .parallel import ParallelBoardGameEnv
+from .faces.aec import BoardGameEnv
+from .faces.parallel import ParallelBoardGameEnv
 
 __all__ = ["env", "parallel_env", "raw_env"]
 

@@ -12,6 +12,7 @@ import logging
 import os
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
@@ -25,6 +26,8 @@ Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+
+_WITH_KERNELS = ("envs", "agents", "training")
 
 _log = logging.getLogger("fourfold")
 _lock = threading.Lock()
@@ -94,8 +97,7 @@ def cache_folder(rules_class: type) -> Path | None:
     the folder is named after the content of every kernel source: ours, and those of a user's game.
     """
     package = Path(__file__).parent.parent
-    layers = [package / layer for layer in ("envs", "agents", "training")]
-    ours = [path for layer in layers for path in sorted(layer.rglob("*.py"))]
+    ours = [path for folder in _WITH_KERNELS for path in sorted((package / folder).rglob("*.py"))]
     digest = hashlib.sha256(numba.__version__.encode())
     try:
         for path in ours:
@@ -140,4 +142,11 @@ class _CompileNotice(event.Listener):
         pass
 
 
+_compile_timer = event.TimingListener()
 event.register("numba:compile", _CompileNotice())
+event.register("numba:compiler_lock", _compile_timer)
+
+
+def working_clock() -> float:
+    """`time.perf_counter`, less the seconds spent compiling kernels or loading them."""
+    return time.perf_counter() - (_compile_timer.duration if _compile_timer.done else 0)

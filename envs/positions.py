@@ -5,13 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..core.checks import check_indices, check_integer
 from . import contract
-from .checks import check_indices, check_integer
 from .contract import OVER, PLAYER, Rules
-from .derived import is_legal, random_move, write_mask, write_outcome
 from .game import Game
 from .jit import entry
-from .randomness import check_streams
+from .kernels.moves import is_legal, random_move, write_mask
+from .kernels.outcomes import write_outcome
+from .kernels.randomness import check_streams
 
 
 class IllegalMoveError(ValueError):
@@ -249,3 +250,14 @@ def _transform_actions(rules: Rules, images: np.ndarray) -> None:
     for symmetry in range(len(images)):
         for action in range(rules.actions):
             images[symmetry, action] = contract.transform_action(rules, action, symmetry)
+
+
+def describe_turn(position: Positions) -> str:
+    """Who is to move in a single position, or how its game ended."""
+    if not position.over[0]:
+        return f"{position.game.seat_name(position.players[0])} to move"
+    winners = np.flatnonzero(position.rewards()[0] > 0).tolist()
+    if not winners:
+        return "Draw"
+    names = " and ".join(map(position.game.seat_name, winners))
+    return f"{names} {'wins' if len(winners) == 1 else 'win'}"

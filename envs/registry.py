@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .checks import normalise, unknown
+from ..core.checks import normalise, unknown
 from .game import Game
 
 _factories: dict[str, Callable[[], Game]] = {}
@@ -39,3 +39,8 @@ def configure_game(name: str | Game, options: Mapping[str, Any], caller: Any) ->
 def game_names() -> list[str]:
     """Every name that `get_game` accepts."""
     return list(_factories)
+
+
+def file_stem(game: Game) -> str:
+    """What the game's shipped files are called. Options after a + share the plain game's."""
+    return game.name.partition("+")[0].replace(":", "_")

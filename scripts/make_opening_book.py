@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from fourfold.agents import make_agent
-from fourfold.agents.connect_four.perfect import BOOK_FILE, book_key
-from fourfold.agents.connect_four.solver import ConnectFourSolver
-from fourfold.agents.storage import write_atomically
-from fourfold.agents.threads import map_in_threads
+from fourfold.agents.connect_four_solver.perfect import BOOK_FILE, book_key
+from fourfold.agents.connect_four_solver.solver import ConnectFourSolver
+from fourfold.core.storage import write_atomically
+from fourfold.core.threads import map_in_threads
 from fourfold.envs import Positions
-from fourfold.envs.randomness import make_streams
+from fourfold.envs.kernels.randomness import make_streams
 
 HEADER = """\
 # Fourfold opening book, format 1, made by scripts/make_opening_book.py.
@@ -54,7 +54,7 @@ def replies(lines: list[str]) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Make the opening book.")
     parser.add_argument("--moves", type=int, default=8)
-    default = Path(__file__).parent.parent / "agents" / "connect_four" / BOOK_FILE
+    default = Path(__file__).parent.parent / "agents" / "connect_four_solver" / BOOK_FILE
     parser.add_argument("--out", type=Path, default=default)
     arguments = parser.parse_args()
 

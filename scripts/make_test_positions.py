@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.agents.connect_four.solver import BEST_SCORE, ConnectFourSolver
+from fourfold.agents.connect_four_solver.solver import BEST_SCORE, ConnectFourSolver
 from fourfold.agents.solvers import score_every_move
-from fourfold.agents.storage import write_atomically
-from fourfold.agents.threads import map_in_threads
+from fourfold.core.storage import write_atomically
+from fourfold.core.threads import map_in_threads
 from fourfold.envs import Positions
-from fourfold.envs.randomness import make_streams
+from fourfold.envs.kernels.randomness import make_streams
 
 HEADER = """\
 # Fourfold test positions, format 1, made by scripts/make_test_positions.py.
@@ -107,7 +107,7 @@ def make_group(group: Group, count: int, random: np.random.Generator) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Make the test positions.")
     parser.add_argument("--count", type=int, default=1000, help="positions in each group")
-    default = Path(__file__).parent.parent / "agents" / "connect_four" / "test_positions"
+    default = Path(__file__).parent.parent / "agents" / "connect_four_solver" / "test_positions"
     parser.add_argument("--out", type=Path, default=default)
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)

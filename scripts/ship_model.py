@@ -7,9 +7,9 @@ python scripts/ship_model.py runs/shipped
 import argparse
 import shutil
 
-from fourfold.agents.model_file import copy_halved, load_model
+from fourfold.agents.networks.model_file import copy_halved, load_model
 from fourfold.agents.pretrained import pretrained_file
-from fourfold.training.run_folder import RunFolder
+from fourfold.training.runs.folder import RunFolder
 
 LARGE_BYTES = 1_000_000
 

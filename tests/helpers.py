@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from fourfold.envs import Positions, get_game
-from fourfold.envs.randomness import make_streams
+from fourfold.envs.kernels.randomness import make_streams
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"

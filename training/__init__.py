@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 from .config import TrainConfig
 from .config_files import load_config
-from .evaluation import MatchResult, evaluate
-from .mistakes import AccuracyResult, accuracy
-from .records import GameRecord, read_games
-from .round_robin import TournamentResult, tournament
+from .evaluation.matches import MatchResult, evaluate
+from .evaluation.mistakes import AccuracyResult, accuracy
+from .evaluation.records import GameRecord, read_games
+from .evaluation.tournaments import TournamentResult, tournament
 
 if TYPE_CHECKING:
     from .experiments.runner import run_experiment
-    from .runs import Run, resume, train
+    from .runs.launch import Run, resume, train
 
 __all__ = [
     "AccuracyResult",
@@ -33,9 +33,9 @@ __all__ = [
 
 
 _NEED_TORCH = {
-    "Run": "runs",
-    "resume": "runs",
-    "train": "runs",
+    "Run": "runs.launch",
+    "resume": "runs.launch",
+    "train": "runs.launch",
     "run_experiment": "experiments.runner",
 }
 

@@ -5,10 +5,12 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from ..agents.network_config import NetworkConfig, Settings
-from ..agents.threads import available_cores
+from ..agents.networks.config import NetworkConfig
+from ..core.checks import check_choice
+from ..core.settings import Settings
+from ..core.threads import available_cores
 from ..envs import get_game
-from ..envs.checks import check_choice
+from .registry import ALGORITHMS
 
 # One thread learns while the others play, so more than a few would wait for it.
 DEFAULT_THREAD_LIMIT = 4
@@ -96,7 +98,7 @@ class EvaluationConfig(Settings):
 
 class TrainConfig(Settings):
     game: str
-    algorithm: Literal["alphazero", "ppo"] = "alphazero"
+    algorithm: str = next(iter(ALGORITHMS))
     minutes: float | None = Field(None, gt=0, le=1e6)
     iterations: int | None = Field(None, ge=1, le=10**9)
     seed: int = Field(0, ge=0, le=2**63 - 1)
@@ -126,7 +128,12 @@ class TrainConfig(Settings):
     def _known_game(cls, name: Any) -> str:
         return get_game(name).name
 
-    @field_validator("algorithm", "device", "precision", "backend", mode="before")
+    @field_validator("algorithm", mode="before")
+    @classmethod
+    def _known_algorithm(cls, name: Any) -> str:
+        return check_choice("algorithm", name, ALGORITHMS)
+
+    @field_validator("device", "precision", "backend", mode="before")
     @classmethod
     def _known_choice(cls, name: Any, info: ValidationInfo) -> str:
         key = str(info.field_name)
@@ -143,12 +150,10 @@ class TrainConfig(Settings):
     def _consistent(self) -> Self:
         if (self.minutes is None) == (self.iterations is None):
             raise ValueError("give one budget: either minutes or iterations")
-        for name in ("ppo", "opponents"):
-            if (
-                self.algorithm != "ppo"
-                and getattr(self, name) != type(self).model_fields[name].default
-            ):
-                raise ValueError(f"the {name} settings need algorithm=ppo")
+        for name, built_in in ALGORITHMS.items():
+            for section in built_in.own_settings if name != self.algorithm else ():
+                if getattr(self, section) != type(self).model_fields[section].default:
+                    raise ValueError(f"the {section} settings need algorithm={name}")
         self.network.check_fits(get_game(self.game))
         return self
 

@@ -1,30 +1,25 @@
 """Configs from TOML: the game's shipped one, then a file, then overrides, each over the last."""
 
 import os
-import tomllib
 from collections.abc import Mapping
 from importlib import metadata, resources
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import numpy as np
-import pydantic
 import tomli_w
 
-from ..agents.network_config import NetworkConfig
+from ..agents.networks.config import NetworkConfig
+from ..core.checks import check_format, check_integer, normalise, unknown
+from ..core.settings import Flat, checked, flatten, parse_toml
+from ..core.text_files import read_text
 from ..envs import game_names, get_game
-from ..envs.checks import check_integer, normalise, unknown
+from ..envs.registry import file_stem
 from .config import TrainConfig
-from .text_files import read_text
 
 CONFIG_VERSION = 1
 MAX_CONFIG_BYTES = 1_000_000
 DEFAULT_MINUTES = 5
 BUDGETS = ("minutes", "iterations")
-
-Checked = TypeVar("Checked", bound=pydantic.BaseModel)
-Flat = dict[str, Any]
-"""Settings by dotted key, such as `learner.batch_size`."""
 
 
 def load_config(
@@ -45,8 +40,7 @@ def build_config(*layers: Flat, origin: str) -> TrainConfig:
     game = get_game(given["game"])
     network = NetworkConfig.default(game).model_dump()
     defaults = [flatten({"minutes": DEFAULT_MINUTES, "network": network})]
-    # Options after a + share the config of the plain game.
-    stem, shipped = game.name.partition("+")[0].replace(":", "_"), shipped_files()
+    stem, shipped = file_stem(game), shipped_files()
     for name in (stem, f"{stem}_{normalise(str(given.get('algorithm')))}"):
         if name in shipped:
             defaults.append(_parse(shipped[name], name))
@@ -57,7 +51,7 @@ def _shape_of_start(given: Flat) -> Flat:
     """The network of the model that a run starts from, unless the settings name their own."""
     if not isinstance(given.get("start_from"), str) or "network.kind" in given:
         return {}
-    from ..agents.model_file import load_model
+    from ..agents.networks.model_file import load_model
 
     return flatten({"network": load_model(given["start_from"]).config.model_dump()})
 
@@ -70,51 +64,18 @@ def settings_of(config: TrainConfig) -> Flat:
     return flatten(config.model_dump(exclude_none=True))
 
 
+def changed_settings(before: TrainConfig, after: TrainConfig) -> dict[str, tuple[Any, Any]]:
+    """Each setting that differs, with both of its values."""
+    old, new = settings_of(before), settings_of(after)
+    return {key: (old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)}
+
+
 def dump_config(config: TrainConfig) -> str:
     """TOML that `load_config` reads back, with the versions that it was written under."""
     packages = ("fourfold", "torch", "numba", "numpy")
     versions = {"config": CONFIG_VERSION, "env": get_game(config.game).env_name}
     versions |= {package: metadata.version(package) for package in packages}
     return tomli_w.dumps(config.model_dump(exclude_none=True) | {"versions": versions})
-
-
-def parse_overrides(assignments: list[str]) -> Flat:
-    """Settings from `KEY=VALUE` words. A value that is not TOML is taken as a string."""
-    settings: Flat = {}
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not equals or not key.strip():
-            raise ValueError(f"expected KEY=VALUE, as in minutes=5, not {assignment!r}")
-        if key in settings:
-            raise ValueError(f"{key} is given twice")
-        try:
-            settings[key] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            settings[key] = _number_or_text(text.strip())
-    return settings
-
-
-def flatten(settings: Mapping[str, Any], prefix: str = "") -> Flat:
-    flat: Flat = {}
-    for key, value in settings.items():
-        name = prefix + normalise(str(key))
-        if isinstance(value, Mapping):
-            entries = flatten(value, f"{name}.")
-        elif isinstance(value, os.PathLike):
-            entries = {name: os.fspath(value)}
-        else:
-            entries = {name: value.item() if isinstance(value, np.generic) else value}
-        for repeated in entries.keys() & flat.keys():
-            raise ValueError(f"{repeated} is given twice")
-        flat |= entries
-    return flat
-
-
-def _number_or_text(text: str) -> float | str:
-    try:
-        return float(text)  # TOML refuses .5 and 5.
-    except ValueError:
-        return text
 
 
 def shipped_files(*folder: str) -> dict[str, str]:
@@ -141,20 +102,12 @@ def read_source(source: str | os.PathLike[str]) -> Flat:
     return _parse(read_text(path, MAX_CONFIG_BYTES), str(path))
 
 
-def parse_toml(text: str, origin: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"{origin} is not valid TOML: {error}") from None
-
-
 def _parse(text: str, origin: str) -> Flat:
     settings = flatten(parse_toml(text, origin))
     version = settings.get("versions.config", CONFIG_VERSION)
-    if check_integer("versions.config", version, 1, 10**6) > CONFIG_VERSION:
-        raise ValueError(
-            f"{origin} has config format {settings['versions.config']}: it needs a newer Fourfold"
-        )
+    check_format(
+        origin, "config", check_integer("versions.config", version, 1, 10**6), CONFIG_VERSION
+    )
     return {key: value for key, value in settings.items() if not key.startswith("versions.")}
 
 
@@ -181,17 +134,3 @@ def _validate(*layers: Flat) -> TrainConfig:
         section, _, name = key.rpartition(".")
         (nested.setdefault(section, {}) if section else nested)[name] = value
     return checked(TrainConfig, nested)
-
-
-def checked(kind: type[Checked], settings: Mapping[str, Any]) -> Checked:
-    """Settings as a `kind`, or else a `ValueError` of one line about the first that is wrong."""
-    try:
-        return kind.model_validate(settings)
-    except pydantic.ValidationError as error:
-        problem = error.errors()[0]
-        key = ".".join(map(str, problem["loc"]))
-        if problem["type"] == "value_error":
-            cause = problem["msg"].removeprefix("Value error, ")
-            raise ValueError(f"{key}: {cause}" if key else cause) from None
-        cause = problem["msg"].replace("Input should", "it should")
-        raise ValueError(f"{key} cannot be {problem['input']!r}: {cause}") from None

@@ -4,15 +4,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...envs import Game
+from ...envs.registry import file_stem
 
 if TYPE_CHECKING:
-    from ..networks import Network
+    from ..networks.base import Network
 
 
 def pretrained_file(game: Game) -> Path:
-    """Options after a + share the network of the plain game."""
-    stem = game.name.partition("+")[0].replace(":", "_")
-    return Path(__file__).with_name(f"{stem}.safetensors")
+    return Path(__file__).with_name(f"{file_stem(game)}.safetensors")
 
 
 def has_pretrained(game: Game) -> bool:
@@ -20,7 +19,7 @@ def has_pretrained(game: Game) -> bool:
 
 
 def load_pretrained(game: Game) -> "Network":
-    from ..model_file import load_model
+    from ..networks.model_file import load_model
 
     if not has_pretrained(game):
         raise ValueError(f"no pretrained model ships for {game.name}: make one with fourfold train")

@@ -14,13 +14,13 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import Field
 
-from ...agents.network_config import Settings
 from ...agents.solvers import Solver, make_solver
+from ...core.settings import Settings
+from ...core.text_files import decode_text
 from ...envs import game_names, get_game
-from ...training.mistakes import RESULT_NAMES
-from ...training.records import format_game, parse_games
-from ...training.text_files import decode_text
-from ..table.sitting import Sitting
+from ...training.evaluation.mistakes import RESULT_NAMES
+from ...training.evaluation.records import format_game, parse_games
+from ..sitting import Sitting
 from .guard import MAX_UPLOAD_BYTES, UPLOAD_PATH
 from .roster import MAX_SIMULATIONS, THINKING_SECONDS, Roster
 from .views import Json, describe_game, describe_position, describe_thoughts, identify
@@ -28,7 +28,7 @@ from .views import Json, describe_game, describe_position, describe_thoughts, id
 SOLVER_SECONDS = 1.0  # For each request. The solver's table keeps the work for the next.
 
 
-class Table(Settings):
+class GameSoFar(Settings):
     game: str
     first_player: int = 0
     moves: str = ""
@@ -37,22 +37,22 @@ class Table(Settings):
         return Sitting.after(get_game(self.game), self.moves, self.first_player)
 
 
-class Move(Table):
+class Move(GameSoFar):
     move: str
 
 
-class Reply(Table):
+class Reply(GameSoFar):
     agent: str
     seed: int = Field(0, ge=0, lt=2**63)
 
 
-class Analysis(Table):
+class Analysis(GameSoFar):
     network: str
     shown: int | None = Field(None, ge=0)
     simulations: int = Field(400, ge=1, le=MAX_SIMULATIONS)
 
 
-class Record(Table):
+class Record(GameSoFar):
     players: list[Annotated[str, Field(max_length=500)]]
 
 
@@ -72,7 +72,7 @@ def make_app(start: Sitting, seats: list[str], roster: Roster, seed: int) -> Fas
         }
 
     @app.post("/api/position")
-    def position(request: Table) -> Json:
+    def position(request: GameSoFar) -> Json:
         return describe_position(request.sitting())
 
     @app.post("/api/move")

@@ -9,15 +9,15 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 from ...agents import make_agent
-from ...agents.network_agent import NetworkAgent
-from ...agents.networks import Network
+from ...agents.networks.base import Network
+from ...agents.player import Player
 from ...agents.pretrained import has_pretrained
 from ...agents.registry import split_search
+from ...agents.search.agent import NetworkAgent
 from ...agents.solvers import has_solver
-from ...agents.threads import cancelled_when
+from ...core.checks import check_integer, normalise
+from ...core.threads import cancelled_when
 from ...envs import Game, get_game
-from ...envs.checks import check_integer, normalise
-from ...envs.players import Player
 
 MAX_DEPTH = 12
 MAX_SECONDS = 5

@@ -7,9 +7,9 @@ from types import FrameType
 
 import uvicorn
 
-from ...envs.players import Player
-from ...envs.randomness import make_streams
-from ..table.sitting import PERSON, Sitting
+from ...agents.player import Player
+from ...envs.kernels.randomness import make_streams
+from ..sitting import PERSON, Sitting
 from .api import make_app
 from .guard import Guard
 from .roster import Roster

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ...agents.insight import expected_shares, look_into
-from ...agents.networks import Network
+from ...agents.networks.base import Network
+from ...agents.search.insight import expected_shares, look_into
 from ...agents.solvers import has_solver
 from ...envs import Game
-from ..table.sitting import Sitting
+from ..sitting import Sitting
 from .roster import Roster
 
 Json = dict[str, Any]
@@ -34,21 +34,23 @@ def identify(sitting: Sitting) -> Json:
 
 def describe_position(sitting: Sitting) -> Json:
     game, position = sitting.game, sitting.position
-    if (table := game.lay_out(sitting.scene)) is None:
+    if (tabletop := game.lay_out(sitting.scene)) is None:
         raise ValueError(f"{game.name} has no board for the browser: play it in the terminal")
-    standings = zip(table.seats, position.totals()[0].tolist(), position.rewards()[0], strict=True)
+    standings = zip(
+        tabletop.seats, position.totals()[0].tolist(), position.rewards()[0], strict=True
+    )
     return identify(sitting) | {
         "mover": sitting.mover,
-        "column_labels": table.column_labels,
-        "row_labels": table.row_labels,
-        "pieces": [piece._asdict() for piece in table.pieces],
-        "cells": [cell._asdict() for cell in table.cells],
+        "column_labels": tabletop.column_labels,
+        "row_labels": tabletop.row_labels,
+        "pieces": [piece._asdict() for piece in tabletop.pieces],
+        "cells": [cell._asdict() for cell in tabletop.cells],
         "seats": [
             seat._asdict() | {"total": total, "won": bool(reward > 0)}
             for seat, total, reward in standings
         ],
         "legal": [
-            {"action": action, "cell": table.landings[action], "points": gain * game.has_points}
+            {"action": action, "cell": tabletop.landings[action], "points": gain * game.has_points}
             for action, gain in sitting.gains().items()
         ],
         "turns": [turn._asdict() for turn in sitting.turns()],

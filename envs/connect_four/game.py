@@ -5,7 +5,7 @@ import numpy as np
 from ..canvas import Scene
 from ..game import Game
 from ..tabletop import Tabletop
-from . import evaluation  # noqa: F401  (It implements part of the contract.)
+from . import heuristics  # noqa: F401  (It implements part of the contract.)
 from .features import LAYOUT
 from .picture import draw_scene
 from .rules import CELLS, COLUMNS, ROWS, STATE_SIZE, TOKENS, UP, ConnectFourRules

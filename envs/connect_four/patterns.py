@@ -9,9 +9,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..bits import count_bits, lowest_bit
 from ..jit import inline
-from .rules import BOARD, CELLS, COLUMNS, DIRECTIONS, FIRST_COLUMN, LINES, ROWS, UP, landing_cells
+from ..kernels.bits import count_bits, lowest_bit
+from .rules import (
+    CELLS,
+    COLUMNS,
+    DIRECTIONS,
+    FIRST_COLUMN,
+    LINES,
+    ROWS,
+    UP,
+    landing_cells,
+    open_lines,
+)
 
 EMPTY, MINE, THEIRS, PLAYABLE = range(4)
 
@@ -70,15 +80,11 @@ def _lowest_height(cells: int, column: int) -> int:
 @inline
 def _promising_cells(tokens: int, opposing: int) -> int:
     """The free cells of lines that hold at least two of `tokens`, and none of `opposing`."""
-    usable, cells = BOARD & ~opposing, 0
+    cells = 0
     for step in DIRECTIONS:
-        starts = usable & usable >> step & usable >> 2 * step & usable >> 3 * step
-        one = two = 0
+        starts = open_lines(tokens, opposing, step)[1]
         for place in range(4):
-            two |= one & tokens >> place * step
-            one |= tokens >> place * step
-        for place in range(4):
-            cells |= (starts & two) << place * step
+            cells |= starts << place * step
     return cells & ~tokens
 
 

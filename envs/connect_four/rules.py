@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import contract
-from ..bits import count_bits
 from ..contract import FIRST_OWN_FIELD, OVER, PLAYER, State, implements
 from ..jit import inline
-from ..wide_stores import store_word
+from ..kernels.bits import count_bits
+from ..kernels.wide_stores import store_word
 
 ROWS = 6
 COLUMNS = 7
@@ -91,6 +91,20 @@ def winning_cells(tokens: int, taken: int) -> int:
     cells = tokens << UP & tokens << 2 * UP & tokens << 3 * UP
     cells |= _completions(tokens, 1) | _completions(tokens, UP - 1) | _completions(tokens, UP + 1)
     return cells & BOARD & ~taken
+
+
+@inline
+def open_lines(tokens: int, opposing: int, step: int) -> tuple[int, int]:
+    """Where the lines of one direction start that hold none of `opposing`.
+
+    First those with at least one of `tokens`, then those with at least two.
+    """
+    usable, one, two = BOARD & ~opposing, 0, 0
+    starts = usable & usable >> step & usable >> 2 * step & usable >> 3 * step
+    for place in range(4):
+        two |= one & tokens >> place * step
+        one |= tokens >> place * step
+    return starts & one, starts & two
 
 
 @inline

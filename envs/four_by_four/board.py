@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 
-from ..bits import shift_down, signed
 from ..jit import inline
+from ..kernels.bits import shift_down, signed
 
 SIZE = 8
 CELLS = SIZE * SIZE

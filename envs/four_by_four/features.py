@@ -14,12 +14,20 @@ import math
 import numpy as np
 
 from .. import contract
-from ..bits import copy, count_bits, lowest_bit, scratch, scratch_table, shift_down, without_lowest
 from ..contract import OVER, PLAYER, State, implements
 from ..game import MoveKindFeatures
 from ..jit import inline, kernel
+from ..kernels.bits import (
+    copy,
+    count_bits,
+    lowest_bit,
+    scratch,
+    scratch_table,
+    shift_down,
+    without_lowest,
+)
 from .board import ANCHORS, CELLS, COLOURS, OFFSETS, SHAPES, neighbours
-from .evaluation import heuristic
+from .heuristics import heuristic
 from .rules import (
     FACE_UP,
     MAX_SEATS,

@@ -4,13 +4,14 @@ import re
 
 import numpy as np
 
+from ...core.checks import check_choice, check_flag
 from ..canvas import Scene
-from ..checks import check_choice, check_flag
 from ..contract import PLAYER
 from ..game import Game
 from ..tabletop import Tabletop
 from .board import CELLS, COLOURS, COLUMN_LETTERS, SIZE
 from .features import layout
+from .observation import SYMMETRIES
 from .picture import draw_scene
 from .rules import (
     FACE_DOWN,
@@ -23,7 +24,6 @@ from .rules import (
     total,
 )
 from .tabletop import PIECES, brief_rules, cell_name, lay_out
-from .views import SYMMETRIES
 
 # For each mode: seats, sides, and how many places on sits the seat whose points count too.
 MODES = {

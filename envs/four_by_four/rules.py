@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from .. import contract
-from ..bits import count_bits, shift_down
 from ..contract import FIRST_OWN_FIELD, OVER, PLAYER, State, implements
 from ..jit import inline, kernel
+from ..kernels.bits import count_bits, shift_down
 from .board import ANCHORS, CELLS, COLOURS, GAP_ANCHORS, GAP_OFFSETS, OFFSETS, SHAPES, neighbours
 
 PAWNS_OF_A_COLOUR = 12

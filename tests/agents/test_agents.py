@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fourfold.agents import make_agent
-from fourfold.envs.randomness import make_streams
+from fourfold.envs.kernels.randomness import make_streams
 
 from ..helpers import observation_after, random_positions
 from ..reference import GAMES

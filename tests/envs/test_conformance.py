@@ -5,8 +5,8 @@ import pytest
 from pettingzoo.test import api_test, seed_test
 
 from fourfold.envs import BoardGameEnv, Positions, get_game
+from fourfold.envs.kernels.randomness import make_streams
 from fourfold.envs.positions import action_images
-from fourfold.envs.randomness import make_streams
 
 from .. import third_game  # noqa: F401
 from ..helpers import random_positions

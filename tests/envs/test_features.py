@@ -6,8 +6,8 @@ import random
 import numpy as np
 import pytest
 
-from fourfold.agents.network_config import NetworkConfig
-from fourfold.agents.networks import build_network
+from fourfold.agents.networks.config import NetworkConfig
+from fourfold.agents.networks.kinds.build import build_network
 from fourfold.envs import Positions, get_game
 from fourfold.envs.connect_four import features as line
 from fourfold.envs.connect_four.rules import LINES

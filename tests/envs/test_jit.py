@@ -11,7 +11,8 @@ print(Positions.start(get_game("connect_four")).players[0])
 
 
 def test_the_cache_serves_later_starts_until_the_rules_change(tmp_path):
-    shutil.copytree(ROOT / "envs", tmp_path / "fourfold" / "envs")
+    for folder in ("core", "envs"):
+        shutil.copytree(ROOT / folder, tmp_path / "fourfold" / folder)
 
     def start():
         done = run_python("-c", SCRIPT, cwd=tmp_path, FOURFOLD_CACHE_DIR=str(tmp_path / "cache"))

@@ -5,10 +5,11 @@ import re
 import numpy as np
 import pytest
 
-from fourfold.agents.network_config import NetworkConfig
+from fourfold.agents.networks.config import NetworkConfig
+from fourfold.core.settings import parse_overrides
 from fourfold.envs import get_game
 from fourfold.training import load_config
-from fourfold.training.config_files import dump_config, parse_overrides
+from fourfold.training.config_files import dump_config
 
 from ..helpers import ROOT
 from ..reference import GAMES

@@ -3,12 +3,12 @@
 import numpy as np
 import torch
 
-from ...agents.devices import to_device
-from ...agents.networks import Network
+from ...agents.networks.base import Network
+from ...agents.networks.devices import to_device
 from ...envs import Positions
 from ...envs.positions import action_images
 from ..config import LearnerConfig
-from ..optimiser import MASKED_LOGIT, Optimiser
+from ..learning.optimiser import MASKED_LOGIT, Optimiser
 from .replay import Examples, ReplayBuffer
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...agents.storage import Arrays
+from ...core.storage import Arrays
 from ...envs import Game
 
 

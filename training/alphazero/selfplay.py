@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...agents.search import Evaluate, GumbelSearch
-from ...agents.storage import Arrays
+from ...agents.networks.base import Evaluate
+from ...agents.search.gumbel import GumbelSearch
+from ...core.storage import Arrays
 from ...envs import Game, Positions
 from ...envs.contract import PLAYER, Rules
-from ...envs.derived import has_forcing_move
 from ...envs.jit import entry
-from ...envs.randomness import draw_below, random_below, random_fraction
+from ...envs.kernels.moves import has_forcing_move
+from ...envs.kernels.randomness import draw_below, random_below, random_fraction
 from ..config import SelfPlayConfig
-from ..quiet_moves import NO_MOVE, open_quietly, quiet_move
+from ..learning.quiet_moves import NO_MOVE, open_quietly, quiet_move
 from .replay import Examples
 
 CLEARLY_WINNING = 0.8

@@ -11,12 +11,12 @@ import ray
 import torch
 from ray.exceptions import RayError, RayTaskError
 
-from ...agents.model_file import set_weights, weights_of
-from ...agents.networks import Network, build_network
-from ...agents.storage import Arrays
+from ...agents.networks.base import Network
+from ...agents.networks.config import NetworkConfig
+from ...agents.networks.kinds.build import build_network
+from ...agents.networks.model_file import set_weights, weights_of
+from ...core.storage import Arrays
 from ...envs import get_game
-from ..config import TrainConfig
-from ..config_files import override
 from .connection import require_drivers_version
 
 SECONDS_BETWEEN_WARNINGS = 60
@@ -31,27 +31,28 @@ class Worker(Protocol):
         ...
 
 
-MakeWorker = Callable[[TrainConfig, Network, int], Worker]
+MakeWorker = Callable[[Network, int], Worker]
 """Its last argument is the number of games."""
 
 
 class _Actor:
     """It keeps only unfinished games, so Ray may restart it anywhere."""
 
-    def __init__(self, version: str, config: TrainConfig, make: MakeWorker, games: int) -> None:
-        self._arguments = version, config, make, games
+    def __init__(
+        self, version: str, game: str, shape: NetworkConfig, make: MakeWorker, games: int
+    ) -> None:
+        self._arguments = version, game, shape, make, games
         self._worker: Worker | None = None
 
     def prepare(self) -> Worker:
         """Not in the constructor, whose errors Ray would answer with endless restarts."""
-        version, config, make, games = self._arguments
+        version, game, shape, make, games = self._arguments
         if self._worker is None:
             require_drivers_version(version)
             torch.set_num_threads(1)
-            self._network = build_network(get_game(config.game), config.network, 0)
-            rehearsal = override(config, {"selfplay.moves": 1})
-            make(rehearsal, self._network, 1).play((0,), None)  # Compiles the kernels.
-            self._worker = make(config, self._network, games)
+            self._network = build_network(get_game(game), shape, 0)
+            make(self._network, 1).play((0,), None)  # Compiles the kernels.
+            self._worker = make(self._network, games)
         return self._worker
 
     def warm_up(self) -> None:
@@ -72,14 +73,21 @@ class _Job(NamedTuple):
 class Actors:
     """Each actor has at most one job. An iteration takes as many results as there are actors."""
 
-    def __init__(self, config: TrainConfig, network: Network, make_worker: MakeWorker) -> None:
-        self.config, self.network = config, network
-        count = config.actors or int(ray.cluster_resources().get("CPU", 1))
-        shares = np.array_split(range(config.selfplay.games), min(count, config.selfplay.games))
+    def __init__(
+        self,
+        network: Network,
+        make_worker: MakeWorker,
+        games: int,
+        count: int | None,
+        max_staleness: int,
+    ) -> None:
+        self.network, self.max_staleness = network, max_staleness
+        count = count or int(ray.cluster_resources().get("CPU", 1))
+        shares = np.array_split(range(games), min(count, games))
         actor: Any = ray.remote(_Actor)
         actor = actor.options(num_cpus=1, max_restarts=-1, scheduling_strategy="SPREAD")
-        version = metadata.version("fourfold")
-        self._actors = [actor.remote(version, config, make_worker, len(each)) for each in shares]
+        arguments = metadata.version("fourfold"), network.game.name, network.config, make_worker
+        self._actors = [actor.remote(*arguments, len(each)) for each in shares]
         self._jobs: dict[Any, _Job] = {}
         self._serial = 0
 
@@ -111,12 +119,12 @@ class Actors:
             job, parcel = self._jobs.pop(answer), _result(answer)
             if parcel is None:
                 continue
-            if self._iteration - job.iteration > self.config.max_staleness:
+            if self._iteration - job.iteration > self.max_staleness:
                 dropped += len(parcel.games.lengths)
             else:
                 parcels.append(parcel)
                 jobs.append(job)
-        if keep_playing and self.config.max_staleness:
+        if keep_playing and self.max_staleness:
             self._employ_idle()
         return parcels, {
             "actors": len({job.actor for job in jobs}),

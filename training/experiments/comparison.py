@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ...agents.storage import write_atomically
-from ..evaluation import MatchResult, evaluate
-from ..run_folder import RunFolder
-from ..statistics import seed_interval
+from ...core.storage import write_atomically
+from ..evaluation.matches import MatchResult, evaluate
+from ..evaluation.statistics import seed_interval
+from ..runs.folder import RunFolder
 from .plan import Plan, Variant
 from .results import Score
 

@@ -8,22 +8,12 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from ...agents import make_agent
-from ...agents.network_config import Settings
-from ...envs.checks import check_integer, normalise, unknown
+from ...core.checks import check_format, check_integer, normalise, unknown
+from ...core.settings import Flat, Settings, checked, flatten, parse_toml
+from ...core.text_files import read_text
 from ..config import TrainConfig
-from ..config_files import (
-    MAX_CONFIG_BYTES,
-    Flat,
-    build_config,
-    checked,
-    flatten,
-    override,
-    parse_toml,
-    read_source,
-    shipped_files,
-)
-from ..runs import check_ready
-from ..text_files import read_text
+from ..config_files import MAX_CONFIG_BYTES, build_config, override, read_source, shipped_files
+from ..runs.preparation import check_ready
 
 FILE_VERSION = 1
 MAX_VARIANTS = 20
@@ -75,19 +65,19 @@ def read_plan(source: str | os.PathLike[str], placement: Flat | None = None) -> 
         raise unknown("experiment", str(source), shipped)
     else:
         name, text = path.stem, read_text(path, MAX_CONFIG_BYTES)
-    table = parse_toml(text, str(source))
+    document = parse_toml(text, str(source))
     try:
-        return _plan(name, table, placement or {})
+        return _plan(name, document, placement or {})
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
 
 
-def _plan(name: str, table: dict[str, Any], placement: Flat) -> Plan:
+def _plan(name: str, document: dict[str, Any], placement: Flat) -> Plan:
     own = ("version", "seeds", "variants", "comparison")
-    parts = {normalise(key): value for key, value in table.items() if normalise(key) in own}
-    shared = flatten({key: value for key, value in table.items() if normalise(key) not in own})
-    if check_integer("version", parts.get("version", FILE_VERSION), 1, 10**6) > FILE_VERSION:
-        raise ValueError(f"it has experiment format {parts['version']}: it needs a newer Fourfold")
+    parts = {normalise(key): value for key, value in document.items() if normalise(key) in own}
+    shared = flatten({key: value for key, value in document.items() if normalise(key) not in own})
+    version = check_integer("version", parts.get("version", FILE_VERSION), 1, 10**6)
+    check_format("it", "experiment", version, FILE_VERSION)
     placement = {key: shared.pop(key) for key in PLACEMENT if key in shared} | placement
     tables = parts.get("variants")
     if not isinstance(tables, dict) or not 1 <= len(tables) <= MAX_VARIANTS:

@@ -12,8 +12,8 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from ..interrupts import Interrupts
-from ..runs import resume
+from ...core.interrupts import Interrupts
+from ..runs.launch import resume
 
 LOG_FILE = "log.txt"
 SECONDS_BETWEEN_CHECKS = 0.1

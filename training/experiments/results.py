@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pydantic
 
-from ...agents.storage import write_atomically
-from ..display import Rows
+from ...core.checks import check_format
+from ...core.console import Rows
+from ...core.storage import write_atomically
 
 RESULTS_FILE = "experiment.json"
 RESULTS_VERSION = 1
@@ -45,8 +46,7 @@ class ExperimentResult(pydantic.BaseModel):
             result = ExperimentResult.model_validate_json(path.read_bytes())
         except pydantic.ValidationError:
             raise ValueError(f"{path} is damaged: run the experiment again") from None
-        if result.version > RESULTS_VERSION:
-            raise ValueError(f"{path} has format {result.version}: it needs a newer Fourfold")
+        check_format(path, "results", result.version, RESULTS_VERSION)
         return result
 
     def tables(self) -> dict[str, Rows]:

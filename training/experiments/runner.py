@@ -5,17 +5,17 @@ from pathlib import Path
 
 from rich.console import Console
 
-from ...agents.threads import available_cores
-from ..cluster import require_ray
+from ...core.console import console, progress_bar, say
+from ...core.folders import locked, require_empty
+from ...core.import_paths import require_extra
+from ...core.threads import available_cores
 from ..config import TrainConfig
-from ..config_files import settings_of
-from ..display import console, progress_bar, say
-from ..folders import locked, require_empty
-from ..report import write_report
-from ..run_folder import RunFolder
+from ..config_files import changed_settings
+from ..runs.folder import RunFolder
 from .comparison import Referee
 from .plan import Plan, read_plan
 from .processes import LOG_FILE, train_all
+from .report import write_experiment_report
 from .results import RESULTS_FILE, ExperimentResult
 
 
@@ -41,7 +41,7 @@ def run_experiment(
     plan = read_plan(source, {key: value for key, value in placement.items() if value})
     output = console(True, quiet)
     if plan.backend == "ray":
-        require_ray()
+        require_extra("ray", "ray")
     out = default_folder(plan.name) if out is None else Path(out)
     if not (out / RESULTS_FILE).is_file():
         require_empty(out)
@@ -74,7 +74,7 @@ def run_experiment(
             say(output, "Stopped. Run the same command to go on.")
             raise
         result.write(out)
-        write_report(out)
+        write_experiment_report(out)
     return result
 
 
@@ -86,13 +86,11 @@ def _require_unchanged(folder: RunFolder, config: TrainConfig) -> None:
     """Seeds that were trained under other settings would not be comparable."""
     if not folder.config.exists():
         return
-    before, now = settings_of(folder.read_config()), settings_of(config)
-    for key in before | now:
-        if before.get(key) != now.get(key):
-            raise ValueError(
-                f"{folder.path} was started with {key} = {before.get(key)!r}, not "
-                f"{now.get(key)!r}: rename the variant, or choose another folder"
-            )
+    for key, (before, now) in changed_settings(folder.read_config(), config).items():
+        raise ValueError(
+            f"{folder.path} was started with {key} = {before!r}, not {now!r}: rename the variant, "
+            "or choose another folder"
+        )
 
 
 def _train(plan: Plan, configs: dict[Path, TrainConfig], output: Console) -> dict[Path, str]:
@@ -115,7 +113,7 @@ def _train(plan: Plan, configs: dict[Path, TrainConfig], output: Console) -> dic
             show(completed=len(ended), detail=" ".join(names))
 
         if plan.backend == "ray" and missing:
-            from ..cluster.tasks import train_on_cluster
+            from .ray_tasks import train_on_cluster
 
             ended = train_on_cluster(missing, plan.ray_address, on_check)
         else:

@@ -1,25 +1,28 @@
 """PPO (Schulman et al., 2017): an iteration plays a batch of whole games, then learns from them."""
 
+from functools import partial
+
 import numpy as np
 
-from ...agents.networks import Network
-from ...agents.storage import Arrays, prefixed, section
-from ...envs.randomness import make_streams
-from ..algorithm import describe_games
+from ...agents.networks.base import Network
+from ...core.storage import Arrays, prefixed, section
+from ...envs.kernels.randomness import make_streams
 from ..config import TrainConfig
+from ..learning.algorithm import describe_games
 from .learner import Learner
 from .opponents import Opponents
-from .players import RemotePlayers, play_games
-from .rollout import Experience
+from .rollout import Experience, RolloutConfig
+from .workers import RemoteWorkers, Worker, play_batch
 
 
 class PPO:
     def __init__(self, config: TrainConfig, network: Network) -> None:
         self.config, self.network = config, network
         self.threads = min(config.threads, config.selfplay.games)
-        self.learner = Learner(network, config)
+        self.learner = Learner(network, config.learner, config.ppo, config.threads)
         self.opponents = Opponents(network, config.opponents, self.threads)
-        self._remote = RemotePlayers(config, self.opponents) if config.backend == "ray" else None
+        self._rollouts = RolloutConfig(config.selfplay.opening_moves, config.ppo.gae_lambda)
+        self._remote = self._hire_actors() if config.backend == "ray" else None
 
     def iterate(self, iteration: int, spent: float) -> dict[str, float]:
         config, random = self.config, np.random.default_rng([self.config.seed, iteration])
@@ -28,7 +31,7 @@ class PPO:
             played = self._remote.play(iteration)
         else:
             streams = make_streams(config.seed, config.selfplay.games, iteration)
-            played = play_games(config, self.opponents, streams, random, self.threads)
+            played = play_batch(self._rollouts, self.opponents, streams, random, self.threads)
 
         rollouts, rivals, sides, metrics = played
         experience = Experience.join([each.experience for each in rollouts])
@@ -48,3 +51,13 @@ class PPO:
     def restore(self, arrays: Arrays) -> None:
         self.learner.optimiser.restore(section("learner", arrays))
         self.opponents.restore(section("pool", arrays))
+
+    def _hire_actors(self) -> RemoteWorkers:
+        from ..cluster.actors import Actors
+
+        config = self.config
+        make = partial(Worker, config=self._rollouts, opponents=config.opponents, seed=config.seed)
+        actors = Actors(
+            self.network, make, config.selfplay.games, config.actors, config.max_staleness
+        )
+        return RemoteWorkers(actors, self.opponents)

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...agents.devices import flushed_denormals, to_device
-from ...agents.networks import Network
-from ...agents.threads import map_in_threads
+from ...agents.networks.base import Network
+from ...agents.networks.devices import flushed_denormals, to_device
+from ...core.threads import map_in_threads
 from ...envs import Positions
-from ..config import TrainConfig
-from ..optimiser import MASKED_LOGIT, Optimiser
+from ..config import LearnerConfig, PPOConfig
+from ..learning.optimiser import MASKED_LOGIT, Optimiser
 from .rollout import Experience
 
 STATISTICS = ("policy_loss", "value_loss", "entropy", "kl", "clip_fraction")
@@ -19,13 +19,15 @@ SMALLEST_SHARE = 128  # Of a batch, for one thread.
 
 
 class Learner:
-    def __init__(self, network: Network, config: TrainConfig) -> None:
-        self.network, self.config = network, config
-        self.optimiser = Optimiser(network, config.learner)
+    def __init__(
+        self, network: Network, config: LearnerConfig, ppo: PPOConfig, threads: int
+    ) -> None:
+        self.network, self.config, self.ppo = network, config, ppo
+        self.optimiser = Optimiser(network, config)
         # Threads share each batch, unless the network keeps running statistics or is on a GPU.
-        shareable = config.device == "cpu" and not list(network.buffers())
-        most = max(1, config.learner.batch_size // SMALLEST_SHARE) if shareable else 1
-        self.threads = min(config.threads, most)
+        shareable = network.device.type == "cpu" and not list(network.buffers())
+        most = max(1, config.batch_size // SMALLEST_SHARE) if shareable else 1
+        self.threads = min(threads, most)
 
     def learn(
         self, experience: Experience, spent: float, random: np.random.Generator
@@ -35,9 +37,9 @@ class Learner:
         scaled = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         experience = experience._replace(advantages=scaled)
 
-        steps, statistics = max(1, round(count / self.config.learner.batch_size)), []
+        steps, statistics = max(1, round(count / self.config.batch_size)), []
         with self.optimiser.learning(spent) as rate:
-            for _ in range(self.config.ppo.epochs):
+            for _ in range(self.ppo.epochs):
                 for batch in np.array_split(random.permutation(count), steps):
                     shares = np.array_split(batch, min(self.threads, len(batch)))
                     work = partial(self._gradients, experience, len(batch))
@@ -57,13 +59,13 @@ class Learner:
             terms = self.terms(Experience(*(field[rows] for field in experience)))
             terms = terms * (len(rows) / batch_size)
             policy_loss, value_loss, entropy = terms[:3]
-            loss = policy_loss + self.config.learner.value_weight * value_loss
-            loss = loss - self.config.ppo.entropy_weight * entropy
+            loss = policy_loss + self.config.value_weight * value_loss
+            loss = loss - self.ppo.entropy_weight * entropy
             return self.optimiser.gradients(loss), terms.detach()
 
     def terms(self, batch: Experience) -> Tensor:
         """The mean of each of `STATISTICS`."""
-        positions, clip = Positions(self.network.game, batch.states), self.config.ppo.clip
+        positions, clip = Positions(self.network.game, batch.states), self.ppo.clip
         logits, values = self.network.predict(positions)
         illegal, actions, before, returns, advantages = (
             to_device(array, logits.device) for array in (positions.masks() == 0, *batch[1:])

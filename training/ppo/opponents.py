@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 
 from ...agents import make_agent
-from ...agents.model_file import set_weights, weights_of
-from ...agents.networks import Network
+from ...agents.networks.base import Network
+from ...agents.networks.model_file import set_weights, weights_of
+from ...agents.player import Player
 from ...agents.registry import with_threads
-from ...agents.storage import Arrays, prefixed, section
+from ...core.storage import Arrays, prefixed, section
 from ...envs import Positions
-from ...envs.players import Player
+from ...envs.kernels.outcomes import share_for
 from ..config import OpponentsConfig
 from .rollout import CURRENT, Mover, sample_moves
 
@@ -63,8 +64,7 @@ class Opponents:
 
     def note_results(self, rivals: np.ndarray, rewards: np.ndarray) -> dict[str, float]:
         """Take in the learner's reward in each game, and return its scores as metrics."""
-        sides = self.network.game.sides
-        shares = (rewards * (sides - 1) + 1) / sides
+        shares = share_for(rewards, self.network.game.sides)
         for index in range(len(self.pool)):
             own = shares[rivals == self._first_snapshot + index]
             total = GAMES_REMEMBERED * self.scores[index] + own.sum()

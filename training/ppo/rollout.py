@@ -6,19 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...agents.networks import Network
+from ...agents.networks.base import Network
 from ...envs import Positions
 from ...envs.contract import Rules
 from ...envs.jit import entry
-from ...envs.randomness import random_fraction
-from ..config import TrainConfig
-from ..quiet_moves import open_quietly
-from ..transcripts import Transcripts
+from ...envs.kernels.randomness import random_fraction
+from ..learning.quiet_moves import open_quietly
+from ..learning.transcripts import Transcripts
 
 CURRENT = -1  # In place of a rival's index: the learner plays every seat.
 
 Mover = Callable[[Positions, np.ndarray], np.ndarray]
 """Gives a move for each position, from its own random stream."""
+
+
+class RolloutConfig(NamedTuple):
+    opening_moves: int
+    gae_lambda: float
 
 
 class Experience(NamedTuple):
@@ -58,12 +62,12 @@ def play_out(
     rivals: np.ndarray,
     sides: np.ndarray,
     streams: np.ndarray,
-    config: TrainConfig,
+    config: RolloutConfig,
 ) -> Rollout:
     """In game `g` the learner plays side `sides[g]`, and `movers[rivals[g]]` all the others."""
     game, games = network.game, np.arange(len(streams))
     positions, trial = Positions.start(game, len(games)), np.empty(game.state_size, np.int64)
-    open_quietly(game.rules, positions.states, streams, games, config.selfplay.opening_moves, trial)
+    open_quietly(game.rules, positions.states, streams, games, config.opening_moves, trial)
     lengths, rewards = np.zeros(len(games), np.int64), np.zeros((len(games), game.seats))
     starts, moves = positions.states.copy(), np.zeros((len(games), game.max_moves), np.int64)
     turns, plies = [], []
@@ -92,7 +96,7 @@ def play_out(
     nothing = Experience(
         positions.states, games, *(np.empty(shape, np.float32) for shape in (0, (0, game.seats), 0))
     )
-    parts = assess(turns, rewards, config.ppo.gae_lambda)
+    parts = assess(turns, rewards, config.gae_lambda)
     played = Transcripts.of(
         game, starts, moves[np.arange(game.max_moves) < lengths[:, None]], lengths
     )

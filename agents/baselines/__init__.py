@@ -1,0 +1,1 @@
+"""Agents that learn nothing, to measure against. They keep their way of playing."""

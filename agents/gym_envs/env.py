@@ -1,0 +1,232 @@
+"""The single and the vector environment."""
+
+import copy
+from typing import Any, Self
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from ...core.checks import check_indices, check_integer, check_seed
+from ...core.memory import require_memory
+from ...envs.faces.batch import BatchEnv
+from ...envs.faces.conventions import ResetNeededError, board_space
+from ...envs.faces.rendering import RENDER_METADATA, Renderer
+from ...envs.game import Game
+from ...envs.registry import configure_game
+from ..base import Agent
+from ..registry import as_agent
+from .seats import SeatBatch
+
+Info = dict[str, Any]
+
+# A vector env holds the bounds of its batched space, and the observations of two steps.
+OBSERVATION_COPIES = 8
+
+
+class _OneSeat:
+    """What the single and the vector environment share.
+
+    Args:
+        game: A game or its name.
+        opponent: An agent or its name, or a list from which one is drawn for each game.
+        seat: The learner's: a seat number, or "random" for a new draw in each game.
+        partner: Like `opponent`, for the learner's own side. By default the opponent plays it.
+        first_player: A seat number, or "random".
+        reward: "outcome" pays at the end; "points" pays each change in the seat's total.
+        render_mode: None, "ansi", "rgb_array" or "human".
+        options: The game's own, such as `mode`.
+    """
+
+    def __init__(
+        self,
+        game: Game | str,
+        num_envs: int,
+        *,
+        opponent: Any = "random",
+        seat: int | str = 0,
+        partner: Any = None,
+        first_player: int | str = 0,
+        reward: str = "outcome",
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        self.game = game = configure_game(game, options, _OneSeat)
+        self._renderer = Renderer(game, render_mode)
+        self.render_mode = self._renderer.mode
+        batch = BatchEnv(game, num_envs, first_player=first_player, reward=reward)
+        self._seats = SeatBatch(batch, seat, opponent, partner, type(self).find_agent)
+        self._started = False
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)  # A copy must not share games in progress with its original.
+
+    @staticmethod
+    def find_agent(agent: Any, game: Game) -> Agent:
+        return as_agent(agent, game, seed=0)  # Once it plays, the environment's seed takes over.
+
+    def set_opponent(self, opponent: Any) -> None:
+        """Choose the opponent from the next reset on. A game in progress keeps its own."""
+        self._seats.set_opponent(opponent)
+
+    def _require_reset(self, method: str) -> None:
+        if not self._started:
+            raise ResetNeededError(f"call reset() before {method}()")
+
+    def _show(self) -> None:
+        if self.render_mode == "human":
+            self._renderer.render(*self._seats.story(0))
+
+
+class GymEnv(_OneSeat, gymnasium.Env[np.ndarray, Any]):
+    """A step is the learner's move and all others up to its next turn. A masked move forfeits."""
+
+    metadata = RENDER_METADATA
+
+    def __init__(self, game: Game | str, **options: Any) -> None:
+        _OneSeat.__init__(self, game, 1, **options)
+        self.observation_space = board_space(self.game)
+        self.action_space = spaces.Discrete(self.game.actions)
+        self._playing = False
+
+    def reset(
+        self, *, seed: int | None = None, options: Info | None = None
+    ) -> tuple[np.ndarray, Info]:
+        """Start a game, after the written moves in `options["moves"]` if there are any."""
+        seats, only = self._seats, np.arange(1)
+        starts, seed = seats.batch.starts.after(options), check_seed(seed)
+        gymnasium.Env.reset(self, seed=seed)
+        if seed is None and not self._started:
+            seed = int(self.np_random.integers(2**63))
+        with seats.all_or_nothing():
+            if seed is not None:
+                seats.seed(only, np.array([seed], np.uint64))
+            seats.restart(only, starts, reset_agents=True)
+        self._started = self._playing = True
+        self._show()
+        return seats.observations()[0], self._info()
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
+        self._require_reset("step")
+        if not self._playing:
+            raise ResetNeededError("the game is over: call reset() before step()")
+        seats, action = self._seats, check_integer("action", action, 0, self.game.actions - 1)
+        with seats.all_or_nothing():
+            reward = float(seats.step(np.array([action]))[0])
+        self._playing = not seats.over[0]
+        self._show()
+        return seats.observations()[0], reward, not self._playing, False, self._info()
+
+    def action_masks(self) -> np.ndarray:
+        """`bool` (actions,): the learner's legal moves."""
+        self._require_reset("action_masks")
+        return self._seats.masks()[0] != 0
+
+    @property
+    def moves(self) -> str:
+        """The game so far, in the written notation."""
+        return self.game.format_moves(self._seats.story(0)[1])
+
+    def render(self) -> Any:
+        self._require_reset("render")
+        return self._renderer.render(*self._seats.story(0))
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    def _info(self) -> Info:
+        return {key: array[0] for key, array in self._seats.infos().items()}
+
+
+class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
+    """Many `GymEnv`s on one batch. A finished game restarts in the same step."""
+
+    metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.SAME_STEP}
+
+    def __init__(self, game: Game | str, num_envs: int = 1, **options: Any) -> None:
+        _OneSeat.__init__(self, game, num_envs, **options)
+        self.num_envs = count = self._seats.batch.num_envs
+        needed = count * OBSERVATION_COPIES * self.game.observation_high.size
+        require_memory(f"num_envs={count:,}", needed)
+        self.single_observation_space = board_space(self.game)
+        self.single_action_space = spaces.Discrete(self.game.actions)
+        self.observation_space = batch_space(self.single_observation_space, count)
+        self.action_space = batch_space(self.single_action_space, count)
+
+    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
+        """Start all games, or those in `options["reset_mask"]`, after `options["moves"]`.
+
+        `seed` is a list, or a number to which each game adds its index.
+        """
+        seats = self._seats
+        starts, games = seats.batch.starts.after(options), self._games_to_reset(options or {})
+        seeds = self._seeds(seed)
+        seeded = [game for game in games.tolist() if seeds[game] is not None]
+        with seats.all_or_nothing():
+            if not self._started:
+                seats.seed(games, self.np_random.integers(2**63, size=len(games), dtype=np.uint64))
+            seats.seed(np.array(seeded, np.int64), np.array([seeds[i] for i in seeded], np.uint64))
+            seats.restart(games, starts, reset_agents=len(games) == self.num_envs)
+        self._started = True
+        self._show()
+        return seats.observations(), self._with_flags(seats.infos(), np.ones(self.num_envs, bool))
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
+        self._require_reset("step")
+        seats, endings = self._seats, {}
+        actions = check_indices("action", actions, self.num_envs, self.game.actions)
+        with seats.all_or_nothing():
+            rewards, terminated = seats.step(actions), seats.over
+            if len(ended := np.flatnonzero(terminated)):
+                finals = np.full(self.num_envs, None, object)
+                finals[ended] = np.fromiter(seats.observations(ended), object, len(ended))
+                final_info = self._with_flags(seats.infos(), terminated)
+                endings = self._with_flags(
+                    {"final_obs": finals, "final_info": final_info}, terminated
+                )
+                self._show()
+                seats.restart(ended, seats.batch.starts, reset_agents=self.num_envs == 1)
+        self._show()
+        infos = self._with_flags(seats.infos(), np.ones(self.num_envs, bool)) | endings
+        return seats.observations(), rewards, terminated, np.zeros_like(terminated), infos
+
+    def action_masks(self) -> np.ndarray:
+        """`bool` (num_envs, actions): the learner's legal moves."""
+        self._require_reset("action_masks")
+        return self._seats.masks() != 0
+
+    def render(self) -> Any:
+        """A frame for each game. A window shows only the first."""
+        self._require_reset("render")
+        if self.render_mode in (None, "human"):
+            return self._renderer.render(*self._seats.story(0))
+        return tuple(self._renderer.render(*self._seats.story(i)) for i in range(self.num_envs))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._renderer.close()
+
+    @staticmethod
+    def _with_flags(infos: Info, present: np.ndarray) -> Info:
+        """Gymnasium pairs each key with one that says which games it holds for."""
+        return infos | {f"_{key}": present.copy() for key in infos}
+
+    def _games_to_reset(self, options: Info) -> np.ndarray:
+        if "reset_mask" not in options:
+            return np.arange(self.num_envs)
+        mask = np.asarray(options["reset_mask"])
+        if mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
+            raise ValueError(f"reset_mask must hold {self.num_envs} booleans")
+        if not self._started and not mask.all():
+            raise ResetNeededError("the first reset() must start every game")
+        return np.flatnonzero(mask)
+
+    def _seeds(self, seed: Any) -> list[int | None]:
+        if np.ndim(seed) == 0:
+            first = check_seed(seed)
+            VectorEnv.reset(self, seed=first)
+            return [None if first is None else (first + i) % 2**64 for i in range(self.num_envs)]
+        if len(seed) != self.num_envs:
+            raise ValueError(f"expected one seed, or {self.num_envs} of them, not {len(seed)}")
+        return [check_seed(each) for each in seed]

@@ -1,0 +1,78 @@
+"""What the compiled networks share, besides their dense layers."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from ....envs import Positions
+from ....envs.contract import Rules
+from ....envs.jit import Entry, inline
+from .vectors import TILE_ROWS, pack_layer, padded
+
+BLOCK = 4 * TILE_ROWS  # Rows that go through the layers together, within the fastest cache.
+
+
+def packed(*parts: Any) -> np.ndarray:
+    """One layer for `apply_layer`, with the outputs of several `nn.Linear`s side by side."""
+    weight, bias = (
+        torch.cat([part.weight for part in parts]),
+        torch.cat([part.bias for part in parts]),
+    )
+    return pack_layer(weight.detach().numpy(), bias.detach().numpy())
+
+
+def stacked(layers: nn.ModuleList) -> np.ndarray:
+    stack = np.stack([packed(layer) for layer in layers])
+    return padded(stack.reshape(-1, stack.shape[-1])).reshape(stack.shape)
+
+
+def rows_of(columns: int, rows: int = BLOCK) -> np.ndarray:
+    return padded(np.zeros((rows, columns), np.float32))
+
+
+class Evaluator:
+    """For one thread: evaluates by `kernel(rules, weights, space, states, logits, values)`."""
+
+    def __init__(self, kernel: Entry[..., None], rules: Rules, weights: Any, space: Any) -> None:
+        states, outputs = np.empty((1, 1), np.int64), np.empty((1, 1), np.float32)
+        compiled: Callable[..., None] = kernel.unchecked(
+            rules, weights, space, states, outputs, outputs
+        )
+        self._rules, self._call = rules, partial(compiled, rules, weights, space)
+
+    def __call__(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
+        states = np.ascontiguousarray(positions.states, np.int64)
+        logits = np.empty((len(states), self._rules.actions), np.float32)
+        values = np.empty((len(states), self._rules.seats), np.float32)
+        self._call(states, logits, values)
+        return logits, values
+
+
+@inline
+def relu(number: np.float32) -> np.float32:
+    return np.float32(0) if number < 0 else number
+
+
+@inline
+def rectify(matrix: np.ndarray, rows: int) -> None:
+    for row in range(rows):
+        for column in range(matrix.shape[1]):
+            matrix[row, column] = relu(matrix[row, column])
+
+
+@inline
+def write_values(rules: Rules, shares: np.ndarray, values: np.ndarray) -> None:
+    """`ValueHead`: `values` (seats,) from each side's logit in `shares`, which it overwrites."""
+    highest, total = np.float32(-np.inf), np.float32(0)
+    for side in range(rules.sides):
+        highest = max(highest, shares[side])
+    for side in range(rules.sides):
+        shares[side] = math.exp(shares[side] - highest)
+        total += shares[side]
+    for seat in range(rules.seats):
+        values[seat] = (rules.sides * shares[seat % rules.sides] / total - 1) / (rules.sides - 1)

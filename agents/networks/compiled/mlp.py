@@ -1,0 +1,79 @@
+"""`MLP`, compiled."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ....envs import Game, contract
+from ....envs.contract import PLAYER, Rules
+from ....envs.jit import entry
+from ....envs.kernels.bits import copy
+from .layers import BLOCK, Evaluator, packed, rectify, rows_of, stacked, write_values
+from .vectors import apply_layer
+
+ROWS = 2 * BLOCK  # Its layers are larger, so each is worth using on more rows once fetched.
+
+
+class _Weights(NamedTuple):
+    scales: np.ndarray  # (observation size,)
+    first: np.ndarray
+    rest: np.ndarray  # (blocks, *layer)
+    heads: np.ndarray  # A layer: a logit for each action, then one for each side.
+
+
+class _Workspace(NamedTuple):
+    observation: np.ndarray  # (observation size,)
+    inputs: np.ndarray  # (ROWS, observation size)
+    hidden: np.ndarray  # (2, ROWS, width): layers read one and write the other, in turn.
+    heads: np.ndarray  # (ROWS, actions + sides)
+
+
+def mlp_evaluators(network: Any) -> Callable[[], Evaluator]:
+    weights = _Weights(
+        scales=np.reciprocal(network.game.observation_high.ravel(), dtype=np.float32),
+        first=packed(network.layers[0]),
+        rest=stacked(network.layers[1:]),
+        heads=packed(network.policy, network.value),
+    )
+    return partial(_evaluator, network.game, network.config.width, weights)
+
+
+def _evaluator(game: Game, width: int, weights: _Weights) -> Evaluator:
+    space = _Workspace(
+        observation=np.zeros(len(weights.scales), np.int8),
+        inputs=rows_of(len(weights.scales), ROWS),
+        hidden=rows_of(width, 2 * ROWS).reshape(2, ROWS, -1),
+        heads=rows_of(game.actions + game.sides, ROWS),
+    )
+    return Evaluator(_evaluate, game.rules, weights, space)
+
+
+@entry
+def _evaluate(
+    rules: Rules,
+    weights: _Weights,
+    space: _Workspace,
+    states: np.ndarray,
+    logits: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    for first in range(0, len(states), ROWS):
+        count = min(ROWS, len(states) - first)
+        for row in range(count):
+            state = states[first + row]
+            contract.observe(rules, state, state[PLAYER], space.observation)
+            for index in range(len(space.observation)):
+                space.inputs[row, index] = space.observation[index] * weights.scales[index]
+        hidden, spare = space.hidden[0], space.hidden[1]
+        apply_layer(weights.first, space.inputs, hidden, count)
+        rectify(hidden, count)
+        for layer in range(len(weights.rest)):
+            apply_layer(weights.rest[layer], hidden, spare, count)
+            rectify(spare, count)
+            hidden, spare = spare, hidden
+        apply_layer(weights.heads, hidden, space.heads, count)
+        for row in range(count):
+            copy(space.heads[row, : rules.actions], logits[first + row])
+            write_values(rules, space.heads[row, rules.actions :], values[first + row])

@@ -1,0 +1,284 @@
+"""Gumbel search for many games at once, with one batched evaluation for each simulation.
+
+Danihelka, Guez, Schrittwieser and Silver, "Policy improvement by planning with Gumbel" (2022).
+The root shares its simulations among a few moves by sequential halving. Two things are added:
+nodes keep only their most likely children, and results that the tree proves are backed up exactly.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.threads import stop_if_cancelled
+from ...envs import Game, Positions
+from ...envs.contract import PLAYER, Rules
+from ...envs.jit import entry, inline, kernel
+from ...envs.kernels.bits import copy
+from ...envs.kernels.outcomes import reward_for
+from ..networks.base import Evaluate
+from .tree import (
+    NONE,
+    Trees,
+    add_child,
+    add_node,
+    back_up,
+    expand,
+    improve_policy,
+    mixed_value,
+    select_child,
+    value_weight,
+)
+
+# Bonuses in the ranking of the root's moves. Each outweighs all that follows it.
+PROOF_BONUS = 1e12
+CONTENDER_BONUS = 1e8
+
+HALVING = np.dtype(
+    [
+        ("next_node", np.int64),
+        ("simulations_left", np.int64),
+        ("phases", np.int64),
+        ("phase_length", np.int64),
+        ("phase_done", np.int64),
+        ("contenders", np.int64),
+    ]
+)
+
+
+class SearchResult(NamedTuple):
+    actions: np.ndarray
+    """(positions,): the move to play."""
+    candidates: np.ndarray
+    """(positions, children): the moves that the root considered, padded with -1."""
+    policy: np.ndarray
+    """(positions, children): the improved policy over the candidates."""
+    visits: np.ndarray
+    """(positions, children): the simulations that went through each."""
+    values: np.ndarray
+    """(positions, seats): the value under that policy, in seat order."""
+
+
+class _Roots(NamedTuple):
+    halving: Any  # HALVING (games,)
+    ranking: np.ndarray  # (games, children): the root's children, contenders first.
+    scores: np.ndarray  # (children,): scratch space.
+    masks: np.ndarray  # (games, actions)
+    streams: np.ndarray  # (games,)
+    waiting: np.ndarray  # (games,): the nodes that wait for the network, at the front,
+    leaves: np.ndarray  # (games, state_size): and their states.
+    simulations: int
+    value_scale: float
+    explore: bool
+
+
+class GumbelSearch:
+    """Memory for searching up to `games` positions at once. Each thread needs its own.
+
+    Args:
+        children: The most moves that a node considers.
+        value_scale: The paper's c_scale, for values from -1 to 1.
+        explore: Whether the root gets Gumbel noise, as in self-play.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        games: int,
+        simulations: int,
+        *,
+        children: int,
+        value_scale: float,
+        explore: bool,
+    ) -> None:
+        children = min(children, game.actions)
+        self._game = game
+        self._trees = Trees.allocate(game, games * (simulations + 1), children)
+        self._roots = _Roots(
+            halving=np.zeros(games, HALVING),
+            ranking=np.zeros((games, children), np.int64),
+            scores=np.zeros(children),
+            masks=np.zeros((games, game.actions), np.int8),
+            streams=np.zeros(games, np.uint64),
+            waiting=np.zeros(games, np.int64),
+            leaves=np.zeros((games, game.state_size), np.int64),
+            simulations=simulations,
+            value_scale=float(value_scale),
+            explore=explore,
+        )
+        self.evaluations = 0
+        """How many positions have gone to `evaluate`."""
+
+    def run(
+        self, evaluate: Evaluate, positions: Positions, masks: np.ndarray, streams: np.ndarray
+    ) -> SearchResult:
+        """Search unfinished `positions`, among the legal moves that `masks` allows."""
+        game, trees, roots, count = self._game, self._trees, self._roots, len(positions)
+        roots.leaves[:count], roots.masks[:count] = positions.states, masks
+        roots.streams[:count] = streams
+        _plant(game.rules, trees, roots, count)
+
+        # The types never change, and checking them would take longer than a small batch does.
+        blank = np.zeros((1, 1), np.float32)
+        advance = _advance.unchecked(game.rules, trees, roots, blank, blank)
+        waiting = count
+        while waiting:
+            stop_if_cancelled()
+            logits, values = evaluate(Positions(game, roots.leaves[:waiting]))
+            logits = _checked("logits", logits, (waiting, game.actions))
+            values = _checked("values", values, (waiting, game.seats))
+            self.evaluations += waiting
+            waiting = advance(game.rules, trees, roots, logits, values)
+
+        children = roots.ranking.shape[1]
+        result = SearchResult(
+            actions=np.empty(count, np.int64),
+            candidates=np.full((count, children), NONE, np.int16),
+            policy=np.zeros((count, children), np.float32),
+            visits=np.zeros((count, children), np.int32),
+            values=np.zeros((count, game.seats), np.float32),
+        )
+        _conclude(game.rules, trees, roots, result)
+        streams[:] = roots.streams[:count]
+        return result
+
+
+def _checked(what: str, array: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    if array.shape != shape:
+        raise ValueError(f"the network gave {what} of shape {array.shape}, not {shape}")
+    return np.ascontiguousarray(array, np.float32)
+
+
+@inline
+def _root_of(roots: _Roots, game: int) -> int:
+    return game * (roots.simulations + 1)
+
+
+@entry
+def _plant(rules: Rules, trees: Trees, roots: _Roots, count: int) -> None:
+    for game in range(count):
+        roots.waiting[game] = _root_of(roots, game)
+        add_node(trees, roots.waiting[game], NONE, roots.leaves[game])
+
+
+@entry
+def _advance(
+    rules: Rules, trees: Trees, roots: _Roots, logits: np.ndarray, values: np.ndarray
+) -> int:
+    """Take in the network's answers, find each game's next leaf, and return how many there are."""
+    waiting = 0
+    for row in range(len(logits)):
+        node = roots.waiting[row]
+        game, mover = node // (roots.simulations + 1), trees.states[node, PLAYER]
+        copy(logits[row], trees.logits[node])
+        for places in range(rules.seats):
+            seat = (mover + places) % rules.seats
+            trees.estimates[node, seat] = trees.values[node, seat] = values[row, places]
+        back_up(trees, node)
+        if trees.nodes[node].parent == NONE:
+            _expand_root(rules, trees, roots, game)
+        leaf = _next_leaf(rules, trees, roots, game)
+        if leaf != NONE:
+            roots.waiting[waiting] = leaf
+            copy(trees.states[leaf], roots.leaves[waiting])
+            waiting += 1
+    return waiting
+
+
+@inline
+def _expand_root(rules: Rules, trees: Trees, roots: _Roots, game: int) -> None:
+    root, halving, count = _root_of(roots, game), roots.halving[game], 0
+    for action in range(rules.actions):
+        if roots.masks[game, action]:
+            trees.moves[count] = action
+            count += 1
+    expand(trees, root, count, roots.explore, roots.streams, game)
+    for slot in range(trees.nodes[root].children):
+        roots.ranking[game, slot] = slot
+    halving.next_node, halving.simulations_left = root + 1, roots.simulations
+    halving.contenders = min(trees.nodes[root].children, roots.simulations)
+    halving.phases = 1
+    while 1 << halving.phases < halving.contenders:
+        halving.phases += 1
+    _begin_phase(roots, game)
+
+
+@inline
+def _begin_phase(roots: _Roots, game: int) -> None:
+    halving = roots.halving[game]
+    visits_each = max(1, roots.simulations // (halving.phases * halving.contenders))
+    halving.phase_length, halving.phase_done = visits_each * halving.contenders, 0
+
+
+@inline
+def _next_leaf(rules: Rules, trees: Trees, roots: _Roots, game: int) -> int:
+    """Simulate until a new position needs the network, or return `NONE` if the search is over."""
+    root, halving = _root_of(roots, game), roots.halving[game]
+    while halving.simulations_left and not trees.nodes[root].proved:
+        if halving.phase_done == halving.phase_length:
+            _rank(rules, trees, roots, game)
+            if halving.contenders > 2:
+                halving.contenders = (halving.contenders + 1) // 2
+            _begin_phase(roots, game)
+        node, slot = root, roots.ranking[game, halving.phase_done % halving.contenders]
+        halving.phase_done += 1
+        halving.simulations_left -= 1
+
+        child = trees.edges[node, slot].node
+        while child != NONE and not trees.nodes[child].proved:
+            node = child
+            slot = select_child(rules, trees, node, roots.value_scale, roots.streams, game)
+            child = trees.edges[node, slot].node
+        if child == NONE:
+            child = halving.next_node
+            halving.next_node += 1
+            add_child(rules, trees, node, slot, child)
+        if not trees.nodes[child].proved:
+            return child
+        back_up(trees, child)
+    return NONE
+
+
+@kernel
+def _rank(rules: Rules, trees: Trees, roots: _Roots, game: int) -> None:
+    """Sort the root's children by noisy logit plus σ(value), but let proofs overrule that."""
+    root, ranking, scores = _root_of(roots, game), roots.ranking[game], roots.scores
+    mover, weight = trees.states[root, PLAYER], value_weight(trees, root, roots.value_scale)
+    loss = np.float32(reward_for(0.0, rules.sides))
+    for count in range(trees.nodes[root].children):
+        slot, place = ranking[count], count
+        child = trees.edges[root, slot].node
+        value = mixed_value(trees, root, mover) if child == NONE else trees.values[child, mover]
+        score = trees.edges[root, slot].noisy_logit + weight * value
+        if count < roots.halving[game].contenders:
+            score += CONTENDER_BONUS
+        if child != NONE and trees.nodes[child].proved:
+            if trees.nodes[root].proved:
+                score += PROOF_BONUS * (value - loss)
+            elif value == loss:
+                score -= PROOF_BONUS
+        while place > 0 and scores[place - 1] < score:
+            ranking[place], scores[place] = ranking[place - 1], scores[place - 1]
+            place -= 1
+        ranking[place], scores[place] = slot, score
+
+
+@entry
+def _conclude(rules: Rules, trees: Trees, roots: _Roots, result: SearchResult) -> None:
+    for game in range(len(result.actions)):
+        root = _root_of(roots, game)
+        _rank(rules, trees, roots, game)
+        result.actions[game] = trees.edges[root, roots.ranking[game, 0]].action
+        improve_policy(trees, root, roots.value_scale)
+        for slot in range(trees.nodes[root].children):
+            result.candidates[game, slot] = trees.edges[root, slot].action
+            result.policy[game, slot] = trees.policy[slot]
+            if trees.edges[root, slot].node != NONE:
+                result.visits[game, slot] = trees.nodes[trees.edges[root, slot].node].visits
+        for seat in range(rules.seats):
+            unvisited = mixed_value(trees, root, seat)
+            for slot in range(trees.nodes[root].children):
+                child = trees.edges[root, slot].node
+                value = unvisited if child == NONE else trees.values[child, seat]
+                result.values[game, seat] += trees.policy[slot] * value
+        if trees.nodes[root].proved:
+            copy(trees.values[root], result.values[game])

@@ -1,0 +1,58 @@
+"""`fourfold experiment` and `fourfold report`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .flags import AllowNetwork, Json, print_json
+
+
+def experiment(
+    file: Annotated[str, typer.Argument(help="A TOML file, or such as alphazero_or_ppo.")],
+    out: Annotated[
+        Path | None, typer.Option(help="Its folder. Default: runs/ and the file's name.")
+    ] = None,
+    backend: Annotated[str | None, typer.Option(help="local, or ray to spread the runs.")] = None,
+    ray_address: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="The cluster. Default: a local Ray.")
+    ] = None,
+    allow_network: AllowNetwork = None,
+    json: Json = False,
+) -> None:
+    """Train variants × seeds and compare them. Run again, it does only what is missing."""
+    from ...core.console import console, print_table, say
+    from ...training.experiments.runner import default_folder, run_experiment
+
+    with redirect_stdout(sys.stderr):
+        result = run_experiment(file, out, backend=backend, ray_address=ray_address)
+    report = (out or default_folder(result.name)) / "report.html"
+    if json:
+        print_json(result.model_dump(mode="json") | {"report": str(report)})
+    else:
+        for title, rows in result.tables().items():
+            print_table(console(), f"\n{title}, with intervals over seeds", rows, text_columns=2)
+        say(console(), f"\nThe report is {report}")
+    if result.failures:
+        say(console(stderr=True), f"These runs failed: {', '.join(result.failures)}")
+        raise typer.Exit(1)
+
+
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's or an experiment's.")],
+    json: Json = False,
+) -> None:
+    """Write an HTML report, also while training is going on."""
+    from ...training.experiments.report import write_experiment_report
+    from ...training.experiments.results import RESULTS_FILE
+    from ...training.runs.folder import RunFolder
+    from ...training.runs.report import write_run_report
+
+    is_experiment = (folder / RESULTS_FILE).is_file()
+    path = write_experiment_report(folder) if is_experiment else write_run_report(RunFolder(folder))
+    if json:
+        print_json({"report": str(path)})
+    else:
+        print(path)

@@ -1,0 +1,59 @@
+"""Flags that several commands share."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of tables.")]
+Seed = Annotated[int, typer.Option(help="Decides the openings and how ties are broken.")]
+GameName = Annotated[
+    str | None, typer.Option("--game", help="Such as four_by_four:teams. Default: the model's own.")
+]
+Device = Annotated[str | None, typer.Option(help="For networks: auto, cpu (default), cuda or mps.")]
+OpeningMoves = Annotated[int, typer.Option(help="Random moves that start each game.")]
+
+
+def _allow_networks(names: list[str] | None) -> None:
+    if names:
+        from ...agents import allow_network
+
+        for name in names:
+            allow_network(name)
+
+
+AllowNetwork = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="python:MODULE:FACTORY",
+        callback=_allow_networks,
+        help="Let a model import this network's code.",
+    ),
+]
+SaveGames = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A new JSON Lines file for the games.")
+]
+
+
+@contextmanager
+def kept_games(path: Path | None) -> Iterator[None]:
+    """If play is cut short, say where the finished games are."""
+    had_games = path is not None and path.is_file() and path.stat().st_size > 0
+    try:
+        yield
+    except (ValueError, KeyboardInterrupt) as error:
+        if had_games or path is None or not path.is_file() or not path.stat().st_size:
+            raise
+        kept = f"The games that were finished are in {path}"
+        if isinstance(error, ValueError):
+            raise ValueError(f"{error}. {kept}") from error
+        print(f"Stopped. {kept}", file=sys.stderr)
+        raise
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(document, indent=2))

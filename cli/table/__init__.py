@@ -1,1 +1,0 @@
-"""Games that people play or watch, and their display in the terminal."""

@@ -1,0 +1,1 @@
+"""Plumbing that is about no game: checks, settings, files, threads and the console."""

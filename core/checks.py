@@ -1,0 +1,84 @@
+"""Checks of what users pass in, with errors that name the cause."""
+
+import difflib
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+
+def normalise(name: str) -> str:
+    """A built-in name in its standard spelling."""
+    return name.strip().lower().replace("-", "_").replace("neighbor", "neighbour")
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> ValueError:
+    """The error for a name that is not among `valid`, pointing to the nearest that is."""
+    valid = list(valid)
+    nearest = difflib.get_close_matches(normalise(str(name)), valid, n=1, cutoff=0)
+    hint = f"; did you mean {nearest[0]!r}? Valid: {', '.join(valid)}" if nearest else ""
+    return ValueError(f"unknown {kind} {name!r}{hint}")
+
+
+def check_choice(kind: str, name: object, valid: Iterable[str]) -> str:
+    """The member of `valid` that `name` spells."""
+    valid = list(valid)
+    if not isinstance(name, str) or normalise(name) not in valid:
+        raise unknown(kind, name, valid)
+    return normalise(name)
+
+
+def check_integer(what: str, value: Any, low: int, high: int) -> int:
+    """`value` as an `int` in [low, high]. NumPy integers and 0-d arrays count; booleans do not."""
+    try:
+        number = None if isinstance(value, bool | np.bool_) else operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or not low <= number <= high:
+        raise ValueError(f"{what} must be an integer from {low} to {high:,}, not {value!r}")
+    return number
+
+
+def check_seed(seed: Any) -> int | None:
+    return None if seed is None else check_integer("seed", seed, 0, 2**64 - 1)
+
+
+def check_flag(what: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{what} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def check_seat(what: str, value: Any, seats: int) -> int | None:
+    """A seat number, or None for "random"."""
+    if isinstance(value, str):
+        if normalise(value) != "random":
+            raise ValueError(f"{what} must be a seat number or 'random', not {value!r}")
+        return None
+    return check_integer(what, value, 0, seats - 1)
+
+
+def check_indices(what: str, values: Any, count: int, bound: int) -> np.ndarray:
+    """`values` as a fresh `int64` vector of `count` integers in [0, bound)."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"expected {count} integers, one {what} each, not a ragged list") from None
+    if array.shape != (count,) or (count and array.dtype.kind not in "iu"):
+        raise ValueError(
+            f"expected {count} integers, one {what} each, not {array.dtype} of shape {array.shape}"
+        )
+    indices = array.astype(np.int64, order="C")
+    if count and indices.view(np.uint64).max() >= bound:  # Seen unsigned, negatives are huge.
+        index = int((indices.view(np.uint64) >= bound).argmax())
+        raise ValueError(
+            f"each {what} must be from 0 to {bound - 1}, but at index {index} it is {array[index]}"
+        )
+    return indices
+
+
+def check_format(origin: object, kind: str, version: int, newest: int) -> None:
+    """Refuse what was stored in a later version of a format than this release knows."""
+    if version > newest:
+        raise ValueError(f"{origin} has {kind} format {version}: it needs a newer Fourfold")

@@ -1,0 +1,47 @@
+"""The machine's memory: refusing what cannot fit, and reusing large arrays."""
+
+import os
+import weakref
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+
+def require_memory(what: str, needed: int) -> None:
+    """Refuse to take over half of the memory, since the system may promise more than it has."""
+    limits = []
+    with suppress(AttributeError, ValueError, OSError):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    with suppress(ValueError, OSError):
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    if limits and needed > min(limits) // 2:
+        raise ValueError(
+            f"{what} would take {needed / 1e9:,.1f} GB of memory, and the limit is half of this "
+            f"machine's {min(limits) / 1e9:,.1f} GB"
+        )
+
+
+class Recycler:
+    """Makes `int8` matrices, in the memory of earlier ones that nothing refers to any more.
+
+    The system takes a large array's memory back when it is freed, and getting new pages costs more
+    than filling them.
+    """
+
+    def __init__(self, rows: int, columns: int) -> None:
+        self._shape = rows, columns
+        self._recent: list[tuple[memoryview, weakref.ref[np.ndarray]]] = []
+
+    def __reduce__(self) -> Any:
+        return Recycler, self._shape
+
+    def take(self) -> np.ndarray:
+        memory = next((memory for memory, array in self._recent if array() is None), None)
+        memory = memory or np.empty(self._shape[0] * self._shape[1], np.int8).data
+        # Every view of this array keeps it alive, since it is the last array before the memory.
+        array = np.frombuffer(memory, np.int8)
+        others = [each for each in self._recent if each[0] is not memory]
+        self._recent = [*others[-1:], (memory, weakref.ref(array))]
+        return array.reshape(self._shape)

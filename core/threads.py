@@ -1,0 +1,59 @@
+"""Spreading work over threads, in a way that Ctrl-C can stop."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_worker = threading.local()
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def stop_if_cancelled() -> None:
+    """Call this regularly in long work: Ctrl-C only reaches the main thread."""
+    if (is_cancelled := getattr(_worker, "is_cancelled", None)) and is_cancelled():
+        raise CancelledError
+
+
+@contextmanager
+def cancelled_when(condition: Callable[[], bool]) -> Iterator[None]:
+    """Make long work on this thread raise `CancelledError` once `condition` holds."""
+    before, _worker.is_cancelled = getattr(_worker, "is_cancelled", None), condition
+    try:
+        yield
+    finally:
+        _worker.is_cancelled = before
+
+
+@contextmanager
+def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """Work that is left at the end is cancelled. No thread outlives this, so forking stays safe."""
+    cancelled = threading.Event()
+    pool = ThreadPoolExecutor(
+        threads, initializer=setattr, initargs=(_worker, "is_cancelled", cancelled.is_set)
+    )
+    try:
+        yield pool
+    finally:
+        cancelled.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def map_in_threads(
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> list[Result]:
+    """`function` of each item, in order."""
+    if min(threads, len(items)) <= 1:
+        return [function(item) for item in items]
+    with thread_pool(threads) as pool:
+        return list(pool.map(function, items))

@@ -1,0 +1,75 @@
+"""Random streams for kernels: SplitMix64 (Steele, Lea and Flood, 2014).
+
+A stream is one `uint64`, and each game has its own, so results do not depend on how games are
+batched or spread over threads.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ...core.checks import check_seed
+from ..jit import inline
+
+_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
+_FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
+_SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
+
+
+def make_streams(seed: int | None, count: int, *purpose: int) -> np.ndarray:
+    """`count` independent streams. Another `purpose` gives other streams from the same seed."""
+    sequence = np.random.SeedSequence(check_seed(seed), spawn_key=purpose)
+    return sequence.generate_state(count, np.uint64)
+
+
+def check_streams(streams: np.ndarray, count: int) -> None:
+    if not isinstance(streams, np.ndarray) or streams.shape != (count,) or streams.dtype != "u8":
+        raise ValueError(f"streams must be an array of {count} numbers of type uint64")
+
+
+def streams_of_seeds(seeds: np.ndarray, count: int) -> np.ndarray:
+    """(seeds, count): independent streams for each of many `uint64` seeds."""
+    mix: Any = scramble
+    return mix(mix(seeds)[:, None] + _INCREMENT * np.arange(1, count + 1, dtype=np.uint64))
+
+
+def draw_below(streams: np.ndarray, bound: int) -> np.ndarray:
+    """`random_below` of every stream, for Python."""
+    streams += _INCREMENT
+    mix: Any = scramble
+    return (mix(streams) >> np.uint64(32)).astype(np.int64) * bound >> 32
+
+
+@inline
+def scramble(word: np.uint64) -> np.uint64:
+    """A one-to-one mix in which every bit of `word` affects every bit of the result."""
+    word = (word ^ (word >> np.uint64(30))) * _FIRST_MULTIPLIER
+    word = (word ^ (word >> np.uint64(27))) * _SECOND_MULTIPLIER
+    return word ^ (word >> np.uint64(31))
+
+
+@inline
+def hash_state(state: np.ndarray, salt: int) -> int:
+    """64 well-mixed bits for a state (state_size,)."""
+    key = np.uint64(salt)
+    for word in state:
+        key = scramble(key) ^ np.uint64(word)
+    return int(np.int64(scramble(key)))
+
+
+@inline
+def _draw_32_bits(streams: np.ndarray, index: int) -> np.int64:
+    streams[index] += _INCREMENT
+    return np.int64(scramble(streams[index]) >> np.uint64(32))
+
+
+@inline
+def random_below(streams: np.ndarray, index: int, bound: int) -> int:
+    """The next integer in [0, bound) of stream `index`, for a bound below 2**31."""
+    return int(_draw_32_bits(streams, index) * bound >> 32)
+
+
+@inline
+def random_fraction(streams: np.ndarray, index: int) -> float:
+    """The next number in (0, 1) of stream `index`."""
+    return float(_draw_32_bits(streams, index) + 0.5) / 2.0**32

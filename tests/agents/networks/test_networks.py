@@ -1,0 +1,147 @@
+"""Networks and their files."""
+
+import json
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+
+from fourfold.agents import make_agent
+from fourfold.agents.networks.config import NetworkConfig
+from fourfold.agents.networks.kinds.build import build_network
+from fourfold.agents.networks.kinds.pattern_table import sum_rows
+from fourfold.agents.networks.model_file import copy_halved, load_model, save_model, weights_of
+from fourfold.core.storage import read_arrays, write_arrays
+from fourfold.envs import Positions, get_game
+
+from ...helpers import FIXTURES, random_positions
+from ...reference import GAMES
+
+
+def small_network(name="connect_four", kind="mlp"):
+    game = get_game(name)
+    kind = kind or NetworkConfig.default(game).kind
+    return build_network(game, NetworkConfig(kind=kind, width=8, blocks=2), seed=0)
+
+
+@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("kind", [None, "mlp", "resnet"])
+def test_outputs_fit_the_game_and_survive_a_file(name, kind, tmp_path):
+    network, positions = small_network(name, kind), random_positions(name, 20)
+    logits, values = network.evaluate(positions)
+    game = positions.game
+    assert (logits.shape, values.shape) == ((20, game.actions), (20, game.seats))
+    assert np.allclose(values.sum(axis=1), 0, atol=1e-5)
+    assert np.array_equal(values, np.roll(values, game.sides, axis=1))  # Partners agree.
+
+    save_model(network, tmp_path / "model.safetensors")
+    loaded_logits, loaded_values = load_model(tmp_path).evaluate(positions)
+    assert np.allclose(loaded_logits, logits, atol=1e-6)
+    assert np.allclose(loaded_values, values, atol=1e-6)
+
+
+def test_the_pattern_tables_gradient_matches_finite_differences():
+    rows = torch.randn(8, 4, dtype=torch.float64, requires_grad=True)
+    codes, game = torch.tensor([[0, 4, 8], [0, 5, 0], [1, 4, 4]]), get_game("connect_four")
+
+    def sums(rows):
+        return sum_rows(game, torch.cat([torch.zeros(1, 4), rows]), codes)
+
+    assert torch.allclose(sums(rows)[2], rows[0] + 2 * rows[3])
+    assert torch.autograd.gradcheck(sums, rows)
+
+
+@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("kind", ["pretrained", None, "mlp"])
+def test_a_compiled_network_equals_torchs_in_any_batch(name, kind):
+    positions = random_positions(name, 200)
+    network = make_agent(kind, name).network if kind == "pretrained" else small_network(name, kind)
+    compiled = network.evaluators()()
+    together = np.hstack(compiled(positions))
+    assert np.allclose(
+        together,
+        np.hstack(network.evaluate(positions)),
+        atol=0.02 if kind == "pretrained" else 1e-4,
+    )
+    assert np.array_equal(np.hstack(compiled(positions[::-1]))[::-1], together)  # Remembered.
+    assert np.array_equal(np.hstack(network.evaluators()()(positions[7:8])), together[7:8])
+
+
+def test_building_leaves_torchs_random_state_alone():
+    before = torch.get_rng_state()
+    small_network()
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+@pytest.mark.parametrize("kind", ["patterns", "move_kinds", "mlp", "resnet"])
+def test_stored_models_still_give_their_outputs(kind):
+    network = load_model(FIXTURES / "models_v1" / f"{kind}.safetensors")
+    expected = json.loads((FIXTURES / "models_v1" / "outputs.json").read_text())[kind]
+    position = Positions.after(network.game, expected["moves"])
+    logits, values = network.evaluate(position)
+    assert logits[position.masks() == 1] == pytest.approx(expected["logits"], abs=1e-4)
+    assert values[0] == pytest.approx(expected["values"], abs=1e-4)
+
+
+@pytest.fixture
+def model(tmp_path):
+    save_model(small_network(), tmp_path / "model.safetensors")
+    return tmp_path / "model.safetensors"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda content: b"",
+        lambda content: b"not a model at all",
+        lambda content: content[:-10],
+        lambda content: content[:-10] + bytes([content[-10] ^ 1]) + content[-9:],
+        lambda content: content.replace(b'\\"width\\": 8', b'\\"width\\": 9'),
+        lambda content: content.replace(b'\\"version\\"', b'\\"versiom\\"'),
+    ],
+)
+def test_a_damaged_model_is_refused(model, damage):
+    model.write_bytes(damage(model.read_bytes()))
+    with pytest.raises(ValueError, match="damaged"):
+        make_agent(model)
+
+
+def test_a_halved_model_loads_at_full_size(model, tmp_path):
+    copy_halved(model, tmp_path / "half.safetensors")
+    whole, half = (weights_of(load_model(each)) for each in (model, tmp_path / "half.safetensors"))
+    assert (tmp_path / "half.safetensors").stat().st_size < 0.65 * model.stat().st_size
+    for name, weights in whole.items():
+        assert half[name].dtype == np.float32
+        assert np.allclose(half[name], weights, rtol=1e-3, atol=1e-7)
+
+
+def test_other_files_are_refused(model):
+    header, weights = read_arrays(model, "model", 1)
+    del header["crc32"], header["version"]
+    write_arrays(model, "model", 2, header, weights)
+    with pytest.raises(ValueError, match="newer Fourfold"):
+        load_model(model)
+    write_arrays(model, "model", 1, header, {name: w * np.nan for name, w in weights.items()})
+    with pytest.raises(ValueError, match="not all finite"):
+        load_model(model)
+    safetensors.numpy.save_file(weights_of(small_network()), model)
+    with pytest.raises(ValueError, match="not a Fourfold model"):
+        load_model(model)
+
+
+def test_a_model_plays_only_its_own_game(model):
+    assert make_agent(str(model)).game.name == "connect_four"
+    with pytest.raises(ValueError, match="is for connect_four, and cannot play four_by_four:duel"):
+        make_agent(str(model), "four_by_four")
+
+
+def test_paths_are_taken_as_typed_and_built_in_names_win(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("random", "My-Run@home", "minimax"):
+        (tmp_path / folder).mkdir()
+        save_model(small_network(), tmp_path / folder / "model.safetensors")
+    assert not hasattr(make_agent("random", "connect_four"), "network")
+    assert make_agent("./random").simulations == 0
+    assert make_agent("My-Run@home").simulations == 0
+    assert make_agent("My-Run@home@20").simulations == 20

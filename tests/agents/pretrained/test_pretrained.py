@@ -1,0 +1,84 @@
+"""The shipped networks, and networks in other runtimes."""
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+
+from fourfold.agents import make_agent
+from fourfold.agents.networks.config import NetworkConfig
+from fourfold.agents.networks.kinds.build import build_network
+from fourfold.agents.networks.model_file import read_model, save_model
+from fourfold.agents.onnx_export import network_inputs
+from fourfold.agents.pretrained import pretrained_file
+from fourfold.cli.main import run
+from fourfold.core.settings import flatten
+from fourfold.envs import get_game
+from fourfold.training import evaluate, load_config
+from fourfold.training.config_files import settings_of
+
+from ...helpers import random_positions
+from ...reference import GAMES
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_each_beats_a_baseline(name):
+    baseline = "minimax:2" if get_game(name).sides == 2 else "minimax:1"
+    match = evaluate("pretrained", baseline, name, games=120)
+    assert match.interval[0] > match.par
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_each_is_small_and_was_made_by_its_shipped_config(name):
+    file = pretrained_file(get_game(name))
+    header, config = read_model(file)[0], load_config(f"{file.stem}_pretrained")
+    assert file.stat().st_size < 10_000_000
+    assert (header["game"], header["env"]) == (name, get_game(name).env_name)
+    assert header["training"]["seconds"] == pytest.approx(60 * config.minutes, rel=0.05)
+    recorded, shipped = flatten(header["training"]["config"]), settings_of(config)
+    for key in shipped.keys() & recorded.keys():
+        assert key.startswith(("evaluation.", "precision")) or recorded[key] == shipped[key], key
+
+
+def test_the_name_wins_over_a_folder_and_needs_a_game(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pretrained").mkdir()
+    assert make_agent(" PreTrained@5", "four_by_four:teams+one_point_per_move").simulations == 5
+    with pytest.raises(ValueError, match="name the game"):
+        make_agent("pretrained")
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("connect_four", None), ("four_by_four:teams", None), ("four_by_four:duel", "resnet")],
+)
+def test_onnxruntime_gives_torchs_outputs(name, kind, tmp_path):
+    model, file = "pretrained", tmp_path / "net.onnx"
+    if kind:
+        model = str(tmp_path / "model.safetensors")
+        save_model(
+            build_network(get_game(name), NetworkConfig(kind=kind, width=8, blocks=1), 0), model
+        )
+    assert run(["export", model, "--game", name, "--onnx", str(file)]) == 0
+    session, agent = onnxruntime.InferenceSession(file), make_agent(model, name)
+    assert session.get_modelmeta().custom_metadata_map["game"] == name
+    assert torch.__path__[0].encode() not in file.read_bytes()
+    for count in (1, 37):
+        positions = random_positions(name, count, seed=1)
+        outputs = session.run(["logits", "values"], network_inputs(agent, positions.observations()))
+        assert np.allclose(
+            np.hstack(outputs), np.hstack(agent.network.evaluate(positions)), atol=1e-3
+        )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("minimax:2 --onnx a.onnx", "not a network"),
+        ("pretrained@8 --onnx a.onnx", "leave out the @"),
+        ("pretrained --onnx model.safetensors", ".onnx"),
+    ],
+)
+def test_export_refuses_what_it_cannot_write(arguments, cause, capsys):
+    assert run(["export", "--game", "connect_four", *arguments.split()]) == 2
+    assert cause in capsys.readouterr().err

@@ -1,0 +1,103 @@
+"""Gumbel search with stand-in networks whose right answers are known."""
+
+import numpy as np
+import pytest
+
+from fourfold.agents.search.gumbel import GumbelSearch
+from fourfold.envs import Positions, get_game
+from fourfold.envs.kernels.randomness import make_streams
+
+from ...helpers import random_positions
+from ...reference import GAMES
+from ..endgames import endgames, paranoid_value
+
+
+def ignorant(positions):
+    return np.zeros((len(positions), positions.game.actions)), np.zeros(positions.totals().shape)
+
+
+def search(evaluate, positions, simulations, children=16, explore=False, value_scale=0.2):
+    searcher = GumbelSearch(
+        positions.game,
+        len(positions),
+        simulations,
+        children=children,
+        value_scale=value_scale,
+        explore=explore,
+    )
+    return searcher.run(evaluate, positions, positions.masks(), make_streams(0, len(positions)))
+
+
+@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("illegal_logit", [1000, np.nan])
+def test_illegal_moves_are_masked_at_every_node(name, illegal_logit):
+    def loves_illegal_moves(positions):
+        # Raises if a pawn floats, is next to its colour or was never in a reserve.
+        Positions.from_observations(positions.game, positions.observations())
+        return np.where(positions.masks(), 0, illegal_logit), ignorant(positions)[1]
+
+    positions = random_positions(name, 60)
+    found = search(loves_illegal_moves, positions, 40, explore=True)
+    rows, slots = np.nonzero(found.candidates >= 0)
+    assert positions.masks()[rows, found.candidates[rows, slots]].all()
+    assert np.allclose(found.policy.sum(axis=1), 1)
+    positions.play(found.actions)
+
+
+@pytest.mark.parametrize(
+    ("name", "left"), [("connect_four", 7), ("four_by_four:duel", 2), ("four_by_four:teams", 2)]
+)
+def test_enough_simulations_prove_the_exact_result(name, left):
+    def reward(finished, seat):
+        return finished.rewards()[seat]
+
+    for reference, position in endgames(name, 6, left):
+        found, mover = search(ignorant, position, 50_000, 64, value_scale=1e-4), reference.player
+        exact = paranoid_value(reference, mover, reward)
+        assert found.values[0, mover] == exact
+        assert paranoid_value(reference.after(found.actions[0]), mover, reward) == exact
+
+
+@pytest.mark.parametrize("name", GAMES[1:])
+def test_each_seat_maximises_its_own_value(name):
+    def counts_points(positions):
+        order = (
+            positions.players[:, None] + np.arange(positions.game.seats)
+        ) % positions.game.seats
+        return ignorant(positions)[0], np.take_along_axis(positions.totals(), order, 1) / 4
+
+    game = get_game(name)
+    for first in range(game.seats):
+        position = Positions.after(game, "Ra1 Gb1 Bc1 Re1", first)
+        found = search(counts_points, position, 256, children=256)
+        assert game.format_move(found.actions[0]) == "Yd1"
+        assert found.values[0, position.players[0]] == found.values[0].max() > 0
+
+
+def test_exploration_samples_the_prior_when_values_say_nothing():
+    prior = np.array([0.4, 0.25, 0.15, 0.1, 0.05, 0.03, 0.02])
+
+    def opinionated(positions):
+        return np.tile(np.log(prior), (len(positions), 1)), ignorant(positions)[1]
+
+    found = search(opinionated, Positions.start(get_game("connect_four"), 5000), 8, explore=True)
+    assert np.bincount(found.actions) / 5000 == pytest.approx(prior, abs=0.025)
+    assert np.allclose(found.policy, prior[found.candidates])
+
+
+def test_one_batched_call_for_each_simulation():
+    batches = []
+
+    def counting(positions):
+        batches.append(len(positions))
+        return ignorant(positions)
+
+    search(counting, Positions.start(get_game("four_by_four"), 10), 32)
+    assert batches == [10] * 33
+
+
+def test_a_network_with_the_wrong_shape_never_reaches_a_kernel():
+    with pytest.raises(ValueError, match=r"logits of shape \(1, 3\), not \(1, 7\)"):
+        search(
+            lambda _: (np.zeros((1, 3)), np.zeros((1, 2))), random_positions("connect_four", 1), 4
+        )

@@ -1,0 +1,142 @@
+"""What the browser board's server answers and refuses."""
+
+import http.client
+import json
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from fourfold.cli.main import run
+from fourfold.cli.sitting import Sitting
+from fourfold.cli.web import roster
+from fourfold.envs import get_game
+
+from ...helpers import FIXTURES
+from .serving import serving
+
+START = {"game": "connect_four"}
+
+
+@pytest.fixture(scope="module")
+def port(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("served")
+    for name in ("named.safetensors", "other.safetensors"):
+        shutil.copy(FIXTURES / "models_v1" / "patterns.safetensors", folder / name)
+    with serving("--against", "named.safetensors@8", cwd=folder) as port:
+        yield port
+
+
+@pytest.fixture
+def ask(port):
+    def request(route, body=None, **headers):
+        connection = http.client.HTTPConnection("127.0.0.1", port, timeout=300)
+        content = json.dumps(body) if isinstance(body, dict) else body
+        headers = {"Content-Type": "application/json"} | headers
+        try:
+            connection.request("GET" if body is None else "POST", f"/api/{route}", content, headers)
+            response = connection.getresponse()
+            return response.status, json.loads(response.read())
+        finally:
+            connection.close()
+
+    return request
+
+
+def test_foreign_hosts_and_origins_are_refused(ask, port):
+    assert ask("setup", Host=f"localhost:{port}", Origin=f"http://localhost:{port}")[0] == 200
+    for host in ("example.test", f"example.test:{port}", f"127.0.0.1.example.test:{port}", ""):
+        assert ask("setup", Host=host)[0] == 403
+    for origin in ("http://example.test", "null", f"http://127.0.0.1:{port + 1}"):
+        assert ask("position", START, Origin=origin)[0] == 403
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "reason"),
+    [
+        ("position", b"{", "JSON"),
+        ("position", b"[" * 4000, "body"),
+        ("position", {}, "game"),
+        ("position", {"game": "chess\ud800"}, "game"),
+        ("position", START | {"first_player": 2}, "first_player"),
+        ("position", START | {"moves": 44}, "moves"),
+        ("position", START | {"moves": "1" * 5000}, "4,096 bytes"),
+        ("move", START | {"moves": "111111", "move": "1"}, "column 1 is full"),
+        ("move", {"game": "four_by_four", "moves": "Ra1", "move": "rb1"}, "a1 next door is red"),
+        ("reply", START | {"moves": "1212121", "agent": "random"}, "over"),
+        ("reply", START | {"agent": "other.safetensors"}, "neither"),
+        ("reply", START | {"agent": "named.safetensors@9"}, "neither"),
+        ("reply", START | {"agent": "python:os:getcwd"}, "neither"),
+        ("reply", START | {"agent": "./random"}, "neither"),
+        ("reply", {"game": "four_by_four", "agent": "named.safetensors@8"}, "neither"),
+        ("reply", START | {"agent": "minimax:13"}, "12"),
+        ("reply", START | {"agent": "paranoid:5.1s"}, "5 seconds"),
+        ("reply", START | {"agent": "mcts:100001"}, "playouts"),
+        ("reply", START | {"agent": "pretrained@5001"}, "simulations"),
+        ("analysis", START | {"network": "other.safetensors"}, "neither"),
+        ("analysis", START | {"network": "random"}, "not a network"),
+        ("analysis", START | {"network": "pretrained", "simulations": 5001}, "simulations"),
+        ("analysis", START | {"network": "pretrained", "shown": 1}, "0 moves"),
+        ("verdict", {"game": "four_by_four", "move": "Ra1"}, "no exact solver"),
+        ("record", START | {"players": ["a"]}, "2 seats"),
+        ("games", b"\n", "no game"),
+        ("games", b"4453", "line 1"),
+    ],
+)
+def test_bad_requests_get_their_reason(ask, route, body, reason):
+    status, answer = ask(route, body)
+    assert 400 <= status < 500
+    assert reason in answer["detail"]
+
+
+def test_a_request_must_state_its_size(ask):
+    assert ask("position", b"0\r\n\r\n", **{"Transfer-Encoding": "chunked"})[0] == 411
+
+
+def test_every_offered_agent_moves(ask):
+    games = {game["name"]: game for game in ask("setup")[1]["games"]}
+    assert games["connect_four"]["agents"][:2] == ["named.safetensors@8", "pretrained"]
+    for agent in games["connect_four"]["agents"]:
+        status, view = ask("reply", START | {"moves": "445566", "agent": agent})
+        assert (status, len(view["moves"])) == (200, 7)
+
+
+def test_the_analysis_gives_values_in_seat_order(ask):
+    request = START | {"moves": "44553", "network": "pretrained", "simulations": 50, "shown": 2}
+    thoughts = ask("analysis", request)[1]
+    assert sum(move["policy"] for move in thoughts["moves"]) == pytest.approx(1, abs=1e-4)
+    assert sum(move["visits"] for move in thoughts["moves"]) == 50
+    assert len(thoughts["shares"]) == 6
+    assert thoughts["shares"][5][0] > 0.9  # The first player has three with both ends open.
+
+
+def test_the_solver_gives_verdicts_and_never_holds_up_play(ask):
+    verdicts = [ask("verdict", START | {"moves": "445566", "move": move})[1] for move in "37"]
+    assert verdicts == [{"verdict": "win"}] * 2
+    with ThreadPoolExecutor() as pool:
+        hard = pool.submit(ask, "verdict", START | {"move": "1"})
+        time.sleep(0.1)
+        assert ask("move", START | {"move": "4"})[1]["moves"] == ["4"]
+        assert hard.result() == (200, {"verdict": None})
+
+
+def test_files_open_as_windows_saves_them(ask):
+    text = (FIXTURES / "games_v1.jsonl").read_text()
+    assert ask("games", text.replace("\n", "\r\n").encode("utf-16")) == ask("games", text.encode())
+    assert len(ask("games", text.encode())[1]["games"]) == len(text.splitlines())
+
+
+def test_thinking_has_a_time_limit(monkeypatch):
+    monkeypatch.setattr(roster, "THINKING_SECONDS", 0.05)
+    game = get_game("four_by_four")
+    with (
+        pytest.raises(TimeoutError, match=r"minimax:12 needs more than the limit of 0\.05"),
+        roster.Roster(game, []).player("minimax:12", game) as player,
+    ):
+        Sitting(game).let_move(player, 0)
+
+
+def test_a_port_in_use_gets_one_line(port, capsys):
+    assert run(["play", "--web", "--against", "random", "--port", str(port)]) == 2
+    assert "choose another --port" in capsys.readouterr().err

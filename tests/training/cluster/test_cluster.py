@@ -1,0 +1,136 @@
+"""Training and experiments on a cluster of two nodes."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from fourfold.cli.main import run
+from fourfold.training import evaluate, load_config, resume, run_experiment, train
+from fourfold.training.cluster.connection import connected
+from fourfold.training.runs.folder import RunFolder
+
+from ...helpers import TINY, TINY_WORDS
+from .conftest import ADDRESS, actors_on, wait_until
+
+ON_CLUSTER = {"backend": "ray", "ray_address": ADDRESS}
+
+
+def test_a_local_ray_starts_by_itself(tmp_path):
+    words = [*TINY_WORDS, "backend=ray", "actors=1", "max_staleness=0"]
+    assert run(["train", "connect_four", *words, "--out", str(tmp_path)]) == 0
+    assert [line["staleness"] for line in RunFolder(tmp_path).read_metrics()] == [0] * 4
+
+
+def test_training_survives_a_killed_actor_and_a_lost_node(cluster, add_node, tmp_path):
+    node, lines, killed = add_node(), [], {}
+
+    class Enough(Exception):
+        pass
+
+    def break_things(metrics):
+        lines.append(metrics)
+        actors = [] if "node" in killed else actors_on(node)
+        if not killed and metrics["actors"] == 2:
+            os.kill(actors[0], signal.SIGKILL)
+            killed["actor"], killed["at"] = actors[0], metrics["iteration"]
+        elif (
+            len(killed) == 2 and metrics["iteration"] > killed["at"] + 3 and metrics["actors"] == 2
+        ):
+            assert actors != [killed["actor"]]  # Ray has restarted it, and it plays again.
+            cluster.remove_node(node, allow_graceful=False)
+            killed["node"] = metrics["iteration"]
+        elif metrics["iteration"] == killed.get("node", -99) + 25:
+            raise Enough
+
+    settings = {"iterations": 1000, "network.width": 32, "selfplay.games": 256}
+    settings |= {"selfplay.moves": 16, "selfplay.simulations": 8, "learner.batch_size": 256}
+    config = load_config("connect_four", ON_CLUSTER | settings | {"evaluation.games": 0})
+    with pytest.raises(Enough):
+        train(config, tmp_path, callback=break_things)
+    assert (lines[-1]["actors"], lines[-1]["games"] > lines[-10]["games"]) == (1, True)
+    assert max(line["staleness"] for line in lines) <= config.max_staleness
+    trained, untrained = (
+        evaluate(agent, "heuristic", "connect_four") for agent in (tmp_path, "untrained")
+    )
+    assert trained.interval[0] > untrained.interval[1] + 0.2
+
+
+def test_ppo_plays_its_pool_and_runs_change_backend(add_node, tmp_path):
+    add_node()
+    pool = {"opponents.pool": 2, "opponents.snapshot_every": 1, "opponents.pool_size": 2}
+    with connected(ADDRESS):
+        for game, own in (
+            ("four_by_four:teams", {"algorithm": "ppo", "selfplay.games": 40} | pool),
+            ("four_by_four:good_neighbour", {}),
+        ):
+            folder = train(load_config(game, TINY | own), tmp_path / game[-5:]).folder
+            resume(folder, ON_CLUSTER | {"iterations": 10, "actors": 2})
+            resume(folder, {"backend": "local", "iterations": 12})
+            lines = RunFolder(folder).read_metrics()
+            assert ["staleness" in line for line in lines] == [False] * 4 + [True] * 6 + [False] * 2
+            assert lines[9]["games"] > lines[3]["games"]
+            assert ("score_against_pool" in lines[9]) == bool(own)
+
+
+def test_a_killed_driver_resumes(cluster, tmp_path):
+    words = [word for word in TINY_WORDS if not word.startswith("iterations")]
+    words += ["iterations=100000", "checkpoint_seconds=0", "backend=ray", f"ray_address={ADDRESS}"]
+    command = [sys.executable, "-m", "fourfold.cli", "train", "connect_four", "--out", tmp_path]
+    folder = RunFolder(tmp_path)
+    with subprocess.Popen([*command, *words, "actors=1"]) as driver:
+        try:
+            wait_until(lambda: len(folder.read_metrics()) > 5 or driver.poll() is not None)
+        finally:
+            driver.kill()
+    before = folder.read_metrics()
+    resume(tmp_path, {"iterations": len(before) + 3})
+    after = folder.read_metrics()
+    assert [line["iteration"] for line in after] == list(range(1, len(before) + 4))
+    assert after[:4] == before[:4]
+
+
+def test_an_experiments_runs_come_back_to_the_driver(add_node, tmp_path):
+    add_node()
+    start = train(load_config("connect_four", TINY), tmp_path / "start")
+    lines = [f"{key} = {json.dumps(value)}" for key, value in (TINY | {"threads": 1}).items()]
+    lines += [
+        'game = "connect_four"',
+        "seeds = 1",
+        'comparison = {baselines = ["random"], games = 4}',
+    ]
+    lines += [
+        f'variants.onward.start_from = "{start}"',
+        "variants.wild.learner.learning_rate = 1000",
+    ]
+    lines += ["variants.wild.learner.weight_decay = 1", "variants.wild.iterations = 50"]
+    (tmp_path / "idea.toml").write_text("\n".join(lines))
+    result = run_experiment(tmp_path / "idea.toml", tmp_path / "out", **ON_CLUSTER)
+    assert "no longer finite" in result.failures["wild/seed-0"]
+    assert [score.variant for score in result.against_baselines] == ["onward"]
+    onward = RunFolder(tmp_path / "out/onward/seed-0")
+    assert (onward.read_config().start_from, len(onward.read_metrics())) == (str(start), 4)
+    assert resume(onward.path, {"iterations": 5}).iterations == 5
+
+
+def test_a_node_with_another_version_is_named(add_node, monkeypatch, tmp_path):
+    (tmp_path / "fourfold-9.9.dist-info").mkdir()
+    (tmp_path / "fourfold-9.9.dist-info/METADATA").write_text("Name: fourfold\nVersion: 9.9\n")
+    monkeypatch.chdir(tmp_path.parent)  # Ray shows its workers the folder that the driver is in.
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    add_node()
+    with pytest.raises(ValueError, match=r"node 127\.0\.0\.1 has Fourfold 9\.9, but the driver"):
+        train(load_config("connect_four", TINY | ON_CLUSTER), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_an_address_where_ray_does_not_answer_is_refused(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("fourfold.training.cluster.connection.PATIENCE_SECONDS", 3)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        words = ["backend=ray", f"ray_address=127.0.0.1:{silent.getsockname()[1]}"]
+        assert run(["train", "connect_four", *words, "--out", str(tmp_path / "run")]) == 2
+    assert "no Ray cluster answers at 127.0.0.1" in capsys.readouterr().err

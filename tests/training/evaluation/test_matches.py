@@ -1,0 +1,161 @@
+"""Matches, and the interval around their score."""
+
+import numpy as np
+import pytest
+
+from fourfold.agents.base import AgentError
+from fourfold.envs import get_game
+from fourfold.training import evaluate
+from fourfold.training.evaluation.arena import random_openings
+from fourfold.training.evaluation.statistics import share_interval
+
+from ...reference import GAMES, reference_for
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_a_match_adds_up_to_its_games_replayed_by_the_literal_rules(name):
+    played = []
+    result = evaluate("minimax:1", "random", name, games=11, on_game=played.append)
+    sides = get_game(name).sides
+    assert result.games == len(played) == 12
+
+    shares, margins, sides_by_opening = {}, [], {}
+    for game in played:
+        reference = reference_for(name)
+        for move in game.actions:
+            reference.play(move)
+        assert reference.over
+        (side,) = (
+            side for side in reference.sides if all(game.players[s] != "random" for s in side)
+        )
+        share = (reference.rewards()[side[0]] * (sides - 1) + 1) / sides
+        for seat in side:
+            shares.setdefault(seat, []).append(share)
+        totals = reference.totals()
+        margins.append(totals[side[0]] - max(t for s, t in enumerate(totals) if s not in side))
+        sides_by_opening.setdefault(tuple(game.actions[:4]), []).append(side)
+
+    assert all(sorted(each) == list(reference.sides) for each in sides_by_opening.values())
+    assert result.by_seat == pytest.approx([np.mean(shares[seat]) for seat in sorted(shares)])
+    flat = np.array([shares[side] for side in range(sides)])
+    assert result.score == pytest.approx(flat.mean())
+    assert (result.wins, result.losses) == ((flat == 1).sum(), (flat == 0).sum())
+    assert result.wins + result.draws + result.losses == 12
+    assert result.mean_margin == (None if name == "connect_four" else np.mean(margins))
+    assert result.interval[0] <= result.score <= result.interval[1]
+
+
+def test_beside_a_partner_the_agent_plays_each_opening_from_every_seat():
+    played = []
+    result = evaluate(
+        "minimax:1", "heuristic", "four_by_four:teams", 30, partner="random", on_game=played.append
+    )
+    assert (result.games, result.partner) == (32, "random")
+    shares, seats_by_opening = {}, {}
+    for game in played:
+        seat = game.players.index("minimax:1")
+        assert np.roll(game.players, -seat).tolist()[1:] == ["heuristic", "random", "heuristic"]
+        shares.setdefault(seat, []).append((game.rewards[seat] + 1) / 2)
+        seats_by_opening.setdefault(tuple(game.actions[:4]), []).append(seat)
+    assert [sorted(seats) for seats in seats_by_opening.values()] == [[0, 1, 2, 3]] * 8
+    assert result.by_seat == tuple(np.mean(shares[seat]) for seat in range(4))
+
+
+def test_the_seed_decides_everything():
+    first, again, other = (evaluate("random", "random", "connect_four", 200, s) for s in (1, 1, 2))
+    assert first == again != other
+
+
+class Leftmost:
+    def act(self, observation):
+        return observation["action_mask"].argmax()
+
+
+def test_repeated_games_are_counted_once_and_ties_differ_from_game_to_game():
+    same = evaluate(Leftmost(), Leftmost(), "connect_four", games=20, opening_moves=0)
+    assert (same.agent, same.distinct_games, same.by_seat, same.score) == (
+        "Leftmost",
+        1,
+        (1, 0),
+        0.5,
+    )
+    varied = evaluate("minimax:1", "minimax:1", "four_by_four", games=20, opening_moves=0)
+    assert varied.distinct_games == 20
+
+
+def test_the_interval_respects_the_pairing():
+    # Each opening is won by one side whoever plays it, which says much more than coin flips do.
+    result = evaluate(Leftmost(), Leftmost(), "connect_four", games=400)
+    low, high = result.interval
+    assert 0 < high - low < 0.25 * 2 * 1.96 * np.sqrt(0.25 / 400)
+
+
+@pytest.mark.parametrize("rounds", [10, 200])
+@pytest.mark.parametrize(
+    "chances", [(0.25, 0.5, 0.25), (0.5, 0, 0.5), (0.01, 0.09, 0.9), (0, 0.02, 0.98)]
+)
+def test_the_interval_covers_the_true_score(rounds, chances):
+    samples = np.random.default_rng(0).choice([0, 0.5, 1], (2000, rounds), p=chances)
+    low, high = np.array([share_interval(sample) for sample in samples]).T
+    truth = np.dot(chances, [0, 0.5, 1])
+    assert np.mean((low <= truth) & (truth <= high)) >= 0.93
+    if rounds == 200 and truth == 0.5:
+        assert np.mean(high - low) == pytest.approx(2 * 1.96 * samples.mean(axis=1).std(), rel=0.1)
+
+
+class Seeded:
+    def __init__(self):
+        self.resets = 0
+
+    def reset(self, seed):
+        self.random = np.random.default_rng(seed)
+        self.resets += 1
+
+    def act(self, observation):
+        return self.random.choice(np.flatnonzero(observation["action_mask"]))
+
+
+def test_a_users_agent_is_reset_for_each_game():
+    agent = Seeded()
+    first, again = (evaluate(agent, "random", "connect_four", games=10) for _ in range(2))
+    assert first == again
+    assert (agent.resets, first.distinct_games) == (20, 10)
+
+
+@pytest.mark.parametrize(
+    ("act", "message"),
+    [
+        (lambda _: 0, r"Broken played the illegal move 1 \(column 1 is full\) after \d+"),
+        (lambda _: 1 / 0, r"Broken raised ZeroDivisionError.* after \d{4}"),
+        (lambda _: 2.0, r"Broken gave no action .*not 2.0.* after \d{4}"),
+    ],
+)
+def test_a_failing_agent_is_named_with_the_position(act, message):
+    broken = type("Broken", (), {"act": staticmethod(act)})()
+    with pytest.raises(AgentError, match=message):
+        evaluate(broken, "minimax:2", "connect_four", games=20)
+
+
+def test_long_openings_never_finish_the_game():
+    for opening in random_openings(get_game("connect_four"), 50, 21, seed=0):
+        reference = reference_for("connect_four")
+        for move in opening:
+            reference.play(move)
+            assert not reference.over
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"games": 0}, "games must be"),
+        ({"games": 10**7}, "games must be"),
+        ({"seed": -1}, "seed must be"),
+        ({"opening_moves": 22}, "opening moves must be an integer from 0 to 21"),
+        ({"partner": "random"}, "has no partners"),
+        ({"game": None}, "name the game"),
+        ({"opponent": object()}, "neither an agent's name nor"),
+    ],
+)
+def test_bad_arguments(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        evaluate(**{"agent": "random", "opponent": "random", "game": "connect_four"} | arguments)

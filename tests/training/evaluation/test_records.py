@@ -1,0 +1,54 @@
+"""Saved games."""
+
+import numpy as np
+import pytest
+
+from fourfold.training import evaluate, read_games
+
+from ...helpers import FIXTURES
+from ...reference import GAMES, reference_for
+
+STORED = FIXTURES / "games_v1.jsonl"
+
+
+@pytest.mark.parametrize("name", [*GAMES, "four_by_four:teams+one_point_per_move"])
+def test_saved_games_read_back_and_replay_by_the_literal_rules(name, tmp_path):
+    played = []
+    evaluate("heuristic", "random", name, 2, save_games=tmp_path / "a" / "b", on_game=played.append)
+    assert read_games(tmp_path / "a" / "b") == played
+    record, reference = played[0], reference_for(name)
+    observations = record.replay().observations(0)
+    for observation, action in zip(observations[:-1], record.actions, strict=True):
+        assert np.array_equal(observation, reference.observation(0))
+        reference.play(action)
+    assert np.array_equal(observations[-1], reference.observation(0))
+    assert (record.game, list(record.totals)) == (name, reference.totals())
+    assert record.rewards == pytest.approx(reference.rewards())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_stored_games_still_open(encoding, tmp_path):
+    (tmp_path / "games").write_bytes(STORED.read_text().replace("\n", "\r\n\r\n").encode(encoding))
+    first, second = read_games(tmp_path / "games")
+    assert (first.moves, first.first_player, first.players) == ("1212121", 1, ("random", "mine"))
+    assert first.replay().rewards()[-1].tolist() == list(first.rewards) == [-1, 1]
+    assert second.game == "four_by_four:teams"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 2', "newer Fourfold"),
+        ('"version": 1, ', "", "not a game record"),
+        ("}", "", "not whole JSON"),
+        ('"moves": "1212121"', '"moves": 1', "moves: Input should be a valid string"),
+        ("1212121", "1111111", "move 7: .*column 1 is full"),
+        ("1212121", "121212", "do not lead to its totals"),
+        ('"first_player": 1', '"first_player": 2', "first_player must be"),
+        ("connect_four", "chess", "unknown game"),
+    ],
+)
+def test_a_damaged_record_is_reported_with_its_line(old, new, message, tmp_path):
+    (tmp_path / "games").write_text("\n" + STORED.read_text().replace(old, new, 1))
+    with pytest.raises(ValueError, match=f"line 2: .*{message}"):
+        read_games(tmp_path / "games")

@@ -1,0 +1,168 @@
+"""Experiments and their reports."""
+
+import html
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.stats
+
+from fourfold.cli.main import run
+from fourfold.training import evaluate, run_experiment
+from fourfold.training.config_files import shipped_files
+from fourfold.training.evaluation.statistics import seed_interval
+from fourfold.training.experiments.comparison import SEED_OFFSET
+from fourfold.training.experiments.plan import read_plan
+from fourfold.training.experiments.results import ExperimentResult
+from fourfold.training.runs.folder import RunFolder
+
+from ...helpers import FIXTURES, TINY
+
+ODD_NAME = "../<script>$\\ppo$"
+SHARED = "".join(f"{key} = {value!r}\n" for key, value in TINY.items() if key != "threads")
+TEXT = f"""game = "connect_four"\nseeds = [3, 5]\n{SHARED}
+[comparison]\nbaselines = ["random"]\ngames = 20
+[variants.Search]
+[variants.'{ODD_NAME}']\nalgorithm = "ppo"
+"""
+
+
+class FailsOnce:
+    """It fails in the first process that plays it."""
+
+    def __init__(self, game, seed):
+        self.seed = seed
+
+    def act(self, observation):
+        if self.seed == 5 and not Path("failed").exists():
+            Path("failed").touch()
+            raise RuntimeError("no more")
+        return observation["action_mask"].argmax()
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_an_experiment_survives_a_failed_run_and_then_finishes_only_what_is_missing(
+    tmp_path, capsys
+):
+    file, out = tmp_path / "idea.toml", tmp_path / "runs" / "idea"
+    file.write_text(f"{TEXT}evaluation.opponent = 'python:{__name__}:FailsOnce'\n")
+    assert run(["experiment", "idea.toml", "--json"]) == 1
+    found = json.loads(capsys.readouterr().out)
+    assert list(found["failures"]) == ["script-ppo/seed-5"]
+    assert "no more" in found["failures"]["script-ppo/seed-5"]
+    assert [list(each["by_seed"]) for each in found["against_baselines"]] == [["3", "5"], ["3"]]
+    assert found["against_baselines"][1]["interval"] is None
+
+    written = {path: path.stat().st_mtime_ns for path in out.glob("*/seed-3/*")}
+    result = run_experiment(file)
+    assert "1 of 4 runs to train" in capsys.readouterr().err
+    assert written == {path: path.stat().st_mtime_ns for path in written}
+    assert (result.failures, ExperimentResult.read(out)) == ({}, result)
+    first, second = result.against_each_other
+    assert (
+        (first.variant, first.opponent) == (second.opponent, second.variant) == ("Search", ODD_NAME)
+    )
+    match = evaluate(
+        out / "search/seed-5", out / "script-ppo/seed-5", games=20, seed=SEED_OFFSET + 5
+    )
+    assert first.by_seed[5] == match.score
+    page = (out / "report.html").read_text()
+    assert "<script" not in page
+    assert f"<td>{html.escape(ODD_NAME)}</td>" in page
+    assert 'alt="Clip fraction"' in page
+
+    file.write_text(TEXT.replace("iterations = 4", "iterations = 5"))
+    with pytest.raises(ValueError, match="was started with iterations = 4, not 5"):
+        run_experiment(file)
+    assert ExperimentResult.read(out) == result
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_stopping_an_experiment_saves_and_stops_its_runs(number, tmp_path):
+    (tmp_path / "long.toml").write_text(TEXT.replace("iterations = 4", "minutes = 10"))
+    folder = RunFolder(tmp_path / "runs/long/search/seed-3")
+    command = [sys.executable, "-m", "fourfold.cli", "experiment", "long.toml"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            while not folder.read_metrics():
+                assert process.poll() is None, process.stderr.read()
+                time.sleep(0.05)
+            process.send_signal(number)
+            errors = process.communicate(timeout=120)[1]
+        finally:
+            process.kill()
+    assert ("Run the same command" in errors) == (number == signal.SIGINT)
+    deadline = time.monotonic() + 120
+    while "It was stopped" not in (folder.path / "log.txt").read_text():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert folder.checkpoints.read()[0].iteration == len(folder.read_metrics())
+
+
+def test_the_interval_over_seeds_is_students():
+    scores = np.array([0.52, 0.61, 0.55])
+    assert seed_interval(scores) == pytest.approx(
+        scipy.stats.ttest_1samp(scores, 0).confidence_interval()
+    )
+
+
+@pytest.mark.parametrize("name", shipped_files("experiments"))
+def test_shipped_experiments_are_valid(name):
+    plan = read_plan(name.upper())
+    assert len({each.config.model_dump_json() for each in plan.variants}) == len(plan.variants) > 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_stored_experiment_opens_however_it_was_saved(encoding, tmp_path):
+    folder = shutil.copytree(FIXTURES / "experiment_v1", tmp_path / "stored")
+    text = (folder / "idea.toml").read_text().replace("seeds", "Seeds").replace("\n", "\r\n")
+    (tmp_path / "idea.toml").write_bytes(text.encode(encoding))
+    plan = read_plan(tmp_path / "idea.toml")
+    assert (plan.seeds, plan.comparison.games) == ([0, 1], 10)
+    assert [(each.name, each.config.network.kind) for each in plan.variants] == [("Plain", "mlp")]
+    assert run(["report", str(folder)]) == 0
+    assert "<td>Plain</td><td>random</td><td>0.600</td>" in (folder / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('algorithm = "ppo"', 'algoritm = "ppo"', "variant '../<script>.*did you mean 'algorithm'"),
+        ('algorithm = "ppo"', "opponents.pool = 1", "need algorithm=ppo"),
+        ('algorithm = "ppo"', 'evaluation.opponent = "nobody"', "unknown agent"),
+        ('algorithm = "ppo"', 'start_from = "nowhere"', "no model at nowhere"),
+        ('algorithm = "ppo"', "seed = 1", "use seeds"),
+        ("[variants.Search]", "[variants.script-PPO]", "rename one"),
+        ("[variants.Search]", "[variants]\nSearch = 1", "must be a table"),
+        ("[variants.", "[variant.", r"tables such as \[variants"),
+        ("[3, 5]", "[3, 3]", "different numbers"),
+        ("[3, 5]", "1000", "from 1 to 100"),
+        ('baselines = ["random"]', 'baselines = ["minimax"]', "needs a depth"),
+        ("games = 20", "game = 20", "did you mean 'games'"),
+        ("games = 20", "games = 0", "games cannot be 0"),
+        ('game = "connect_four"', "version = 2", "newer Fourfold"),
+        ('game = "connect_four"', "", "names no game"),
+        ("[3, 5]", "[3, 5", "not valid TOML"),
+    ],
+)
+def test_a_file_is_checked_whole_before_any_run(old, new, message, tmp_path):
+    (tmp_path / "bad.toml").write_text(TEXT.replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        run_experiment("bad.toml")
+    assert [path.name for path in tmp_path.iterdir()] == ["bad.toml"]
+
+
+def test_another_folder_is_never_written_to(tmp_path):
+    (tmp_path / "idea.toml").write_text(TEXT)
+    with pytest.raises(ValueError, match="not empty"):
+        run_experiment("idea.toml", tmp_path)

@@ -1,0 +1,1 @@
+"""Measuring agents: matches, tournaments and mistake rates. It trains nothing."""

@@ -1,0 +1,161 @@
+"""Mistake rates against perfect play. A mistake is a move that gives away a win or a draw."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...agents import Agent
+from ...agents.player import Player
+from ...agents.registry import AgentName
+from ...agents.solvers import DEFAULT_GAME, Solver, make_solver, score_every_move
+from ...core.checks import check_integer
+from ...envs import Game
+from ...envs.kernels.randomness import make_streams
+from .matches import find_players
+from .position_files import PositionSet, read_positions
+from .statistics import share_interval
+
+STAGES = ("opening", "middle", "end")  # Equal thirds of the longest game.
+RESULT_NAMES = {1: "win", 0: "draw", -1: "loss"}
+POSITIONS_AT_ONCE = 250
+MAX_WORST = 100
+
+
+@dataclass(frozen=True)
+class MistakeRate:
+    name: str
+    positions: int
+    mistakes: int
+    rate: float
+    interval: tuple[float, float]
+    """95%."""
+
+
+@dataclass(frozen=True)
+class Mistake:
+    moves: str
+    """What led to the position."""
+    played: str
+    better: tuple[str, ...]
+    """The moves that keep the result."""
+    result_before: str
+    result_after: str
+
+
+@dataclass(frozen=True)
+class AccuracyResult:
+    agent: str
+    game: str
+    overall: MistakeRate
+    by_set: list[MistakeRate]
+    by_stage: list[MistakeRate]
+    worst: list[Mistake]
+    """Wins turned into losses come first, and among equals the latest in its game."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+def accuracy(
+    agent: AgentName | Agent,
+    files: Sequence[str | os.PathLike[str]] | str | os.PathLike[str] = (),
+    game: str | Game = DEFAULT_GAME,
+    seed: int = 0,
+    worst: int = 3,
+    *,
+    on_progress: Callable[[int, int], None] | None = None,
+    device: str | None = None,
+) -> AccuracyResult:
+    """Ask `agent` for a move in each position, and judge it. What a file leaves out is solved.
+
+    Args:
+        files: By default, the test positions that come with the game's solver.
+        worst: How many mistakes to describe.
+        on_progress: Called with the number of positions done, and of all.
+        device: Where to move a network: `auto`, `cpu`, `cuda` or `mps`.
+    """
+    worst, solver = check_integer("worst", worst, 0, MAX_WORST), make_solver(game)
+    game, (player,) = find_players([agent], game, seed, device)
+    files = [files] if isinstance(files, str | os.PathLike) else files
+    sets = [read_positions(file, game) for file in files or solver.test_sets()]
+    return measure(player, sets, solver, seed, worst, on_progress)
+
+
+def measure(
+    player: Player,
+    sets: list[PositionSet],
+    solver: Solver,
+    seed: int,
+    worst: int = 0,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> AccuracyResult:
+    """`accuracy`, for a player and positions that are already made."""
+    game, count = sets[0].positions.game, sum(len(each.moves) for each in sets)
+    places = [(each, row) for each in sets for row in range(len(each.moves))]
+    player.begin(make_streams(seed, 1))
+    parts, done = [], 0
+    for each in sets:
+        # Each set has the same streams whatever others go with it.
+        streams = make_streams(seed, len(each.moves))
+        for first in range(0, len(streams), POSITIONS_AT_ONCE):
+            if on_progress:
+                on_progress(done, count)
+            rows = slice(first, first + POSITIONS_AT_ONCE)
+            parts.append(_judge(player, each, rows, streams[rows], solver))
+            done += len(parts[-1])
+    actions, before, after = np.concatenate(parts).T
+    wrong, lengths = after < before, np.array([len(each.moves[row]) for each, row in places])
+
+    stages = np.maximum(lengths - 1, 0) * len(STAGES) // game.max_moves
+    by_set = np.split(wrong, np.cumsum([len(each.moves) for each in sets])[:-1])
+    ranking = np.lexsort((-lengths, after - before))[: min(worst, wrong.sum())]
+    return AccuracyResult(
+        agent=player.name,
+        game=game.name,
+        overall=_rate("all", wrong),
+        by_set=[_rate(each.name, part) for each, part in zip(sets, by_set, strict=True)],
+        by_stage=[_rate(STAGES[stage], wrong[stages == stage]) for stage in np.unique(stages)],
+        worst=[_describe(places[i], actions[i], before[i], after[i], solver) for i in ranking],
+    )
+
+
+def _judge(
+    player: Player, source: PositionSet, rows: slice, streams: np.ndarray, solver: Solver
+) -> np.ndarray:
+    """(positions, 3): the player's move, and its result before and after that move."""
+    positions = source.positions[rows]
+    most = positions.game.max_moves
+    histories = np.array([moves + [-1] * (most - len(moves)) for moves in source.moves[rows]])
+    actions = player.ask(positions, streams, histories)
+
+    before = source.results[rows].copy()
+    after = source.move_results[rows][np.arange(len(actions)), actions]
+    after[before == -1] = -1
+    if (unknown := np.isnan(after)).any():
+        after[unknown] = solver.score_moves(positions[unknown], actions[unknown], exact=False)
+    before[after == 1] = 1
+    if (unknown := np.isnan(before)).any():
+        before[unknown] = solver.score(positions[unknown], exact=False)
+    return np.stack([actions, before, after], axis=1).astype(np.int64)
+
+
+def _rate(name: str, wrong: np.ndarray) -> MistakeRate:
+    return MistakeRate(
+        name, len(wrong), int(wrong.sum()), float(wrong.mean()), share_interval(wrong)
+    )
+
+
+def _describe(
+    place: tuple[PositionSet, int], action: int, before: int, after: int, solver: Solver
+) -> Mistake:
+    source, row = place
+    game, results = source.positions.game, source.move_results[row]
+    if np.isnan(results).all():
+        results = score_every_move(solver, source.positions[[row]], exact=False)[0]
+    better = tuple(map(game.format_move, np.flatnonzero(results == before).tolist()))
+    moves, played = game.format_moves(source.moves[row]), game.format_move(action)
+    return Mistake(moves, played, better, RESULT_NAMES[before], RESULT_NAMES[after])

@@ -1,0 +1,101 @@
+"""An experiment's runs as Ray tasks. Their files travel with them, so nodes share no disk."""
+
+import tempfile
+from collections.abc import Callable, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+
+from ...agents.networks.model_file import MODEL_NAME
+from ...core.storage import write_atomically
+from ..cluster.connection import connected, require_drivers_version
+from ..config import TrainConfig
+from ..config_files import override
+from ..runs.folder import RunFolder
+from .processes import SECONDS_BETWEEN_CHECKS, train_all
+
+Files = dict[str, bytes]
+"""By path within a run's folder."""
+
+
+def train_on_cluster(
+    configs: Mapping[Path, TrainConfig],
+    address: str | None,
+    on_check: Callable[[list[Path], dict[Path, str]], None],
+) -> dict[Path, str]:
+    """Like `train_all`. Ray starts a run again if its node is lost."""
+    ended: dict[Path, str] = {}
+    with connected(address):
+        task: Any = ray.remote(_train)
+        version, running = metadata.version("fourfold"), {}
+        for folder, config in configs.items():
+            needs = {"CPU": config.threads, "GPU": int(config.device == "cuda")}
+            if not any(_has_room(node, needs) for node in ray.nodes()):
+                wanted = " and ".join(f"{count} {kind}" for kind, count in needs.items() if count)
+                raise ValueError(f"{folder} needs {wanted}, which no node of the cluster has")
+            placed = task.options(num_cpus=needs["CPU"], num_gpus=needs["GPU"])
+            running[placed.remote(version, config, _read(folder), _start_of(config))] = folder
+        try:
+            while running:
+                for answer in ray.wait(list(running), timeout=SECONDS_BETWEEN_CHECKS)[0]:
+                    folder = running.pop(answer)
+                    ended[folder] = _bring_back(answer, folder)
+                on_check(list(running.values()), ended)
+        finally:
+            for answer in running:
+                ray.cancel(answer, force=True)
+    return ended
+
+
+def _has_room(node: Any, needs: dict[str, int]) -> bool:
+    return node["Alive"] and all(node["Resources"].get(kind, 0) >= needs[kind] for kind in needs)
+
+
+def _start_of(config: TrainConfig) -> bytes | None:
+    if config.start_from is None:
+        return None
+    path = Path(config.start_from)
+    return (path / MODEL_NAME if path.is_dir() else path).read_bytes()
+
+
+def _train(
+    version: str, config: TrainConfig, files: Files, start: bytes | None
+) -> tuple[str, Files]:
+    require_drivers_version(version)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = RunFolder(Path(scratch, "run"))
+        folder.path.mkdir()
+        _write(folder.path, files)
+        if start is not None:
+            Path(scratch, MODEL_NAME).write_bytes(start)
+            config = override(config, {"start_from": scratch})
+        folder.write_config(config)
+        cause = train_all({folder.path: config.threads}, config.threads, lambda *_: None)
+        folder.config.unlink()  # The driver keeps its own.
+        return cause[folder.path], _read(folder.path)
+
+
+def _bring_back(answer: Any, folder: Path) -> str:
+    try:
+        result: Any = ray.get(answer)
+    except RayError as error:
+        cause = error.cause if isinstance(error, RayTaskError) else error
+        return str(cause).partition("\n")[0]
+    cause, files = result
+    _write(folder, files)
+    return cause
+
+
+def _read(folder: Path) -> Files:
+    paths = [path for path in folder.rglob("[!.]*") if path.is_file()]
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def _write(folder: Path, files: Files) -> None:
+    # The results mark a run as finished, so they go last.
+    for name in sorted(files, key=lambda name: folder / name == RunFolder(folder).results):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / name, files[name])

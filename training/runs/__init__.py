@@ -1,0 +1,1 @@
+"""A run: the training loop, and the folder that it fills."""

@@ -1,0 +1,100 @@
+"""A run's checkpoints. Each is a model file that also holds all that training needs to go on.
+
+The newest two are kept whole. Older ones shrink to their network, and are thinned out.
+"""
+
+import logging
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...agents.networks.base import Network
+from ...agents.networks.model_file import copy_without_extras, read_model, save_model
+from ...core.checks import check_format
+from ...core.storage import Arrays, DamagedFileError
+from ..config import TrainConfig
+
+CHECKPOINT_VERSION = 1
+WHOLE_KEPT = 2
+NETWORKS_KEPT = 6
+
+_WHOLE, _NETWORK = ".safetensors", ".model.safetensors"
+
+_log = logging.getLogger("fourfold")
+
+
+class Progress(NamedTuple):
+    """How far a run has come."""
+
+    iteration: int = 0
+    seconds: float = 0.0
+    games: int = 0
+    positions: int = 0
+
+
+def describe_training(config: TrainConfig, progress: Progress) -> dict[str, Any]:
+    return {"config": config.model_dump(), **progress._asdict()}
+
+
+class Checkpoints:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def write(
+        self, network: Network, config: TrainConfig, progress: Progress, arrays: Arrays
+    ) -> None:
+        training = describe_training(config, progress) | {"checkpoint": CHECKPOINT_VERSION}
+        save_model(network, self._file(progress.iteration, _WHOLE), training, arrays)
+        for iteration in self._iterations(_WHOLE)[:-WHOLE_KEPT]:
+            with suppress(DamagedFileError):
+                copy_without_extras(self._file(iteration, _WHOLE), self._file(iteration, _NETWORK))
+            self._file(iteration, _WHOLE).unlink()
+        while len(kept := self._iterations(_NETWORK)) > NETWORKS_KEPT:
+            gaps_left = np.subtract([*kept[2:], progress.iteration], kept[:-1])
+            self._file(kept[1 + int(gaps_left.argmin())], _NETWORK).unlink()
+
+    def read(self) -> tuple[Progress, Arrays | None]:
+        """The newest undamaged checkpoint, or the start of the run if it never wrote one."""
+        iterations = self._iterations(_WHOLE)
+        while iterations:
+            try:
+                return _read(self._file(iterations.pop(), _WHOLE))
+            except DamagedFileError as error:
+                if not iterations:
+                    raise ValueError(
+                        f"{error}, and there is no whole checkpoint before it"
+                    ) from None
+                _log.warning("%s. Trying the checkpoint before it.", error)
+        return Progress(), None
+
+    def rewind(self, iteration: int) -> None:
+        """Set aside what is left from after `iteration`."""
+        self.path.mkdir(exist_ok=True)
+        for partial in self.path.glob(".*.partial"):
+            partial.unlink()
+        for suffix in (_WHOLE, _NETWORK):
+            for later in self._iterations(suffix):
+                if later > iteration:
+                    path = self._file(later, suffix)
+                    path.replace(path.with_suffix(".abandoned"))
+
+    def _file(self, iteration: int, suffix: str) -> Path:
+        return self.path / f"iteration-{iteration:07d}{suffix}"
+
+    def _iterations(self, suffix: str) -> list[int]:
+        pattern = re.compile(rf"iteration-([0-9]{{7,}}){re.escape(suffix)}")
+        found = (pattern.fullmatch(path.name) for path in self.path.glob("*"))
+        return sorted(int(each[1]) for each in found if each)
+
+
+def _read(path: Path) -> tuple[Progress, Arrays]:
+    header, arrays = read_model(path)
+    try:
+        training = header["training"]
+        check_format(path, "checkpoint", training["checkpoint"], CHECKPOINT_VERSION)
+        return Progress(*(training[field] for field in Progress._fields)), arrays
+    except (KeyError, TypeError):
+        raise DamagedFileError(f"{path} is not a checkpoint") from None
