@@ -1,18 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+FOR_TRAINING := .venv/.installed-for-training
 
-.PHONY: setup train test lint test-install test-cluster test-clients
+.PHONY: setup train test lint test-install test-cluster test-clients test-gpu test-lowest
 
 setup: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml constraints.txt
+$(FOR_TRAINING): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Fourfold needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint constraints.txt --editable .
+	@touch $@
+
+$(INSTALLED): $(FOR_TRAINING)
 	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
 	@touch $@
 
-train: setup
+train: $(FOR_TRAINING)
 	$(BIN)/fourfold train connect_four minutes=2
 
 test: setup
@@ -29,6 +34,21 @@ test-install: setup
 
 test-cluster: setup
 	.ci/offline $(BIN)/pytest tests/training/cluster
+
+test-gpu: setup
+	@$(BIN)/python -c 'from fourfold.agents.networks.devices import resolve_device as find; find("auto") != "cpu" or exit("There is no GPU here: neither cuda nor mps.")'
+	$(BIN)/pytest tests/training/runs/test_devices.py
+	$(BIN)/fourfold train connect_four_resnet_gpu device=auto minutes=2
+	$(BIN)/fourfold train four_by_four:teams algorithm=ppo device=auto minutes=1
+
+# Each dependency at the lowest version that pyproject.toml allows. To spare a large download, give
+# a torch that is at hand, as in: make test-lowest TORCH=2.13.0
+test-lowest:
+	$(PYTHON) -m venv --clear .venv-lowest
+	grep -oE '"[a-z0-9-]+>=[0-9.]+' pyproject.toml | grep -v setuptools | tr -d '"' \
+		| sed -E 's/>=/==/; $(if $(TORCH),s/^torch==.*/torch==$(TORCH)/)' > .venv-lowest/lowest.txt
+	.venv-lowest/bin/python -m pip install --constraint .venv-lowest/lowest.txt --editable '.[dev]'
+	.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile
 
 # RLlib pins another Gymnasium, so it gets a virtual environment of its own.
 .venv-rllib/.installed: pyproject.toml constraints.txt

@@ -1,18 +1,46 @@
-"""Whatever picks a move: baselines, and networks with or without search."""
+"""Whatever picks a move: baselines, networks and search. Torch is imported only for a network."""
 
+from typing import TYPE_CHECKING
+
+from ..core.import_paths import lazy_exports
 from .base import Agent, AgentError, BatchAgent
 from .gym_envs import GymEnv, GymVectorEnv
+from .networks.config import NetworkConfig
 from .networks.trust import allow_network
 from .registry import make_agent
 from .solvers import make_solver
+
+if TYPE_CHECKING:
+    from .models import load_model, make_network, save_model
+    from .networks.base import Network
+    from .search.agent import NetworkAgent
+    from .search.search import Found, Search
 
 __all__ = [
     "Agent",
     "AgentError",
     "BatchAgent",
+    "Found",
     "GymEnv",
     "GymVectorEnv",
+    "Network",
+    "NetworkAgent",
+    "NetworkConfig",
+    "Search",
     "allow_network",
+    "load_model",
     "make_agent",
+    "make_network",
     "make_solver",
+    "save_model",
 ]
+
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        ".models": ["load_model", "make_network", "save_model"],
+        ".networks.base": ["Network"],
+        ".search.agent": ["NetworkAgent"],
+        ".search.search": ["Found", "Search"],
+    },
+)

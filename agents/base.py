@@ -11,7 +11,9 @@ from ..core.threads import available_cores, map_in_threads
 from ..envs import Game, Positions
 from ..envs.contract import Rules
 from ..envs.jit import entry
-from ..envs.kernels.randomness import check_streams, make_streams, random_below
+from ..envs.kernels.randomness import Chance, as_streams, random_below
+
+MAX_SIMULATIONS = 100_000
 
 
 @runtime_checkable
@@ -62,7 +64,7 @@ class BatchAgent(ABC):
                 f"expected masks of shape {(count, self.game.actions)} for {self.game.name}, "
                 f"not {masks.shape}"
             )
-        streams = make_streams(int(self._random.integers(2**63)), count)
+        streams = as_streams(self._random, count)
 
         def choose(chunk: slice) -> np.ndarray:
             positions = Positions.from_observations(self.game, observations[chunk])
@@ -76,15 +78,15 @@ class BatchAgent(ABC):
 
         return self._in_chunks(choose, count)
 
-    def act_on(self, positions: Positions, streams: np.ndarray) -> np.ndarray:
-        """`int64` (positions,): a move in each, with any chance drawn from its own stream."""
-        check_streams(streams, len(positions))
+    def act_on(self, positions: Positions, streams: Chance = None) -> np.ndarray:
+        """`int64` (positions,): a move in each. `streams` is as in `Positions.random_moves`."""
+        chance = as_streams(self._random if streams is None else streams, len(positions))
         if positions.game.name != self.game.name or positions.over.any():
             raise ValueError(f"{self.name} plays only unfinished positions of {self.game.name}")
 
         def choose(chunk: slice) -> np.ndarray:
             part = positions[chunk]
-            return self.choose(part, part.masks(), streams[chunk])
+            return self.choose(part, part.masks(), chance[chunk])
 
         return self._in_chunks(choose, len(positions))
 
@@ -98,8 +100,15 @@ class BatchAgent(ABC):
         return f"<Agent {self.name} for {self.game.name}>"
 
 
+def pick_best(game: Game, scores: np.ndarray, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
+    """The allowed move with the highest score in each row, with ties broken at random."""
+    actions = np.empty(len(masks), np.int64)
+    _pick_best(game.rules, np.ascontiguousarray(scores), masks, streams, actions)
+    return actions
+
+
 @entry
-def pick_best(
+def _pick_best(
     rules: Rules, scores: np.ndarray, masks: np.ndarray, streams: np.ndarray, actions: np.ndarray
 ) -> None:
     """Fill `actions` (positions,) from `scores` and `masks`, both (positions, actions)."""
@@ -121,6 +130,16 @@ class ScoringAgent(BatchAgent):
         return np.zeros((len(positions), self.game.actions), np.float32)
 
     def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
-        actions = np.empty(len(positions), np.int64)
-        pick_best(self.game.rules, self.score(positions), masks, streams, actions)
-        return actions
+        return pick_best(self.game, self.score(positions), masks, streams)
+
+
+class GameNeededError(ValueError):
+    """The agent could play any game, and none was named."""
+
+
+def required_game(game: Game | None, name: str) -> Game:
+    if game is None:
+        raise GameNeededError(
+            f"name the game (--game): {name!r} is not a model, which knows its own"
+        )
+    return game

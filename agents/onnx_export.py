@@ -14,13 +14,11 @@ import torch
 from ..core.import_paths import is_import_path
 from ..core.storage import write_atomically
 from ..envs import Game, Positions
-from ..envs.kernels.randomness import make_streams
-from .networks.base import Network
+from .networks.base import OUTPUTS, Network, not_training
 from .registry import AgentName, make_agent, split_search
 from .search.agent import NetworkAgent
 
 ONNX_VERSION = 1
-OUTPUTS = ["logits", "values"]
 TOLERANCE = 1e-3  # Relative to the largest output.
 CHECKED_GAMES = 4
 
@@ -31,26 +29,24 @@ def network_inputs(model: NetworkAgent, observations: Any) -> dict[str, np.ndarr
 
 
 def export_onnx(
-    model: AgentName, path: str | os.PathLike[str], game: str | Game | None = None
+    model: AgentName | Network, path: str | os.PathLike[str], game: str | Game | None = None
 ) -> float:
     """Write a model's network, and return the largest difference found from torch's outputs."""
     path = Path(path)
     if path.suffix.lower() != ".onnx":
         raise ValueError(f"an ONNX file's name must end in .onnx, not {path}")
-    if split_search(model)[1] is not None:
+    if isinstance(model, str) and split_search(model)[1] is not None:
         raise ValueError(f"{model}: only the network can be exported, so leave out the @")
     agent = None if is_import_path(model) else make_agent(model, game)
     if not isinstance(agent, NetworkAgent):
         raise ValueError(f"{model} is not a network")
     network, positions = agent.network, _varied_positions(agent.game)
     inputs = _named_inputs(network, positions)
-    content = _convert(network, inputs)
+    with not_training(network):
+        content, expected = _convert(network, inputs), network.evaluate(positions)
 
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
-    outputs, expected = (
-        np.hstack(cast(Any, session.run(OUTPUTS, inputs))),
-        network.evaluate(positions),
-    )
+    outputs = np.hstack(cast(Any, session.run(list(OUTPUTS), inputs)))
     difference = float(np.abs(outputs - np.hstack(expected)).max())
     if not difference <= TOLERANCE * max(1, np.abs(outputs).max()):
         raise ValueError(f"the export of {model} differs from torch by {difference:.2g}")
@@ -64,13 +60,11 @@ def _named_inputs(network: Network, positions: Positions) -> dict[str, np.ndarra
 
 
 def _varied_positions(game: Game) -> Positions:
-    positions, streams = Positions.start(game, CHECKED_GAMES), make_streams(0, CHECKED_GAMES)
-    states = []
-    while len(positions):
-        states.append(positions.states.copy())
-        positions.play(positions.random_moves(streams[: len(positions)]))
-        positions = positions[~positions.over]
-    return Positions(game, np.concatenate(states))
+    positions, met = Positions.start(game, CHECKED_GAMES), []
+    while len(positions := positions[~positions.over]):
+        met.append(positions[:])
+        positions.play(positions.random_moves(len(met)))
+    return Positions.concatenate(met)
 
 
 def _convert(network: Network, inputs: dict[str, np.ndarray]) -> bytes:
@@ -84,7 +78,7 @@ def _convert(network: Network, inputs: dict[str, np.ndarray]) -> bytes:
                 network,
                 examples,
                 input_names=list(inputs),
-                output_names=OUTPUTS,
+                output_names=list(OUTPUTS),
                 dynamic_shapes=tuple({0: "positions"} for _ in examples),
                 dynamo=True,
                 verbose=False,
@@ -103,6 +97,7 @@ def _convert(network: Network, inputs: dict[str, np.ndarray]) -> bytes:
         "game": network.game.name,
         "env": network.game.env_name,
         "network": network.config.kind,
+        "reward": network.reward,
         "fourfold": metadata.version("fourfold"),
     }
     for key, value in described.items():

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.checks import check_integer
+from ..core.import_paths import users_line
 from ..envs.kernels.randomness import draw_below
 from ..envs.positions import Positions
 from .base import Agent, AgentError, BatchAgent
@@ -39,7 +40,7 @@ class Player:
             try:
                 reset(int(draw_below(stream, 2**31 - 1)[0]))
             except Exception as error:
-                raise AgentError(f"{self.name} raised {error!r} in reset()") from error
+                raise AgentError(f"{self.name} raised {_described(error)} in reset()") from error
 
     def ask(
         self, positions: Positions, streams: np.ndarray, histories: np.ndarray | None
@@ -80,7 +81,7 @@ class Player:
                     )
         except Exception as error:
             batch = f" in a batch of {len(masks)} positions, the first" if act_batch else ""
-            raise failure(f"raised {error!r}{batch}", len(answers)) from error
+            raise failure(f"raised {_described(error)}{batch}", len(answers)) from error
         if len(answers) != len(masks):
             raise failure(f"gave {len(answers)} actions for {len(masks)} positions, the first", 0)
 
@@ -96,3 +97,7 @@ class Player:
                     f"played the illegal move {game.format_move(action)} ({reason})", index
                 )
         return actions
+
+
+def _described(error: Exception) -> str:
+    return f"{error!r} ({line})" if (line := users_line(error)) else repr(error)

@@ -1,62 +1,83 @@
 """Agents by name. Torch is imported only for names that need a network."""
 
+import copy
 import os
 import re
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..core.checks import check_integer, check_seed, normalise, unknown
-from ..core.import_paths import call_import_path, is_import_path
+from ..core.checks import check_integer, check_number, check_seed, normalise, unknown
+from ..core.import_paths import call_named, is_import_path
 from ..envs import Game, get_game
-from .base import Agent, BatchAgent, ScoringAgent
+from .base import MAX_SIMULATIONS, Agent, BatchAgent, ScoringAgent, required_game
 from .baselines.heuristic import HeuristicAgent
 from .baselines.minimax import MinimaxAgent
 from .baselines.uct import MonteCarloAgent
+from .player import name_of
+from .pretrained import NETWORK_NAMES
 from .solvers import make_solver
+
+if TYPE_CHECKING:
+    from torch import nn
 
 AgentName = str | os.PathLike[str]
 
 MAX_DEPTH = 64
 MAX_SECONDS = 3600
-MAX_SIMULATIONS = 100_000
 MAX_PLAYOUTS = 1_000_000
+MAX_TEMPERATURE = 1_000_000
+
+_lent: dict[str, Agent] = {}
 
 
-class GameNeededError(ValueError):
-    """The agent could play any game, and none was named."""
+def make_agent(
+    name: "AgentName | nn.Module",
+    game: str | Game | None = None,
+    seed: int | None = None,
+    *,
+    simulations: int | None = None,
+    temperature: float | None = None,
+) -> Any:
+    """An agent: anything with `act`, and for a network a `NetworkAgent`.
 
-
-def make_agent(name: AgentName, game: str | Game | None = None, seed: int | None = None) -> Any:
-    """The agent called `name`, such as `random`, `minimax:4` or `runs/first@200`.
-
-    `game` may be left out for a model, which knows its own. `seed` decides how ties are broken.
+    Args:
+        name: Such as `random`, `minimax:4` or `runs/first@200`; or a network, or a torch module of
+            scaled observations.
+        game: It may be left out for a model or a network, which knows its own.
+        seed: Decides how ties are broken, and which moves are drawn.
+        simulations: For a network, in place of `@N`.
+        temperature: For a network. At 0, the default, it plays its best move.
     """
     check_seed(seed)
     chosen = None if game is None else get_game(game)
-    if isinstance(name, os.PathLike):
-        return _network_agent(os.fspath(name), Path(name), chosen, seed, 0)
-    if not isinstance(name, str):
-        raise ValueError(f"an agent's name must be a string or a path, not {name!r}")
-    if is_import_path(name):
-        return _users_agent(name.strip(), _required(chosen, name), seed)
+    if _is_module(name):
+        return _network_agent(type(name).__name__, name, chosen, seed, simulations, temperature)
+    if not isinstance(name, str | os.PathLike):
+        raise ValueError(f"an agent's name must be a string, a path or a network, not {name!r}")
 
+    if (lent := _lent.get(os.fspath(name))) is not None:
+        return copy.copy(lent) if isinstance(lent, BatchAgent) else lent
     source, search = split_search(name)
     family, colon, argument = (part.strip() for part in source.lower().partition(":"))
-    if family in _BASELINES:
-        if search is not None:
-            raise ValueError(f"{name!r}: only a network can search with @")
-        return _BASELINES[family](
-            family, argument if colon else None, _required(chosen, name), seed
-        )
+    if isinstance(name, str) and (is_import_path(name) or family in _BASELINES):
+        if (search, simulations, temperature) != (None, None, None):
+            raise ValueError(f"{name!r}: only a network can search with @, or have a temperature")
+        if is_import_path(name):
+            return _users_agent(name.strip(), required_game(chosen, name), seed)
+        make = _BASELINES[family]
+        return make(family, argument if colon else None, required_game(chosen, name), seed)
 
-    simulations = 0
     if search is not None:
+        if simulations is not None:
+            raise ValueError(f"{name!r} has its simulations after the @: give them only once")
         simulations = check_integer(f"{name!r}: simulations", search, 1, MAX_SIMULATIONS)
-    if (built_in := normalise(source)) in _NETWORKS:
-        return _network_agent(normalise(name), built_in, _required(chosen, name), seed, simulations)
-    if source and Path(source).exists():
-        return _network_agent(name, Path(source), chosen, seed, simulations)
+    if isinstance(name, str) and normalise(source) in NETWORK_NAMES:
+        return _network_agent(normalise(source), source, chosen, seed, simulations, temperature)
+    if isinstance(name, os.PathLike) or (source and Path(source).exists()):
+        return _network_agent(source, Path(source), chosen, seed, simulations, temperature)
     if Path(source).name != source or Path(source).suffix == ".safetensors":
         raise ValueError(f"there is no run folder or model file at {source}")
     raise unknown("agent", name, _EXAMPLES)
@@ -68,11 +89,32 @@ def split_search(name: AgentName) -> tuple[str, int | None]:
     return (found[1], int(found[2])) if found else (os.fspath(name), None)
 
 
+def without_search(name: str) -> str:
+    """The name of just the network in an agent's name."""
+    return name if Path(name).exists() else split_search(name)[0]
+
+
+@contextmanager
+def named(agent: AgentName | Agent, game: Game) -> Iterator[str]:
+    """A name for any agent, for settings to use. That of an object holds only within this block."""
+    if isinstance(agent, str | os.PathLike):
+        yield os.path.join(os.curdir, agent) if isinstance(agent, os.PathLike) else agent  # noqa: PTH118
+        return
+    made = as_agent(agent, game, 0)
+    _lent[name := f"<{name_of(made)}>"] = made
+    try:
+        yield name
+    finally:
+        del _lent[name]
+
+
 def as_agent(agent: AgentName | Agent, game: str | Game | None, seed: int | None = None) -> Agent:
     """`agent` itself if it is one that can play `game`, or else the agent that it names."""
     if not isinstance(agent, Agent):
-        if not isinstance(agent, str | os.PathLike):
-            raise ValueError(f"{agent!r} is neither an agent's name nor an object with act()")
+        if not (isinstance(agent, str | os.PathLike) or _is_module(agent)):
+            raise ValueError(
+                f"{agent!r} is neither an agent's name, a network nor an object with act()"
+            )
         return make_agent(agent, game, seed)
     if isinstance(agent, BatchAgent) and game is not None:
         _check_game(agent.name, agent.game, get_game(game))
@@ -96,14 +138,6 @@ def on_device(agents: Iterable[Agent], device: str | None) -> None:
         for agent in agents:
             if isinstance(agent, NetworkAgent):
                 agent.move_to(device)
-
-
-def _required(game: Game | None, name: str) -> Game:
-    if game is None:
-        raise GameNeededError(
-            f"name the game (--game): {name!r} is not a model, which knows its own"
-        )
-    return game
 
 
 def _check_game(name: str, own: Game, wanted: Game) -> None:
@@ -151,7 +185,6 @@ _BASELINES: dict[str, Callable[[str, str | None, Game, int | None], BatchAgent]]
     "mcts": _mcts,
     "perfect": _plain,
 }
-_NETWORKS = ("pretrained", "untrained")
 _EXAMPLES = (
     "random",
     "heuristic",
@@ -159,33 +192,43 @@ _EXAMPLES = (
     "paranoid:DEPTH",
     "mcts:SIMULATIONS",
     "perfect",
-    *_NETWORKS,
+    *NETWORK_NAMES,
 )
 
 
+def _is_module(thing: object) -> bool:
+    return "torch" in sys.modules and isinstance(thing, sys.modules["torch"].nn.Module)
+
+
 def _network_agent(
-    name: str, source: Path | str, game: Game | None, seed: int | None, simulations: int
+    name: str,
+    source: Any,
+    game: Game | None,
+    seed: int | None,
+    simulations: int | None,
+    temperature: float | None,
 ) -> BatchAgent:
-    """`source` is a model's path, or one of `_NETWORKS`."""
-    from .networks.config import NetworkConfig
-    from .networks.kinds.build import build_network
-    from .networks.model_file import load_model
-    from .pretrained import load_pretrained
+    """`source` is a module, a model's path, or one of `NETWORK_NAMES`."""
+    from .models import load_model, make_network
+    from .networks.base import Network
+    from .networks.kinds.users import as_network
     from .search.agent import NetworkAgent
 
-    if isinstance(source, Path):
-        network = load_model(source)
-        _check_game(f"the model {source}", network.game, game or network.game)
-    elif source == "pretrained":
-        network = load_pretrained(_required(game, name))
+    simulations = check_integer("simulations", simulations or 0, 0, MAX_SIMULATIONS)
+    temperature = check_number("temperature", temperature or 0, 0, MAX_TEMPERATURE)
+    if _is_module(source):
+        own = source.game if isinstance(source, Network) else None
+        network = as_network(source, required_game(game or own, name))
+    elif isinstance(source, str) and name == "untrained":
+        network = make_network(required_game(game, name), seed=seed or 0)
     else:
-        game = _required(game, name)
-        network = build_network(game, NetworkConfig.default(game), seed or 0)
-    return NetworkAgent(name, network, seed, simulations)
+        network = load_model(source, game)
+    name += f"@{simulations}" * bool(simulations)
+    return NetworkAgent(name, network, seed, simulations, temperature)
 
 
 def _users_agent(name: str, game: Game, seed: int | None) -> Agent:
-    agent = call_import_path(name, game.name, seed)
+    agent = call_named(name, game.name, seed)
     if not isinstance(agent, Agent):
         raise ValueError(f"{name} returned {agent!r}, which has no act()")
     return agent

@@ -18,7 +18,8 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.core.console import console, print_table, progress_bar
+from fourfold.core.console import console, progress_bar
+from fourfold.core.tables import print_table
 from fourfold.envs import BatchEnv, connect_four_v0, four_by_four_v0
 
 BATCH = 4096
@@ -208,7 +209,7 @@ def main() -> None:
         compare(f"{name}, {10 * BATCH} games", f"{BATCH} games", ">= 0.67", large, small)
         large, small = (bytes_for_each_game(name, games) for games in (10 * BATCH, BATCH))
         compare("  bytes for each game", f"{BATCH} games", "<= 1.5", large, small)
-    print_table(console(), "Moves a second", rows, text_columns=3)
+    print_table(console(), "Moves a second", rows)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@ python benchmarks/ladder.py [GAME ...]
 
 import sys
 
-from fourfold.core.console import console, print_table
+from fourfold.core.console import console
+from fourfold.core.tables import print_table
 from fourfold.training import tournament
 from fourfold.training.reports.tournament_files import rating_rows
 
@@ -25,4 +26,4 @@ LADDERS = {
 if __name__ == "__main__":
     for game in sys.argv[1:] or LADDERS:
         result = tournament(LADDERS[game], game, games=200 if game == "connect_four" else 48)
-        print_table(console(), f"\n{game}", rating_rows(result), text_columns=2)
+        print_table(console(), f"\n{game}", rating_rows(result))

@@ -14,7 +14,8 @@ import pyspiel
 
 from fourfold.agents import make_agent
 from fourfold.agents.baselines.uct import EXPLORATION
-from fourfold.core.console import console, print_table
+from fourfold.core.console import console
+from fourfold.core.tables import print_table
 from fourfold.envs import Positions, get_game
 
 OPENINGS = ("", "4453", "44444123", "444441566666")

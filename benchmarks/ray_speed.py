@@ -14,7 +14,8 @@ import numpy as np
 import torch
 
 from fourfold.agents.networks.model_file import weights_of
-from fourfold.core.console import console, print_table
+from fourfold.core.console import console
+from fourfold.core.tables import print_table
 from fourfold.training import TrainConfig, load_config
 from fourfold.training.alphazero import AlphaZero
 from fourfold.training.alphazero.workers import Worker, unpack
@@ -96,7 +97,7 @@ def main() -> None:
     title = (
         "Positions a second (the target is a ratio of 0.8), and then games a second on one core."
     )
-    print_table(console(), title, rows, text_columns=2)
+    print_table(console(), title, rows)
 
 
 if __name__ == "__main__":

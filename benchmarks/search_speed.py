@@ -20,7 +20,8 @@ from fourfold.agents.networks.base import Evaluate, Network
 from fourfold.agents.networks.config import NetworkConfig
 from fourfold.agents.networks.kinds.build import build_network
 from fourfold.agents.search.gumbel import GumbelSearch
-from fourfold.core.console import console, print_table
+from fourfold.core.console import console
+from fourfold.core.tables import print_table
 from fourfold.core.threads import map_in_threads
 from fourfold.envs import Positions, get_game
 from fourfold.envs.kernels.randomness import make_streams
@@ -144,7 +145,7 @@ def main() -> None:
         rows.append(
             [name, beside, target, f"{best[name]:,.0f}", f"{best[name] / best[beside]:.2f}"]
         )
-    print_table(console(), "Each at its best batch size.", rows, text_columns=3)
+    print_table(console(), "Each at its best batch size.", rows)
 
 
 if __name__ == "__main__":

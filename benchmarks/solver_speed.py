@@ -15,9 +15,10 @@ import bitbully
 import numpy as np
 
 from fourfold.agents.connect_four_solver.solver import BEST_SCORE, ConnectFourSolver
-from fourfold.core.console import console, print_table, progress_bar
+from fourfold.core.console import console, progress_bar
+from fourfold.core.tables import print_table
 from fourfold.envs import Positions, get_game
-from fourfold.training.evaluation.position_files import read_positions
+from fourfold.training.evaluation.position_files.reader import read_positions
 
 PONS = Path(__file__).parent.parent.parent / "shared" / "data" / "pons"
 EASIER_SETS = ("L3_R1", "L2_R1", "L2_R2", "L1_R1", "L1_R2")

@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 from fourfold.agents import Agent, make_agent
 from fourfold.agents.player import Player
 from fourfold.agents.registry import with_threads
-from fourfold.core.console import console, print_table
+from fourfold.core.console import console
+from fourfold.core.tables import print_table
 from fourfold.envs.kernels.randomness import make_streams
 from fourfold.training import accuracy, evaluate, load_config, train
 
@@ -166,7 +167,7 @@ def main() -> None:
             rows += benchmark(game, arguments)
         else:
             print(f"Skipping connect_four: Pons' test positions are not in {arguments.pons}")
-    print_table(console(), arguments.suite, rows, text_columns=6)
+    print_table(console(), arguments.suite, rows)
 
 
 if __name__ == "__main__":

@@ -2,12 +2,22 @@
 
 import sys
 from importlib import metadata
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .commands import evaluate, experiment, export, perfect_play, play, tournament, train
+from ..core.import_paths import users_line
+from .commands import (
+    check,
+    evaluate,
+    experiment,
+    export,
+    lineup,
+    perfect_play,
+    play,
+    tournament,
+    train,
+)
 
 USER_MISTAKE = 2
 FAILURE = 1
@@ -18,11 +28,14 @@ app.command("experiment")(experiment.experiment)
 app.command("report")(experiment.report)
 app.command("eval")(evaluate.match)
 app.command("tournament")(tournament.tournament)
+app.command("lineup")(lineup.lineup)
+app.command("exploit")(train.exploit)
 app.command("accuracy")(perfect_play.accuracy)
 app.command("solve")(perfect_play.solve)
 app.command("play")(play.play)
 app.command("replay")(play.replay)
 app.command("export")(export.export)
+app.command("check")(check.check)
 
 
 @app.callback(invoke_without_command=True)
@@ -44,21 +57,31 @@ def run(arguments: list[str]) -> int:
         return app(arguments, prog_name="fourfold", standalone_mode=False) or 0
     except typer.TyperException as error:
         return _fail(error.format_message(), USER_MISTAKE)
-    except ValueError as error:
-        return _fail(str(error), USER_MISTAKE)
-    except OSError as error:
-        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        return _fail(cause, USER_MISTAKE)
-    except MemoryError as error:
-        return _fail(f"out of memory: {error}", USER_MISTAKE)
-    except FloatingPointError as error:
-        return _fail(str(error), FAILURE)
+    except (ValueError, OSError, MemoryError, FloatingPointError) as error:
+        if _needs_traceback(error):
+            raise
+        return _fail(_cause(error), FAILURE if type(error) is FloatingPointError else USER_MISTAKE)
+    except RuntimeError as error:
+        if not isinstance(error, getattr(sys.modules.get("torch"), "OutOfMemoryError", ())):
+            raise
+        return _fail("the device is out of memory: try --device cpu", USER_MISTAKE)
+
+
+def _needs_traceback(error: Exception) -> bool:
+    """Whether it is from a user's own code, and does not already name the line."""
+    from ..agents.base import AgentError
+    from ..envs.compiling.errors import KernelError
+
+    return users_line(error) is not None and not isinstance(error, AgentError | KernelError)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return f"out of memory: {error}" if isinstance(error, MemoryError) else str(error)
 
 
 def main() -> None:
-    # `python:` agents may live in the current folder, as they could under `python -m`. It goes
-    # last, so that it cannot shadow an installed package.
-    sys.path.append(str(Path.cwd()))
     sys.exit(run(sys.argv[1:]))
 
 

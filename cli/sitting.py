@@ -8,10 +8,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..agents.player import Player
-from ..envs import Game, Positions, get_game
+from ..envs import Game, Positions
 from ..envs.canvas import Scene
 from ..envs.faces.rendering import scene_after
 from ..envs.kernels.randomness import make_streams
+from ..envs.registry import known_game
 from ..training.evaluation.records import GameRecord
 
 PERSON = "human"
@@ -39,7 +40,7 @@ class Sitting:
 
     @classmethod
     def from_record(cls, record: GameRecord) -> Self:
-        return cls.after(get_game(record.game), record.moves, record.first_player)
+        return cls.after(known_game(record.game), record.moves, record.first_player)
 
     @cached_property
     def history(self) -> Positions:

@@ -1,11 +1,15 @@
 """Checks of what users pass in, with errors that name the cause."""
 
 import difflib
+import numbers
 import operator
+import re
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+
+LEAST_LIKENESS = 0.7
 
 
 def normalise(name: str) -> str:
@@ -14,11 +18,15 @@ def normalise(name: str) -> str:
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> ValueError:
-    """The error for a name that is not among `valid`, pointing to the nearest that is."""
+    """The error for a name that is not among `valid`, pointing to one that is close."""
     valid = list(valid)
-    nearest = difflib.get_close_matches(normalise(str(name)), valid, n=1, cutoff=0)
-    hint = f"; did you mean {nearest[0]!r}? Valid: {', '.join(valid)}" if nearest else ""
-    return ValueError(f"unknown {kind} {name!r}{hint}")
+    # An argument, as in minimax:DEPTH, is no part of the spelling, and nor is a key's section.
+    spellings = {re.sub(r":[A-Z]+$|^.*\.", "", each): each for each in reversed(valid)}
+    spellings |= dict(zip(valid, valid, strict=True))
+    typed = re.sub(r"[:@][0-9.]+s?$", "", normalise(str(name)))
+    nearest = difflib.get_close_matches(typed, spellings, n=1, cutoff=LEAST_LIKENESS)
+    hint = f"; did you mean {spellings[nearest[0]]!r}?" if nearest else "."
+    return ValueError(f"unknown {kind} {name!r}{hint} Valid: {', '.join(valid) or 'none'}")
 
 
 def check_choice(kind: str, name: object, valid: Iterable[str]) -> str:
@@ -38,6 +46,14 @@ def check_integer(what: str, value: Any, low: int, high: int) -> int:
     if number is None or not low <= number <= high:
         raise ValueError(f"{what} must be an integer from {low} to {high:,}, not {value!r}")
     return number
+
+
+def check_number(what: str, value: Any, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise ValueError(f"{what} must be a number, not {value!r}")
+    if not low <= float(value) <= high:
+        raise ValueError(f"{what} must be from {low:g} to {high:g}, not {value!r}")
+    return float(value)
 
 
 def check_seed(seed: Any) -> int | None:

@@ -1,19 +1,28 @@
-"""Messages, progress and tables in the terminal. Progress goes to standard error."""
+"""Messages and progress, in a terminal or a notebook. Progress goes to standard error."""
 
+import functools
+import html
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
-from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-from rich.table import Table
 
-Rows = list[list[str]]
+UPDATES_A_SECOND = 4
 
 
 def console(stderr: bool = False, quiet: bool = False) -> Console:
     """A console that prints users' names and paths as they are."""
-    return Console(stderr=stderr, quiet=quiet, markup=False, emoji=False, highlight=False)
+    return Console(
+        stderr=stderr and not _in_notebook(),  # A notebook paints that red.
+        quiet=quiet,
+        force_jupyter=False,
+        markup=False,
+        emoji=False,
+        highlight=False,
+    )
 
 
 def say(output: Console, message: str) -> None:
@@ -22,7 +31,7 @@ def say(output: Console, message: str) -> None:
 
 @contextmanager
 def progress_bar(output: Console, title: str, total: float | None) -> Iterator[Callable[..., None]]:
-    """Yields a function that takes `advance`, `completed` or `detail`. The bar clears itself."""
+    """Yields a function that takes `advance`, `completed`, `total` or `detail`."""
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(bar_width=20),
@@ -30,26 +39,45 @@ def progress_bar(output: Console, title: str, total: float | None) -> Iterator[C
         TimeRemainingColumn(),
         TextColumn("{task.fields[detail]}", markup=False),
     )
-    hidden = output.quiet or not output.is_terminal
-    with Progress(
+    bar = Progress(
         *columns,
         console=output,
         transient=True,
-        refresh_per_second=4,
-        disable=hidden,
+        refresh_per_second=UPDATES_A_SECOND,
+        disable=output.quiet or not output.is_terminal,
         redirect_stdout=False,
-    ) as bar:
-        task = bar.add_task(title, total=total, detail="")
-        yield lambda **changes: bar.update(task, **changes)
+    )
+    update = functools.partial(bar.update, bar.add_task(title, total=total, detail=""))
+    if _in_notebook():
+        yield from [update] if output.quiet else _notebook_bar(bar, update)
+    else:
+        with bar:
+            yield update
 
 
-def print_table(output: Console, title: str, rows: Rows, text_columns: int = 1) -> None:
-    """Print `rows`, headings first, whole: a narrow terminal wraps lines but cuts no figure."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for index, heading in enumerate(rows[0]):
-        table.add_column(heading, justify="left" if index < text_columns else "right")
-    for row in rows[1:]:
-        table.add_row(*row)
-    table.width = output.measure(table, options=output.options.update_width(10_000)).maximum
-    say(output, title)
-    output.print(table, crop=False)
+def _notebook_bar(bar: Progress, update: Callable[..., None]) -> Iterator[Callable[..., None]]:
+    """One output that is replaced in place. Rich's own would need widgets."""
+    from IPython.display import display
+
+    handle: Any = display({"text/html": ""}, raw=True, display_id=True)
+    task, due = bar.tasks[0], 0.0
+
+    def show(**changes: Any) -> None:
+        nonlocal due
+        update(**changes)
+        if time.monotonic() >= due:
+            due = time.monotonic() + 1 / UPDATES_A_SECOND
+            title, detail = map(html.escape, (task.description, task.fields["detail"]))
+            meter = f'<progress max="100" value="{task.percentage:.0f}"></progress>'
+            handle.update({"text/html": f"{title} {meter} {detail}"}, raw=True)
+
+    try:
+        show()
+        yield show
+    finally:
+        handle.update({"text/html": ""}, raw=True)
+
+
+@functools.cache
+def _in_notebook() -> bool:
+    return Console().is_jupyter

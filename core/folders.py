@@ -1,6 +1,10 @@
 """Choosing a folder for results without overwriting anything."""
 
 import itertools
+import os
+import re
+import shlex
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +21,7 @@ def first_unused(folder: Path, stem: str, suffix: str = "") -> Path:
 
 
 def unused_folder(name: str) -> Path:
-    return first_unused(Path("runs"), name.replace(":", "_").replace("+", "_"))
+    return first_unused(Path("runs"), re.sub(r"\W", "_", name))
 
 
 def require_empty(path: Path, hint: str = "") -> None:
@@ -37,3 +41,8 @@ def locked(path: Path) -> Iterator[None]:
         raise ValueError(f"another process is training in {path}") from None
     with lock:
         yield
+
+
+def shell_word(text: object) -> str:
+    """As it must be typed, for a hint that can be pasted."""
+    return subprocess.list2cmdline([str(text)]) if os.name == "nt" else shlex.quote(str(text))

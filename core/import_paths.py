@@ -2,7 +2,14 @@
 
 import importlib
 import importlib.util
+import sys
+import sysconfig
+import traceback
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
+
+_named_packages: set[str] = set()
 
 
 def is_import_path(name: object) -> bool:
@@ -17,15 +24,73 @@ def check_import_path(name: str) -> str:
     return ":".join(["python", *parts[1:]])
 
 
-def call_import_path(name: str, *arguments: Any) -> Any:
-    _, module, factory = check_import_path(name).split(":")
+def import_named(name: str) -> Callable[..., Any]:
+    """The function or class that `name` stands for. Its module may be in the current folder."""
+    _, module, attribute = check_import_path(name).split(":")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # Last, so that it cannot shadow an installed package.
+    if not module.startswith("fourfold."):
+        _named_packages.add(module.partition(".")[0])
+    importlib.invalidate_caches()
     try:
-        return getattr(importlib.import_module(module), factory)(*arguments)
+        found = getattr(importlib.import_module(module), attribute)
+    except Exception as error:
+        raise ValueError(f"cannot import {name}: {type(error).__name__}: {error}") from error
+    if not callable(found):
+        raise ValueError(f"{name} must be a function or a class, not {found!r}")
+    return found
+
+
+def call_named(name: str, *arguments: Any) -> Any:
+    factory = import_named(name)
+    try:
+        return factory(*arguments)
     except Exception as error:
         raise ValueError(f"cannot make {name}: {type(error).__name__}: {error}") from error
+
+
+def users_line(error: BaseException | None) -> str | None:
+    """The innermost file and line of named code that an error, or its cause, passed through."""
+    if error is None:
+        return None
+    lines = [
+        f"{Path(frame.f_code.co_filename).name}, line {number}"
+        for frame, number in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] in _named_packages
+    ]
+    return users_line(error.__cause__) or (lines[-1] if lines else None)
+
+
+def users_sources() -> list[str]:
+    """The named modules and packages that are not installed, and their imported neighbours."""
+    places = {
+        name: Path(path)
+        for name, module in list(sys.modules.items())
+        if name.isidentifier() and not name.startswith("__") and name != "fourfold"
+        for path in vars(module).get("__path__") or [vars(module).get("__file__")]
+        if path
+    }
+    installed = {Path(path) for path in sysconfig.get_paths().values()}
+    homes = {places[name].parent for name in _named_packages & places.keys()} - installed
+    return sorted(str(path) for path in places.values() if path.parent in homes)
+
+
+def lazy_exports(package: str, names: Mapping[str, list[str]]) -> Callable[[str], Any]:
+    """A package's `__getattr__`, which imports each module only when one of its names is used."""
+    modules = {name: module for module, own in names.items() for name in own}
+
+    def get(name: str) -> Any:
+        if name not in modules:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        module = importlib.import_module(modules[name], package)
+        return module if modules[name] == f".{name}" else getattr(module, name)
+
+    return get
 
 
 def require_extra(extra: str, *modules: str) -> None:
     for module in modules:
         if importlib.util.find_spec(module) is None:
-            raise ValueError(f"this needs {module}: pip install 'fourfold[{extra}]'")
+            raise ValueError(
+                f"this needs {module}: in Fourfold's folder, run pip install -e '.[{extra}]'"
+            )

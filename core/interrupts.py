@@ -1,23 +1,27 @@
-"""Holding back Ctrl-C and SIGTERM until a run can be saved."""
+"""Holding back Ctrl-C, SIGTERM and SIGHUP until a run can be saved."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 
 class Interrupts:
-    """Within this context, a first signal only sets `requested`. A second one raises at once."""
+    """Within this context, a first signal only sets `requested`. A second raises at once."""
 
-    def __init__(self) -> None:
+    def __init__(self, notice: str) -> None:
+        self._notice = notice
         self.requested = False
         self._allowed = False
         self._previous: dict[signal.Signals, Any] = {}
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
+            hang_up = getattr(signal, "SIGHUP", signal.SIGTERM)  # Windows has none.
+            heeded = [hang_up] * (signal.getsignal(hang_up) != signal.SIG_IGN)  # As under nohup.
+            for number in {signal.SIGINT, signal.SIGTERM, *heeded}:
                 self._previous[number] = signal.signal(number, self._handle)
         return self
 
@@ -40,3 +44,6 @@ class Interrupts:
         if self._allowed or self.requested:
             raise KeyboardInterrupt
         self.requested = True
+        # The signal may have come in the middle of a print, or with the end of a pipe.
+        with suppress(OSError):
+            os.write(2, f"\n{self._notice}\n".encode())

@@ -1,6 +1,9 @@
 """The machine's memory: refusing what cannot fit, and reusing large arrays."""
 
+import functools
+import math
 import os
+import sys
 import weakref
 from contextlib import suppress
 from pathlib import Path
@@ -9,18 +12,34 @@ from typing import Any
 import numpy as np
 
 
-def require_memory(what: str, needed: int) -> None:
+def require_memory(what: str, needed: float) -> None:
     """Refuse to take over half of the memory, since the system may promise more than it has."""
-    limits = []
+    if needed > (limit := min(_fixed_limit(), _process_limit())) / 2:
+        raise ValueError(
+            f"{what} would take {needed / 1e9:,.1f} GB of memory, and the limit is half of the "
+            f"{limit / 1e9:,.1f} GB that this process may use"
+        )
+
+
+@functools.cache
+def _fixed_limit() -> float:
+    """Of the machine, or of its container."""
+    limits = [math.inf]
     with suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with suppress(ValueError, OSError):
-        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    if limits and needed > min(limits) // 2:
-        raise ValueError(
-            f"{what} would take {needed / 1e9:,.1f} GB of memory, and the limit is half of this "
-            f"machine's {min(limits) / 1e9:,.1f} GB"
-        )
+    for file in ("memory.max", "memory/memory.limit_in_bytes"):
+        with suppress(ValueError, OSError):
+            limits.append(int(Path("/sys/fs/cgroup", file).read_text()))
+    return min(limits)
+
+
+def _process_limit() -> float:
+    if sys.platform == "win32":
+        return math.inf
+    import resource
+
+    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    return min((limit for limit in limits if limit > 0), default=math.inf)
 
 
 class Recycler:

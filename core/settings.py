@@ -1,15 +1,17 @@
 """Settings: flat by dotted key, read from TOML or from words, and checked."""
 
+import copy
 import os
 import tomllib
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import pydantic
-from pydantic import BaseModel, ConfigDict
+import tomli_w
+from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue
 
-from .checks import normalise
+from .checks import normalise, unknown
 
 
 class Settings(BaseModel):
@@ -17,6 +19,18 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
+
+def _storable(options: dict[str, JsonValue]) -> dict[str, Any]:
+    try:
+        tomli_w.dumps(options)
+    except TypeError:
+        raise ValueError("TOML has no None: leave that key out") from None
+    return options
+
+
+FREE_TABLE = "options"
+Options = Annotated[dict[str, JsonValue], AfterValidator(_storable)]
+"""A table of any keys, which only the user's own code reads."""
 
 Checked = TypeVar("Checked", bound=pydantic.BaseModel)
 Flat = dict[str, Any]
@@ -42,17 +56,48 @@ def parse_overrides(assignments: list[str]) -> Flat:
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> Flat:
     flat: Flat = {}
     for key, value in settings.items():
-        name = prefix + normalise(str(key))
-        if isinstance(value, Mapping):
+        name = _standard_key(f"{prefix}{key}")
+        if isinstance(value, Mapping) and (value or not is_free(name)):
             entries = flatten(value, f"{name}.")
-        elif isinstance(value, os.PathLike):
-            entries = {name: os.fspath(value)}
         else:
-            entries = {name: value.item() if isinstance(value, np.generic) else value}
+            entries = {name: _plain(value)}
         for repeated in entries.keys() & flat.keys():
             raise ValueError(f"{repeated} is given twice")
         flat |= entries
     return flat
+
+
+def nest(flat: Flat) -> dict[str, Any]:
+    """The inverse of `flatten`."""
+    nested: dict[str, Any] = {}
+    for key, value in flat.items():
+        *sections, name = key.split(".")
+        table = nested
+        for section in sections:
+            if not isinstance(table := table.setdefault(section, {}), dict):
+                raise ValueError(f"{key} is given, but {section} is not a table")
+        table[name] = copy.deepcopy(value)
+    return nested
+
+
+def is_free(key: str) -> bool:
+    """Whether a key is within a table of `Options`."""
+    return FREE_TABLE in key.split(".")[:-1]
+
+
+def _standard_key(key: str) -> str:
+    """The keys of a user's own options stay as they were typed."""
+    parts = normalise(key).split(".")
+    own = parts.index(FREE_TABLE) + 1 if FREE_TABLE in parts else len(parts)
+    return ".".join(parts[:own] + key.strip().split(".")[own:])
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _number_or_text(text: str) -> float | str:
@@ -79,5 +124,7 @@ def checked(kind: type[Checked], settings: Mapping[str, Any]) -> Checked:
         if problem["type"] == "value_error":
             cause = problem["msg"].removeprefix("Value error, ")
             raise ValueError(f"{key}: {cause}" if key else cause) from None
+        if problem["type"] == "extra_forbidden":
+            raise unknown("key", key, kind.model_fields) from None
         cause = problem["msg"].replace("Input should", "it should")
         raise ValueError(f"{key} cannot be {problem['input']!r}: {cause}") from None

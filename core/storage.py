@@ -3,6 +3,8 @@
 import json
 import os
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -33,15 +35,25 @@ def section(name: str, arrays: Arrays) -> Arrays:
     }
 
 
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """The system's errors name no file when a disk is full."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Replace `path` in one step, so that a crash or a full disk leaves its old content."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("wb") as file:
+        with writing(path), partial.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        with writing(path):
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
@@ -51,7 +63,7 @@ def write_arrays(
 ) -> None:
     """Write a safetensors file whose metadata holds `header` as JSON."""
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    header = header | {"format": kind, "version": version, "crc32": _checksum(arrays)}
+    header = header | {"format": kind, "version": version, "crc32": checksum(arrays)}
     write_atomically(path, safetensors.numpy.save(arrays, {_HEADER_KEY: json.dumps(header)}))
 
 
@@ -66,13 +78,13 @@ def read_arrays(path: Path, kind: str, newest_version: int) -> tuple[dict[str, A
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
         raise DamagedFileError(f"{path} is damaged, or is not a {kind} file ({error})") from None
-    if header.get("crc32") != _checksum(arrays):
+    if header.get("crc32") != checksum(arrays):
         raise DamagedFileError(f"{path} is damaged: its content does not match its checksum")
     return header, arrays
 
 
-def _checksum(arrays: Arrays) -> int:
-    checksum = 0
+def checksum(arrays: Arrays) -> int:
+    total = 0
     for name in sorted(arrays):
-        checksum = zlib.crc32(arrays[name].reshape(-1).view(np.uint8).data, checksum)
-    return checksum
+        total = zlib.crc32(arrays[name].ravel().view(np.uint8).data, total)
+    return total

@@ -1,10 +1,14 @@
 """Spreading work over threads, in a way that Ctrl-C can stop."""
 
+import functools
+import math
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -14,9 +18,19 @@ _worker = threading.local()
 
 
 def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, cores_in_quota(Path("/sys/fs/cgroup")))
+
+
+@functools.cache
+def cores_in_quota(cgroup: Path) -> int:
+    """A container sees all of its host's cores, but may use only so much of their time."""
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):
+            quota, period = map(int, " ".join((cgroup / it).read_text() for it in files).split())
+            if quota > 0:
+                return math.ceil(quota / period)
+    return sys.maxsize
 
 
 def stop_if_cancelled() -> None:

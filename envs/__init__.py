@@ -1,12 +1,14 @@
 """The games and their environments. Importing this registers their ids, and never imports torch."""
 
-from . import connect_four_v0, four_by_four_v0
+from . import connect_four_v0, contract, four_by_four_v0
 from .builtin import register_builtin_games
+from .canvas import Scene
+from .conformance import check_game
 from .faces.aec import BoardGameEnv
 from .faces.batch import BatchEnv, Step
 from .faces.parallel import ParallelBoardGameEnv
 from .game import Game
-from .positions import Positions
+from .positions import Positions, action_images
 from .registry import game_names, get_game, register_game
 
 __all__ = [
@@ -15,8 +17,12 @@ __all__ = [
     "Game",
     "ParallelBoardGameEnv",
     "Positions",
+    "Scene",
     "Step",
+    "action_images",
+    "check_game",
     "connect_four_v0",
+    "contract",
     "four_by_four_v0",
     "game_names",
     "get_game",

@@ -1,12 +1,15 @@
 """Drawing with smooth edges, and without a display."""
 
 import functools
+import io
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 OVERSAMPLING = 2  # Pillow does not smooth shapes, so they are drawn large and scaled down.
+SHEET_COLUMNS = 4
 
 PAPER = "#f6f3ec"
 INK = "#22262e"
@@ -83,6 +86,22 @@ def draw_lines(text: str) -> np.ndarray:
         for column, character in enumerate(line):
             canvas.text((24 + 12 * column, 32 + 22 * row), character, 17, anchor="ms")
     return canvas.pixels()
+
+
+def as_png(pictures: Sequence[np.ndarray], caption: str = "") -> bytes | None:
+    """Pictures of one size on a sheet, for a notebook."""
+    if not pictures:
+        return None
+    (height, width, _), columns = pictures[0].shape, min(len(pictures), SHEET_COLUMNS)
+    bottom = height * -(-len(pictures) // columns)
+    sheet = Image.new("RGB", (width * columns, bottom + 60 * bool(caption)), PAPER)
+    for index, picture in enumerate(pictures):
+        row, column = divmod(index, columns)
+        sheet.paste(Image.fromarray(picture), (width * column, height * row))
+    ImageDraw.Draw(sheet).text((sheet.width / 2, bottom + 26), caption, INK, _font(16), "mm")
+    content = io.BytesIO()
+    sheet.reduce(2 if columns > 1 else 1).save(content, "PNG")
+    return content.getvalue()
 
 
 def _scaled(*points: Point) -> list[Point]:

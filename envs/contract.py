@@ -9,19 +9,23 @@ action `64 * w + i`.
 """
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 from numba.extending import overload
 
-from .jit import OPTIONS, Function, inline
+from .jit import IMPLEMENTATIONS, OPTIONS, Function, inline
 
 PLAYER = 0  # The seat to move. It may be the same twice running.
 OVER = 1  # 1 once the game has ended.
 FIRST_OWN_FIELD = 2
 
 HEURISTIC_LIMIT = 10_000
+
+ESSENTIAL = ("start", "legal_bits", "play", "total", "observe")
+"""No game can be played without these functions. Search, training and agents need the rest."""
 
 State = Any
 """An `int64` vector. NumPy's own type would make `state[A + state[B]]` look like an array."""
@@ -46,10 +50,17 @@ def implements(function: Callable[..., Any], rules_class: type) -> Callable[[Fun
     """Declare the decorated kernel to be one game's version of a function of this module."""
 
     def register(body: Function) -> Function:
+        arguments = list(inspect.signature(function).parameters)
+        try:
+            inspect.signature(body).bind(*arguments)
+        except TypeError:
+            raise ValueError(f"{function.__name__} must take ({', '.join(arguments)})") from None
+
         @functools.wraps(body)
         def select(rules: Any, *args: Any) -> Function | None:
             return body if getattr(rules, "instance_class", None) is rules_class else None
 
+        IMPLEMENTATIONS[rules_class][function.__name__] = body
         options: Any = {"forceinline": True, **OPTIONS}
         overload(function, jit_options=options, strict=False)(select)
         return inline(body)
@@ -68,7 +79,7 @@ def legal_bits(rules: Rules, state: State, word: int) -> int:
 
 
 def forcing_bits(rules: Rules, state: State, word: int) -> int:
-    """One word of the set of legal moves that raise the mover's total at once."""
+    """One word of the set of legal moves that raise the mover's total at once. 0 will do."""
     raise NotImplementedError
 
 

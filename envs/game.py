@@ -7,9 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from ..core.checks import check_integer
 from .canvas import Scene, draw_lines
-from .contract import Rules
+from .contract import ESSENTIAL, FIRST_OWN_FIELD, Rules
+from .jit import IMPLEMENTATIONS
 from .tabletop import Tabletop
+
+_LIMITS = {
+    "seats": (2, 64),
+    "sides": (2, 64),
+    "actions": (1, 32_767),
+    "state_size": (FIRST_OWN_FIELD, 100_000),
+    "max_moves": (1, 100_000),
+    "symmetries": (1, 100_000),
+}
 
 
 @dataclass(frozen=True)
@@ -43,7 +54,7 @@ class Game(ABC):
     """One game with its options fixed. Instances are immutable and can be pickled."""
 
     name: str
-    """The full name, from which `get_game` builds the same game."""
+    """The full name, which models and records store. It differs wherever the rules do."""
     env_name: str
     """The name and version of the environment, such as `connect_four_v0`."""
     title: str = ""
@@ -62,6 +73,8 @@ class Game(ABC):
     """Whether totals are points gathered along the way, rather than just marking the winner."""
     shows_final_mask: bool = False
     """Whether `env()` still shows the otherwise legal moves once the game is over."""
+    flattens_mask_first: bool = False
+    """Whether the mask comes before the board in the observation space of `env()`."""
     move_separator: str = " "
     options: tuple[str, ...] = ()
     """The constructor's keyword arguments, each of which is also an attribute."""
@@ -143,3 +156,25 @@ class Game(ABC):
 
     def __repr__(self) -> str:
         return f"<Game {self.name}>"
+
+
+def check_sizes(game: Game) -> Game:
+    """`game`, if it has the sizes and the functions that compiled code takes on trust."""
+    kind = type(game).__name__
+    for name in ("name", "rules", "state_size", "max_moves", "observation_high"):
+        if not hasattr(game, name):
+            raise ValueError(f"{kind} needs the attribute {name}")
+    if not {"seats", "sides", "actions"} <= set(getattr(game.rules, "_fields", ())):
+        raise ValueError(f"{kind}.rules must be a NamedTuple with seats, sides and actions")
+    for name, (low, high) in _LIMITS.items():
+        check_integer(f"{kind}.{name}", getattr(game, name), low, high)
+    if game.seats % game.sides:
+        raise ValueError(f"{kind}.rules: seats must be a multiple of sides")
+    high = game.observation_high
+    if not isinstance(high, np.ndarray) or (high.dtype, high.ndim) != (np.int8, 3) or not high.size:
+        raise ValueError(f"{kind}.observation_high must be int8 (rows, columns, planes)")
+    needed = [*ESSENTIAL, *["advice"] * game.has_advice, *["features"] * bool(game.features)]
+    for name in (each for each in needed if each not in IMPLEMENTATIONS[type(game.rules)]):
+        decorator = f"@implements(contract.{name}, {type(game.rules).__name__})"
+        raise ValueError(f"{kind} has no {name}: write one under {decorator}")
+    return game

@@ -7,17 +7,23 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ..agents.networks.config import NetworkConfig
 from ..core.checks import check_choice
-from ..core.settings import Settings
+from ..core.import_paths import check_import_path, is_import_path
+from ..core.settings import Options, Settings
 from ..core.threads import available_cores
 from ..envs import get_game
-from .registry import ALGORITHMS
+from ..envs.registry import portable_name
+from .registry import ALGORITHMS, BuiltIn
 
 # One thread learns while the others play, so more than a few would wait for it.
 DEFAULT_THREAD_LIMIT = 4
 MAX_TREE_NODES = 4_000_000
 
+_OF_THE_POOL = ("opponents.pool_size", "opponents.snapshot_every", "opponents.weighting")
+
 
 class SelfPlayConfig(Settings):
+    """The `selfplay` settings."""
+
     games: int = Field(512, ge=1, le=65_536)
     """Games in progress, shared out among the threads. PPO plays them out in each iteration."""
     moves: int = Field(16, ge=1, le=1024)
@@ -42,6 +48,8 @@ class SelfPlayConfig(Settings):
 
 
 class LearnerConfig(Settings):
+    """The `learner` settings."""
+
     batch_size: int = Field(1024, ge=1, le=65_536)
     learning_rate: float = Field(0.002, gt=0, le=1000)
     weight_decay: float = Field(0.01, ge=0, le=1)
@@ -49,6 +57,13 @@ class LearnerConfig(Settings):
     reuse: float = Field(4.0, gt=0, le=1000)
     """How many times a position is trained on, on average."""
     buffer_size: int = Field(200_000, ge=1, le=10_000_000)
+    loss: str | None = None
+    """`python:module:function`, in place of the algorithm's own."""
+
+    @field_validator("loss")
+    @classmethod
+    def _named_loss(cls, name: str | None) -> str | None:
+        return name if name is None else check_import_path(name)
 
 
 class PPOConfig(Settings):
@@ -59,7 +74,7 @@ class PPOConfig(Settings):
 
 
 class OpponentsConfig(Settings):
-    """Whom PPO plays. `current`, `pool` and `fixed` are shares of the games, in any unit."""
+    """Whom the network plays. `current`, `pool` and `fixed` are shares of the games."""
 
     current: float = Field(1.0, ge=0, le=1e6)
     pool: float = Field(0.0, ge=0, le=1e6)
@@ -70,6 +85,12 @@ class OpponentsConfig(Settings):
     snapshot_every: int = Field(50, ge=1, le=10**9)
     """In iterations."""
     weighting: Literal["uniform", "losses"] = "uniform"
+    mixed: bool = False
+    """Whether each of the other seats draws its own from the pool and the fixed agents."""
+    partner: str | None = None
+    """An agent that plays the network's partners."""
+    foresee: bool = False
+    """Whether the search asks the others what they would reply."""
 
     @field_validator("weighting", mode="before")
     @classmethod
@@ -84,6 +105,14 @@ class OpponentsConfig(Settings):
             raise ValueError("fixed and agents go together: give both a share and names")
         return self
 
+    @property
+    def names(self) -> list[str]:
+        return self.agents + ([] if self.partner is None else [self.partner])
+
+    @property
+    def has_others(self) -> bool:
+        return bool(self.pool or self.names)
+
 
 class EvaluationConfig(Settings):
     opponent: str = "minimax:2"
@@ -94,11 +123,16 @@ class EvaluationConfig(Settings):
     final_games: int = Field(200, ge=0, le=100_000)
     final_simulations: int = Field(128, ge=0, le=100_000)
     """The final table also shows the network with this much search, unless it is 0."""
+    foresee: bool = False
+    """Whether that search asks each opponent what it would reply."""
 
 
 class TrainConfig(Settings):
+    """Every setting of a run, from `load_config`. The training page says what they mean."""
+
     game: str
     algorithm: str = next(iter(ALGORITHMS))
+    reward: Literal["outcome", "points"] = "outcome"
     minutes: float | None = Field(None, gt=0, le=1e6)
     iterations: int | None = Field(None, ge=1, le=10**9)
     seed: int = Field(0, ge=0, le=2**63 - 1)
@@ -115,25 +149,29 @@ class TrainConfig(Settings):
     """Games that an actor played with weights more iterations old than this are dropped."""
     checkpoint_seconds: float = Field(60, ge=0, le=1e6)
     start_from: str | None = None
-    """A model file or run folder whose weights the run starts with."""
+    """The name of a network whose weights the run starts with."""
     network: NetworkConfig
     selfplay: SelfPlayConfig = SelfPlayConfig.model_validate({})
     learner: LearnerConfig = LearnerConfig.model_validate({})
     ppo: PPOConfig = PPOConfig.model_validate({})
     opponents: OpponentsConfig = OpponentsConfig.model_validate({})
     evaluation: EvaluationConfig = EvaluationConfig.model_validate({})
+    options: Options = Field({})
+    """Any keys, for an algorithm or a loss of your own."""
 
     @field_validator("game", mode="before")
     @classmethod
     def _known_game(cls, name: Any) -> str:
-        return get_game(name).name
+        return portable_name(get_game(name))
 
     @field_validator("algorithm", mode="before")
     @classmethod
     def _known_algorithm(cls, name: Any) -> str:
+        if is_import_path(name):
+            return check_import_path(name)
         return check_choice("algorithm", name, ALGORITHMS)
 
-    @field_validator("device", "precision", "backend", mode="before")
+    @field_validator("reward", "device", "precision", "backend", mode="before")
     @classmethod
     def _known_choice(cls, name: Any, info: ValidationInfo) -> str:
         key = str(info.field_name)
@@ -150,12 +188,37 @@ class TrainConfig(Settings):
     def _consistent(self) -> Self:
         if (self.minutes is None) == (self.iterations is None):
             raise ValueError("give one budget: either minutes or iterations")
-        for name, built_in in ALGORITHMS.items():
-            for section in built_in.own_settings if name != self.algorithm else ():
-                if getattr(self, section) != type(self).model_fields[section].default:
-                    raise ValueError(f"the {section} settings need algorithm={name}")
-        self.network.check_fits(get_game(self.game))
+        for name, (*_, section) in self._other_algorithms().items():
+            if section and getattr(self, section) != type(self).model_fields[section].default:
+                raise ValueError(f"the {section} settings need algorithm={name}")
+        self.network.check_fits(game := get_game(self.game))
+        if self.reward == "points" and not game.has_points:
+            raise ValueError(f"{game.name} has no points: leave out reward=points")
+        if self.opponents.partner is not None and game.seats == game.sides:
+            raise ValueError(f"{game.name} has no partners: leave out opponents.partner")
         return self
+
+    def _other_algorithms(self) -> dict[str, BuiltIn]:
+        """A user's algorithm may read any setting."""
+        others = {name: each for name, each in ALGORITHMS.items() if name != self.algorithm}
+        return others if self.algorithm in ALGORITHMS else {}
+
+    def why_ignored(self, key: str) -> str | None:
+        """Why a setting makes no difference to this run, if it makes none."""
+        others, opponents = self._other_algorithms(), self.opponents
+        own = [name for name, each in others.items() if key in each.own_keys]
+        needs = {
+            f"algorithm={' or '.join(own)}": bool(own),
+            "an algorithm or a loss of your own": (
+                key.startswith("options.") and bool(others) and self.learner.loss is None
+            ),
+            "backend=ray": key in ("actors", "max_staleness") and self.backend != "ray",
+            "a share for opponents.pool": key in _OF_THE_POOL and not opponents.pool,
+            "a share for opponents.pool or opponents.fixed": (
+                key in ("opponents.mixed", "opponents.foresee") and not opponents.has_others
+            ),
+        }
+        return next((f"it needs {what}" for what, is_missing in needs.items() if is_missing), None)
 
     def check_placement(self) -> None:
         """Not a validator, since a run that moves to the local backend keeps its address."""

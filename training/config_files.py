@@ -1,7 +1,8 @@
 """Configs from TOML: the game's shipped one, then a file, then overrides, each over the last."""
 
+import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib import metadata, resources
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,12 @@ from typing import Any
 import tomli_w
 
 from ..agents.networks.config import NetworkConfig
+from ..agents.registry import without_search
 from ..core.checks import check_format, check_integer, normalise, unknown
-from ..core.settings import Flat, checked, flatten, parse_toml
+from ..core.import_paths import is_import_path
+from ..core.settings import Flat, checked, flatten, is_free, nest, parse_toml
 from ..core.text_files import read_text
-from ..envs import game_names, get_game
+from ..envs import Game, game_names, get_game
 from ..envs.registry import file_stem
 from .config import TrainConfig
 
@@ -21,13 +24,16 @@ MAX_CONFIG_BYTES = 1_000_000
 DEFAULT_MINUTES = 5
 BUDGETS = ("minutes", "iterations")
 
+_log = logging.getLogger("fourfold")
+
 
 def load_config(
     source: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None
 ) -> TrainConfig:
     """The config for a game's name, a shipped config's name or a TOML file.
 
-    Keys of `overrides` may be dotted, as in `{"network.width": 128}`, or nested.
+    The game may be a `python:` one. Keys of `overrides` may be dotted, as in
+    `{"network.width": 128}`, or nested.
     """
     return build_config(read_source(source), flatten(overrides or {}), origin=str(source))
 
@@ -44,20 +50,39 @@ def build_config(*layers: Flat, origin: str) -> TrainConfig:
     for name in (stem, f"{stem}_{normalise(str(given.get('algorithm')))}"):
         if name in shipped:
             defaults.append(_parse(shipped[name], name))
-    return _validate(*defaults, _shape_of_start(given), *layers)
+    config = validate(*defaults, _shape_of_start(given, game), *layers)
+    usual = {
+        key: value for layer in (_built_in_values(), *defaults) for key, value in layer.items()
+    }
+    warn_of_ignored(config, [key for key in given if given[key] != usual.get(key)])
+    return config
 
 
-def _shape_of_start(given: Flat) -> Flat:
+def warn_of_ignored(config: TrainConfig, keys: Iterable[str]) -> None:
+    for key in keys:
+        if reason := config.why_ignored(key):
+            _log.warning("%s has no effect: %s.", key, reason)
+
+
+def _built_in_values() -> Flat:
+    return flatten(TrainConfig.model_construct().model_dump())
+
+
+def _shape_of_start(given: Flat, game: Game) -> Flat:
     """The network of the model that a run starts from, unless the settings name their own."""
     if not isinstance(given.get("start_from"), str) or "network.kind" in given:
         return {}
-    from ..agents.networks.model_file import load_model
+    from ..agents import load_model
 
-    return flatten({"network": load_model(given["start_from"]).config.model_dump()})
+    try:
+        network = load_model(without_search(given["start_from"]), game)
+    except ValueError as error:
+        raise ValueError(f"start_from: {error}") from error
+    return flatten({"network": network.config.model_dump()})
 
 
 def override(config: TrainConfig, overrides: Mapping[str, Any]) -> TrainConfig:
-    return _validate(settings_of(config), flatten(overrides))
+    return validate(settings_of(config), flatten(overrides))
 
 
 def settings_of(config: TrainConfig) -> Flat:
@@ -91,7 +116,7 @@ def shipped_files(*folder: str) -> dict[str, str]:
 def read_source(source: str | os.PathLike[str]) -> Flat:
     shipped = shipped_files()
     if isinstance(source, str):
-        if normalise(source) in game_names():
+        if normalise(source) in game_names() or is_import_path(source):
             return {"game": source}
         if normalise(source) in shipped:
             return _parse(shipped[normalise(source)], source)
@@ -119,18 +144,18 @@ def _valid_keys() -> list[str]:
     return keys
 
 
-def _validate(*layers: Flat) -> TrainConfig:
+def validate(*layers: Flat) -> TrainConfig:
+    """The config for settings that each go over the last, with no shipped ones beneath."""
     settings: Flat = {}
     for layer in layers:
         if any(layer.get(budget) is not None for budget in BUDGETS):
             settings = {key: value for key, value in settings.items() if key not in BUDGETS}
         settings |= layer
 
-    valid, nested = _valid_keys(), dict[str, Any]()
-    for key, value in settings.items():
-        if key not in valid:
+    valid = _valid_keys()
+    tables = tuple(f"{key}." for key in valid)
+    for key in settings:
+        if key not in valid and not (is_free(key) and key.startswith(tables)):
             same_ending = [each for each in valid if each.endswith(f".{key}")]
             raise unknown("key", key, same_ending or valid)
-        section, _, name = key.rpartition(".")
-        (nested.setdefault(section, {}) if section else nested)[name] = value
-    return checked(TrainConfig, nested)
+    return checked(TrainConfig, nest(settings))

@@ -13,6 +13,8 @@ from ..envs import Game
 
 __all__ = ["SB3VecEnv"]
 
+_FIXED_OPTIONS = ("game", "seat", "partner", "first_player", "reward", "autoreset_mode")
+
 
 class SB3VecEnv(VecEnv):
     """Takes a game's name, and the options of `gymnasium.make_vec`.
@@ -22,6 +24,10 @@ class SB3VecEnv(VecEnv):
 
     def __init__(self, game: Game | str, num_envs: int, **options: Any) -> None:
         self._env = env = GymVectorEnv(game, num_envs, **options)
+        if env.autoreset_mode != gymnasium.vector.AutoresetMode.SAME_STEP:
+            raise ValueError(
+                "Stable-Baselines3 restarts in the same step: leave out autoreset_mode"
+            )
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
         self._actions: Any = None
 
@@ -77,6 +83,8 @@ class SB3VecEnv(VecEnv):
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         self._require_all(attr_name, indices)
+        if attr_name in (*_FIXED_OPTIONS, *self._env.game.options):
+            raise ValueError(f"{attr_name} is fixed when the environment is made")
         setattr(self._env, attr_name, value)
 
     def env_is_wrapped(

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from ...core.checks import check_indices, check_integer, check_seed
+from ...core.checks import check_choice, check_indices, check_integer, check_seed
 from ...core.memory import require_memory
 from ...envs.faces.batch import BatchEnv
 from ...envs.faces.conventions import ResetNeededError, board_space
@@ -58,7 +58,7 @@ class _OneSeat:
         self.render_mode = self._renderer.mode
         batch = BatchEnv(game, num_envs, first_player=first_player, reward=reward)
         self._seats = SeatBatch(batch, seat, opponent, partner, type(self).find_agent)
-        self._started = False
+        self._opponent, self._started = opponent, False
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)  # A copy must not share games in progress with its original.
@@ -70,6 +70,19 @@ class _OneSeat:
     def set_opponent(self, opponent: Any) -> None:
         """Choose the opponent from the next reset on. A game in progress keeps its own."""
         self._seats.set_opponent(opponent)
+        self._opponent = opponent
+
+    @property
+    def opponent(self) -> Any:
+        """To assign to it is to call `set_opponent`."""
+        return self._opponent
+
+    @opponent.setter
+    def opponent(self, opponent: Any) -> None:
+        self.set_opponent(opponent)
+
+    def _repr_png_(self) -> bytes | None:
+        return self._seats.positions._repr_png_() if self._started else None
 
     def _require_reset(self, method: str) -> None:
         if not self._started:
@@ -140,12 +153,31 @@ class GymEnv(_OneSeat, gymnasium.Env[np.ndarray, Any]):
         return {key: array[0] for key, array in self._seats.infos().items()}
 
 
+def _autoreset_mode(given: Any) -> AutoresetMode:
+    modes = {each.name.lower().replace("_", ""): each for each in AutoresetMode}
+    name = given.name if isinstance(given, AutoresetMode) else given
+    return modes[check_choice("autoreset_mode", str(name).replace("_", "").replace("-", ""), modes)]
+
+
 class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
-    """Many `GymEnv`s on one batch. A finished game restarts in the same step."""
+    """Many `GymEnv`s on one batch.
+
+    Args:
+        autoreset_mode: One of Gymnasium's three. By default, games restart in the same step.
+    """
 
     metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.SAME_STEP}
 
-    def __init__(self, game: Game | str, num_envs: int = 1, **options: Any) -> None:
+    def __init__(
+        self,
+        game: Game | str,
+        num_envs: int = 1,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        **options: Any,
+    ) -> None:
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         _OneSeat.__init__(self, game, num_envs, **options)
         self.num_envs = count = self._seats.batch.num_envs
         needed = count * OBSERVATION_COPIES * self.game.observation_high.size
@@ -177,9 +209,15 @@ class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         self._require_reset("step")
         seats, endings = self._seats, {}
         actions = check_indices("action", actions, self.num_envs, self.game.actions)
+        mode, waiting = self.autoreset_mode, np.flatnonzero(seats.over)
+        if len(waiting) and mode == AutoresetMode.DISABLED:
+            raise ResetNeededError(f"game {waiting[0]} is over: reset it by options['reset_mask']")
         with seats.all_or_nothing():
-            rewards, terminated = seats.step(actions), seats.over
-            if len(ended := np.flatnonzero(terminated)):
+            rewards = seats.step(actions)
+            if len(waiting):
+                seats.restart(waiting, seats.batch.starts, reset_agents=self.num_envs == 1)
+            terminated = seats.over
+            if mode == AutoresetMode.SAME_STEP and len(ended := np.flatnonzero(terminated)):
                 finals = np.full(self.num_envs, None, object)
                 finals[ended] = np.fromiter(seats.observations(ended), object, len(ended))
                 final_info = self._with_flags(seats.infos(), terminated)

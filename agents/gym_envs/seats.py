@@ -115,8 +115,9 @@ class SeatBatch:
         raise ValueError("from this start, the game ends before the learner's seat gets a turn")
 
     def step(self, actions: np.ndarray) -> np.ndarray:
-        """Play in-range `actions` and the replies in all games; return the learner's rewards."""
-        seating, games = self._seating, np.arange(len(actions))
+        """Play in-range `actions` and the replies in the unfinished games; return the rewards."""
+        seating, games = self._seating, np.flatnonzero(~self.over)
+        actions = actions[games]
         if not (legal := self.positions.masks()[games, actions] != 0).all():
             self._forfeit(games[~legal], actions[~legal])
             games, actions = games[legal], actions[legal]

@@ -1,36 +1,92 @@
-"""What all policy-and-value networks share.
+"""What all policy-and-value networks share."""
 
-Each takes the tensors that its `inputs` method makes from positions, and returns logits
-(positions, actions) and values (positions, seats), the mover's first. Callers mask illegal moves.
-"""
-
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ...envs import Game, Positions
+from ...envs.faces.conventions import pays_points
 from ...envs.kernels.outcomes import reward_for
 from .config import NetworkConfig
-from .devices import on_own_stream, to_device
+from .devices import as_array, on_own_stream, padded_size, to_device
+
+OUTPUTS = ("logits", "values")
 
 Evaluate = Callable[[Positions], tuple[np.ndarray, np.ndarray]]
 """Gives `float32` logits (positions, actions) and values (positions, seats), the mover's first."""
 
 
+class NotFiniteError(FloatingPointError, ValueError):
+    def __init__(self, message: str = "the network's outputs are not finite: NaN or inf") -> None:
+        super().__init__(message)
+
+
 class Network(nn.Module):
-    """By default a network reads the observation, scaled to [0, 1]."""
+    """A torch module that knows its game. Subclass it to choose your own inputs.
+
+    `forward` takes the tensors that `inputs` makes. It returns logits (positions, actions) and
+    values from -1 to 1 (positions, seats), the mover's first, and may add a dict of further heads.
+    Callers mask illegal moves.
+    """
 
     input_names: tuple[str, ...] = ("observations",)
+    """What an ONNX file calls each of `inputs`."""
 
     def __init__(self, game: Game, config: NetworkConfig) -> None:
         super().__init__()
         self.game = game
         self.config = config
         self.mixed_precision = False
+        self.reward = "outcome"
+
+    def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
+        """What `forward` is given. By default, the observations, scaled to [0, 1]."""
+        high = np.maximum(self.game.observation_high, 1)
+        return (np.divide(positions.observations(), high, dtype=np.float32),)
+
+    def predict(self, positions: Positions) -> tuple[Tensor, Tensor]:
+        """Logits and values, with gradients."""
+        return self.predict_all(positions)[:2]
+
+    def predict_all(self, positions: Positions) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        """`predict`, and any further heads by name."""
+        check_positions(positions, self.game)
+        device = self.device
+        inputs = [to_device(array, device) for array in self.inputs(positions)]
+        if not self.mixed_precision:
+            return self._checked(self(*inputs), len(positions))
+        with torch.autocast(device.type, torch.bfloat16):
+            logits, values, heads = self._checked(self(*inputs), len(positions))
+        return logits.float(), values.float(), {name: each.float() for name, each in heads.items()}
+
+    @torch.inference_mode()
+    def evaluate(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
+        """`predict` as arrays, with no gradients."""
+        check_positions(positions, self.game)
+        if (size := padded_size(self.device, count := len(positions))) > count:
+            positions = positions[np.arange(size) % count]
+        logits, values = (each[:count].float() for each in self.predict(positions))
+        if logits.is_cpu:
+            return as_array(logits), as_array(values)
+        outputs = torch.cat([logits, values], dim=1).cpu().numpy()  # One transfer, and one wait.
+        return outputs[:, : self.game.actions], outputs[:, self.game.actions :]
+
+    def evaluators(self) -> Callable[[], Evaluate]:
+        """Makes the fastest form of `evaluate`, for one thread. Ask again after weights change."""
+        return partial(on_own_stream, self.evaluate, self.device)
+
+    def playing_for(self, reward: str) -> Self:
+        """With "points", a value is no outcome, but a quarter of the points still to come."""
+        self.reward = "points" if pays_points(self.game, reward) else "outcome"
+        for module in self.modules():
+            if isinstance(module, ValueHead):
+                module.gives_points = self.reward == "points"
+        return self
 
     def placed(self, device: str, precision: str = "float32") -> Self:
         """Move to a device. With `bfloat16`, the layers compute in it; weights stay `float32`."""
@@ -39,36 +95,23 @@ class Network(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return next(self.parameters()).device
+        return next((each.device for each in self.parameters()), torch.device("cpu"))
 
-    @property
-    def can_be_compiled(self) -> bool:
-        return self.device.type == "cpu" and not self.mixed_precision
-
-    def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
-        return (np.divide(positions.observations(), self.game.observation_high, dtype=np.float32),)
-
-    def predict(self, positions: Positions) -> tuple[Tensor, Tensor]:
-        device = self.device
-        inputs = [to_device(array, device) for array in self.inputs(positions)]
-        if not self.mixed_precision:
-            return self(*inputs)
-        with torch.autocast(device.type, torch.bfloat16):
-            logits, values = self(*inputs)
-        return logits.float(), values.float()
-
-    @torch.inference_mode()
-    def evaluate(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
-        """`predict` for search: arrays, and no gradients."""
-        logits, values = self.predict(positions)
-        if logits.is_cpu:
-            return logits.numpy(), values.numpy()
-        outputs = torch.cat([logits, values], dim=1).cpu().numpy()  # One transfer, and one wait.
-        return outputs[:, : self.game.actions], outputs[:, self.game.actions :]
-
-    def evaluators(self) -> Callable[[], Evaluate]:
-        """Makes the fastest form of `evaluate`, for one thread. Ask again after weights change."""
-        return partial(on_own_stream, self.evaluate, self.device)
+    def _checked(self, outputs: Any, count: int) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        kind, parts = self.config.kind, outputs if isinstance(outputs, tuple | list) else [outputs]
+        padded: list[Any] = [*parts, {}, {}, {}]
+        logits, values, heads = padded[:3]
+        tensors = isinstance(logits, Tensor) and isinstance(values, Tensor)
+        if not (tensors and isinstance(heads, Mapping)) or len(parts) > 3:
+            found = ", ".join(type(part).__name__ for part in parts)
+            raise ValueError(
+                f"{kind} must give logits and values, and then at most a dict of further heads, "
+                f"not {found}"
+            )
+        shapes = [tuple(logits.shape), tuple(values.shape)]
+        if shapes != (wanted := [(count, self.game.actions), (count, self.game.seats)]):
+            raise ValueError(f"{kind} must give outputs of shapes {wanted}, not {shapes}")
+        return logits, values, dict(heads)
 
 
 class ValueHead(nn.Linear):
@@ -76,11 +119,38 @@ class ValueHead(nn.Linear):
 
     def __init__(self, width: int, game: Game) -> None:
         super().__init__(width, game.sides)
-        self.seats = game.seats
+        self.seats, self.gives_points = game.seats, False
 
     def forward(self, input: Tensor) -> Tensor:
         sides = self.out_features
         # Softmax is many times faster across a long axis than along a short one.
-        shares = torch.addmm(self.bias[:, None], self.weight, input.T).float().softmax(dim=0).T
-        values = reward_for(shares, sides)
+        by_side = torch.addmm(self.bias[:, None], self.weight, input.T).float()
+        values = by_side.T if self.gives_points else reward_for(by_side.softmax(dim=0).T, sides)
         return values if sides == self.seats else values.repeat(1, self.seats // sides)
+
+
+def check_positions(positions: Positions, game: Game) -> None:
+    if not isinstance(positions, Positions) or positions.game.name != game.name:
+        found = (
+            positions.game.name if isinstance(positions, Positions) else type(positions).__name__
+        )
+        raise ValueError(f"expected Positions of {game.name}, not {found}")
+
+
+def require_finite(logits: np.ndarray, values: np.ndarray, masks: np.ndarray) -> None:
+    """The logit of an illegal move may be anything."""
+    if not ((np.isfinite(logits) | (masks == 0)).all() and np.isfinite(values).all()):
+        raise NotFiniteError
+
+
+@contextmanager
+def not_training(network: nn.Module) -> Iterator[None]:
+    """Without dropout or updates of running statistics, whatever mode the user has left it in."""
+    training = [module for module in network.modules() if module.training]
+    for module in training:
+        module.training = False
+    try:
+        yield
+    finally:
+        for module in training:
+            module.training = True

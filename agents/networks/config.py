@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 
 from ...core.checks import check_choice
 from ...core.import_paths import check_import_path, is_import_path
-from ...core.settings import Settings
+from ...core.settings import Options, Settings
 from ...envs import Game
 from ...envs.game import MoveKindFeatures, PatternFeatures
 
@@ -14,9 +14,13 @@ _FEATURES_NEEDED = {"patterns": PatternFeatures, "move_kinds": MoveKindFeatures}
 
 
 class NetworkConfig(Settings):
+    """The `network` settings. A network of your own is handed these."""
+
     kind: str
     width: int = Field(ge=4, le=1024)
     blocks: int = Field(ge=1, le=40)
+    options: Options = Field(default={})
+    """Any keys, for a network of your own."""
 
     @field_validator("kind", mode="before")
     @classmethod
@@ -35,6 +39,8 @@ class NetworkConfig(Settings):
         return NetworkConfig(kind="mlp", width=256, blocks=3)
 
     def check_fits(self, game: Game) -> None:
+        if self.options and not is_import_path(self.kind):
+            raise ValueError(f"a {self.kind} network reads no options: they are for your own")
         if not isinstance(game.features, _FEATURES_NEEDED.get(self.kind, object)):
             raise ValueError(
                 f"{game.name} has no features for a {self.kind} network; "

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -28,12 +28,26 @@ def resolve_device(name: str) -> str:
     return name
 
 
+def usable_threads(device: torch.device, threads: int) -> int:
+    """Torch crashes if several threads use MPS at once."""
+    return 1 if device.type == "mps" else threads
+
+
+def padded_size(device: torch.device, count: int) -> int:
+    """Off the CPU, torch keeps a plan for each size of batch, so there must be few sizes."""
+    return count if device.type == "cpu" or not count else max(16, 1 << (count - 1).bit_length())
+
+
 def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
     """With CUDA, the copy does not wait for the device's earlier work."""
     tensor = torch.from_numpy(array)
     if device.type == "cuda":
         return tensor.pin_memory().to(device, non_blocking=True)
     return tensor.to(device)
+
+
+def as_array(values: Any) -> np.ndarray:
+    return values.numpy(force=True) if isinstance(values, torch.Tensor) else np.asarray(values)
 
 
 def on_own_stream(
@@ -69,6 +83,14 @@ def one_torch_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def seeded_torch(seed: int) -> Iterator[None]:
+    """Torch's global random state on the CPU follows from `seed`, and is put back afterwards."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
 @contextmanager

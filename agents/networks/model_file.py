@@ -10,14 +10,16 @@ import torch
 
 from ...core.import_paths import is_import_path
 from ...core.storage import Arrays, read_arrays, write_arrays
-from ...envs import get_game
-from .base import Network
+from ...envs import Game
+from ...envs.registry import known_game
+from .base import Network, NotFiniteError
 from .config import NetworkConfig
 from .kinds.build import build_network
 from .trust import require_allowed
 
 MODEL_NAME = "model.safetensors"
-MODEL_VERSION = 1
+MODEL_VERSION = 2
+"""It adds `reward` and the network's `options`. A model that has neither is written as 1."""
 
 
 def weights_of(network: Network) -> Arrays:
@@ -29,11 +31,8 @@ def set_weights(network: Network, weights: Arrays, assign: bool = False) -> None
     network.load_state_dict(tensors, assign=assign)
 
 
-def save_model(
-    network: Network,
-    path: str | os.PathLike[str],
-    training: Any = None,
-    extras: Arrays | None = None,
+def write_network(
+    network: Network, path: Path, training: Any = None, extras: Arrays | None = None
 ) -> None:
     """Write a model file.
 
@@ -41,14 +40,19 @@ def save_model(
         training: Any JSON that says how the network was made.
         extras: Arrays to keep beside the weights, as a checkpoint does. Their names hold a slash.
     """
+    weights = weights_of(network)
+    if not all(np.isfinite(each).all() for each in weights.values()):
+        raise NotFiniteError("the network's weights are no longer finite")
     header = {
         "game": network.game.name,
         "env": network.game.env_name,
-        "network": network.config.model_dump(),
+        "network": network.config.model_dump(exclude_defaults=True),
         "training": training,
     }
-    arrays = weights_of(network) | (extras or {})
-    write_arrays(Path(path), "model", MODEL_VERSION, header, arrays)
+    if network.reward != "outcome":
+        header["reward"] = network.reward
+    version = MODEL_VERSION if "reward" in header or network.config.options else 1
+    write_arrays(path, "model", version, header, weights | (extras or {}))
 
 
 def read_model(path: Path) -> tuple[dict[str, Any], Arrays]:
@@ -62,18 +66,18 @@ def without_extras(arrays: Arrays) -> Arrays:
 
 def copy_without_extras(source: Path, target: Path) -> None:
     header, arrays = read_model(source)
-    write_arrays(target, "model", MODEL_VERSION, header, without_extras(arrays))
+    write_arrays(target, "model", header["version"], header, without_extras(arrays))
 
 
 def copy_halved(source: Path, target: Path) -> None:
     """Copy a `float32` network at half the size. It loads as `float32` again."""
     header, arrays = read_model(source)
     halves = {name: array.astype(np.float16) for name, array in without_extras(arrays).items()}
-    write_arrays(target, "model", MODEL_VERSION, header | {"halved": True}, halves)
+    write_arrays(target, "model", header["version"], header | {"halved": True}, halves)
 
 
-def load_model(path: str | os.PathLike[str]) -> Network:
-    """The network in a model file or a run folder, on the CPU."""
+def read_network(path: str | os.PathLike[str], game: Game | None = None) -> Network:
+    """The network in a model file or a run folder, on the CPU. If given, it must be for `game`."""
     path = Path(path)
     if path.is_dir():
         path /= MODEL_NAME
@@ -82,12 +86,12 @@ def load_model(path: str | os.PathLike[str]) -> Network:
     header, arrays = read_model(path)
     weights = without_extras(arrays)
     try:
-        game, config = get_game(header["game"]), NetworkConfig.model_validate(header["network"])
+        game, config = _game_of(header, game, path), NetworkConfig.model_validate(header["network"])
         require_allowed(config.kind, path)
         # Allocate nothing until the file has shown that it holds weights of the stated shape. A
         # user's network may hold more than its weights, though.
         with torch.device("cpu" if is_import_path(config.kind) else "meta"):
-            network = build_network(game, config, seed=0)
+            network = build_network(game, config, 0).playing_for(header.get("reward", "outcome"))
         types = {name: tensor.dtype for name, tensor in network.state_dict().items()}
         if header.get("halved"):
             weights = {name: array.astype(np.float32) for name, array in weights.items()}
@@ -98,3 +102,15 @@ def load_model(path: str | os.PathLike[str]) -> Network:
         if tensor.dtype != types[name] or not np.isfinite(weights[name]).all():
             raise ValueError(f"{path} is damaged: its weights are not all finite {types[name]}")
     return network
+
+
+def _game_of(header: dict[str, Any], wanted: Game | None, path: Path) -> Game:
+    if wanted and wanted.name != header["game"]:
+        raise ValueError(f"the model {path} is for {header['game']}, and cannot play {wanted.name}")
+    game = wanted or known_game(header["game"])
+    if game.env_name != header["env"]:
+        raise ValueError(
+            f"the model {path} is for the environment {header['env']}, but {game.name} here is "
+            f"{game.env_name}"
+        )
+    return game

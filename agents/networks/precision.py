@@ -24,5 +24,5 @@ def fastest_precision(game: Game, config: NetworkConfig, device: str) -> str:
     full = seconds("float32")
     try:
         return "bfloat16" if LEAST_GAIN * seconds("bfloat16") < full else "float32"
-    except (RuntimeError, TypeError):  # The device has no bfloat16.
+    except Exception:  # The device, or a user's network, cannot work in bfloat16.
         return "float32"

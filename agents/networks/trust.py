@@ -10,6 +10,11 @@ def allow_network(name: str) -> None:
     _allowed.add(check_import_path(name))
 
 
+def allowed_networks() -> list[str]:
+    """To pass on to the processes that work for this one."""
+    return sorted(_allowed)
+
+
 def require_allowed(name: str, model: object) -> None:
     if is_import_path(name) and name not in _allowed:
         raise ValueError(

@@ -1,13 +1,12 @@
 """The trained networks that come with Fourfold, one for each built-in game."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...envs import Game
 from ...envs.registry import file_stem
 
-if TYPE_CHECKING:
-    from ..networks.base import Network
+NETWORK_NAMES = ("pretrained", "pretrained:1", "untrained")
+"""`pretrained:1` stays what it is for good, and `pretrained` is the newest."""
 
 
 def pretrained_file(game: Game) -> Path:
@@ -16,13 +15,3 @@ def pretrained_file(game: Game) -> Path:
 
 def has_pretrained(game: Game) -> bool:
     return pretrained_file(game).is_file()
-
-
-def load_pretrained(game: Game) -> "Network":
-    from ..networks.model_file import load_model
-
-    if not has_pretrained(game):
-        raise ValueError(f"no pretrained model ships for {game.name}: make one with fourfold train")
-    network = load_model(pretrained_file(game))
-    network.game = game
-    return network

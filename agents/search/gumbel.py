@@ -5,17 +5,20 @@ The root shares its simulations among a few moves by sequential halving. Two thi
 nodes keep only their most likely children, and results that the tree proves are backed up exactly.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.threads import stop_if_cancelled
-from ...envs import Game, Positions
+from ...envs import Game, Positions, contract
 from ...envs.contract import PLAYER, Rules
 from ...envs.jit import entry, inline, kernel
 from ...envs.kernels.bits import copy
-from ...envs.kernels.outcomes import reward_for
-from ..networks.base import Evaluate
+from ...envs.kernels.moves import is_legal
+from ...envs.kernels.outcomes import POINT_VALUE, reward_for
+from ..networks.base import OUTPUTS, Evaluate, NotFiniteError
+from ..networks.devices import as_array
 from .tree import (
     NONE,
     Trees,
@@ -32,6 +35,8 @@ from .tree import (
 # Bonuses in the ranking of the root's moves. Each outweighs all that follows it.
 PROOF_BONUS = 1e12
 CONTENDER_BONUS = 1e8
+
+NOT_FINITE = -1
 
 HALVING = np.dtype(
     [
@@ -78,6 +83,7 @@ class GumbelSearch:
         children: The most moves that a node considers.
         value_scale: The paper's c_scale, for values from -1 to 1.
         explore: Whether the root gets Gumbel noise, as in self-play.
+        for_points: Whether each seat plays for its own total. Values are then final totals.
     """
 
     def __init__(
@@ -89,10 +95,11 @@ class GumbelSearch:
         children: int,
         value_scale: float,
         explore: bool,
+        for_points: bool = False,
     ) -> None:
         children = min(children, game.actions)
-        self._game = game
-        self._trees = Trees.allocate(game, games * (simulations + 1), children)
+        self._game, self.games = game, games
+        self._trees = Trees.allocate(game, games * (simulations + 1), children, for_points)
         self._roots = _Roots(
             halving=np.zeros(games, HALVING),
             ranking=np.zeros((games, children), np.int64),
@@ -105,8 +112,6 @@ class GumbelSearch:
             value_scale=float(value_scale),
             explore=explore,
         )
-        self.evaluations = 0
-        """How many positions have gone to `evaluate`."""
 
     def run(
         self, evaluate: Evaluate, positions: Positions, masks: np.ndarray, streams: np.ndarray
@@ -123,11 +128,10 @@ class GumbelSearch:
         waiting = count
         while waiting:
             stop_if_cancelled()
-            logits, values = evaluate(Positions(game, roots.leaves[:waiting]))
-            logits = _checked("logits", logits, (waiting, game.actions))
-            values = _checked("values", values, (waiting, game.seats))
-            self.evaluations += waiting
-            waiting = advance(game.rules, trees, roots, logits, values)
+            answer = evaluate(Positions(game, roots.leaves[:waiting].copy()))
+            waiting = advance(game.rules, trees, roots, *_checked(answer, waiting, game))
+            if waiting == NOT_FINITE:
+                raise NotFiniteError
 
         children = roots.ranking.shape[1]
         result = SearchResult(
@@ -142,10 +146,14 @@ class GumbelSearch:
         return result
 
 
-def _checked(what: str, array: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    if array.shape != shape:
-        raise ValueError(f"the network gave {what} of shape {array.shape}, not {shape}")
-    return np.ascontiguousarray(array, np.float32)
+def _checked(answer: Any, count: int, game: Game) -> list[np.ndarray]:
+    if not isinstance(answer, tuple | list) or len(answer) != 2:
+        raise ValueError(f"the network must give logits and values, not {type(answer).__name__}")
+    arrays = [np.ascontiguousarray(as_array(each), np.float32) for each in answer]
+    for what, array, width in zip(OUTPUTS, arrays, (game.actions, game.seats), strict=True):
+        if array.shape != (count, width):
+            raise ValueError(f"the network gave {what} of shape {array.shape}, not {count, width}")
+    return arrays
 
 
 @inline
@@ -169,10 +177,15 @@ def _advance(
     for row in range(len(logits)):
         node = roots.waiting[row]
         game, mover = node // (roots.simulations + 1), trees.states[node, PLAYER]
+        if not _are_finite(rules, trees.states[node], logits[row], values[row]):
+            return NOT_FINITE
         copy(logits[row], trees.logits[node])
         for places in range(rules.seats):
             seat = (mover + places) % rules.seats
-            trees.estimates[node, seat] = trees.values[node, seat] = values[row, places]
+            value = values[row, places]
+            if trees.for_points:
+                value += np.float32(POINT_VALUE * contract.total(rules, trees.states[node], seat))
+            trees.estimates[node, seat] = trees.values[node, seat] = value
         back_up(trees, node)
         if trees.nodes[node].parent == NONE:
             _expand_root(rules, trees, roots, game)
@@ -182,6 +195,19 @@ def _advance(
             copy(trees.states[leaf], roots.leaves[waiting])
             waiting += 1
     return waiting
+
+
+@inline
+def _are_finite(rules: Rules, state: np.ndarray, logits: np.ndarray, values: np.ndarray) -> bool:
+    """The logit of an illegal move may be anything."""
+    faults = 0
+    for action in range(len(logits)):  # No branch, since there are nearly never any.
+        faults += not math.isfinite(logits[action])
+    for action in range(len(logits) if faults else 0):
+        faults -= not (math.isfinite(logits[action]) or is_legal(rules, state, action))
+    for seat in range(len(values)):
+        faults += not math.isfinite(values[seat])
+    return faults == 0
 
 
 @inline
@@ -254,7 +280,7 @@ def _rank(rules: Rules, trees: Trees, roots: _Roots, game: int) -> None:
         if child != NONE and trees.nodes[child].proved:
             if trees.nodes[root].proved:
                 score += PROOF_BONUS * (value - loss)
-            elif value == loss:
+            elif value == loss and not trees.for_points:
                 score -= PROOF_BONUS
         while place > 0 and scores[place - 1] < score:
             ranking[place], scores[place] = ranking[place - 1], scores[place - 1]

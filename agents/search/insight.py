@@ -25,17 +25,11 @@ class Insight(NamedTuple):
 
 def look_into(network: Network, position: Positions, simulations: int) -> Insight:
     """For one unfinished position."""
-    masks = position.masks()
-    with one_torch_thread():
-        logits = np.where(masks, network.evaluate(position)[0], -np.inf)[0]
-        found = NetworkAgent("", network, 0, simulations).search(
-            position, masks, make_streams(0, 1)
-        )
-    weights, visits = np.exp(logits - logits.max()), np.zeros(len(logits), np.int64)
-    searched = found.candidates[0] >= 0
-    visits[found.candidates[0, searched]] = found.visits[0, searched]
-    shares = share_for(found.values[0], position.game.sides).clip(0, 1)
-    return Insight(weights / weights.sum(), visits, int(found.actions[0]), shares)
+    agent = NetworkAgent("", network, 0, simulations)
+    policy = agent.predict(position.observations())[0][0]
+    found = agent.search(position, position.masks(), make_streams(0, 1))
+    shares = share_for(position.seat_order(found.values)[0], position.game.sides).clip(0, 1)
+    return Insight(policy, found.visits[0], int(found.actions[0]), shares)
 
 
 def expected_shares(network: Network, positions: Positions) -> np.ndarray:
@@ -44,6 +38,5 @@ def expected_shares(network: Network, positions: Positions) -> np.ndarray:
     if going.any():
         with one_torch_thread():
             movers_first = network.evaluate(positions[going])[1]
-        pairs = zip(movers_first, positions.players[going], strict=True)
-        values[going] = [np.roll(row, mover) for row, mover in pairs]
+        values[going] = positions[going].seat_order(movers_first)
     return share_for(values, positions.game.sides).clip(0, 1)

@@ -13,7 +13,7 @@ from ...envs.contract import OVER, PLAYER, Rules
 from ...envs.jit import inline, kernel
 from ...envs.kernels.bits import copy
 from ...envs.kernels.moves import list_moves
-from ...envs.kernels.outcomes import write_outcome
+from ...envs.kernels.outcomes import POINT_VALUE, write_outcome
 from ...envs.kernels.randomness import random_fraction
 
 NONE = -1
@@ -53,9 +53,15 @@ class Trees(NamedTuple):
     values: np.ndarray  # (nodes, seats): the mean over all visits, or the proved value.
     moves: np.ndarray  # (actions,): scratch space.
     policy: np.ndarray  # (children,): what `improve_policy` found.
+    for_points: bool  # Whether values are final totals, in `POINT_VALUE`s, rather than outcomes.
 
     @staticmethod
-    def allocate(game: Game, nodes: int, children: int) -> "Trees":
+    def node_bytes(game: Game, children: int) -> int:
+        one: Any = Trees.allocate(game, 1, min(children, game.actions))
+        return sum(array.nbytes for array in one[: one._fields.index("moves")])
+
+    @staticmethod
+    def allocate(game: Game, nodes: int, children: int, for_points: bool = False) -> "Trees":
         return Trees(
             nodes=np.zeros(nodes, NODE),
             edges=np.zeros((nodes, children), EDGE),
@@ -65,6 +71,7 @@ class Trees(NamedTuple):
             values=np.zeros((nodes, game.seats), np.float32),
             moves=np.zeros(game.actions, np.int64),
             policy=np.zeros(children, np.float32),
+            for_points=for_points,
         )
 
 
@@ -83,6 +90,8 @@ def add_child(rules: Rules, trees: Trees, parent: int, slot: int, node: int) -> 
     contract.play(rules, trees.states[node], trees.edges[parent, slot].action)
     if trees.states[node, OVER]:
         write_outcome(rules, trees.states[node], trees.values[node])
+        for seat in range(rules.seats if trees.for_points else 0):
+            trees.values[node, seat] = POINT_VALUE * contract.total(rules, trees.states[node], seat)
         trees.nodes[node].proved = True
 
 
@@ -194,7 +203,8 @@ def _try_to_prove(trees: Trees, node: int) -> bool:
             all_proved = False
         elif best == NONE or trees.values[child, mover] > trees.values[best, mover]:
             best = child
-    if best == NONE or not (all_proved or trees.values[best, mover] == 1):
+    is_won = best != NONE and trees.values[best, mover] == 1 and not trees.for_points
+    if best == NONE or not (all_proved or is_won):
         return False
     copy(trees.values[best], trees.values[node])
     trees.nodes[node].proved = True

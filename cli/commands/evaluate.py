@@ -29,14 +29,19 @@ def match(
     partner: Annotated[
         str | None, typer.Option(help="In teams, who sits opposite. Default: the agent itself.")
     ] = None,
+    compare_with: Annotated[
+        str | None,
+        typer.Option(metavar="AGENT", help="It plays the same matches, for a paired difference."),
+    ] = None,
     save_games: SaveGames = None,
     device: Device = None,
     allow_network: AllowNetwork = None,
     json: Json = False,
 ) -> None:
     """Play matches from random openings, each played from every side."""
-    from ...core.console import console, progress_bar
+    from ...core.console import console, progress_bar, say
     from ...training.evaluation.arena import random_openings
+    from ...training.evaluation.differences import difference_of
     from ...training.evaluation.matches import (
         count_rounds,
         find_players,
@@ -44,36 +49,43 @@ def match(
         play_rounds,
         summarise,
     )
-    from ...training.evaluation.records import GameRecord, record_writer
+    from ...training.evaluation.records import record_writer
     from ...training.reports.tables import print_matches
 
-    partners, results = [] if partner is None else [partner], []
+    agents = [agent] if compare_with is None else [agent, compare_with]
+    partners, results, differences = [] if partner is None else [partner], [], []
     with redirect_stdout(sys.stderr):  # A user's agent may print.
-        chosen, (player, *others) = find_players([agent, *against, *partners], game, seed, device)
-    opponents, allies = others[: len(against)], others[len(against) :]
+        chosen, players = find_players([*agents, *against, *partners], game, seed, device)
+    opponents, allies = (
+        players[len(agents) :][: len(against)],
+        players[len(agents) + len(against) :],
+    )
     round_size = games_in_a_round(chosen, bool(allies))
     openings = random_openings(chosen, count_rounds(round_size, games), opening_moves, seed)
-    total = len(openings) * round_size * len(opponents)
+    total = len(openings) * round_size * len(opponents) * len(agents)
     try:
         with (
             redirect_stdout(sys.stderr),
             kept_games(save_games),
-            record_writer(save_games) as save,
             progress_bar(console(stderr=True), "Playing", total) as show,
+            record_writer(save_games, lambda _: show(advance=1)) as save,
         ):
-
-            def finished(record: GameRecord) -> None:
-                save(record)
-                show(advance=1)
-
             for opponent in opponents:
                 show(detail=f"against {opponent.name}")
-                players = [player, opponent, *allies]
-                played = play_rounds(chosen, players, openings, seed, on_record=finished)
-                results.append(summarise(chosen, players, played))
+                matches = []
+                for player in players[: len(agents)]:
+                    table = [player, opponent, *allies]
+                    matches.append((table, play_rounds(chosen, table, openings, seed, save)))
+                    results.append(summarise(chosen, *matches[-1]))
+                if compare_with is not None:
+                    differences.append(difference_of(chosen, *matches))
     finally:
         # A failure or Ctrl-C in one match does not lose those before it.
         if results and json:
-            print_json({"matches": [result.to_dict() for result in results]})
+            document = {"matches": [result.to_dict() for result in results]}
+            compared = {"differences": [each.to_dict() for each in differences]}
+            print_json(document | compared if differences else document)
         elif results:
             print_matches(console(), results)
+            for each in differences:
+                say(console(), f"\n{each.notes()[0]}")

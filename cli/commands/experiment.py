@@ -23,7 +23,8 @@ def experiment(
     json: Json = False,
 ) -> None:
     """Train variants × seeds and compare them. Run again, it does only what is missing."""
-    from ...core.console import console, print_table, say
+    from ...core.console import console, say
+    from ...core.tables import print_tables
     from ...training.experiments.runner import default_folder, run_experiment
 
     with redirect_stdout(sys.stderr):
@@ -32,11 +33,11 @@ def experiment(
     if json:
         print_json(result.model_dump(mode="json") | {"report": str(report)})
     else:
-        for title, rows in result.tables().items():
-            print_table(console(), f"\n{title}, with intervals over seeds", rows, text_columns=2)
-        say(console(), f"\nThe report is {report}")
+        print_tables(console(), result.tables())
+        say(console(), f"\nIntervals are over seeds. The report is {report}, beside results.csv")
     if result.failures:
-        say(console(stderr=True), f"These runs failed: {', '.join(result.failures)}")
+        for run, cause in result.failures.items():
+            say(console(stderr=True), f"{run} failed, and is left out: {cause}")
         raise typer.Exit(1)
 
 

@@ -12,9 +12,13 @@ import typer
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of tables.")]
 Seed = Annotated[int, typer.Option(help="Decides the openings and how ties are broken.")]
 GameName = Annotated[
-    str | None, typer.Option("--game", help="Such as four_by_four:teams. Default: the model's own.")
+    str | None,
+    typer.Option("--game", help="A name, or python:MODULE:FACTORY. Default: the model's own."),
 ]
 Device = Annotated[str | None, typer.Option(help="For networks: auto, cpu (default), cuda or mps.")]
+Out = Annotated[
+    Path | None, typer.Option(help="A new or empty folder. Default: a new one under runs/.")
+]
 OpeningMoves = Annotated[int, typer.Option(help="Random moves that start each game.")]
 
 
@@ -50,8 +54,9 @@ def kept_games(path: Path | None) -> Iterator[None]:
             raise
         kept = f"The games that were finished are in {path}"
         if isinstance(error, ValueError):
-            raise ValueError(f"{error}. {kept}") from error
-        print(f"Stopped. {kept}", file=sys.stderr)
+            error.args = (f"{error}. {kept}",)
+        else:
+            print(f"Stopped. {kept}", file=sys.stderr)
         raise
 
 

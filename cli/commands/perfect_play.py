@@ -11,12 +11,15 @@ from .flags import AllowNetwork, Device, Json, print_json
 
 SOLVED_AT_ONCE = 16
 
+Column = Annotated[str | None, typer.Option(help="Its heading in the file, or its number from 1.")]
+
 
 def solve(
     moves: Annotated[
         str | None, typer.Argument(help='The columns played so far, such as 4453, or "" for none.')
     ] = None,
     file: Annotated[Path | None, typer.Option(help="Solve each line of this file instead.")] = None,
+    moves_column: Column = None,
     json: Json = False,
 ) -> None:
     """Give exact Connect Four scores.
@@ -27,7 +30,7 @@ def solve(
     if (moves is None) == (file is None):
         raise ValueError("give either moves, as in fourfold solve 4453, or --file")
     if file is not None:
-        _solve_file(file, json)
+        _solve_file(file, moves_column, json)
     else:
         _solve_position(moves or "", json)
 
@@ -36,7 +39,8 @@ def _solve_position(moves: str, json: bool) -> None:
     import numpy as np
 
     from ...agents.solvers import DEFAULT_GAME, make_solver, score_every_move
-    from ...core.console import console, print_table
+    from ...core.console import console
+    from ...core.tables import print_table
     from ...envs import Positions, get_game
     from ...envs.positions import describe_turn
 
@@ -65,14 +69,15 @@ def _solve_position(moves: str, json: bool) -> None:
     )
 
 
-def _solve_file(file: Path, json: bool) -> None:
+def _solve_file(file: Path, moves_column: str | None, json: bool) -> None:
     from ...agents.solvers import DEFAULT_GAME, make_solver
     from ...core.console import console, progress_bar
     from ...envs import get_game
-    from ...training.evaluation.position_files import read_positions
+    from ...training.evaluation.position_files.reader import read_positions
+    from ...training.evaluation.position_files.rows import Columns
 
     game, solver, solved = get_game(DEFAULT_GAME), make_solver(), []
-    source = read_positions(file, game)
+    source = read_positions(file, game, Columns(moves_column))
     # On a terminal, the lines themselves show the progress.
     output = console(stderr=True, quiet=sys.stdout.isatty() and not json)
     with progress_bar(output, "Solving", len(source.moves)) as show:
@@ -98,6 +103,8 @@ def accuracy(
     ] = None,
     worst: Annotated[int, typer.Option(help="How many mistakes to show as boards.")] = 3,
     seed: Annotated[int, typer.Option(help="Decides how ties are broken.")] = 0,
+    moves_column: Column = None,
+    score_column: Column = None,
     device: Device = None,
     allow_network: AllowNetwork = None,
     json: Json = False,
@@ -114,6 +121,8 @@ def accuracy(
             seed=seed,
             worst=worst,
             device=device,
+            moves_column=moves_column,
+            score_column=score_column,
             on_progress=lambda done, total: show(completed=done, total=total),
         )
     if json:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ..sitting import Sitting
 
 DEFAULT_OPPONENT = "pretrained"
+OPPONENT_FOR_ANY_GAME = "mcts:1000"
 PEOPLE = ("human", "person", "me")
 
 
@@ -93,7 +94,8 @@ def play(
 
 def _game_of(name: str | None, agents: list[str]) -> "Game":
     """The game named, or else that of the first model, or else the first of all games."""
-    from ...agents.registry import GameNeededError, make_agent
+    from ...agents.base import GameNeededError
+    from ...agents.registry import make_agent
     from ...envs import game_names, get_game
 
     for agent in [] if name else agents:
@@ -120,17 +122,20 @@ def _resumed(path: Path, game: str | None) -> "Sitting":
     from ..sitting import Sitting
     from ..terminal.replay import read_game
 
+    wanted = game and get_game(game).name
     sitting = Sitting.from_record(read_game(path, None)[0])
-    if game and get_game(game).name != sitting.game.name:
+    if wanted and wanted != sitting.game.name:
         raise ValueError(f"{path} ends with a game of {sitting.game.name}, not of {game}")
     return sitting
 
 
 def _seating(game: "Game", players: list[str] | None, against: str | None, seat: int) -> list[str]:
+    from ...agents.pretrained import has_pretrained
     from ...core.checks import check_integer
 
     if not players:
-        players = [against or DEFAULT_OPPONENT] * game.seats
+        default = DEFAULT_OPPONENT if has_pretrained(game) else OPPONENT_FOR_ANY_GAME
+        players = [against or default] * game.seats
         players[check_integer("--seat", seat, 0, game.seats - 1)] = PEOPLE[0]
     if len(players) != game.seats:
         raise ValueError(f"{game.name} has {game.seats} seats: give --player once for each")
@@ -144,14 +149,20 @@ def replay(
         Path | None, typer.Option(metavar="FILE", help="Write an animated picture instead.")
     ] = None,
     delay: Annotated[float, typer.Option(help="Seconds for each move, up to 10.")] = 0.8,
+    game: Annotated[
+        str | None, typer.Option(metavar="python:MODULE:FACTORY", help="For a game of your own.")
+    ] = None,
 ) -> None:
     """Show a saved game, move by move."""
+    from ...envs import get_game
     from ..terminal.replay import read_game, show_game, write_gif
 
     if not 0 <= delay <= 10:
         raise ValueError(f"--delay must be from 0 to 10 seconds, not {delay}")
     if gif and gif.suffix.lower() != ".gif":
         raise ValueError(f"--gif needs a file name that ends in .gif, not {gif}")
+    if game:
+        get_game(game)
     record, count = read_game(file, number)
     print(f"Game {number} of {count}: {record.game}")
     if gif:

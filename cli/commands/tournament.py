@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import redirect_stdout
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,6 +12,7 @@ from .flags import (
     GameName,
     Json,
     OpeningMoves,
+    Out,
     SaveGames,
     Seed,
     kept_games,
@@ -25,29 +25,31 @@ def tournament(
         list[str],
         typer.Argument(
             metavar="AGENT...",
-            help="RUN/checkpoints stands for all of a run's. random joins to anchor the ratings.",
+            help="RUN/checkpoints stands for all of a run's.",
         ),
     ],
     game: GameName = None,
     games: Annotated[int, typer.Option(help="For each pair, rounded up to whole rounds.")] = 200,
     opening_moves: OpeningMoves = 4,
     seed: Seed = 0,
-    out: Annotated[
-        Path | None, typer.Option(help="A new or empty folder. Default: a new one under runs/.")
-    ] = None,
+    anchor: Annotated[
+        str, typer.Option(help="Who is rated 0. It joins if it is missing.")
+    ] = "random",
+    mixed: Annotated[bool, typer.Option("--mixed", help="Draw an agent for each seat.")] = False,
+    out: Out = None,
     save_games: SaveGames = None,
     device: Device = None,
     allow_network: AllowNetwork = None,
     json: Json = False,
 ) -> None:
     """Play a round robin, and rate the agents on the Elo scale."""
-    from ...core.console import console, print_table, progress_bar, say
+    from ...core.console import console, progress_bar, say
     from ...core.folders import require_empty, unused_folder
-    from ...training.evaluation.tournaments import RoundRobin
+    from ...core.tables import print_result
+    from ...training.evaluation.records import record_writer
+    from ...training.evaluation.tournaments.round_robin import RoundRobin
     from ...training.reports.tournament_files import (
         GAMES_FILE,
-        cross_rows,
-        rating_rows,
         write_tournament,
     )
 
@@ -55,20 +57,18 @@ def tournament(
     require_empty(out)
     save_games = save_games or out / GAMES_FILE
     with redirect_stdout(sys.stderr):  # A user's agent may print.
-        plan = RoundRobin(agents, game, games, seed, opening_moves, device)
+        plan = RoundRobin(agents, game, games, seed, opening_moves, device, anchor, mixed)
         with (
             kept_games(save_games),
             progress_bar(console(stderr=True), "Playing", plan.total_games) as show,
+            record_writer(save_games, lambda _: show(advance=1)) as save,
         ):
             out.mkdir(parents=True, exist_ok=True)
-            result = plan.play(save_games, lambda: show(advance=1))
+            result = plan.play(save)
     write_tournament(result, out)
 
     if json:
         print_json(result.to_dict() | {"folder": str(out)})
         return
-    output, match = console(), result.matches[0]
-    print_table(output, f"\nRatings at {result.game}", rating_rows(result), text_columns=2)
-    title = f"\nScore of each row against each column ({match.games} games; par is {match.par:.2f})"
-    print_table(output, title, cross_rows(result), text_columns=2)
+    print_result(output := console(), result)
     say(output, f"\nThe plot, JSON and CSV are in {out}")

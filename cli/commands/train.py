@@ -1,4 +1,4 @@
-"""`fourfold train`."""
+"""`fourfold train` and `fourfold exploit`."""
 
 import sys
 from contextlib import redirect_stdout
@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .flags import AllowNetwork, Json, print_json
+from .flags import AllowNetwork, GameName, Json, Out, print_json
 
 
 def train(
@@ -18,9 +18,7 @@ def train(
             help="A game's name, a shipped config's name or a TOML file, then settings to change.",
         ),
     ] = None,
-    out: Annotated[
-        Path | None, typer.Option(help="A new or empty folder. Default: a new one under runs/.")
-    ] = None,
+    out: Out = None,
     resume: Annotated[
         Path | None, typer.Option(help="Go on with the run in this folder, and give no CONFIG.")
     ] = None,
@@ -51,3 +49,42 @@ def train(
     else:
         print_matches(console(), run.results)
         say(console(), f"\nThe finished model and report.html are in {run.folder}")
+
+
+def exploit(
+    agent: Annotated[
+        str, typer.Argument(help="The frozen agent, such as runs/first or heuristic.")
+    ],
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[KEY=VALUE]...",
+            help="Training settings, such as minutes=2, algorithm=alphazero or start_from=AGENT.",
+        ),
+    ] = None,
+    game: GameName = None,
+    out: Out = None,
+    allow_network: AllowNetwork = None,
+    json: Json = False,
+) -> None:
+    """Train a best response to an agent, and score it on fresh games."""
+    from ... import training
+    from ...core.console import console, say
+    from ...core.settings import parse_overrides
+    from ...training.reports.tables import print_matches
+    from ...training.runs.exploit import CAVEAT
+
+    with redirect_stdout(sys.stderr):
+        run = training.exploit(agent, game, parse_overrides(words or []), out)
+    if json:
+        keys = ("seconds", "games", "score", "score_low", "score_high")
+        lines = [line for line in training.read_metrics(run) if "score" in line]
+        curve = [{key: line[key] for key in keys} for line in lines]
+        matches = [result.to_dict() for result in run.results]
+        print_json({"folder": str(run.folder), "matches": matches, "curve": curve, "note": CAVEAT})
+    else:
+        print_matches(console(), run.results)
+        say(
+            console(),
+            f"\n{CAVEAT}\nThe responder, and its curve in report.html, are in {run.folder}",
+        )

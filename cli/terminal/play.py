@@ -8,7 +8,7 @@ from rich.console import Console
 
 from ...agents import make_agent
 from ...agents.player import Player
-from ...agents.pretrained import has_pretrained, load_pretrained
+from ...agents.pretrained import has_pretrained
 from ...core.console import console, progress_bar, say
 from ...core.folders import first_unused
 from ...envs.kernels.randomness import make_streams
@@ -109,9 +109,10 @@ class TerminalGame:
             adviser = Player("", make_agent(HINT_WITHOUT_NETWORK, game))
             self._say(f"Hint: {sitting.let_move(adviser, self.seed).turns()[-1].move}.")
             return
+        from ...agents import load_model
         from ...agents.search.insight import look_into
 
-        seen = look_into(load_pretrained(game), sitting.position, HINT_SIMULATIONS)
+        seen = look_into(load_model("pretrained", game), sitting.position, HINT_SIMULATIONS)
         share = f"{seen.shares[sitting.mover]:.0%}"
         self._say(
             f"Hint: {game.format_move(seen.best)}. Your expected share of the win is {share}."

@@ -17,7 +17,8 @@ from pydantic import Field
 from ...agents.solvers import Solver, make_solver
 from ...core.settings import Settings
 from ...core.text_files import decode_text
-from ...envs import game_names, get_game
+from ...envs import game_names
+from ...envs.registry import known_game
 from ...training.evaluation.mistakes import RESULT_NAMES
 from ...training.evaluation.records import format_game, parse_games
 from ..sitting import Sitting
@@ -34,7 +35,7 @@ class GameSoFar(Settings):
     moves: str = ""
 
     def sitting(self) -> Sitting:
-        return Sitting.after(get_game(self.game), self.moves, self.first_player)
+        return Sitting.after(known_game(self.game), self.moves, self.first_player)
 
 
 class Move(GameSoFar):
@@ -63,7 +64,7 @@ def make_app(start: Sitting, seats: list[str], roster: Roster, seed: int) -> Fas
 
     @app.get("/api/setup")
     def setup() -> Json:
-        games = [get_game(name) for name in game_names()]
+        games = [known_game(name) for name in game_names()]
         drawable = [game for game in games if game.lay_out(Sitting(game).scene)]
         return {
             "games": [describe_game(game, roster) for game in drawable],

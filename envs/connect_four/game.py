@@ -27,7 +27,7 @@ class ConnectFour(Game):
     symmetries = 2
     features = LAYOUT
     has_advice = True
-    shows_final_mask = True  # As PettingZoo's connect_four_v3 does.
+    flattens_mask_first = shows_final_mask = True  # As PettingZoo's connect_four_v3 does.
     move_separator = ""
 
     def format_move(self, action: int) -> str:

@@ -63,11 +63,7 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         self._shows_every_move = self.render_mode == "human"
         self.possible_agents = [f"player_{seat}" for seat in range(game.seats)]
         self.observation_spaces: dict[str, Any] = {
-            agent: spaces.Dict(
-                observation=board_space(game),
-                action_mask=spaces.Box(0, 1, (game.actions,), np.int8),
-            )
-            for agent in self.possible_agents
+            agent: _observation_space(game) for agent in self.possible_agents
         }
         self.action_spaces = {
             agent: spaces.Discrete(game.actions) for agent in self.possible_agents
@@ -82,6 +78,11 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         self._moves: list[int] = []
         self._started = self._playing = False
         self._bind()
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if "observe" in vars(cls) and cls.last is BoardGameEnv.last:
+            cls.last = AECEnv.last  # pyright: ignore[reportAttributeAccessIssue]  # Ours skips it.
 
     def _bind(self) -> None:
         """Set up all that follows from the state and cannot be pickled."""
@@ -141,7 +142,11 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
             self.render()
 
     def step(self, action: Any) -> None:
-        if not self._playing:
+        if (
+            not self._playing
+            or self.truncations[self.agent_selection]  # A wrapper may have ended the game.
+            or self.terminations[self.agent_selection]
+        ):
             self._retire(action)
             return
         if type(action) is not int or not 0 <= action < self._actions:
@@ -231,6 +236,11 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
     def close(self) -> None:
         self._renderer.close()
 
+    def _repr_png_(self) -> bytes | None:
+        if not self._started:
+            return None
+        return self._renderer.png(self._first_player, self._moves, self._forfeited)
+
     def _board_seen_by(self, seat: int) -> np.ndarray:
         board = np.empty_like(self._board)
         self._observe(self._rules, self._state, seat, board.ravel())
@@ -263,6 +273,9 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         self._require_agents("step")
         if action is not None:
             raise ValueError(f"the game is over, so the only valid action is None, not {action!r}")
+        if self._playing:  # It cannot go on without one of its seats.
+            self._playing = False
+            self.truncations |= {each: True for each in self.agents if not self.terminations[each]}
         self._was_dead_step(None)
 
     def _require_reset(self, method: str) -> None:
@@ -273,6 +286,12 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         self._require_reset(method)
         if not self.agents:
             raise ResetNeededError(f"the game is over: call reset() before {method}()")
+
+
+def _observation_space(game: Game) -> spaces.Dict:
+    mask = spaces.Box(0, 1, (game.actions,), np.int8)
+    parts = [("observation", board_space(game)), ("action_mask", mask)]
+    return spaces.Dict(parts[::-1] if game.flattens_mask_first else parts)
 
 
 # The state, then the mover's flattened observation and mask, then the payout of each seat.

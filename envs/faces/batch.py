@@ -120,6 +120,9 @@ class BatchEnv:
         """Stop the threads. They start again if they are needed."""
         self._threads.close()
 
+    def _repr_png_(self) -> bytes | None:
+        return self.positions()._repr_png_() if self._started else None
+
     # `SeatBatch` drives games one by one through these two, with arguments that it has checked.
 
     def _restart(self, chosen: np.ndarray, starts: Starts) -> np.ndarray:

@@ -75,6 +75,9 @@ class ParallelBoardGameEnv(ParallelEnv[str, Observation, Any]):
     def close(self) -> None:
         self._turns.close()
 
+    def _repr_png_(self) -> bytes | None:
+        return self._turns._repr_png_()
+
     def _observe(self) -> tuple[dict[str, Observation], Infos]:
         turns = self._turns
         active = turns.agent_selection if self.agents else None

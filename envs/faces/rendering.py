@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.checks import check_choice
-from ..canvas import Scene
+from ..canvas import Scene, as_png
 from ..game import Game
 from ..positions import Positions, describe_turn
 
@@ -52,6 +52,10 @@ class Renderer:
         if self._window.is_open:
             self._window.show(self.game.draw_picture(scene))
         return None
+
+    def png(self, first_player: int, moves: Sequence[int], forfeited: bool) -> bytes | None:
+        scene = scene_after(self.game, first_player, moves, forfeited)
+        return as_png([self.game.draw_picture(scene)])
 
     def close(self) -> None:
         if self._window:

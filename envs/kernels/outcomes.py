@@ -8,6 +8,9 @@ from .. import contract
 from ..contract import Rules, State
 from ..jit import inline, kernel
 
+POINT_VALUE = 0.25
+"""What a point is worth to a network that is trained on points, which keeps its values near 1."""
+
 Amount = Any
 """A number, an array or a tensor."""
 

@@ -4,12 +4,14 @@ A stream is one `uint64`, and each game has its own, so results do not depend on
 batched or spread over threads.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ...core.checks import check_seed
 from ..jit import inline
+
+Chance = np.ndarray | np.random.Generator | int | None
 
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
@@ -22,9 +24,15 @@ def make_streams(seed: int | None, count: int, *purpose: int) -> np.ndarray:
     return sequence.generate_state(count, np.uint64)
 
 
-def check_streams(streams: np.ndarray, count: int) -> None:
-    if not isinstance(streams, np.ndarray) or streams.shape != (count,) or streams.dtype != "u8":
-        raise ValueError(f"streams must be an array of {count} numbers of type uint64")
+def as_streams(chance: Chance, count: int) -> np.ndarray:
+    """`count` streams: those given, or new ones from a seed or a generator."""
+    if not isinstance(chance, np.ndarray):
+        random = chance if isinstance(chance, np.random.Generator) else None
+        seed = int(random.integers(2**63)) if random else cast(int | None, chance)
+        return make_streams(seed, count)
+    if chance.shape != (count,) or chance.dtype != np.uint64 or not chance.flags.carray:
+        raise ValueError(f"streams must be a contiguous array of {count} numbers of type uint64")
+    return chance
 
 
 def streams_of_seeds(seeds: np.ndarray, count: int) -> np.ndarray:

@@ -93,6 +93,10 @@ def test_overrides_from_the_command_line():
         ("ppo.clip=0.1", "need algorithm=ppo"),
         ("algorithm=ppo opponents.current=0", "a share above 0"),
         ("algorithm=ppo opponents.fixed=1", "fixed and agents go together"),
+        ("reward=points", "connect_four has no points"),
+        ("opponents.partner=random", "has no partners"),
+        ("learner.loss=mine", "python:package.module:factory"),
+        ("rewind=1", "unknown key 'rewind'. Valid"),
         ("device=gpu", "unknown device 'gpu'"),
         ("selfplay.games=60000 selfplay.simulations=1000", "games times simulations"),
     ],
@@ -124,3 +128,22 @@ def test_missing_sources():
         load_config("conect_four")
     with pytest.raises(ValueError, match=r"cannot read missing\.toml"):
         load_config("missing.toml")
+
+
+@pytest.mark.parametrize(
+    ("words", "ignored"),
+    [
+        ("algorithm=ppo selfplay.simulations=8", True),
+        ("algorithm=ppo selfplay.games=8", False),
+        ("algorithm=python:my:Own selfplay.simulations=8", False),
+        ("seed=1 options.mine=1", True),
+        ("learner.loss=python:my:loss options.Mine=1", False),
+        ("seed=1 actors=3", True),
+        ("seed=1 opponents.pool_size=3", True),
+    ],
+)
+def test_a_setting_that_has_no_effect_gets_a_warning(words, ignored, caplog, tmp_path):
+    config = load_config("connect_four", parse_overrides(words.split()))
+    assert (f"{words.split()[1].partition('=')[0]} has no effect" in caplog.text) == ignored
+    (tmp_path / "config.toml").write_text(dump_config(config))
+    assert load_config(tmp_path / "config.toml") == config

@@ -47,3 +47,11 @@ def test_maskable_ppo_learns_to_beat_random_play_from_each_seat():
     example = runpy.run_path(ROOT / "examples" / "maskable_ppo.py")
     model = example["train"]()
     assert min(example["win_rate"](model, seat) for seat in (0, 1)) >= 0.75
+
+
+def test_an_opponent_that_is_assigned_plays_and_other_options_are_refused():
+    env = SB3VecEnv("connect_four", 8, seat=1)
+    env.set_attr("opponent", "heuristic")
+    assert env.reset()[:, -1, 3, 1].all()  # It opens in the centre.
+    with pytest.raises(ValueError, match="seat is fixed"):
+        env.set_attr("seat", 0)

@@ -5,56 +5,68 @@ from functools import partial
 import numpy as np
 
 from ...agents.networks.base import Network
+from ...agents.networks.devices import usable_threads
 from ...core.storage import Arrays, prefixed, section
 from ..config import TrainConfig
 from ..learning.algorithm import describe_games
+from ..learning.opponents import Opponents
+from ..learning.replay import ReplayBuffer
+from .examples import Examples
 from .learner import Learner
-from .replay import ReplayBuffer
+from .selfplay import check_selfplay_fits
 from .workers import LocalWorkers, RemoteWorkers, Worker
 
 
 class AlphaZero:
+    """The `Algorithm` called `alphazero`."""
+
     def __init__(self, config: TrainConfig, network: Network) -> None:
-        self.config, self.network, game = config, network, network.game
-        self.learner = Learner(self.network, config.learner)
-        self.buffer = ReplayBuffer(game, config.selfplay.children, config.learner.buffer_size)
-        self.workers = _workers(config, network)
+        self.config, self.network = config, network
+        self.learner = Learner(network, config)
+        self.buffer = ReplayBuffer(Examples, config.learner.buffer_size)
+        self.buffer.add(Examples.allocate(network.game, config.selfplay.children, 0))
+        self.opponents = Opponents(network, config.opponents, config.threads)
+        self.workers = _workers(config, self.opponents)
 
     def iterate(self, iteration: int, spent: float) -> dict[str, float]:
         selfplay, learner = self.config.selfplay, self.config.learner
         positions = min(selfplay.games * selfplay.moves, len(self.buffer))
         steps = max(1, round(learner.reuse * positions / learner.batch_size))
         random = np.random.default_rng([self.config.seed, iteration])
+        self.opponents.update_pool(iteration)
         with self.workers.playing(iteration) as finish_playing:
             metrics = self.learner.learn(self.buffer, steps, spent, random) if positions else {}
-            finished, about_play = finish_playing()
+            games, seating, about_play = finish_playing()
 
-        for games in finished:
-            self.buffer.add(games.examples)
-        lengths = np.concatenate([games.lengths for games in finished])
-        metrics |= describe_games(lengths, np.concatenate([games.rewards for games in finished]))
-        metrics["new_simulations"] = about_play["new_positions"] * selfplay.simulations
+        self.buffer.add(games.examples.take(games.examples.candidates[:, 0] >= 0))
+        metrics |= describe_games(games.lengths, games.rewards)
+        metrics |= self.opponents.note_results(seating, games.rewards)
         return metrics | about_play | {"buffer_size": len(self.buffer)}
 
     def snapshot(self) -> Arrays:
         return (
             prefixed("learner", self.learner.optimiser.snapshot())
             | prefixed("buffer", self.buffer.snapshot())
+            | prefixed("pool", self.opponents.snapshot())
             | prefixed("games", self.workers.snapshot())
         )
 
     def restore(self, arrays: Arrays) -> None:
         self.learner.optimiser.restore(section("learner", arrays))
         self.buffer.restore(section("buffer", arrays))
+        self.opponents.restore(section("pool", arrays))
         self.workers.restore(section("games", arrays))
 
 
-def _workers(config: TrainConfig, network: Network) -> LocalWorkers | RemoteWorkers:
+def _workers(config: TrainConfig, opponents: Opponents) -> LocalWorkers | RemoteWorkers:
+    selfplay, network = config.selfplay, opponents.network
     if config.backend == "local":
-        return LocalWorkers(network, config.selfplay, config.seed, config.threads)
+        check_selfplay_fits(network.game, selfplay)
+        return LocalWorkers(
+            opponents, selfplay, config.seed, usable_threads(network.device, config.threads)
+        )
     from ..cluster.actors import Actors
 
-    make = partial(Worker, config=config.selfplay, seed=config.seed)
-    return RemoteWorkers(
-        Actors(network, make, config.selfplay.games, config.actors, config.max_staleness)
-    )
+    make = partial(Worker, config=selfplay, opponents=config.opponents, seed=config.seed)
+    actors = Actors(network, make, selfplay.games, config.actors, config.max_staleness)
+    return RemoteWorkers(actors, opponents)

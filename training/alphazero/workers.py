@@ -5,7 +5,7 @@ Either way they use the weights, and the learner the buffer, as they were when t
 
 import copy
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,38 +15,54 @@ from ...agents.networks.base import Network
 from ...core.storage import Arrays
 from ...core.threads import thread_pool
 from ...envs.kernels.randomness import make_streams
-from ..config import SelfPlayConfig
+from ..config import OpponentsConfig, SelfPlayConfig
+from ..learning.opponents import Opponents, Orders
 from ..learning.transcripts import Transcripts
-from .replay import Examples
-from .selfplay import FinishedGames, SelfPlay
+from .company import PlayInCompany
+from .examples import Examples
+from .selfplay import FinishedGames
 
 if TYPE_CHECKING:
     from ..cluster.actors import Actors
 
+Step = tuple[FinishedGames, np.ndarray]
+"""With the seating of those games."""
+
 
 class Played(NamedTuple):
-    games: list[FinishedGames]
+    games: FinishedGames
+    seating: np.ndarray
     metrics: dict[str, float]
-    """`new_positions` is among them."""
+
+
+def joined(steps: Sequence[Step]) -> Step:
+    games, seatings = zip(*steps, strict=True)
+    examples, *others = zip(*games, strict=True)
+    all_examples = Examples(*map(np.concatenate, zip(*examples, strict=True)))
+    return FinishedGames(all_examples, *map(np.concatenate, others)), np.concatenate(seatings)
 
 
 class LocalWorkers:
     """The result does not depend on which thread gets ahead."""
 
-    def __init__(self, network: Network, config: SelfPlayConfig, seed: int, threads: int) -> None:
-        self.network, self.config, self.seed, self.threads = network, config, seed, threads
-        self._frozen = copy.deepcopy(network).requires_grad_(False)
-        self._shards: list[SelfPlay] = []
+    def __init__(
+        self, opponents: Opponents, config: SelfPlayConfig, seed: int, threads: int
+    ) -> None:
+        self.opponents, self.config, self.seed, self.threads = opponents, config, seed, threads
+        self._frozen = copy.deepcopy(opponents.network).requires_grad_(False)
+        self._shards: list[PlayInCompany] = []
 
     @contextmanager
     def playing(self, iteration: int) -> Iterator[Callable[[], Played]]:
         """Other threads play during this block. It yields a function by which the caller joins."""
         config, shards = self.config, self._shards or self._start(iteration)
-        self._frozen.load_state_dict(self.network.state_dict())
+        self._frozen.load_state_dict(self.opponents.network.state_dict())
         make_evaluator = self._frozen.evaluators()
         evaluators = [make_evaluator() for _ in shards]
-        results: list[list[FinishedGames]] = [[] for _ in shards]
+        results: list[list[Step]] = [[] for _ in shards]
         waiting = deque(range(len(shards)))
+        for shard in shards:
+            shard.begin_iteration()
 
         # A shard goes to the back of the queue after each move, so that all advance evenly and
         # every thread has one to take when the caller joins.
@@ -56,7 +72,7 @@ class LocalWorkers:
                     shard = waiting.popleft()
                 except IndexError:
                     return
-                results[shard].append(shards[shard].step(evaluators[shard]))
+                results[shard].append(shards[shard].play(evaluators[shard]))
                 if len(results[shard]) < config.moves:
                     waiting.append(shard)
 
@@ -64,8 +80,11 @@ class LocalWorkers:
             work()
             for other in others:
                 other.result()
-            finished = [games for shard in results for games in shard]
-            return Played(finished, {"new_positions": config.games * config.moves})
+            metrics: dict[str, float] = {
+                "new_positions": config.games * config.moves,
+                "new_simulations": sum(shard.simulations for shard in shards),
+            }
+            return Played(*joined([step for shard in results for step in shard]), metrics)
 
         with thread_pool(self.threads) as pool:
             others = [pool.submit(work) for _ in range(self.threads - 1)]
@@ -78,14 +97,16 @@ class LocalWorkers:
 
     def restore(self, arrays: Arrays) -> None:
         shards = self._start(0) if arrays else []
-        for name, array in arrays.items():
-            for shard, part in zip(shards, np.array_split(array, len(shards)), strict=True):
-                shard.snapshot()[name][:] = part
+        parts = {name: np.array_split(array, len(shards)) for name, array in arrays.items()}
+        for index, shard in enumerate(shards):
+            shard.restore({name: each[index] for name, each in parts.items()})
 
-    def _start(self, iteration: int) -> list[SelfPlay]:
+    def _start(self, iteration: int) -> list[PlayInCompany]:
         streams = make_streams(self.seed, self.config.games, iteration)
-        parts = np.array_split(streams, min(self.threads, len(streams)))
-        self._shards = [SelfPlay(self.network.game, self.config, part) for part in parts]
+        self._shards = [
+            PlayInCompany(self.config, part, self.opponents, thread)
+            for thread, part in enumerate(np.array_split(streams, min(self.threads, len(streams))))
+        ]
         return self._shards
 
 
@@ -96,58 +117,70 @@ class Parcel(NamedTuple):
     candidates: np.ndarray
     policy: np.ndarray
     values: np.ndarray
+    seating: np.ndarray
     moves_made: int
+    simulations: int
 
 
 class Worker:
     """An actor's share of the games."""
 
-    def __init__(self, network: Network, games: int, config: SelfPlayConfig, seed: int) -> None:
+    def __init__(
+        self,
+        network: Network,
+        games: int,
+        config: SelfPlayConfig,
+        opponents: OpponentsConfig,
+        seed: int,
+    ) -> None:
         self.network, self.games, self.config, self.seed = network, games, config, seed
-        self._selfplay: SelfPlay | None = None
+        self.opponents = Opponents(network, opponents, threads=1)
+        self._selfplay: PlayInCompany | None = None
 
-    def play(self, purpose: tuple[int, ...], orders: None) -> Parcel:
+    def play(self, purpose: tuple[int, ...], orders: Orders | None) -> Parcel:
         config, game = self.config, self.network.game
+        self.opponents.follow(orders)
         if self._selfplay is None:
             streams = make_streams(self.seed, self.games, *purpose)
-            self._selfplay = SelfPlay(game, config, streams)
+            self._selfplay = PlayInCompany(config, streams, self.opponents, thread=0)
+        self._selfplay.begin_iteration()
         evaluate = self.network.evaluators()()
-        steps = [self._selfplay.step(evaluate) for _ in range(config.moves)]
-        examples = Examples(
-            *map(np.concatenate, zip(*(step.examples for step in steps), strict=True))
-        )
-        lengths = np.concatenate([step.lengths for step in steps])
-        moves = np.concatenate([step.moves for step in steps])
+        steps = [self._selfplay.play(evaluate) for _ in range(config.moves)]
+        (examples, lengths, _, moves), seating = joined(steps)
         return Parcel(
             Transcripts.of(game, examples.states[np.cumsum(lengths) - lengths], moves, lengths),
             examples.candidates.astype(np.min_scalar_type(-game.actions)),
             examples.policy.astype(np.float16),
             examples.values.astype(np.float16),
+            seating.astype(np.int32),
             self.games * config.moves,
+            self._selfplay.simulations,
         )
 
 
-def unpack(network: Network, parcel: Parcel) -> FinishedGames:
+def unpack(network: Network, parcel: Parcel) -> Step:
     states, rewards = parcel.games.replay(network.game)
     examples = Examples(states, parcel.candidates, parcel.policy, parcel.values)
-    return FinishedGames(examples, parcel.games.lengths, rewards, parcel.games.moves)
+    games = FinishedGames(examples, parcel.games.lengths, rewards, parcel.games.moves)
+    return games, parcel.seating
 
 
 class RemoteWorkers:
     """Unfinished games stay with the actors, so a checkpoint has none."""
 
-    def __init__(self, actors: "Actors") -> None:
-        self._actors = actors
+    def __init__(self, actors: "Actors", opponents: Opponents) -> None:
+        self._actors, self.opponents = actors, opponents
 
     @contextmanager
     def playing(self, iteration: int) -> Iterator[Callable[[], Played]]:
-        self._actors.publish(iteration, None)
+        self._actors.publish(iteration, self.opponents.orders(self._actors.store))
         yield self._collect
 
     def _collect(self) -> Played:
         parcels, metrics = self._actors.collect()
         metrics["new_positions"] = sum(parcel.moves_made for parcel in parcels)
-        return Played([unpack(self._actors.network, parcel) for parcel in parcels], metrics)
+        metrics["new_simulations"] = sum(parcel.simulations for parcel in parcels)
+        return Played(*joined([unpack(self._actors.network, each) for each in parcels]), metrics)
 
     def snapshot(self) -> Arrays:
         return {}

@@ -3,6 +3,7 @@
 import logging
 import pickle
 from collections.abc import Callable
+from functools import partial
 from importlib import metadata
 from typing import Any, NamedTuple, Protocol
 
@@ -15,8 +16,10 @@ from ...agents.networks.base import Network
 from ...agents.networks.config import NetworkConfig
 from ...agents.networks.kinds.build import build_network
 from ...agents.networks.model_file import set_weights, weights_of
+from ...agents.networks.trust import allow_network, allowed_networks
 from ...core.storage import Arrays
 from ...envs import get_game
+from ...envs.registry import portable_name
 from .connection import require_drivers_version
 
 SECONDS_BETWEEN_WARNINGS = 60
@@ -35,24 +38,33 @@ MakeWorker = Callable[[Network, int], Worker]
 """Its last argument is the number of games."""
 
 
+class _Setup(NamedTuple):
+    version: str
+    game: str
+    shape: NetworkConfig
+    reward: str
+    allowed_networks: list[str]
+    make: MakeWorker
+
+
 class _Actor:
     """It keeps only unfinished games, so Ray may restart it anywhere."""
 
-    def __init__(
-        self, version: str, game: str, shape: NetworkConfig, make: MakeWorker, games: int
-    ) -> None:
-        self._arguments = version, game, shape, make, games
+    def __init__(self, setup: _Setup, games: int) -> None:
+        self._setup, self._games = setup, games
         self._worker: Worker | None = None
 
     def prepare(self) -> Worker:
         """Not in the constructor, whose errors Ray would answer with endless restarts."""
-        version, game, shape, make, games = self._arguments
+        version, game, shape, reward, allowed, make = self._setup
         if self._worker is None:
             require_drivers_version(version)
             torch.set_num_threads(1)
-            self._network = build_network(get_game(game), shape, 0)
+            for name in allowed:
+                allow_network(name)
+            self._network = build_network(get_game(game), shape, 0).playing_for(reward)
             make(self._network, 1).play((0,), None)  # Compiles the kernels.
-            self._worker = make(self._network, games)
+            self._worker = make(self._network, self._games)
         return self._worker
 
     def warm_up(self) -> None:
@@ -86,8 +98,11 @@ class Actors:
         shares = np.array_split(range(games), min(count, games))
         actor: Any = ray.remote(_Actor)
         actor = actor.options(num_cpus=1, max_restarts=-1, scheduling_strategy="SPREAD")
-        arguments = metadata.version("fourfold"), network.game.name, network.config, make_worker
-        self._actors = [actor.remote(*arguments, len(each)) for each in shares]
+        version, game = metadata.version("fourfold"), portable_name(network.game)
+        setup = _Setup(
+            version, game, network.config, network.reward, allowed_networks(), make_worker
+        )
+        self._actors = [actor.remote(setup, len(each)) for each in shares]
         self._jobs: dict[Any, _Job] = {}
         self._serial = 0
 
@@ -97,13 +112,14 @@ class Actors:
             _result(answer)
 
     @staticmethod
-    def store(network: Network) -> Any:
-        """A reference to a network's present weights, which `fetch` takes."""
-        return ray.put(weights_of(network))
+    def store(network: Network) -> Callable[[], Arrays]:
+        """Put a network's present weights into the object store, for any node to fetch."""
+        return partial(_fetch, ray.put(weights_of(network)))
 
     def publish(self, iteration: int, orders: Any) -> None:
         """Give the network's present weights to each actor as it comes free."""
-        self._iteration, self._weights, self._orders = iteration, self.store(self.network), orders
+        self._iteration, self._orders = iteration, orders
+        self._weights = ray.put(weights_of(self.network))
         self._employ_idle()
 
     def collect(self, keep_playing: bool = False) -> tuple[list[Any], dict[str, float]]:
@@ -150,7 +166,7 @@ class Actors:
         return done[0]
 
 
-def fetch(weights: Any) -> Arrays:
+def _fetch(weights: Any) -> Arrays:
     return _writable(ray.get(weights))
 
 

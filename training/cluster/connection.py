@@ -13,25 +13,32 @@ import ray
 import ray.exceptions
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from ...core.import_paths import users_sources
+
 PATIENCE_SECONDS = 12  # For the cluster to answer, and again for its nodes.
 
 
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
-    """A connection that the caller has already made is used, and left open."""
+    """A connection that the caller has already made is used, and left open.
+
+    Otherwise the nodes are sent the user's code that has been named so far.
+    """
     if ray.is_initialized():
         _check_nodes()
         yield
         return
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+    options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+    if sources := users_sources():
+        options["runtime_env"] = {"py_modules": sources}
     try:
         if address is None:
-            ray.init("local", include_dashboard=False, **quiet)
+            ray.init("local", include_dashboard=False, **options)
         else:
             _require_answer(address)
             try:
-                ray.init(address, **quiet)
+                ray.init(address, **options)
             except (ConnectionError, RuntimeError) as error:
                 raise ValueError(f"cannot join the Ray cluster at {address}: {error}") from None
         _check_nodes()

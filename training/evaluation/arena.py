@@ -1,17 +1,21 @@
 """Playing many games between agents, in batches."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ...agents.player import Player
 from ...core.checks import check_integer
 from ...envs import Game, Positions
+from ...envs.kernels.outcomes import share_for
 from ...envs.kernels.randomness import make_streams
 
 GAMES_AT_ONCE = 1024
 OPENING_ATTEMPTS = 1000
+USUAL_OPENING = 4
 
 # Purposes of the random streams that come from a match's seed.
 _OPENINGS, _TIES = range(2)
@@ -27,8 +31,60 @@ class PlayedGame:
     rewards: tuple[float, ...]
 
 
+class Rounds(NamedTuple):
+    """Games as arrays of (rounds, games in a round, …). A round's games share an opening."""
+
+    shares: np.ndarray
+    """(…, seats): of the win."""
+    totals: np.ndarray
+    """(…, seats)"""
+    seatings: np.ndarray
+    """(…, seats): the index of the player."""
+    games: np.ndarray
+    """Equal numbers for games with equal moves."""
+
+    @classmethod
+    def of(cls, game: Game, played: Sequence[PlayedGame], round_size: int) -> Self:
+        numbers: dict[tuple[int, ...], int] = {}
+        games = np.array([numbers.setdefault(each.moves, len(numbers)) for each in played])
+        rewards, totals, seatings = (
+            np.array([getattr(each, field) for each in played]).reshape(-1, round_size, game.seats)
+            for field in ("rewards", "totals", "seating")
+        )
+        return cls(share_for(rewards, game.sides), totals, seatings, games.reshape(-1, round_size))
+
+    def shares_of(self, player: int) -> np.ndarray:
+        """(rounds, games in a round), for a player who has one side."""
+        seats = (self.seatings == player).argmax(axis=2)
+        return np.take_along_axis(self.shares, seats[..., None], 2)[..., 0]
+
+
+def rotations(tables: np.ndarray) -> np.ndarray:
+    """Seatings (tables * seats, seats). In a table's game `n`, its first player has seat `n`."""
+    seats = np.arange(tables.shape[1])
+    return tables[:, seats - seats[:, None]].reshape(-1, len(seats))
+
+
+def by_place(by_seat: np.ndarray) -> np.ndarray:
+    """(rounds, games, seats) from `rotations`, with each game turned back to its table's order."""
+    games, seats = np.arange(by_seat.shape[1])[:, None], np.arange(by_seat.shape[2])
+    return by_seat[:, games, (games + seats) % len(seats)]
+
+
 def random_openings(game: Game, count: int, length: int, seed: int) -> np.ndarray:
-    """(count, length): uniformly random moves. An opening that ends the game is drawn again."""
+    """(count, length): uniformly random moves. An opening that ends the game is drawn again.
+
+    The usual length shrinks to fit a game that is too short for it.
+    """
+    if length == USUAL_OPENING:
+        for shorter in range(length, 0, -1):
+            with suppress(ValueError):
+                return _openings(game, count, shorter, seed)
+        length = 0
+    return _openings(game, count, length, seed)
+
+
+def _openings(game: Game, count: int, length: int, seed: int) -> np.ndarray:
     length = check_integer("opening moves", length, 0, game.max_moves // 2)
     streams = make_streams(seed, count, _OPENINGS)
     openings = np.zeros((count, length), np.int64)

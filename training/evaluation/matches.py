@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,23 +10,28 @@ from typing import Any
 import numpy as np
 
 from ...agents import Agent, BatchAgent
+from ...agents.base import GameNeededError
 from ...agents.player import Player, name_of
-from ...agents.registry import AgentName, GameNeededError, as_agent, on_device
+from ...agents.registry import AgentName, as_agent, on_device
 from ...core.checks import check_integer
+from ...core.tables import Rows, Tabular, span
 from ...envs import Game, get_game
-from ...envs.kernels.outcomes import share_for
-from .arena import PlayedGame, play_games, random_openings
+from .arena import PlayedGame, Rounds, play_games, random_openings
 from .records import GameRecord, record_writer
-from .statistics import share_interval
+from .statistics import share_interval, worth_of
 
 MAX_GAMES = 1_000_000
+MAX_TOTAL_GAMES = 10_000_000
+FEW_REPEATS = 0.9  # Distinct games, as a share of all.
 
 # The places in a match's list of players.
 AGENT, OPPONENT, PARTNER = range(3)
 
 
 @dataclass(frozen=True)
-class MatchResult:
+class MatchResult(Tabular):
+    """What `evaluate` found, from the agent's side."""
+
     agent: str
     opponent: str
     game: str
@@ -38,13 +44,21 @@ class MatchResult:
     score: float
     """The agent's mean share of the win."""
     interval: tuple[float, float]
-    """95%, over openings, since the games that share one are not independent."""
+    """95%, over openings, whose games are not independent. Repeated games do not narrow it."""
     par: float
     """The score of equal players."""
     by_seat: tuple[float, ...]
     mean_margin: float | None
     """The agent's total less the best other side's, in games that have points."""
     partner: str | None = None
+
+    def tables(self) -> dict[str, Rows]:
+        who = f"{self.agent} beside {self.partner}" if self.partner else self.agent
+        title = f"{who} at {self.game} (score is the share of the win; par is {self.par:.2f})"
+        return {title: match_rows([self], with_agent=False)}
+
+    def notes(self) -> list[str]:
+        return about_repeats(f"Against {self.opponent}", self.distinct_games, self.games)
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -53,6 +67,35 @@ class MatchResult:
     def from_dict(fields: dict[str, Any]) -> "MatchResult":
         tuples: dict[str, Any] = {name: tuple(fields[name]) for name in ("interval", "by_seat")}
         return MatchResult(**(fields | tuples))
+
+
+def about_repeats(where: str, distinct: int, games: int) -> list[str]:
+    if distinct >= FEW_REPEATS * games:
+        return []
+    return [
+        f"{where}, games repeat: only {distinct:,} of {games:,} differ. The intervals allow for "
+        "that, and more opening moves would vary them."
+    ]
+
+
+def match_rows(results: Sequence[MatchResult], with_agent: bool = True) -> Rows:
+    """The cells of a table of matches, headings first."""
+    rows = [["agent", "against", "W-D-L", "score", "95%", "by seat", "distinct", "margin"]]
+    rows += [
+        [
+            result.agent,
+            result.opponent,
+            f"{result.wins}-{result.draws}-{result.losses}",
+            f"{result.score:.3f}",
+            span(result.interval),
+            " ".join(f"{score:.2f}" for score in result.by_seat),
+            f"{result.distinct_games}/{result.games}",
+            "" if result.mean_margin is None else f"{result.mean_margin:+.1f}",
+        ]
+        for result in results
+    ]
+    last = None if any(result.mean_margin is not None for result in results) else -1
+    return [row[0 if with_agent else 1 : last] for row in rows]
 
 
 def evaluate(
@@ -84,14 +127,8 @@ def evaluate(
     game, players = find_players([agent, opponent, *partners], game, seed, device)
     rounds = count_rounds(games_in_a_round(game, bool(partners)), games)
     openings = random_openings(game, rounds, opening_moves, seed)
-    with record_writer(save_games) as save:
-
-        def finished(record: GameRecord) -> None:
-            save(record)
-            if on_game:
-                on_game(record)
-
-        return summarise(game, players, play_rounds(game, players, openings, seed, finished))
+    with record_writer(save_games, on_game) as save:
+        return summarise(game, players, play_rounds(game, players, openings, seed, save))
 
 
 def games_in_a_round(game: Game, has_partner: bool) -> int:
@@ -103,6 +140,12 @@ def games_in_a_round(game: Game, has_partner: bool) -> int:
 def count_rounds(round_size: int, games: int) -> int:
     """How many openings it takes to play at least `games` games."""
     return -(-check_integer("games", games, 1, MAX_GAMES) // round_size)
+
+
+def check_total(games: int) -> int:
+    if games > MAX_TOTAL_GAMES:
+        raise ValueError(f"that is {games:,} games; the limit is {MAX_TOTAL_GAMES:,}")
+    return games
 
 
 def play_rounds(
@@ -120,8 +163,20 @@ def play_rounds(
     one_round[distances == 0] = AGENT
     seatings = np.tile(one_round, (len(openings), 1))
 
+    return play_recorded(game, players, seatings, openings.repeat(round_size, 0), seed, on_record)
+
+
+def play_recorded(
+    game: Game,
+    players: Sequence[Player],
+    seatings: np.ndarray,
+    openings: np.ndarray,
+    seed: int,
+    on_record: Callable[[GameRecord], None],
+) -> list[PlayedGame]:
+    """`play_games`, in the order of the rows."""
     played: dict[int, PlayedGame] = {}
-    for row, each in play_games(game, players, seatings, openings.repeat(round_size, 0), seed):
+    for row, each in play_games(game, players, seatings, openings, seed):
         played[row] = each
         moves, names = game.format_moves(each.moves), tuple(players[i].name for i in each.seating)
         on_record(
@@ -161,12 +216,12 @@ def find_players(
     return game, players
 
 
-def wins_shared(
-    game: Game, played: Sequence[PlayedGame], player: int, round_size: int
-) -> np.ndarray:
-    """(openings, round_size): the share of the win that the player's side got in each game."""
-    rewards = np.array([each.rewards[each.seating.index(player)] for each in played])
-    return share_for(rewards, game.sides).reshape(-1, round_size)
+def number_namesakes(players: Sequence[Player]) -> None:
+    seen = Counter[str]()
+    for player in players:
+        seen[player.name] += 1
+        if seen[player.name] > 1:
+            player.name += f" #{seen[player.name]}"
 
 
 def summarise(
@@ -174,7 +229,8 @@ def summarise(
 ) -> MatchResult:
     """The result of `play_rounds` for the agent or, if there are two sides, for the opponent."""
     has_partner = len(players) > PARTNER
-    shares = wins_shared(game, played, player, games_in_a_round(game, has_partner))
+    rounds = Rounds.of(game, played, games_in_a_round(game, has_partner))
+    shares = rounds.shares_of(player)
     seated = np.array([each.seating for each in played]) == player
     totals = np.array([each.totals[: game.sides] for each in played])
     is_own = np.arange(game.sides) == seated.argmax(axis=1)[:, None] % game.sides
@@ -190,7 +246,7 @@ def summarise(
         draws=len(played) - wins - losses,
         losses=losses,
         score=float(shares.mean()),
-        interval=share_interval(shares.mean(axis=1)),
+        interval=share_interval(shares.mean(axis=1), worth_of(rounds.games)),
         par=1 / game.sides,
         by_seat=tuple(float(shares.ravel()[games].mean()) for games in seated.T),
         mean_margin=float(margins.mean()) if game.has_points else None,

@@ -13,10 +13,12 @@ from ...agents.player import Player
 from ...agents.registry import AgentName
 from ...agents.solvers import DEFAULT_GAME, Solver, make_solver, score_every_move
 from ...core.checks import check_integer
+from ...core.tables import Rows, Tabular
 from ...envs import Game
 from ...envs.kernels.randomness import make_streams
 from .matches import find_players
-from .position_files import PositionSet, read_positions
+from .position_files.reader import PositionSet, read_positions
+from .position_files.rows import Columns
 from .statistics import share_interval
 
 STAGES = ("opening", "middle", "end")  # Equal thirds of the longest game.
@@ -47,7 +49,9 @@ class Mistake:
 
 
 @dataclass(frozen=True)
-class AccuracyResult:
+class AccuracyResult(Tabular):
+    """What `accuracy` found."""
+
     agent: str
     game: str
     overall: MistakeRate
@@ -56,8 +60,23 @@ class AccuracyResult:
     worst: list[Mistake]
     """Wins turned into losses come first, and among equals the latest in its game."""
 
+    def tables(self) -> dict[str, Rows]:
+        groups = {"set": self.by_set, "stage": [*self.by_stage, self.overall]}
+        return {
+            f"Mistakes of {self.agent} by {heading}": [
+                [heading, "positions", "mistakes", "rate", "95%"],
+                *map(_row, rates),
+            ]
+            for heading, rates in groups.items()
+        }
+
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
+
+
+def _row(each: MistakeRate) -> list[str]:
+    interval = "{:.1%} to {:.1%}".format(*each.interval)
+    return [each.name, str(each.positions), str(each.mistakes), f"{each.rate:.2%}", interval]
 
 
 def accuracy(
@@ -69,6 +88,8 @@ def accuracy(
     *,
     on_progress: Callable[[int, int], None] | None = None,
     device: str | None = None,
+    moves_column: str | None = None,
+    score_column: str | None = None,
 ) -> AccuracyResult:
     """Ask `agent` for a move in each position, and judge it. What a file leaves out is solved.
 
@@ -77,11 +98,14 @@ def accuracy(
         worst: How many mistakes to describe.
         on_progress: Called with the number of positions done, and of all.
         device: Where to move a network: `auto`, `cpu`, `cuda` or `mps`.
+        moves_column: Its heading, or its number from 1, if the files do not make it plain.
+        score_column: Likewise.
     """
     worst, solver = check_integer("worst", worst, 0, MAX_WORST), make_solver(game)
     game, (player,) = find_players([agent], game, seed, device)
     files = [files] if isinstance(files, str | os.PathLike) else files
-    sets = [read_positions(file, game) for file in files or solver.test_sets()]
+    named = Columns(*(each and str(each) for each in (moves_column, score_column)))
+    sets = [read_positions(file, game, named) for file in files or solver.test_sets()]
     return measure(player, sets, solver, seed, worst, on_progress)
 
 

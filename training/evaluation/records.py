@@ -1,21 +1,28 @@
 """Game records: JSON Lines files, with the moves in the written notation."""
 
 import json
+import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pydantic
 
-from ...core.checks import check_format
-from ...core.storage import write_atomically
+from ...core.checks import check_format, check_integer
+from ...core.storage import write_atomically, writing
 from ...core.text_files import read_text
-from ...envs import Positions, get_game
+from ...envs import Positions
+from ...envs.registry import known_game
 
 RECORD_VERSION = 1
 MAX_RECORD_BYTES = 500_000_000
+REWARD_TOLERANCE = 0.005  # A third may have been rounded.
+
+_log = logging.getLogger("fourfold")
 
 
 @dataclass(frozen=True)
@@ -36,12 +43,12 @@ class GameRecord:
 
     @property
     def actions(self) -> list[int]:
-        return get_game(self.game).parse_moves(self.moves)
+        return known_game(self.game).parse_moves(self.moves)
 
     def replay(self) -> Positions:
         """The position before each move, and then the final one."""
         actions = self.actions
-        positions = Positions.start(get_game(self.game), len(actions) + 1, self.first_player)
+        positions = Positions.start(known_game(self.game), len(actions) + 1, self.first_player)
         positions.replay([actions[:count] for count in range(len(actions) + 1)])
         return positions
 
@@ -50,17 +57,32 @@ _RECORD = pydantic.TypeAdapter(GameRecord)
 
 
 @contextmanager
-def record_writer(path: str | os.PathLike[str] | None) -> Iterator[Callable[[GameRecord], None]]:
+def record_writer(
+    path: str | os.PathLike[str] | None, on_game: Callable[[GameRecord], object] | None = None
+) -> Iterator[Callable[[GameRecord], None]]:
     """Yields a function that saves a game at once, so that a later failure loses none."""
-    if path is None:
-        yield lambda record: None
-        return
-    path = Path(path)
-    if path.is_file() and path.stat().st_size:
-        raise ValueError(f"{path} already exists: choose another file for the games")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a", encoding="utf-8", buffering=1) as file:
-        yield lambda record: print(format_game(record), file=file)
+    file = None
+    if path is not None:
+        path = Path(path)
+        if path.is_file() and path.stat().st_size:
+            raise ValueError(f"{path} already exists: choose another file for the games")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = path.open("ab")
+
+    def save(record: GameRecord) -> None:
+        if file:
+            with writing(Path(file.name)):
+                file.write(f"{format_game(record)}\n".encode())
+                file.flush()
+        if on_game:
+            on_game(record)
+
+    try:
+        yield save
+    finally:
+        if file:
+            with suppress(OSError):  # It can hold only a game whose failure has been reported.
+                file.close()
 
 
 def format_game(record: GameRecord) -> str:
@@ -71,6 +93,8 @@ def add_game(path: Path, record: GameRecord) -> int:
     """Put a game at the end of a file of games, which may be new, and return its number."""
     text = read_text(path, MAX_RECORD_BYTES) if path.exists() else ""
     number = len(parse_games(text, str(path))) + 1
+    if _is_cut_short(last := text.rstrip().rpartition("\n")[2]):
+        text = text.rstrip().removesuffix(last)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path.resolve(), f"{text.rstrip()}\n{format_game(record)}\n".lstrip())
     return number
@@ -82,21 +106,25 @@ def read_games(path: str | os.PathLike[str]) -> list[GameRecord]:
 
 
 def parse_games(text: str, origin: str) -> list[GameRecord]:
-    records = []
+    records: list[GameRecord] = []
     for number, line in enumerate(text.split("\n"), 1):
         try:
             if line.strip():
-                records.append(_parse(line))
+                records.append(_parse(json.loads(line)))
+        except (json.JSONDecodeError, RecursionError):
+            if not (records and _is_cut_short(line) and text.rstrip().endswith(line.strip())):
+                raise ValueError(f"{origin}, line {number}: it is not whole JSON") from None
+            _log.warning("%s, line %d: the last game is cut short, and left out.", origin, number)
         except ValueError as error:
             raise ValueError(f"{origin}, line {number}: {error}") from None
     return records
 
 
-def _parse(line: str) -> GameRecord:
-    try:
-        fields = json.loads(line)
-    except (json.JSONDecodeError, RecursionError):
-        raise ValueError("it is not whole JSON") from None
+def _is_cut_short(line: str) -> bool:
+    return line.lstrip().startswith("{") and not line.rstrip().endswith("}")
+
+
+def _parse(fields: Any) -> GameRecord:
     if not isinstance(fields, dict) or not isinstance(fields.get("version"), int):
         raise ValueError("it is not a game record, which has a version")
     check_format("it", "record", fields["version"], RECORD_VERSION)
@@ -105,9 +133,12 @@ def _parse(line: str) -> GameRecord:
     except pydantic.ValidationError as error:
         problem = error.errors()[0]
         raise ValueError(f"{problem['loc'][0]}: {problem['msg']}") from None
-    final = Positions.after(get_game(record.game), record.moves, record.first_player)
+    final = Positions.after(known_game(record.game), record.moves, record.first_player)
     if final.over[0] != record.finished or tuple(final.totals()[0].tolist()) != record.totals:
         raise ValueError("its moves do not lead to its totals")
     if not len(record.players) == len(record.rewards) == len(record.totals):
         raise ValueError("it needs one player and one reward for each seat")
+    if not np.allclose(record.rewards, final.rewards()[0], atol=REWARD_TOLERANCE):
+        raise ValueError(f"its moves lead to the rewards {final.rewards()[0].tolist()}")
+    check_integer("opening_moves", record.opening_moves, 0, len(record.actions))
     return record

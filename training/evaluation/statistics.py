@@ -9,18 +9,39 @@ from scipy.special import stdtrit
 Z_95 = NormalDist().inv_cdf(0.975)
 
 
-def share_interval(shares: np.ndarray) -> tuple[float, float]:
-    """A 95% interval for the mean of independent observations between 0 and 1.
+def share_interval(
+    shares: np.ndarray, worth: float | None = None, z: float = Z_95
+) -> tuple[float, float]:
+    """A 95% interval for the mean of observations between 0 and 1.
 
     It is the normal interval after adding z²/2 imagined observations of 0 and as many of 1, so it
     stays honest after a clean sweep. On 0s and 1s alone it is Agresti and Coull's (1998).
+
+    Args:
+        worth: How many independent observations they amount to. By default, their number.
     """
-    imagined = Z_95**2 / 2
-    count = len(shares) + 2 * imagined
-    mean = (float(np.sum(shares)) + imagined) / count
-    variance = (float(np.sum(np.square(shares))) + imagined) / count - mean**2
-    half_width = Z_95 * math.sqrt(variance / count)
+    imagined, worth = z**2 / 2, len(shares) if worth is None else worth
+    count = worth + 2 * imagined
+    mean = (worth * float(np.mean(shares)) + imagined) / count
+    variance = (worth * float(np.mean(np.square(shares))) + imagined) / count - mean**2
+    half_width = z * math.sqrt(variance / count)
     return max(0.0, mean - half_width), min(1.0, mean + half_width)
+
+
+def difference_interval(differences: np.ndarray, worth: float) -> tuple[float, float]:
+    """`share_interval`, for paired differences of shares."""
+    low, high = share_interval((1 + differences) / 2, worth)
+    return 2 * low - 1, 2 * high - 1
+
+
+def worth_of(games: np.ndarray) -> float:
+    """How many independent rounds some rounds amount to, given that games may repeat.
+
+    `games` (rounds, games in a round) has equal numbers for equal games. Each place in the round
+    has Kish's (1965) effective sample size, with repeats as weights, and this is their mean.
+    """
+    repeats = (np.unique(place, return_counts=True)[1] for place in games.T)
+    return float(np.mean([len(games) ** 2 / np.square(each).sum() for each in repeats]))
 
 
 def seed_interval(scores: np.ndarray) -> tuple[float, float] | None:

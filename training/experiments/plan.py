@@ -1,22 +1,39 @@
 """Reading and checking an experiment file."""
 
+import itertools
+import json
+import math
 import os
 import re
+import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from ...agents import make_agent
+from ...agents import make_agent, make_solver
 from ...core.checks import check_format, check_integer, normalise, unknown
+from ...core.import_paths import is_import_path
 from ...core.settings import Flat, Settings, checked, flatten, parse_toml
 from ...core.text_files import read_text
+from ...envs import get_game
+from ...envs.compiling.cache import is_users
 from ..config import TrainConfig
-from ..config_files import MAX_CONFIG_BYTES, build_config, override, read_source, shipped_files
-from ..runs.preparation import check_ready
+from ..config_files import (
+    MAX_CONFIG_BYTES,
+    build_config,
+    changed_settings,
+    override,
+    read_source,
+    settings_of,
+    shipped_files,
+)
+from ..runs.preparation import prepare, settled
 
 FILE_VERSION = 1
-MAX_VARIANTS = 20
+MAX_VARIANTS = 1000
+MOST_THAT_MEET = 20  # By default, more variants do not play each other.
 MAX_SEEDS = 100
 MAX_NAME_LENGTH = 80
 
@@ -29,12 +46,16 @@ class Comparison(Settings):
     baselines: list[str] = Field(["random", "minimax:1", "minimax:2"], max_length=20)
     games: int = Field(400, ge=1, le=100_000)
     simulations: int = Field(0, ge=0, le=100_000)
+    each_other: bool = True
+    mistakes: bool = False
 
 
 class Variant(NamedTuple):
     name: str
     folder: str
     config: TrainConfig
+    point: Flat
+    """Its values of the grid's settings."""
 
     def run_folder(self, out: Path, seed: int) -> Path:
         return out / self.folder / f"seed-{seed}"
@@ -46,11 +67,21 @@ class Variant(NamedTuple):
 class Plan(NamedTuple):
     name: str
     variants: list[Variant]
+    grid: dict[str, list[Any]]
     seeds: list[int]
     comparison: Comparison
     backend: str
     """Where the runs go. Each does its own self-play, in one process."""
     ray_address: str | None
+
+    def varying(self) -> dict[str, Flat]:
+        """For each variant, the settings that are not the same in all."""
+        settings = {each.name: settings_of(each.config) for each in self.variants}
+        first, *others = settings.values()
+        keys = {key for each in others for key in first | each if first.get(key) != each.get(key)}
+        return {
+            name: {key: each[key] for key in each if key in keys} for name, each in settings.items()
+        }
 
 
 def read_plan(source: str | os.PathLike[str], placement: Flat | None = None) -> Plan:
@@ -69,35 +100,66 @@ def read_plan(source: str | os.PathLike[str], placement: Flat | None = None) -> 
     try:
         return _plan(name, document, placement or {})
     except ValueError as error:
-        raise ValueError(f"{source}: {error}") from None
+        raise ValueError(f"{source}: {error}") from error
 
 
-def _plan(name: str, document: dict[str, Any], placement: Flat) -> Plan:
-    own = ("version", "seeds", "variants", "comparison")
+def _plan(plan_name: str, document: dict[str, Any], placement: Flat) -> Plan:
+    own = ("version", "seeds", "variants", "grid", "comparison")
     parts = {normalise(key): value for key, value in document.items() if normalise(key) in own}
     shared = flatten({key: value for key, value in document.items() if normalise(key) not in own})
     version = check_integer("version", parts.get("version", FILE_VERSION), 1, 10**6)
     check_format("it", "experiment", version, FILE_VERSION)
     placement = {key: shared.pop(key) for key in PLACEMENT if key in shared} | placement
-    tables = parts.get("variants")
-    if not isinstance(tables, dict) or not 1 <= len(tables) <= MAX_VARIANTS:
-        raise ValueError(f"it needs from 1 to {MAX_VARIANTS} tables such as [variants.my_idea]")
-    seeds, comparison = _seeds(parts.get("seeds", 3)), _comparison(parts.get("comparison", {}))
+    grid, tables = _grid(parts.get("grid", {})), parts.get("variants", {})
+    if not isinstance(tables, dict) or not (tables or grid):
+        raise ValueError("it needs a [grid], or tables such as [variants.my_idea]")
+    if (count := max(1, len(tables)) * math.prod(map(len, grid.values()))) > MAX_VARIANTS:
+        raise ValueError(f"it has {count:,} variants, and the limit is {MAX_VARIANTS:,}")
+    seeds = _seeds(parts.get("seeds", 3))
+    comparison = _comparison(parts.get("comparison", {}), count)
+    is_remote = normalise(str(placement.get("backend"))) == "ray"
 
     variants: dict[str, Variant] = {}
-    for title, settings in tables.items():
+    for title, values in itertools.product(tables or [None], itertools.product(*grid.values())):
+        point = dict(zip(grid, values, strict=True))
+        name = ", ".join(
+            ([] if title is None else [title]) + [_written(*each) for each in point.items()]
+        )
         try:
-            variant = _variant(title, shared, settings, comparison)
-            if other := variants.get(variant.folder):
+            config = _config(title, shared, tables.get(title, {}), point)
+            _check(config, comparison, is_remote)
+            if other := variants.get(folder := _folder(name, bool(grid))):
                 raise ValueError(f"its folder would be that of {other.name!r}: rename one")
         except ValueError as error:
-            raise ValueError(f"variant {title!r}: {error}") from None
-        variants[variant.folder] = variant
+            raise ValueError(f"variant {name!r}: {error}") from error
+        variants[folder] = Variant(name, folder, config, point)
+    _require_real_differences(variants.values())
     placed = override(next(iter(variants.values())).config, placement)
     placed.check_placement()
     return Plan(
-        name, list(variants.values()), seeds, comparison, placed.backend, placed.ray_address
+        name=plan_name,
+        variants=list(variants.values()),
+        grid=grid,
+        seeds=seeds,
+        comparison=comparison,
+        backend=placed.backend,
+        ray_address=placed.ray_address,
     )
+
+
+def _grid(given: Any) -> dict[str, list[Any]]:
+    if not isinstance(given, dict):
+        raise ValueError("grid must be a table of settings, each with a list of values")
+    for key, values in (grid := flatten(given)).items():
+        if not isinstance(values, list) or not 0 < len(values) <= MAX_VARIANTS:
+            raise ValueError(f"in the grid, {key} must be a list of 1 to {MAX_VARIANTS:,} values")
+        if any(value in values[:index] for index, value in enumerate(values)):
+            raise ValueError(f"in the grid, {key} has a value twice")
+    return grid
+
+
+def _written(key: str, value: Any) -> str:
+    return f"{key}={value if isinstance(value, str) else json.dumps(value, default=str)}"
 
 
 def _seeds(given: Any) -> list[int]:
@@ -109,29 +171,63 @@ def _seeds(given: Any) -> list[int]:
     return seeds
 
 
-def _comparison(given: Any) -> Comparison:
+def _comparison(given: Any, variants: int) -> Comparison:
     if not isinstance(given, dict):
         raise ValueError("comparison must be a table")
     settings = flatten(given)
     for key in settings.keys() - Comparison.model_fields.keys():
         raise unknown("key of comparison", key, Comparison.model_fields)
-    return checked(Comparison, settings)
+    return checked(Comparison, {"each_other": variants <= MOST_THAT_MEET} | settings)
 
 
-def _variant(name: str, shared: Flat, given: Any, comparison: Comparison) -> Variant:
+def _config(title: str | None, shared: Flat, given: Any, point: Flat) -> TrainConfig:
     if not isinstance(given, dict):
         raise ValueError("it must be a table of settings")
-    if not 0 < len(name.strip()) <= MAX_NAME_LENGTH:
+    if title is not None and not 0 < len(title.strip()) <= MAX_NAME_LENGTH:
         raise ValueError(f"its name must have from 1 to {MAX_NAME_LENGTH} characters")
-    layers = [dict(shared), flatten(given)]
+    layers = [dict(shared), flatten(given), flatten(point)]
+    for key in layers[1].keys() & layers[2].keys():
+        raise ValueError(f"{key} is set both by it and by the grid")
     if any("seed" in layer for layer in layers):
         raise ValueError("an experiment sets each run's seed: use seeds")
     if any(key in layer for layer in layers for key in PLACEMENT):
         raise ValueError(f"{' and '.join(PLACEMENT)} are for the whole experiment")
     sources = [layer.pop("config") for layer in layers if "config" in layer]
     base = read_source(str(sources[-1])) if sources else {}
-    config = check_ready(build_config(base, RUN_DEFAULTS, *layers, origin="it"))
+    return build_config(base, RUN_DEFAULTS, *layers, origin="it")
+
+
+def _check(config: TrainConfig, comparison: Comparison, is_remote: bool) -> None:
+    """Each run settles its own device, since this machine may have none of a cluster's."""
+    game = get_game(config.game)
+    if is_users(type(game)) and not is_import_path(config.game):
+        raise ValueError(
+            f"runs are processes of their own: name {game.name} as python:MODULE:FACTORY"
+        )
+    if "python:__main__:" in config.model_dump_json():
+        raise ValueError("runs are processes of their own: move the code of __main__ to a module")
+    here = {"precision": "float32"} | ({"device": "cpu"} if is_remote else {})
+    prepare(settled(override(config, here)))
     for baseline in comparison.baselines:
-        make_agent(baseline, config.game, 0)
-    # The name is the user's text, so only its letters and digits reach a path.
-    return Variant(name, re.sub(r"\W+", "-", name.casefold()).strip("-") or "variant", config)
+        make_agent(baseline, game, 0)
+    if comparison.mistakes:
+        make_solver(game)
+
+
+def _folder(name: str, in_grid: bool) -> str:
+    """The name is the user's text, so only its letters and digits reach a path."""
+    letters = re.sub(r"\W+", "-", name.casefold()).strip("-") or "variant"
+    return f"{letters[:MAX_NAME_LENGTH]}-{zlib.crc32(name.encode()):08x}" if in_grid else letters
+
+
+def _require_real_differences(variants: Iterable[Variant]) -> None:
+    alike: dict[str, Variant] = {}
+    for variant in variants:
+        settings = settings_of(config := variant.config).items()
+        heeded = repr(sorted(each for each in settings if not config.why_ignored(each[0])))
+        other = alike.setdefault(heeded, variant)
+        for key in changed_settings(other.config, config):
+            raise ValueError(
+                f"{other.name!r} and {variant.name!r} differ only in {key}, which has no effect: "
+                f"{config.why_ignored(key)}"
+            )

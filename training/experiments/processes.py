@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from ...agents.networks.trust import allow_network, allowed_networks
 from ...core.interrupts import Interrupts
 from ..runs.launch import resume
 
@@ -33,7 +34,7 @@ def train_all(
         dict[Path, subprocess.Popen[bytes]](),
         dict[Path, str](),
     )
-    with Interrupts() as interrupts:
+    with Interrupts("Saving the runs in progress.") as interrupts:
         try:
             while (waiting or running) and not interrupts.requested:
                 free = cores - sum(threads[folder] for folder in running)
@@ -58,12 +59,14 @@ def train_all(
 def _start(folder: Path) -> subprocess.Popen[bytes]:
     with (folder / LOG_FILE).open("ab") as log:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, folder],
+            [sys.executable, "-P", "-m", __name__, folder, *allowed_networks()],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C must reach it once, through us.
+            # Ctrl-C must reach it once, through us. The second of these is for Windows.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
 
 
@@ -82,6 +85,8 @@ def _stop_when_input_ends() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_stop_when_input_ends, daemon=True).start()
+    for name in sys.argv[2:]:
+        allow_network(name)
     try:
         resume(sys.argv[1])
     except KeyboardInterrupt:

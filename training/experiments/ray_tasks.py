@@ -10,6 +10,10 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from ...agents.networks.model_file import MODEL_NAME
+from ...agents.networks.trust import allow_network, allowed_networks
+from ...agents.pretrained import NETWORK_NAMES
+from ...agents.registry import without_search
+from ...core.checks import normalise
 from ...core.storage import write_atomically
 from ..cluster.connection import connected, require_drivers_version
 from ..config import TrainConfig
@@ -31,13 +35,15 @@ def train_on_cluster(
     with connected(address):
         task: Any = ray.remote(_train)
         version, running = metadata.version("fourfold"), {}
+        on_gpu = ["cuda", *["auto"] * ("GPU" in ray.cluster_resources())]
         for folder, config in configs.items():
-            needs = {"CPU": config.threads, "GPU": int(config.device == "cuda")}
+            needs = {"CPU": config.threads, "GPU": int(config.device in on_gpu)}
             if not any(_has_room(node, needs) for node in ray.nodes()):
                 wanted = " and ".join(f"{count} {kind}" for kind, count in needs.items() if count)
                 raise ValueError(f"{folder} needs {wanted}, which no node of the cluster has")
             placed = task.options(num_cpus=needs["CPU"], num_gpus=needs["GPU"])
-            running[placed.remote(version, config, _read(folder), _start_of(config))] = folder
+            files = _read(folder), _start_of(config)
+            running[placed.remote(version, allowed_networks(), config, *files)] = folder
         try:
             while running:
                 for answer in ray.wait(list(running), timeout=SECONDS_BETWEEN_CHECKS)[0]:
@@ -55,16 +61,21 @@ def _has_room(node: Any, needs: dict[str, int]) -> bool:
 
 
 def _start_of(config: TrainConfig) -> bytes | None:
-    if config.start_from is None:
+    if (
+        config.start_from is None
+        or normalise(name := without_search(config.start_from)) in NETWORK_NAMES
+    ):
         return None
-    path = Path(config.start_from)
+    path = Path(name)
     return (path / MODEL_NAME if path.is_dir() else path).read_bytes()
 
 
 def _train(
-    version: str, config: TrainConfig, files: Files, start: bytes | None
+    version: str, allowed: list[str], config: TrainConfig, files: Files, start: bytes | None
 ) -> tuple[str, Files]:
     require_drivers_version(version)
+    for name in allowed:
+        allow_network(name)
     with tempfile.TemporaryDirectory() as scratch:
         folder = RunFolder(Path(scratch, "run"))
         folder.path.mkdir()

@@ -1,12 +1,13 @@
 """What an experiment found, and the file that holds it."""
 
 from pathlib import Path
+from typing import Any
 
 import pydantic
 
 from ...core.checks import check_format
-from ...core.console import Rows
-from ...core.storage import write_atomically
+from ...core.storage import DamagedFileError, write_atomically
+from ...core.tables import Rows, Tabular, span
 
 RESULTS_FILE = "experiment.json"
 RESULTS_VERSION = 1
@@ -25,7 +26,18 @@ class Score(pydantic.BaseModel):
     by_seat: list[float]
 
 
-class ExperimentResult(pydantic.BaseModel):
+class Mistakes(pydantic.BaseModel):
+    """A variant's mean mistake rate on the solver's test positions."""
+
+    variant: str
+    rate: float
+    interval: tuple[float, float] | None
+    by_seed: dict[int, float]
+
+
+class ExperimentResult(pydantic.BaseModel, Tabular):
+    """What `run_experiment` found."""
+
     version: int = RESULTS_VERSION
     name: str
     runs: dict[str, list[str]]
@@ -35,6 +47,12 @@ class ExperimentResult(pydantic.BaseModel):
     against_baselines: list[Score] = []
     against_each_other: list[Score] = []
     """Each seed's network against the other variant's of the same seed."""
+    mistakes: list[Mistakes] = []
+    settings: dict[str, dict[str, Any]] = {}
+    """For each variant, the settings that vary."""
+    grid: dict[str, list[Any]] = {}
+    points: dict[str, dict[str, Any]] = {}
+    """For each variant, its place in the grid."""
 
     def write(self, folder: Path) -> None:
         write_atomically(folder / RESULTS_FILE, self.model_dump_json(indent=1))
@@ -45,7 +63,7 @@ class ExperimentResult(pydantic.BaseModel):
         try:
             result = ExperimentResult.model_validate_json(path.read_bytes())
         except pydantic.ValidationError:
-            raise ValueError(f"{path} is damaged: run the experiment again") from None
+            raise DamagedFileError(f"{path} is damaged: run the experiment again") from None
         check_format(path, "results", result.version, RESULTS_VERSION)
         return result
 
@@ -56,7 +74,15 @@ class ExperimentResult(pydantic.BaseModel):
             "Against each other": self.against_each_other,
         }
         headings = ["variant", "against", "score", "95%", "par", "seeds", "by seat"]
-        return {title: [headings, *map(_row, scores)] for title, scores in groups.items() if scores}
+        tables = {title: [headings, *map(_row, each)] for title, each in groups.items() if each}
+        if self.mistakes:
+            tables["Mistakes"] = [["variant", "rate", "95%", "seeds"], *map(_errs, self.mistakes)]
+        return tables
+
+
+def _errs(each: Mistakes) -> list[str]:
+    interval = "{:.1%} to {:.1%}".format(*each.interval) if each.interval else ""
+    return [each.variant, f"{each.rate:.2%}", interval, str(len(each.by_seed))]
 
 
 def _row(each: Score) -> list[str]:
@@ -64,7 +90,7 @@ def _row(each: Score) -> list[str]:
         each.variant,
         each.opponent,
         f"{each.score:.3f}",
-        "{:.2f}-{:.2f}".format(*each.interval) if each.interval else "",
+        span(each.interval),
         f"{each.par:.2f}",
         str(len(each.by_seed)),
         " ".join(f"{score:.2f}" for score in each.by_seat),

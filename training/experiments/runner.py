@@ -1,6 +1,7 @@
 """Running an experiment, or what is missing from it."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from rich.console import Console
@@ -8,6 +9,7 @@ from rich.console import Console
 from ...core.console import console, progress_bar, say
 from ...core.folders import locked, require_empty
 from ...core.import_paths import require_extra
+from ...core.storage import DamagedFileError
 from ...core.threads import available_cores
 from ..config import TrainConfig
 from ..config_files import changed_settings
@@ -27,7 +29,7 @@ def run_experiment(
     backend: str | None = None,
     ray_address: str | None = None,
 ) -> ExperimentResult:
-    """Train every variant with every seed, compare them, and write `report.html`.
+    """Train every variant with every seed, compare them, and write a report and `results.csv`.
 
     A run that fails is listed in the result's `failures`, and left out of the comparison.
 
@@ -59,22 +61,34 @@ def run_experiment(
         for variant in plan.variants
     }
     with locked(out):
-        result = ExperimentResult(name=plan.name, runs=runs)
-        result.write(out)
+        result = ExperimentResult(
+            name=plan.name,
+            runs=runs,
+            settings=plan.varying(),
+            grid=plan.grid,
+            points={each.name: each.point for each in plan.variants},
+        )
+        _with_earlier_scores(result, out).write(out)
         try:
             failures = _train(plan, configs, output)
-            result.failures = {
-                path.relative_to(out).as_posix(): failures[path] for path in failures
-            }
             with progress_bar(output, "Comparing", None) as show:
-                result.against_baselines, result.against_each_other = Referee(
-                    plan, out, failures
-                ).compare(lambda done, total: show(completed=done, total=total))
+                referee = Referee(plan, out, failures)
+                referee.compare(result, lambda done, total: show(completed=done, total=total))
         except KeyboardInterrupt:
             say(output, "Stopped. Run the same command to go on.")
             raise
+        result.failures = {path.relative_to(out).as_posix(): failures[path] for path in failures}
         result.write(out)
         write_experiment_report(out)
+    return result
+
+
+def _with_earlier_scores(result: ExperimentResult, out: Path) -> ExperimentResult:
+    """They stand until there are new ones."""
+    with suppress(OSError, DamagedFileError):
+        earlier = ExperimentResult.read(out)
+        both = {"runs": earlier.runs | result.runs, "settings": earlier.settings | result.settings}
+        return earlier.model_copy(update=both)
     return result
 
 
@@ -87,10 +101,11 @@ def _require_unchanged(folder: RunFolder, config: TrainConfig) -> None:
     if not folder.config.exists():
         return
     for key, (before, now) in changed_settings(folder.read_config(), config).items():
-        raise ValueError(
-            f"{folder.path} was started with {key} = {before!r}, not {now!r}: rename the variant, "
-            "or choose another folder"
-        )
+        if not (key in ("device", "precision") and now == "auto"):
+            raise ValueError(
+                f"{folder.path} was started with {key} = {before!r}, not {now!r}: rename the "
+                "variant, or choose another folder"
+            )
 
 
 def _train(plan: Plan, configs: dict[Path, TrainConfig], output: Console) -> dict[Path, str]:
@@ -98,7 +113,8 @@ def _train(plan: Plan, configs: dict[Path, TrainConfig], output: Console) -> dic
     missing = {path: config for path, config in configs.items() if not RunFolder(path).is_finished}
     for path, config in missing.items():
         path.mkdir(parents=True, exist_ok=True)
-        RunFolder(path).write_config(config)
+        if not RunFolder(path).config.exists():
+            RunFolder(path).write_config(config)
     on_stop = "stops, and keeps the finished ones" if plan.backend == "ray" else "saves and stops"
     say(output, f"{len(missing)} of {len(configs)} runs to train. Ctrl-C {on_stop}.")
     told: set[Path] = set()

@@ -1,6 +1,7 @@
 """What the training loop needs from an algorithm."""
 
-from typing import Protocol
+from collections.abc import Mapping
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -8,20 +9,28 @@ from ...core.storage import Arrays
 
 
 class Algorithm(Protocol):
-    """It is made from a config and a network, which it trains in place."""
+    """`algorithm=python:module:Class` makes `Class(config, network)`, which trains it in place.
 
-    def iterate(self, iteration: int, spent: float) -> dict[str, float]:
-        """Run one iteration, with a fraction `spent` of the budget gone, and return its metrics.
+    A run resumes exactly if all that changes is in the network or the snapshot, and chance comes
+    from `config.seed` and the iteration. Torch's global random state is seeded from those already.
+    """
 
-        `new_games` and `new_positions` are among them.
+    def iterate(self, iteration: int, spent: float) -> Mapping[str, Any]:
+        """Run one iteration, counted from 0, with a fraction `spent` of the budget gone.
+
+        Returns:
+            Numbers to log, by name. `new_games`, `new_positions` and `new_simulations` are
+            optional, and are turned into totals and rates.
         """
         ...
 
-    def snapshot(self) -> Arrays:
-        """With the weights, all that `restore` needs to go on exactly as this would."""
+    def snapshot(self) -> Mapping[str, Any]:
+        """Arrays, tensors or numbers, by name: all that must be saved besides the network."""
         ...
 
-    def restore(self, arrays: Arrays) -> None: ...
+    def restore(self, arrays: Arrays) -> None:
+        """Go on from a snapshot, given as arrays. The network already has its weights."""
+        ...
 
 
 def describe_games(lengths: np.ndarray, rewards: np.ndarray) -> dict[str, float]:

@@ -1,16 +1,17 @@
 """Who plays PPO's games: threads of this process, or actors on a cluster."""
 
-import itertools
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ...agents.networks.base import Network
+from ...agents.networks.devices import on_own_stream
 from ...core.threads import map_in_threads
 from ...envs.kernels.randomness import make_streams
 from ..config import OpponentsConfig
+from ..learning.opponents import Opponents, Orders
 from ..learning.transcripts import Transcripts
-from .opponents import Opponents
 from .rollout import Experience, Rollout, RolloutConfig, play_out
 
 if TYPE_CHECKING:
@@ -19,8 +20,7 @@ if TYPE_CHECKING:
 
 class Played(NamedTuple):
     rollouts: list[Rollout]
-    rivals: np.ndarray  # (games,)
-    sides: np.ndarray  # (games,): the learner's.
+    seating: np.ndarray  # (games, seats)
     metrics: dict[str, float]
 
 
@@ -31,23 +31,17 @@ def play_batch(
     random: np.random.Generator,
     threads: int,
 ) -> Played:
-    network, count = opponents.network, len(streams)
-    rivals, sides = opponents.draw(random, count), random.integers(network.game.sides, size=count)
+    seating = opponents.draw(random, len(streams))
 
     def play(thread: int) -> Rollout:
-        games = np.array_split(np.arange(count), threads)[thread]
-        movers = opponents.movers(thread, streams[games[:1]])
-        return play_out(network, movers, rivals[games], sides[games], streams[games], config)
+        games = np.array_split(np.arange(len(streams)), threads)[thread]
+        opponents.begin(thread, streams[games[:1]])
+        reply = partial(opponents.reply, thread)
+        return play_out(opponents.network, reply, seating[games], streams[games], config)
 
-    return Played(map_in_threads(play, range(threads), threads), rivals, sides, {})
-
-
-class Orders(NamedTuple):
-    """The pool of opponents, as actors get it."""
-
-    snapshots: list[tuple[int, object]]
-    """For each, a number of its own and its weights in the object store."""
-    scores: np.ndarray
+    plays = [on_own_stream(play, opponents.network.device) for _ in range(threads)]
+    rollouts = map_in_threads(lambda thread: plays[thread](thread), range(threads), threads)
+    return Played(rollouts, seating, {})
 
 
 class Parcel(NamedTuple):
@@ -58,9 +52,7 @@ class Parcel(NamedTuple):
     log_probabilities: np.ndarray
     returns: np.ndarray
     advantages: np.ndarray
-    rivals: np.ndarray
-    sides: np.ndarray
-    snapshots: list[int]
+    seating: np.ndarray
 
 
 class Worker:
@@ -76,17 +68,12 @@ class Worker:
     ) -> None:
         self.config, self.games, self.seed = config, games, seed
         self.opponents = Opponents(network, opponents, threads=1)
-        self._pool: dict[int, Network] = {}
 
     def play(self, purpose: tuple[int, ...], orders: Orders | None) -> Parcel:
-        config, opponents = self.config, self.opponents
-        if orders is None:
-            opponents.update_pool(0)
-        else:
-            self._take_pool(orders)
+        self.opponents.follow(orders)
         streams = make_streams(self.seed, self.games, *purpose)
         random = np.random.default_rng([self.seed, *purpose])
-        (rollout,), rivals, sides, _ = play_batch(config, opponents, streams, random, threads=1)
+        (rollout,), seating, _ = play_batch(self.config, self.opponents, streams, random, threads=1)
         experience = rollout.experience
         return Parcel(
             rollout.games,
@@ -94,19 +81,8 @@ class Worker:
             experience.log_probabilities,
             experience.returns.astype(np.float16),
             experience.advantages.astype(np.float16),
-            rivals.astype(np.int8),
-            sides.astype(np.int8),
-            list(self._pool),
+            seating.astype(np.int32),
         )
-
-    def _take_pool(self, orders: Orders) -> None:
-        from ..cluster.actors import fetch
-
-        self._pool = {
-            number: self._pool.get(number) or self.opponents.copy_with(fetch(weights))
-            for number, weights in orders.snapshots
-        }
-        self.opponents.pool, self.opponents.scores = list(self._pool.values()), orders.scores
 
 
 def unpack(network: Network, parcel: Parcel) -> Rollout:
@@ -121,28 +97,9 @@ def unpack(network: Network, parcel: Parcel) -> Rollout:
     return Rollout(experience, parcel.games, rewards, parcel.rows)
 
 
-class RemoteWorkers:
+def play_on_cluster(actors: "Actors", opponents: Opponents, iteration: int) -> Played:
     """Actors play on while the learner learns, and the clipped ratio allows for their lag."""
-
-    def __init__(self, actors: "Actors", opponents: Opponents) -> None:
-        self._actors, self.opponents = actors, opponents
-        self._stored: dict[Network, tuple[int, object]] = {}
-        self._numbers = itertools.count()
-
-    def play(self, iteration: int) -> Played:
-        opponents, pool = self.opponents, self.opponents.pool
-        self._stored = {
-            each: self._stored.get(each) or (next(self._numbers), self._actors.store(each))
-            for each in pool
-        }
-        self._actors.publish(iteration, Orders(list(self._stored.values()), opponents.scores))
-        parcels, metrics = self._actors.collect(keep_playing=True)
-
-        places = {number: place for place, (number, _) in enumerate(self._stored.values())}
-        rivals = [
-            opponents.renumber(parcel.rivals, [places.get(each) for each in parcel.snapshots])
-            for parcel in parcels
-        ]
-        rollouts = [unpack(opponents.network, parcel) for parcel in parcels]
-        sides = np.concatenate([parcel.sides for parcel in parcels])
-        return Played(rollouts, np.concatenate(rivals), sides, metrics)
+    actors.publish(iteration, opponents.orders(actors.store))
+    parcels, metrics = actors.collect(keep_playing=True)
+    rollouts = [unpack(opponents.network, parcel) for parcel in parcels]
+    return Played(rollouts, np.concatenate([parcel.seating for parcel in parcels]), metrics)

@@ -1,4 +1,4 @@
-"""Charts of metrics against time, as images that a page can hold."""
+"""Charts of metrics and results, as figures that a page can hold."""
 
 import base64
 import html
@@ -8,21 +8,33 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 MOST_POINTS = 100
-LINE_STYLES = ("-", "--", "-.", ":")  # So that lines differ by more than colour.
+LONGEST_LABEL = 48
+# So that lines differ by more than colour. Each has its dashes as a legend draws them.
+LINE_STYLES = {"-": "none", "--": "7 3", "-.": "9 3 2 3", ":": "2 3"}
+COLOURS = 10
 
 MetricLines = Sequence[Mapping[str, Any]]
 
 
 def series(run: MetricLines, key: str) -> np.ndarray:
-    """(2, points): minutes and values, averaged over neighbours if there are many."""
-    points = np.array([(line["seconds"] / 60, line[key]) for line in run if key in line])
-    if not len(points):
-        return np.empty((2, 0))
-    groups = np.array_split(points, min(len(points), MOST_POINTS))
-    return np.array([group.mean(axis=0) for group in groups]).T
+    """(2, points): minutes and values. If there are many, all but the last are averages."""
+    lines = [line for line in run if isinstance(line.get(key), int | float)]
+    points = np.array([(line["seconds"] / 60, line[key]) for line in lines]).reshape(-1, 2)
+    if len(points) > MOST_POINTS:
+        groups = np.array_split(points[:-1], MOST_POINTS - 1)
+        points = np.array([*(group.mean(axis=0) for group in groups), points[-1]])
+    return points.T
+
+
+def mean_over_seeds(seeds: Sequence[np.ndarray]) -> np.ndarray:
+    """Of `series`, at equal parts of each one's way, so that it ends where they do on average."""
+    parts = np.linspace(0, 1, max(each.shape[1] for each in seeds))
+    minutes = [each[0, 0] + parts * (each[0, -1] - each[0, 0]) for each in seeds]
+    return np.mean([(at, np.interp(at, *each)) for at, each in zip(minutes, seeds, strict=True)], 0)
 
 
 def chart(
@@ -30,53 +42,90 @@ def chart(
     lines: Mapping[str, Sequence[np.ndarray]],
     par: float | None = None,
     band: Sequence[np.ndarray] = (),
+    labels: Sequence[str] = (),
 ) -> str:
-    """An HTML image, or nothing if there is nothing to show.
+    """An HTML figure, or nothing if there is nothing to show.
 
     Args:
-        lines: By label, a `series` for each seed. Their mean is drawn, in a band of their range.
+        lines: By label, a `series` for each seed. Each is drawn faintly, and their mean boldly.
         par: For scores, which are drawn from 0 to 1.
-        band: The low and the high `series` of a band of its own.
+        band: The low and the high `series` of a band.
+        labels: All those of a page, so that each has the same colour in every chart.
     """
-    if not any(each.size for seeds in lines.values() for each in seeds):
-        return ""
-    axes, handles = _axes(), {}
-    for index, (label, seeds) in enumerate(lines.items()):
+    axes, styles = _axes("minutes", par), {}
+    for label, seeds in lines.items():
         if seeds := [each for each in seeds if each.size]:
-            minutes = min(seeds, key=lambda each: each[0, -1])[0]
-            values = np.array([np.interp(minutes, *each) for each in seeds])
-            style: dict[str, Any] = {
-                "linestyle": LINE_STYLES[index % len(LINE_STYLES)],
-                "color": f"C{index}",
-            }
-            marker = "o" if len(minutes) < 40 else ""
-            (handles[label],) = axes.plot(minutes, values.mean(0), marker=marker, ms=3, **style)
-            axes.fill_between(
-                minutes, values.min(0), values.max(0), color=f"C{index}", alpha=0.2, lw=0
-            )
+            styles[label] = style = _style([*labels, *lines].index(label))
+            for each in seeds if len(seeds) > 1 else []:
+                axes.plot(*each, color=style["color"], alpha=0.3, linewidth=0.8)
+            mean = mean_over_seeds(seeds)
+            axes.plot(*mean, marker="o" if mean.shape[1] < 40 else "", markersize=3, **style)
     if band:
         axes.fill_between(band[0][0], band[0][1], band[1][1], color="C0", alpha=0.2, lw=0)
-    if par is not None:
-        axes.axhline(par, color="grey", linestyle="--", linewidth=1)
-        axes.set_ylim(0, 1)
-    if any(handles):
-        legend = axes.legend(handles.values(), handles.keys(), frameon=False, fontsize=9)
-        for text in legend.get_texts():
-            text.set_parse_math(False)
-    return _image(axes, title)
+    return _figure(axes, title, styles) if styles else ""
 
 
-def _axes() -> Axes:
+def setting_chart(
+    title: str, key: str, values: Sequence[str], lines: Mapping[str, Sequence[Sequence[float]]]
+) -> str:
+    """`lines` has, by label, the results at each of a setting's `values`. Means are joined."""
+    axes, styles = _axes(key, None), {}
+    for index, (label, results) in enumerate(lines.items()):
+        styles[label] = style = _style(index)
+        places = [place for place, each in enumerate(results) for _ in each]
+        axes.plot(places, np.concatenate([*results]), ".", color=style["color"], alpha=0.3)
+        means = np.array([np.mean(each) if each else np.nan for each in results])
+        axes.plot(means, marker="o", markersize=4, **style)
+    step = -(-len(values) // 10)
+    ticks = [shortened(value, 16) for value in values[::step]]
+    slant: Any = {"rotation": 30, "ha": "right"} if len("".join(ticks)) > 40 else {}
+    axes.set_xticks(range(0, len(values), step), ticks, parse_math=False, **slant)
+    return _figure(axes, title, styles)
+
+
+def shortened(name: str, length: int = LONGEST_LABEL) -> str:
+    """Paths differ at their ends."""
+    return name if len(name) <= length else f"…{name[1 - length :]}"
+
+
+def _style(index: int) -> dict[str, Any]:
+    return {
+        "linestyle": [*LINE_STYLES][index % len(LINE_STYLES)],
+        "color": to_hex(f"C{index % COLOURS}"),
+    }
+
+
+def _axes(label: str, par: float | None) -> Axes:
     axes = Figure(figsize=(5.6, 3.1), layout="constrained").subplots()
-    axes.set_xlabel("minutes")
+    axes.set_xlabel(label, parse_math=False)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
+    if par is not None:
+        axes.axhline(par, color="grey", linestyle="--", linewidth=1)
+        axes.annotate(
+            "par",
+            (0, par),
+            xycoords=axes.get_yaxis_transform(),
+            xytext=(3, 3),
+            textcoords="offset points",
+            color="grey",
+        )
+        axes.set_ylim(0, 1)
     return axes
 
 
-def _image(axes: Axes, title: str) -> str:
-    axes.set_title(title, loc="left", fontweight="bold", fontsize=11, parse_math=False, wrap=True)
+def _figure(axes: Axes, title: str, styles: Mapping[str, dict[str, Any]]) -> str:
+    """The title and the legend are text, which wraps and never covers the lines."""
     picture = io.BytesIO()
     axes.figure.figure.savefig(picture, format="svg")
-    encoded = base64.b64encode(picture.getvalue()).decode()
-    return f'<img alt="{html.escape(title)}" src="data:image/svg+xml;base64,{encoded}">'
+    source = f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
+    legend = "".join(
+        f'<li><svg width="28" height="10"><path d="M0 5h28" stroke="{style["color"]}" '
+        f'stroke-width="2.5" stroke-dasharray="{LINE_STYLES[style["linestyle"]]}"/></svg> '
+        f"{html.escape(label)}"
+        for label, style in styles.items()
+        if label
+    )
+    title = html.escape(title)
+    image = f'<img alt="{title}" src="{source}">'
+    return f"<figure><figcaption>{title}</figcaption>{image}<ul>{legend}</ul></figure>"

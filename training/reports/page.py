@@ -4,7 +4,6 @@ import html
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...core.console import Rows
 from ...core.storage import write_atomically
 
 REPORT_FILE = "report.html"
@@ -16,11 +15,16 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1f2430; background: #fff;
 h1 { margin-bottom: 0; }
 h1, p, summary { overflow-wrap: anywhere; }
 .charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(24rem, 100%), 1fr)); }
-.charts img { width: 100%; }
+figure { margin: 0 1rem 1.5rem 0; min-width: 0; overflow-wrap: anywhere; }
+figcaption { font-weight: 600; }
+figure img { width: 100%; }
+figure ul { list-style: none; margin: 0; padding: 0; font-size: .85rem; }
+.terms { color: #555c6b; font-size: .9rem; }
 .wide, pre { overflow-x: auto; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap; }
-th, td { padding: .3rem .8rem; border-bottom: 1px solid #dde; text-align: right; }
-th:nth-child(-n+2), td:nth-child(-n+2) { text-align: left; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: .3rem .5rem; border-bottom: 1px solid #dde; text-align: left; }
+td { overflow-wrap: anywhere; min-width: 5.5em; }
+.figure { text-align: right; white-space: nowrap; min-width: 0; }
 pre { background: #f4f5f8; padding: 1rem; }
 """
 
@@ -41,9 +45,6 @@ def paragraph(text: str) -> str:
     return f"<p>{html.escape(text)}</p>"
 
 
-def html_table(rows: Rows) -> str:
-    def line(tag: str, cells: Sequence[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    body = line("th", rows[0]) + "".join(line("td", row) for row in rows[1:])
-    return f'<div class="wide"><table>{body}</table></div>'
+def terms(*sentences: str) -> str:
+    """Small print that explains what is above it."""
+    return f'<p class="terms">{html.escape(" ".join(sentences))}</p>'

@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.networks.base import Network
-from ...agents.networks.model_file import copy_without_extras, read_model, save_model
+from ...agents.networks.model_file import copy_without_extras, read_model, write_network
 from ...core.checks import check_format
+from ...core.folders import first_unused
+from ...core.settings import Flat, flatten
 from ...core.storage import Arrays, DamagedFileError
 from ..config import TrainConfig
 
@@ -35,6 +37,15 @@ class Progress(NamedTuple):
     positions: int = 0
 
 
+class Checkpoint(NamedTuple):
+    progress: Progress
+    arrays: Arrays
+    """The weights, and the algorithm's snapshot."""
+    settings: Flat
+    """Those that it was trained under."""
+    path: Path
+
+
 def describe_training(config: TrainConfig, progress: Progress) -> dict[str, Any]:
     return {"config": config.model_dump(), **progress._asdict()}
 
@@ -47,7 +58,7 @@ class Checkpoints:
         self, network: Network, config: TrainConfig, progress: Progress, arrays: Arrays
     ) -> None:
         training = describe_training(config, progress) | {"checkpoint": CHECKPOINT_VERSION}
-        save_model(network, self._file(progress.iteration, _WHOLE), training, arrays)
+        write_network(network, self._file(progress.iteration, _WHOLE), training, arrays)
         for iteration in self._iterations(_WHOLE)[:-WHOLE_KEPT]:
             with suppress(DamagedFileError):
                 copy_without_extras(self._file(iteration, _WHOLE), self._file(iteration, _NETWORK))
@@ -56,19 +67,19 @@ class Checkpoints:
             gaps_left = np.subtract([*kept[2:], progress.iteration], kept[:-1])
             self._file(kept[1 + int(gaps_left.argmin())], _NETWORK).unlink()
 
-    def read(self) -> tuple[Progress, Arrays | None]:
-        """The newest undamaged checkpoint, or the start of the run if it never wrote one."""
+    def read(self) -> Checkpoint | None:
+        """The newest undamaged one, if there are any."""
         iterations = self._iterations(_WHOLE)
         while iterations:
             try:
                 return _read(self._file(iterations.pop(), _WHOLE))
             except DamagedFileError as error:
                 if not iterations:
-                    raise ValueError(
+                    raise DamagedFileError(
                         f"{error}, and there is no whole checkpoint before it"
                     ) from None
                 _log.warning("%s. Trying the checkpoint before it.", error)
-        return Progress(), None
+        return None
 
     def rewind(self, iteration: int) -> None:
         """Set aside what is left from after `iteration`."""
@@ -79,7 +90,7 @@ class Checkpoints:
             for later in self._iterations(suffix):
                 if later > iteration:
                     path = self._file(later, suffix)
-                    path.replace(path.with_suffix(".abandoned"))
+                    path.replace(first_unused(self.path, path.stem, ".abandoned"))
 
     def _file(self, iteration: int, suffix: str) -> Path:
         return self.path / f"iteration-{iteration:07d}{suffix}"
@@ -90,11 +101,12 @@ class Checkpoints:
         return sorted(int(each[1]) for each in found if each)
 
 
-def _read(path: Path) -> tuple[Progress, Arrays]:
+def _read(path: Path) -> Checkpoint:
     header, arrays = read_model(path)
     try:
         training = header["training"]
         check_format(path, "checkpoint", training["checkpoint"], CHECKPOINT_VERSION)
-        return Progress(*(training[field] for field in Progress._fields)), arrays
+        progress = Progress(*(training[field] for field in Progress._fields))
+        return Checkpoint(progress, arrays, flatten(training["config"]), path)
     except (KeyError, TypeError):
         raise DamagedFileError(f"{path} is not a checkpoint") from None

@@ -1,30 +1,34 @@
 """Starting, resuming and finishing runs."""
 
+import logging
 import os
-import pkgutil
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
 from rich.console import Console
 
+from ...agents.networks.base import Network
 from ...agents.networks.devices import one_torch_thread
-from ...agents.networks.model_file import load_model
+from ...agents.networks.model_file import read_network, weights_of
 from ...core.console import console, progress_bar, say
-from ...core.folders import locked, unused_folder
-from ...core.settings import flatten
-from ...core.storage import Arrays
+from ...core.folders import locked, shell_word, unused_folder
+from ...core.settings import Flat, flatten
+from ...core.storage import checksum
+from ...core.tables import Rows, Tabular
+from ...envs import get_game
 from ..config import TrainConfig
-from ..config_files import changed_settings, override
-from ..evaluation.matches import MatchResult
-from ..registry import ALGORITHMS
-from .checkpoints import Progress
+from ..config_files import override, settings_of, warn_of_ignored
+from ..evaluation.matches import MatchResult, match_rows
+from ..learning.algorithm import Algorithm
+from .checkpoints import Checkpoint, Progress
 from .folder import RunFolder
 from .loop import Callback, Loop
 from .monitor import monitor
-from .preparation import check_ready, first_network, settled
+from .preparation import prepare, settled
 from .report import write_run_report
 from .strength import Examiner
 
@@ -32,6 +36,7 @@ from .strength import Examiner
 FIXED_KEYS = (
     "game",
     "algorithm",
+    "reward",
     "seed",
     "start_from",
     "network.",
@@ -39,9 +44,11 @@ FIXED_KEYS = (
     "selfplay.children",
 )
 
+_log = logging.getLogger("fourfold")
+
 
 @dataclass(frozen=True)
-class Run:
+class Run(Tabular):
     """A finished run. It can stand wherever its folder's path can."""
 
     folder: Path
@@ -53,6 +60,10 @@ class Run:
     @property
     def model(self) -> Path:
         return RunFolder(self.folder).model
+
+    def tables(self) -> dict[str, Rows]:
+        summary = f"{self.folder}: {self.iterations:,} iterations in {self.seconds:.0f} seconds"
+        return {summary: match_rows(self.results)}
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -78,13 +89,16 @@ def train(
     """
     if not isinstance(config, TrainConfig):
         raise ValueError(f"train() takes a config from load_config(), not {config!r}")
-    config = check_ready(config)
-    folder = RunFolder(unused_folder(config.game) if out is None else out)
+    config.check_placement()
+    config, output = settled(config), console(True, quiet)
+    folder = RunFolder(unused_folder(get_game(config.game).name) if out is None else out)
     folder.require_empty()
-    with _backend(config), locked(folder.path):
-        folder.require_empty()  # Another process may have come and gone in between.
-        folder.write_config(config)
-        return _carry_on(folder, config, Progress(), None, callback, console(True, quiet))
+    with _backend(config):
+        prepared = prepare(config)
+        with locked(folder.path), _advice(folder, config, output):
+            folder.require_empty()  # Another process may have come and gone in between.
+            progress = _train(folder, config, *prepared, Progress(), callback, output)
+            return _finish(folder, config, progress, output)
 
 
 def resume(
@@ -95,17 +109,38 @@ def resume(
     quiet: bool = False,
 ) -> Run:
     """Go on with a run from its newest whole checkpoint. A larger budget extends it."""
-    folder = RunFolder(path)
-    stored = folder.read_config()
-    config = override(stored, overrides or {})
-    for key, (before, _) in changed_settings(stored, config).items():
-        if key.startswith(FIXED_KEYS):
+    folder, output = RunFolder(path), console(True, quiet)
+    folder.read_settings()
+    with locked(folder.path):
+        checkpoint = folder.read_checkpoint()
+        config = _resumed_config(folder, checkpoint, flatten(overrides or {}))
+        progress = checkpoint.progress if checkpoint else Progress()
+        trains_on = config.fraction_spent(progress.iteration, progress.seconds) < 1
+        with _advice(folder, config, output):
+            if checkpoint:
+                folder.secure_model(checkpoint, trains_on)
+            if trains_on:
+                with _backend(config):
+                    prepared = prepare(config, checkpoint.arrays if checkpoint else None)
+                    progress = _train(folder, config, *prepared, progress, callback, output)
+            else:
+                say(output, f"{folder.path} is already finished. A larger budget would extend it.")
+            return _finish(folder, config, progress, output)
+
+
+def _resumed_config(folder: RunFolder, checkpoint: Checkpoint | None, changes: Flat) -> TrainConfig:
+    stored = folder.read_config(checkpoint)
+    config = override(stored, changes)
+    trained = settings_of(stored) | (checkpoint.settings if checkpoint else {})
+    for key, value in settings_of(config).items():
+        if key == "start_from" and key not in changes:
+            continue  # A cluster's node had its own copy.
+        if key.startswith(FIXED_KEYS) and value != (before := trained.get(key)):
             raise ValueError(f"{key} cannot change when resuming: this run has {before!r}")
-    if config.device != stored.device and "precision" not in flatten(overrides or {}):
+    warn_of_ignored(config, changes)
+    if config.device != stored.device and "precision" not in changes:
         config = override(config, {"precision": "auto"})
-    config = settled(config)
-    with _backend(config), locked(folder.path):
-        return _carry_on(folder, config, *folder.checkpoints.read(), callback, console(True, quiet))
+    return settled(config)
 
 
 def _backend(config: TrainConfig) -> AbstractContextManager[None]:
@@ -116,25 +151,12 @@ def _backend(config: TrainConfig) -> AbstractContextManager[None]:
     return connected(config.ray_address)
 
 
-def _carry_on(
-    folder: RunFolder,
-    config: TrainConfig,
-    progress: Progress,
-    checkpoint: Arrays | None,
-    callback: Callback | None,
-    output: Console,
-) -> Run:
-    go_on = f"fourfold train --resume {folder.path}"
+@contextmanager
+def _advice(folder: RunFolder, config: TrainConfig, output: Console) -> Iterator[None]:
+    """Say how to go on, whatever stops a run."""
+    go_on = f"fourfold train --resume {shell_word(folder.path)}"
     try:
-        if config.fraction_spent(progress.iteration, progress.seconds) >= 1:
-            say(output, f"{folder.path} is already finished. A larger budget would extend it.")
-        else:
-            progress = _train(folder, config, progress, checkpoint, callback, output)
-        results = folder.read_results()
-        if results is None:
-            results = _final_matches(folder, config, output)
-            folder.write_results(results)
-        write_run_report(folder)
+        yield
     except KeyboardInterrupt:
         if folder.config.exists():
             say(output, f"Stopped. To go on: {go_on}")
@@ -147,39 +169,51 @@ def _carry_on(
             f"{error}, so training stopped. To go on from the last good checkpoint, try: "
             f"{go_on} learner.learning_rate={config.learner.learning_rate / 10:g}"
         ) from None
-    return Run(folder.path, config, progress.iteration, progress.seconds, results)
+    except torch.OutOfMemoryError:
+        raise MemoryError(
+            f"the {config.device} device is full. To go on with smaller batches, try: "
+            f"{go_on} learner.batch_size={max(1, config.learner.batch_size // 2)}"
+        ) from None
 
 
 def _train(
     folder: RunFolder,
     config: TrainConfig,
+    network: Network,
+    algorithm: Algorithm,
     progress: Progress,
-    checkpoint: Arrays | None,
     callback: Callback | None,
     output: Console,
 ) -> Progress:
-    network = first_network(config, checkpoint)
-    algorithm = pkgutil.resolve_name(ALGORITHMS[config.algorithm].import_path)(config, network)
-    if checkpoint:
-        algorithm.restore(checkpoint)
-        checkpoint.clear()  # It is as large as the buffer.
-    examiner = Examiner(network, config.evaluation, config.seed, config.threads)
+    examiner = Examiner(network, config)
     loop = Loop(config, folder, network, algorithm, examiner.measure, progress)
+    first_weights = checksum(weights_of(network))
 
     folder.write_config(config)
     folder.rewind(progress.iteration)
-    plan = f"Training {config.game} for {config.budget} in {folder.path}."
+    where = f"on {config.device} in {config.precision}, with threads={config.threads}"
+    plan = f"Training {network.game.name} for {config.budget} in {folder.path}, {where}."
     say(output, f"{plan} Ctrl-C saves and stops.")
     with one_torch_thread(), monitor(output, config) as report:
         loop.run([report, callback] if callback else [report])
+    if checksum(weights_of(network)) == first_weights:
+        _log.warning("No learning step was taken, so the weights are unchanged: train for longer.")
     return loop.progress
+
+
+def _finish(folder: RunFolder, config: TrainConfig, progress: Progress, output: Console) -> Run:
+    results = folder.read_results()
+    if results is None:
+        folder.write_results(results := _final_matches(folder, config, output))
+    write_run_report(folder)
+    return Run(folder.path, config, progress.iteration, progress.seconds, results)
 
 
 def _final_matches(folder: RunFolder, config: TrainConfig, output: Console) -> list[MatchResult]:
     if not (config.evaluation.final_games and config.evaluation.final_opponents):
         return []
     say(output, "Playing the final matches.")
-    network = load_model(folder.model).placed(config.device, config.precision)
-    examiner = Examiner(network, config.evaluation, config.seed, config.threads)
+    network = read_network(folder.model).placed(config.device, config.precision)
+    examiner = Examiner(network, config)
     with progress_bar(output, "Final matches", None) as show:
         return examiner.final_matches(lambda done, total: show(completed=done, total=total))

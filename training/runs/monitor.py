@@ -16,12 +16,13 @@ def monitor(output: Console, config: TrainConfig) -> Iterator[Callback]:
     """Yields a callback that moves a bar, and prints a line for each measurement."""
 
     def report(metrics: Metrics) -> None:
-        if "score" in metrics:
+        if "score_low" in metrics:
             say(output, _describe_strength(metrics))
-        unit = "simulations" if "simulations_per_second" in metrics else "positions"
+        units = [each for each in ("simulations", "positions") if f"{each}_per_second" in metrics]
+        rates = [f"{metrics[f'{unit}_per_second']:,.0f} {unit}/s" for unit in units]
         show(
             completed=config.fraction_spent(metrics["iteration"], metrics["seconds"]),
-            detail=f"{metrics[f'{unit}_per_second']:,.0f} {unit}/s",
+            detail=rates[0] if rates else f"iteration {metrics['iteration']:,}",
         )
 
     with progress_bar(output, "Training", 1) as show:

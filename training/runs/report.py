@@ -4,11 +4,13 @@ import html
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...envs import get_game
+from ...core.tables import html_table
+from ...envs.registry import is_known, known_game
+from ..evaluation.matches import match_rows
 from ..reports.charts import MetricLines, chart, series
-from ..reports.page import html_table, paragraph, write_page
-from ..reports.tables import match_rows
+from ..reports.page import paragraph, terms, write_page
 from .folder import RunFolder
+from .handover import RESERVED
 
 CHART_TITLES = {
     "mistake_rate": "Mistake rate of the network alone",
@@ -24,28 +26,63 @@ CHART_TITLES = {
     "simulations_per_second": "Simulations a second",
     "game_length": "Moves in a game, after its random opening",
 }
+MOST_CHARTS = 40
+SCORE_TERMS = (
+    "A score is the mean share of the win, and par is the score of equal players. "
+    "“By seat” is the score from each seat, in playing order."
+)
+MATCH_TERMS = (
+    "W-D-L counts wins, shared wins and losses. “Distinct” is how many of the games differ. "
+    "A margin is the total less the best other side's. “network@N” searches N simulations."
+)
+
+_BY_SEAT = "reward_seat_"
+_UNCHARTED = (*RESERVED, "learning_rate", "buffer_size")
 
 
 def write_run_report(folder: RunFolder) -> Path:
-    config, run, results = folder.read_config(), folder.read_metrics(), folder.read_results()
-    game = get_game(config.game)
-    summary = f"{game.name}, {config.algorithm}, seed {config.seed}"
+    settings, run, results = folder.read_settings(), folder.read_metrics(), folder.read_results()
+    summary = ", ".join(f"{key} {settings.get(key)}" for key in ("game", "algorithm", "seed"))
     if run:
         summary += f": {run[-1]['games']:,} games in {run[-1]['seconds'] / 60:.1f} minutes"
     interval = [series(run, "score_low"), series(run, "score_high")]
-    seats = {f"seat {seat}": [series(run, f"reward_seat_{seat}")] for seat in range(game.seats)}
+    seats = {
+        key.removeprefix("reward_").replace("_", " "): [series(run, key)]
+        for key in _keys([run])
+        if key.startswith(_BY_SEAT)
+    }
     charts = [
-        chart(strength_title([run]), {"": [series(run, "score")]}, 1 / game.sides, interval),
-        *(chart(title, {"": [series(run, key)]}) for key, title in CHART_TITLES.items()),
+        chart(strength_title([run]), {"": [series(run, "score")]}, par_of(folder, run), interval),
+        *(chart(title, {"": [series(run, key)]}) for key, title in chart_titles([run]).items()),
         chart("Mean reward in self-play", seats),
     ]
     parts = [
         paragraph(summary),
         f"<h2>Final matches</h2>{html_table(match_rows(results))}" if results else "",
-        f'<h2>Training</h2><div class="charts">{"".join(charts)}</div>',
+        terms(SCORE_TERMS, MATCH_TERMS) if results else "",
+        "<h2>Training</h2>",
+        terms("The band is the score's 95% interval, and the dashed line is par."),
+        f'<div class="charts">{"".join(charts)}</div>',
         f"<h2>Config and versions</h2>{config_listing(folder)}",
     ]
     return write_page(folder.path, parts)
+
+
+def chart_titles(runs: Sequence[MetricLines]) -> dict[str, str]:
+    """By metric. A user's own are called by their names."""
+    own = [key for key in _keys(runs) if key not in _UNCHARTED and not key.startswith(_BY_SEAT)]
+    return {key: CHART_TITLES.get(key, key) for key in [*CHART_TITLES, *own[:MOST_CHARTS]]}
+
+
+def _keys(runs: Sequence[MetricLines]) -> list[str]:
+    return list(dict.fromkeys(key for run in runs for line in run for key in line))
+
+
+def par_of(folder: RunFolder, run: MetricLines) -> float | None:
+    """Without importing a user's game."""
+    if is_known(game := folder.read_settings().get("game", "")):
+        return 1 / known_game(game).sides
+    return next((line["par"] for line in run if "par" in line), None)
 
 
 def strength_title(runs: Sequence[MetricLines]) -> str:

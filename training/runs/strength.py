@@ -9,29 +9,38 @@ from ...agents.player import Player
 from ...agents.registry import with_threads
 from ...agents.search.agent import NetworkAgent
 from ...agents.solvers import has_solver, make_solver
-from ..config import EvaluationConfig
+from ..config import TrainConfig
 from ..evaluation.matches import MatchResult, evaluate
 from ..evaluation.mistakes import measure
-from ..evaluation.position_files import read_positions
+from ..evaluation.position_files.reader import read_positions
+from ..learning.foresight import ForeseeingAgent
 from .folder import Metrics
 
 
 class Examiner:
     """It tests `network` with whatever weights it has at the time."""
 
-    def __init__(self, network: Network, config: EvaluationConfig, seed: int, threads: int) -> None:
-        self.network, self.config, self.seed, self.threads = network, config, seed, threads
+    def __init__(self, network: Network, run: TrainConfig) -> None:
+        self.network, self.config, self.seed, self.threads = (
+            network,
+            run.evaluation,
+            run.seed,
+            run.threads,
+        )
+        self.partner = run.opponents.partner
         self.game = game = network.game
-        self._opponent = self._named(config.opponent)
+        self._opponent = self._named(self.config.opponent)
         self._solver = make_solver(game) if has_solver(game) else None
         files = self._solver.test_sets() if self._solver else []
         self._test_sets = [read_positions(file, game) for file in files]
 
     def measure(self) -> Metrics:
         """A match of the network alone, and its mistake rate if the game has a solver."""
-        agent, config = self._own(0), self.config
-        match = evaluate(agent, self._opponent, self.game, config.games, self.seed)
-        metrics: Metrics = {"opponent": config.opponent, "score": match.score}
+        agent, config = self._own(0, self.config.opponent), self.config
+        match = evaluate(
+            agent, self._opponent, self.game, config.games, self.seed, partner=self.partner
+        )
+        metrics: Metrics = {"opponent": config.opponent, "score": match.score, "par": match.par}
         metrics["score_low"], metrics["score_high"] = match.interval
         if self._solver:
             judged = measure(Player("network", agent), self._test_sets, self._solver, self.seed)
@@ -48,18 +57,22 @@ class Examiner:
         pairs = list(itertools.product(searches, config.final_opponents))
         return [
             evaluate(
-                self._own(simulations),
+                self._own(simulations, name),
                 self._named(name),
                 self.game,
                 config.final_games,
                 self.seed + 1,  # So that these openings are not those met along the way.
+                partner=self.partner,
                 on_game=lambda _: on_progress(next(played), len(pairs) * config.final_games),
             )
             for simulations, name in pairs
         ]
 
-    def _own(self, simulations: int) -> Agent:
+    def _own(self, simulations: int, opponent: str) -> Agent:
         name = f"network@{simulations}" if simulations else "network"
+        if simulations and self.config.foresee:
+            name += ", foreseeing replies"
+            return ForeseeingAgent(name, self.network, simulations, opponent, self.partner)
         return with_threads(NetworkAgent(name, self.network, None, simulations), self.threads)
 
     def _named(self, name: str) -> Agent:

@@ -46,7 +46,9 @@ class Evaluator:
         self._rules, self._call = rules, partial(compiled, rules, weights, space)
 
     def __call__(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
-        states = np.ascontiguousarray(positions.states, np.int64)
+        if positions.game.rules != self._rules:
+            raise ValueError(f"this network is for another game than {positions.game.name}")
+        states = positions.checked_states()
         logits = np.empty((len(states), self._rules.actions), np.float32)
         values = np.empty((len(states), self._rules.seats), np.float32)
         self._call(states, logits, values)

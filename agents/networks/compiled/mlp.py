@@ -32,12 +32,12 @@ class _Workspace(NamedTuple):
 
 def mlp_evaluators(network: Any) -> Callable[[], Evaluator]:
     weights = _Weights(
-        scales=np.reciprocal(network.game.observation_high.ravel(), dtype=np.float32),
+        scales=np.reciprocal(network.game.observation_high.ravel().clip(1), dtype=np.float32),
         first=packed(network.layers[0]),
         rest=stacked(network.layers[1:]),
         heads=packed(network.policy, network.value),
     )
-    return partial(_evaluator, network.game, network.config.width, weights)
+    return partial(_evaluator, network.game, network.policy.in_features, weights)
 
 
 def _evaluator(game: Game, width: int, weights: _Weights) -> Evaluator:

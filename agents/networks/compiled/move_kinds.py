@@ -46,7 +46,7 @@ def move_kind_evaluators(network: Any) -> Callable[[], Evaluator]:
         summary=packed(network.summary),
         value=packed(network.value),
     )
-    return partial(_evaluator, network.game, network.layout, network.config.width, weights)
+    return partial(_evaluator, network.game, network.layout, network.policy.in_features, weights)
 
 
 def _evaluator(game: Game, layout: MoveKindFeatures, width: int, weights: _Weights) -> Evaluator:

@@ -1,18 +1,18 @@
 """A network of any kind, from its settings."""
 
-import torch
+from collections.abc import Callable
 
 from ....envs import Game
 from ..base import Network
 from ..config import NetworkConfig
-from ..devices import one_torch_thread
+from ..devices import one_torch_thread, seeded_torch
 from .mlp import MLP
 from .move_kinds import MoveKindNetwork
 from .patterns import PatternNetwork
 from .resnet import ResNet
-from .users import UsersNetwork
+from .users import users_network
 
-_KINDS: dict[str, type[Network]] = {
+_KINDS: dict[str, Callable[[Game, NetworkConfig], Network]] = {
     "patterns": PatternNetwork,
     "move_kinds": MoveKindNetwork,
     "mlp": MLP,
@@ -23,6 +23,5 @@ _KINDS: dict[str, type[Network]] = {
 def build_network(game: Game, config: NetworkConfig, seed: int) -> Network:
     """A network on the CPU with fresh weights. Torch's global random state is left as it was."""
     config.check_fits(game)
-    with torch.random.fork_rng(devices=[]), one_torch_thread():
-        torch.default_generator.manual_seed(seed)
-        return _KINDS.get(config.kind, UsersNetwork)(game, config).eval()
+    with seeded_torch(seed), one_torch_thread():
+        return _KINDS.get(config.kind, users_network)(game, config).eval()

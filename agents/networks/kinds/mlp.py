@@ -1,16 +1,15 @@
 """Dense layers on the observation, for any game."""
 
-from collections.abc import Callable
-
 from torch import Tensor, nn
 
 from ....envs import Game
-from ..base import Evaluate, Network, ValueHead
+from ..base import ValueHead
 from ..compiled.mlp import mlp_evaluators
 from ..config import NetworkConfig
+from .twinned import TwinnedNetwork
 
 
-class MLP(Network):
+class MLP(TwinnedNetwork):
     """Plain dense layers: one from the observation, then `blocks` more."""
 
     def __init__(self, game: Game, config: NetworkConfig) -> None:
@@ -19,12 +18,10 @@ class MLP(Network):
         self.layers = nn.ModuleList(nn.Linear(size, config.width) for size in sizes)
         self.policy = nn.Linear(config.width, game.actions)
         self.value = ValueHead(config.width, game)
+        self._twin_with(mlp_evaluators)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         hidden = observations.flatten(1)
         for layer in self.layers:
             hidden = layer(hidden).relu_()
         return self.policy(hidden), self.value(hidden)
-
-    def evaluators(self) -> Callable[[], Evaluate]:
-        return mlp_evaluators(self) if self.can_be_compiled else super().evaluators()

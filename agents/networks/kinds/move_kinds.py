@@ -1,6 +1,5 @@
 """The network for a game that offers `MoveKindFeatures`."""
 
-from collections.abc import Callable
 from typing import cast
 
 import numpy as np
@@ -8,13 +7,14 @@ from torch import Tensor, nn
 
 from ....envs import Game, Positions
 from ....envs.game import MoveKindFeatures
-from ..base import Evaluate, Network, ValueHead
+from ..base import ValueHead
 from ..compiled.move_kinds import move_kind_evaluators
 from ..config import NetworkConfig
 from .features import features_of
+from .twinned import TwinnedNetwork
 
 
-class MoveKindNetwork(Network):
+class MoveKindNetwork(TwinnedNetwork):
     """Treats all blocks of actions alike, and gives each a logit for every kind of move.
 
     A move's logit is the sum over its kinds, so a lesson about one move holds for all like it.
@@ -32,6 +32,7 @@ class MoveKindNetwork(Network):
         self.policy = nn.Linear(width, layout.kinds)
         self.summary = nn.Linear(width, width)
         self.value = ValueHead(width, game)
+        self._twin_with(move_kind_evaluators)
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
         layout = self.layout
@@ -46,6 +47,3 @@ class MoveKindNetwork(Network):
         first, *others = by_kind.gather(2, codes).chunk(self.layout.aspects, dim=2)
         values = self.value(self.summary(hidden.mean(dim=1)).relu_())
         return sum(others, start=first).flatten(1), values
-
-    def evaluators(self) -> Callable[[], Evaluate]:
-        return move_kind_evaluators(self) if self.can_be_compiled else super().evaluators()

@@ -1,6 +1,5 @@
 """The network for a game that offers `PatternFeatures`."""
 
-from collections.abc import Callable
 from typing import cast
 
 import numpy as np
@@ -9,11 +8,12 @@ from torch import Tensor, nn
 
 from ....envs import Game, Positions
 from ....envs.game import PatternFeatures
-from ..base import Evaluate, Network, ValueHead
+from ..base import ValueHead
 from ..compiled.patterns import pattern_evaluators
 from ..config import NetworkConfig
 from .features import features_of
 from .pattern_table import sum_rows
+from .twinned import TwinnedNetwork
 
 
 class DenseTrunk(nn.ModuleList):
@@ -26,7 +26,7 @@ class DenseTrunk(nn.ModuleList):
         return hidden
 
 
-class PatternNetwork(Network):
+class PatternNetwork(TwinnedNetwork):
     """Sums a learned vector for the state of each pattern, under a few residual layers.
 
     The flags of each move also go straight to its logit.
@@ -46,6 +46,7 @@ class PatternNetwork(Network):
         self.policy = nn.Linear(config.width, game.actions)
         self.flag_weights = nn.Parameter(torch.zeros(layout.move_flags))
         self.value = ValueHead(config.width, game)
+        self._twin_with(pattern_evaluators)
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
         return features_of(positions, (self.board.in_features,), (self.layout.patterns,))
@@ -53,9 +54,6 @@ class PatternNetwork(Network):
     def forward(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.board(numbers) + sum_rows(self.game, self.table, codes)
         hidden = self.trunk(hidden.relu_())
-        flags = numbers.unflatten(1, (self.game.actions, -1))
+        flags = numbers.unflatten(1, (self.game.actions, self.layout.move_flags))
         logits = self.policy(hidden) + flags @ (self.FLAG_SCALE * self.flag_weights)
         return logits, self.value(hidden)
-
-    def evaluators(self) -> Callable[[], Evaluate]:
-        return pattern_evaluators(self) if self.can_be_compiled else super().evaluators()

@@ -1,31 +1,49 @@
-"""A user's own torch module as a network."""
+"""Users' own networks."""
+
+from typing import Any
 
 from torch import Tensor, nn
 
-from ....core.import_paths import call_import_path
+from ....core.import_paths import call_named
 from ....envs import Game
 from ..base import Network
 from ..config import NetworkConfig
 
 
-class UsersNetwork(Network):
-    """Wraps the module that a user's `factory(game, config)` returns."""
+class PlainModule(Network):
+    """Wraps a torch module that takes scaled observations."""
 
-    def __init__(self, game: Game, config: NetworkConfig) -> None:
+    def __init__(self, game: Game, config: NetworkConfig, module: nn.Module) -> None:
         super().__init__(game, config)
-        self.module = call_import_path(config.kind, game, config)
-        if not isinstance(self.module, nn.Module) or not list(self.module.parameters()):
-            raise ValueError(f"{config.kind} must return a torch module that has parameters")
+        self.module = module
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, observations: Tensor) -> Any:
         try:
-            logits, values = self.module(observations)
-            shapes = [tuple(logits.shape), tuple(values.shape)]
+            return self.module(observations)
         except Exception as error:
             raise ValueError(f"{self.config.kind} gave no logits and values: {error!r}") from error
-        wanted = [(len(observations), size) for size in (self.game.actions, self.game.seats)]
-        if shapes != wanted:
-            raise ValueError(
-                f"{self.config.kind} must give outputs of shapes {wanted}, not {shapes}"
-            )
-        return logits, values
+
+
+def users_network(game: Game, config: NetworkConfig) -> Network:
+    """What a user's `factory(game, config)` returns, as a network."""
+    made = call_named(config.kind, game, config)
+    if not isinstance(made, nn.Module) or not list(made.parameters()):
+        raise ValueError(f"{config.kind} must return a torch module that has parameters")
+    if not isinstance(made, Network):
+        return PlainModule(game, config, made)
+    if made.game.name != game.name:
+        raise ValueError(f"{config.kind} gave a network for {made.game.name}, not {game.name}")
+    made.config = config  # Whatever it was built from, this is how to build it again.
+    return made
+
+
+def as_network(module: nn.Module, game: Game) -> Network:
+    """`module` itself if it is a network for `game`, or else a wrapper that shares its weights."""
+    if not isinstance(module, Network):
+        kind = f"python:{type(module).__module__}:{type(module).__name__}"
+        return PlainModule(
+            game, NetworkConfig.default(game).model_copy(update={"kind": kind}), module
+        )
+    if module.game.name != game.name:
+        raise ValueError(f"this network is for {module.game.name}, and cannot play {game.name}")
+    return module

@@ -16,7 +16,7 @@ from fourfold.agents.connect_four_solver.solver import ConnectFourSolver
 from fourfold.agents.solvers import score_every_move
 from fourfold.envs import Positions, get_game
 from fourfold.training import evaluate
-from fourfold.training.evaluation.position_files import read_positions
+from fourfold.training.evaluation.position_files.reader import read_positions
 
 from ...helpers import PONS, needs_pons, observation_after
 from ...reference import ConnectFour

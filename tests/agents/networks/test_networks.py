@@ -7,11 +7,11 @@ import pytest
 import safetensors.numpy
 import torch
 
-from fourfold.agents import make_agent
+from fourfold.agents import load_model, make_agent, save_model
 from fourfold.agents.networks.config import NetworkConfig
 from fourfold.agents.networks.kinds.build import build_network
 from fourfold.agents.networks.kinds.pattern_table import sum_rows
-from fourfold.agents.networks.model_file import copy_halved, load_model, save_model, weights_of
+from fourfold.agents.networks.model_file import copy_halved, weights_of
 from fourfold.core.storage import read_arrays, write_arrays
 from fourfold.envs import Positions, get_game
 
@@ -119,7 +119,7 @@ def test_a_halved_model_loads_at_full_size(model, tmp_path):
 def test_other_files_are_refused(model):
     header, weights = read_arrays(model, "model", 1)
     del header["crc32"], header["version"]
-    write_arrays(model, "model", 2, header, weights)
+    write_arrays(model, "model", 3, header, weights)
     with pytest.raises(ValueError, match="newer Fourfold"):
         load_model(model)
     write_arrays(model, "model", 1, header, {name: w * np.nan for name, w in weights.items()})

@@ -5,10 +5,10 @@ import onnxruntime
 import pytest
 import torch
 
-from fourfold.agents import make_agent
+from fourfold.agents import make_agent, save_model
 from fourfold.agents.networks.config import NetworkConfig
 from fourfold.agents.networks.kinds.build import build_network
-from fourfold.agents.networks.model_file import read_model, save_model
+from fourfold.agents.networks.model_file import read_model
 from fourfold.agents.onnx_export import network_inputs
 from fourfold.agents.pretrained import pretrained_file
 from fourfold.cli.main import run

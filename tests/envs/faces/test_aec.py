@@ -49,7 +49,7 @@ def test_names_are_forgiving(spelling, name):
         ({"mode": "team"}, "did you mean 'teams'"),
         ({"mod": "teams"}, "did you mean 'mode'"),
         ({"reward": "point"}, "did you mean 'points'"),
-        ({"render_mode": "ascii"}, "did you mean 'ansi'"),
+        ({"render_mode": "ascii"}, "Valid: human, ansi"),
         ({"render_mode": ""}, "render_mode"),
         ({"first_player": 2}, "from 0 to 1"),
         ({"first_player": True}, "from 0 to 1"),

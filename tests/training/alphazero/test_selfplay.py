@@ -5,9 +5,8 @@ import pytest
 
 from fourfold.agents import make_agent
 from fourfold.envs import Positions, get_game
-from fourfold.envs.kernels.randomness import make_streams
-from fourfold.training import evaluate, load_config, train
-from fourfold.training.alphazero.replay import Examples, ReplayBuffer
+from fourfold.training import ReplayBuffer, evaluate, load_config, train
+from fourfold.training.alphazero import Examples
 from fourfold.training.alphazero.selfplay import SelfPlay, write_value_targets
 from fourfold.training.config import SelfPlayConfig
 
@@ -42,9 +41,9 @@ def test_value_targets_of_a_game_worked_out_in_full(decays, expected):
 def test_with_lambda_one_each_example_has_its_own_games_result(name):
     config = SelfPlayConfig(simulations=4, value_lambda=1.0, opening_moves=10)
     game, network = get_game(name), make_agent("untrained", name).network
-    selfplay, games = SelfPlay(game, config, make_streams(0, 8)), 0
+    selfplay, games = SelfPlay(game, config, games=8), 0
     for _ in range(2 * game.max_moves):
-        examples, lengths, rewards, _ = selfplay.step(network.evaluate)
+        examples, lengths, rewards, _ = selfplay.step(network)
         positions, results = Positions(game, examples.states), rewards.repeat(lengths, axis=0)
         for values, mover, result in zip(examples.values, positions.players, results, strict=True):
             assert np.allclose(values, np.roll(result, -mover))
@@ -56,7 +55,7 @@ def test_with_lambda_one_each_example_has_its_own_games_result(name):
 
 def test_openings_vary_and_offer_no_win():
     game = get_game("connect_four")
-    boards = SelfPlay(game, SelfPlayConfig(opening_moves=20), make_streams(0, 300)).positions
+    boards = SelfPlay(game, opening_moves=20, games=300).positions
     assert set(boards.observations().sum(axis=(1, 2, 3))) == set(range(21))
     for observation in boards.observations():
         reference = reference_for("connect_four")
@@ -70,7 +69,7 @@ def test_only_a_seat_that_is_clearly_winning_eases_off():
         return np.zeros((len(positions), 7)), sign * [1, -1]
 
     config = SelfPlayConfig(simulations=2, easing=0.5)
-    selfplay = SelfPlay(get_game("connect_four"), config, make_streams(0, 400))
+    selfplay = SelfPlay(get_game("connect_four"), config, games=400)
     for _ in range(2):
         selfplay.step(favours_seat_zero)
     assert selfplay.wandered[:, :2].mean(axis=0) == pytest.approx([0.5, 0], abs=0.07)
@@ -78,7 +77,7 @@ def test_only_a_seat_that_is_clearly_winning_eases_off():
 
 def test_a_wandering_seat_offers_no_point_and_passes_none_up():
     game, network = get_game("four_by_four"), make_agent("untrained", "four_by_four").network
-    selfplay = SelfPlay(game, SelfPlayConfig(simulations=2, wandering=0.5), make_streams(0, 200))
+    selfplay = SelfPlay(game, simulations=2, wandering=0.5, games=200)
     assert 0.4 < (selfplay.wanders_until > 0).mean() < 0.6
 
     def can_score(position):
@@ -100,7 +99,7 @@ def test_a_wandering_seat_offers_no_point_and_passes_none_up():
 
 def test_the_buffer_keeps_only_the_newest():
     game = get_game("connect_four")
-    buffer, added = ReplayBuffer(game, 7, capacity=10), 0
+    buffer, added = ReplayBuffer(Examples, capacity=10), 0
     for count in (4, 0, 9, 25, 3):
         examples = Examples.allocate(game, 7, count)
         examples.states[:, 2] = np.arange(added, added + count)
@@ -108,7 +107,7 @@ def test_the_buffer_keeps_only_the_newest():
         added += count
         expected = list(range(added))[-10:]
         assert buffer.snapshot()["states"][:, 2].tolist() == expected
-        assert set(buffer.sample(np.random.default_rng(0), 300).states[:, 2]) == set(expected)
+        assert set(buffer.sample(300, 0).states[:, 2]) == set(expected)
 
 
 @pytest.mark.parametrize(

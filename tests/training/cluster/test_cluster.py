@@ -14,7 +14,7 @@ from fourfold.training import evaluate, load_config, resume, run_experiment, tra
 from fourfold.training.cluster.connection import connected
 from fourfold.training.runs.folder import RunFolder
 
-from ...helpers import TINY, TINY_WORDS
+from ...helpers import ROOT, TINY, TINY_WORDS, run_python
 from .conftest import ADDRESS, actors_on, wait_until
 
 ON_CLUSTER = {"backend": "ray", "ray_address": ADDRESS}
@@ -134,3 +134,19 @@ def test_an_address_where_ray_does_not_answer_is_refused(tmp_path, capsys, monke
         words = ["backend=ray", f"ray_address=127.0.0.1:{silent.getsockname()[1]}"]
         assert run(["train", "connect_four", *words, "--out", str(tmp_path / "run")]) == 2
     assert "no Ray cluster answers at 127.0.0.1" in capsys.readouterr().err
+
+
+def test_a_users_game_reaches_the_nodes_from_the_current_folder(cluster, tmp_path):
+    source = (ROOT / "tests" / "third_game.py").read_text()
+    source = source.replace('register_game("race", Race)', "").replace(
+        "GOAL = 12", "from sizes import GOAL"
+    )
+    (tmp_path / "my_game.py").write_text(source)
+    (tmp_path / "sizes.py").write_text("GOAL = 12")
+    words = [word for word in TINY_WORDS if not word.startswith("threads")]
+    words += ["backend='ray'", f"ray_address='{ADDRESS}'", "opponents.pool=1"]
+    lines = ['game = "python:my_game:Race"', "seeds = 1", *words, "[variants.a]"]
+    (tmp_path / "idea.toml").write_text("\n".join(lines))
+    for command in (["train", "python:my_game:Race", *words], ["experiment", "idea.toml"]):
+        done = run_python("-P", "-m", "fourfold.cli", *command, cwd=tmp_path)
+        assert done.returncode == 0, done.stderr

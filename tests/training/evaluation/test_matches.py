@@ -5,9 +5,9 @@ import pytest
 
 from fourfold.agents.base import AgentError
 from fourfold.envs import get_game
-from fourfold.training import evaluate
+from fourfold.training import compare, evaluate
 from fourfold.training.evaluation.arena import random_openings
-from fourfold.training.evaluation.statistics import share_interval
+from fourfold.training.evaluation.statistics import difference_interval, share_interval, worth_of
 
 from ...reference import GAMES, reference_for
 
@@ -83,6 +83,38 @@ def test_repeated_games_are_counted_once_and_ties_differ_from_game_to_game():
     assert varied.distinct_games == 20
 
 
+def test_repeats_do_not_narrow_the_interval():
+    once, often = (evaluate("pretrained", Leftmost(), "connect_four", n, 0, 0) for n in (2, 400))
+    assert often.interval == pytest.approx(once.interval)
+    assert often.interval[0] < 0.3
+    assert "only 2 of 400 differ" in often.notes()[0]
+    assert not evaluate("random", "random", "connect_four").notes()
+
+
+@pytest.mark.parametrize("lines", [1, 5, 40])
+def test_the_interval_covers_the_score_when_only_a_few_lines_are_ever_played(lines):
+    random, covered = np.random.default_rng(0), []
+    for _ in range(1000):
+        played = random.choice(lines, (200, 1), p=random.dirichlet(np.ones(lines)))
+        low, high = share_interval((random.random(lines) < 0.7)[played[:, 0]], worth_of(played))
+        covered.append(low <= 0.7 <= high)
+    assert np.mean(covered) >= 0.93
+
+
+def test_a_paired_difference_covers_the_truth_and_cancels_the_luck_of_the_openings():
+    random = np.random.default_rng(0)
+    luck, noise = random.random((1000, 200)), random.normal(0, 0.05, (1000, 200))
+    differences = (luck + noise < 0.6).astype(float) - (luck < 0.5)
+    low, high = np.array([difference_interval(each, 200) for each in differences]).T
+    assert np.mean((low <= 0.1) & (high >= 0.1)) >= 0.93
+    assert np.mean(high - low) < 0.6 * 2 * 1.96 * np.sqrt(0.49 / 200)
+
+    found = compare("minimax:2", "random", "heuristic", "connect_four", 60, seed=3)
+    assert found.second == evaluate("random", "heuristic", "connect_four", 60, seed=3)
+    assert found.difference == pytest.approx(found.first.score - found.second.score)
+    assert 0 < found.interval[0] < found.difference < found.interval[1]
+
+
 def test_the_interval_respects_the_pairing():
     # Each opening is won by one side whoever plays it, which says much more than coin flips do.
     result = evaluate(Leftmost(), Leftmost(), "connect_four", games=400)
@@ -153,7 +185,7 @@ def test_long_openings_never_finish_the_game():
         ({"opening_moves": 22}, "opening moves must be an integer from 0 to 21"),
         ({"partner": "random"}, "has no partners"),
         ({"game": None}, "name the game"),
-        ({"opponent": object()}, "neither an agent's name nor"),
+        ({"opponent": object()}, "neither an agent's name"),
     ],
 )
 def test_bad_arguments(arguments, message):

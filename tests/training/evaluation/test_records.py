@@ -1,9 +1,12 @@
 """Saved games."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from fourfold.training import evaluate, read_games
+from fourfold.training.evaluation.records import add_game
 
 from ...helpers import FIXTURES
 from ...reference import GAMES, reference_for
@@ -45,6 +48,11 @@ def test_stored_games_still_open(encoding, tmp_path):
         ("1212121", "1111111", "move 7: .*column 1 is full"),
         ("1212121", "121212", "do not lead to its totals"),
         ('"first_player": 1', '"first_player": 2', "first_player must be"),
+        ("[-1.0, 1.0]", "[1.0, -1.0]", "lead to the rewards"),
+        ("[-1.0, 1.0]", "[NaN, 1.0]", "lead to the rewards"),
+        ('"opening_moves": 0', '"opening_moves": -5', "opening_moves must be"),
+        ('"opening_moves": 0', '"opening_moves": 8', "opening_moves must be"),
+        ("connect_four", "python:tests.third_game:Race", "name its code"),
         ("connect_four", "chess", "unknown game"),
     ],
 )
@@ -52,3 +60,17 @@ def test_a_damaged_record_is_reported_with_its_line(old, new, message, tmp_path)
     (tmp_path / "games").write_text("\n" + STORED.read_text().replace(old, new, 1))
     with pytest.raises(ValueError, match=f"line 2: .*{message}"):
         read_games(tmp_path / "games")
+
+
+def test_a_file_that_is_cut_short_gives_its_whole_games_and_takes_more(tmp_path, caplog):
+    (tmp_path / "games").write_text(STORED.read_text()[:-30])
+    assert read_games(tmp_path / "games") == read_games(STORED)[:1]
+    assert "line 2: the last game is cut short" in caplog.text
+    assert add_game(tmp_path / "games", read_games(STORED)[1]) == 2
+    assert read_games(tmp_path / "games") == read_games(STORED)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs Linux's full device")
+def test_a_full_disk_is_reported_with_the_path():
+    with pytest.raises(OSError, match=r"No space left on device: '/dev/full'"):
+        evaluate("random", "random", "connect_four", 2, save_games="/dev/full")

@@ -1,13 +1,21 @@
 """Ratings, tournaments and their files."""
 
 import csv
+import itertools
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from fourfold.training import read_games, tournament
-from fourfold.training.evaluation.ratings import fit_ratings
+from fourfold.training.evaluation.tournaments.nash import nash_average
+from fourfold.training.evaluation.tournaments.ratings import (
+    Evidence,
+    alone_against,
+    expected_shares,
+    fit_ratings,
+)
+from fourfold.training.evaluation.tournaments.round_robin import cross_examine
 from fourfold.training.reports.tournament_files import write_tournament
 
 
@@ -23,16 +31,36 @@ def simulate(elo, sides, openings, random, decided=0.0):
     return np.where(random.random(openings) < decided, 1 / sides, shares)
 
 
+def evidence_of(shares, sides):
+    """From mean shares (agents, opponents, openings)."""
+    agents, _, count = shares.shape
+    pairs = (itertools.combinations if sides == 2 else itertools.permutations)(range(agents), 2)
+    parts = [
+        (
+            np.tile(alone_against(*pair, sides, sides), (count, 1)),
+            sides * np.stack([shares[pair], *[(1 - shares[pair]) / (sides - 1)] * (sides - 1)], 1),
+            np.arange(count),
+            np.ones(count),
+        )
+        for pair in pairs
+    ]
+    return Evidence(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def fit_matches(shares, sides, *arguments, **keywords):
+    return fit_ratings(evidence_of(shares, sides), len(shares), *arguments, **keywords)
+
+
 @pytest.mark.parametrize("sides", [2, 3, 4])
 def test_many_games_give_the_true_ratings(sides):
     truth = [150, 0, 400, -100]
     shares = simulate(truth, sides, 20_000, np.random.default_rng(0))
-    assert fit_ratings(shares, sides, anchor=1, resamples=10).elo == pytest.approx(truth, abs=6)
+    assert fit_matches(shares, sides, anchor=1, resamples=10).elo == pytest.approx(truth, abs=6)
 
 
 def test_three_to_one_is_191_points():
     shares = np.array([[0, 0.25], [0.75, 0]])[..., None].repeat(10_000, axis=2)
-    assert fit_ratings(shares, 2, anchor=0, resamples=10).elo == pytest.approx([0, 190.85], abs=0.1)
+    assert fit_matches(shares, 2, anchor=0, resamples=10).elo == pytest.approx([0, 190.85], abs=0.1)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +75,7 @@ def test_three_to_one_is_191_points():
 def test_intervals_cover_the_truth(truth, sides, openings, decided):
     random = np.random.default_rng(0)
     fits = [
-        fit_ratings(simulate(truth, sides, openings, random, decided), sides, 0, seed, 200)
+        fit_matches(simulate(truth, sides, openings, random, decided), sides, 0, seed, 200)
         for seed in range(200)
     ]
     covered = np.mean([(fit.low <= truth) & (truth <= fit.high) for fit in fits], axis=0)[1:]
@@ -57,7 +85,7 @@ def test_intervals_cover_the_truth(truth, sides, openings, decided):
 
 def test_a_clean_sweep_stays_finite_and_uncertain():
     shares = np.tri(5, k=-1)[..., None].repeat(100, axis=2)
-    fit = fit_ratings(shares, 2, anchor=0)
+    fit = fit_matches(shares, 2, anchor=0)
     assert np.isfinite(fit).all()
     assert (np.diff(fit.elo) > 500).all()
     assert (fit.high - fit.low)[1:].min() > 200
@@ -67,7 +95,7 @@ def test_the_order_of_games_and_of_agents_does_not_matter():
     random = np.random.default_rng(0)
     shares, order = simulate([0, 50, 300, 800], 3, 30, random), [2, 0, 3, 1]
     shuffled = random.permuted(shares, axis=2)[order][:, order]
-    assert fit_ratings(shuffled, 3, 1).elo == pytest.approx(fit_ratings(shares, 3, 0).elo[order])
+    assert fit_matches(shuffled, 3, 1).elo == pytest.approx(fit_matches(shares, 3, 0).elo[order])
 
 
 def test_copies_of_one_agent_show_no_trend():
@@ -135,3 +163,80 @@ def test_names_stay_text_in_the_files(tmp_path):
 def test_bad_arguments(agents, games, message):
     with pytest.raises(ValueError, match=message):
         tournament(agents, "connect_four", games)
+
+
+@pytest.mark.parametrize(("seats", "sides"), [(3, 3), (4, 2), (4, 4)])
+def test_mixed_tables_give_the_true_ratings_and_no_misfit(seats, sides):
+    truth, random = np.array([0, 150, 400, -100, 50]), np.random.default_rng(0)
+    tables = random.permuted(np.tile(np.arange(5), (6000, 1)), axis=1)[:, :seats]
+    strengths = (10 ** (truth[tables] / 400)).reshape(6000, -1, sides).prod(1) ** (sides / seats)
+    chances = strengths / strengths.sum(axis=1, keepdims=True)
+    evidence = Evidence(tables, random.multinomial(sides, chances), np.arange(6000), np.ones(6000))
+    fit = fit_ratings(evidence, 5, 0, resamples=100)
+    assert np.allclose(expected_shares(truth, tables, sides), chances)
+    assert (np.abs(fit.elo - truth) <= fit.high - fit.low).all()
+    assert (fit.high - fit.low).max() < 60
+    assert not cross_examine(evidence, fit.elo, mixed=True)[1]
+
+
+ROCK_PAPER_SCISSORS = np.array([[0.5, 0.1, 0.9], [0.9, 0.5, 0.1], [0.1, 0.9, 0.5]])
+
+
+def test_a_copy_sways_the_ratings_of_a_cycle_but_not_its_nash_average():
+    scores = ROCK_PAPER_SCISSORS[np.ix_([0, 1, 2, 2], [0, 1, 2, 2])]
+    weights, averages = nash_average(scores)
+    assert weights == pytest.approx([1 / 3, 1 / 3, 1 / 6, 1 / 6], abs=1e-6)
+    assert not averages.any()
+    evidence = evidence_of(scores[..., None].repeat(100, axis=2), 2)
+    elo = fit_ratings(evidence, 4, 2, resamples=10).elo
+    assert elo[0] > 50 > -50 > elo[1]
+    assert cross_examine(evidence, elo, mixed=False)[1]
+
+
+def test_the_nash_average_of_games_with_known_answers():
+    weights, averages = nash_average(np.array([[0.5, 0.7, 0.9], [0.3, 0.5, 0.6], [0.1, 0.4, 0.5]]))
+    assert (weights, averages) == (pytest.approx([1, 0, 0]), pytest.approx([0, -0.4, -0.8]))
+    # In a cycle, each one's weight goes by the margin between the other two.
+    uneven = np.array([[0.5, 0.6, 0.2], [0.4, 0.5, 0.7], [0.8, 0.3, 0.5]])
+    assert nash_average(uneven)[0] == pytest.approx([2 / 6, 3 / 6, 1 / 6], abs=1e-6)
+    assert nash_average(np.full((4, 4), 0.5))[0] == pytest.approx([0.25] * 4)
+    for seed in range(30):
+        scores = np.random.default_rng(seed).random((2 + seed, 2 + seed)).round(1 + seed % 2)
+        assert ((scores - scores.T) @ nash_average(scores)[0]).max() < 1e-5
+
+
+def test_results_that_follow_the_model_are_rarely_called_a_misfit():
+    random, alarms = np.random.default_rng(0), 0
+    for _ in range(100):
+        evidence = evidence_of(simulate([0, 100, 300, 350, 900], 2, 50, random), 2)
+        alarms += bool(
+            cross_examine(evidence, fit_ratings(evidence, 5, 0, resamples=1).elo, False)[1]
+        )
+    assert alarms <= 3
+
+
+@pytest.mark.parametrize("name", ["four_by_four:good_neighbour", "four_by_four:teams"])
+def test_a_mixed_tournament_adds_up_to_its_games(name, tmp_path):
+    agents = ["minimax:1", "heuristic", "random", "pretrained"]
+    result = tournament(
+        agents, name, 12, anchor="Heuristic", mixed=True, save_games=tmp_path / "games"
+    )
+    games, sides = read_games(tmp_path / "games"), 2 if "teams" in name else 3
+    assert all(len(set(game.players)) == len(game.players) for game in games)
+    assert {each.agent: each.elo for each in result.ratings}["heuristic"] == 0
+    first, last = result.ratings[0].agent, result.ratings[-1].agent
+    met = [game for game in games if {first, last} <= set(game.players)]
+    met = [game for game in met if (game.players.index(first) - game.players.index(last)) % sides]
+    rewards = np.mean([game.rewards[game.players.index(first)] for game in met])
+    assert result.cross_table()[0][-1] == pytest.approx((rewards * (sides - 1) + 1) / sides)
+    write_tournament(result, tmp_path)
+
+
+def test_another_anchor_joins_in_place_of_random_and_repeats_narrow_no_rating():
+    few, many = (
+        tournament(["pretrained"], "connect_four", games, opening_moves=0, anchor="untrained")
+        for games in (4, 400)
+    )
+    assert [each.agent for each in many.ratings] == ["pretrained", "untrained"]
+    assert many.ratings[0].interval[0] < few.ratings[0].interval[0] + 100
+    assert "games repeat" in many.notes()[0]

@@ -1,5 +1,6 @@
 """Experiments and their reports."""
 
+import csv
 import html
 import json
 import shutil
@@ -10,18 +11,22 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.stats
 
+from fourfold.agents import make_network, save_model
 from fourfold.cli.main import run
-from fourfold.training import evaluate, run_experiment
+from fourfold.training import evaluate, read_metrics, run_experiment
 from fourfold.training.config_files import shipped_files
 from fourfold.training.evaluation.statistics import seed_interval
 from fourfold.training.experiments.comparison import SEED_OFFSET
 from fourfold.training.experiments.plan import read_plan
 from fourfold.training.experiments.results import ExperimentResult
+from fourfold.training.reports.charts import mean_over_seeds, series
 from fourfold.training.runs.folder import RunFolder
 
+from ... import third_game  # noqa: F401
 from ...helpers import FIXTURES, TINY
 
 ODD_NAME = "../<script>$\\ppo$"
@@ -106,7 +111,58 @@ def test_stopping_an_experiment_saves_and_stops_its_runs(number, tmp_path):
     while "It was stopped" not in (folder.path / "log.txt").read_text():
         assert time.monotonic() < deadline
         time.sleep(0.05)
-    assert folder.checkpoints.read()[0].iteration == len(folder.read_metrics())
+    assert folder.checkpoints.read().progress.iteration == len(folder.read_metrics())
+
+
+def test_a_sweep_and_what_its_reruns_keep_and_renew(tmp_path, monkeypatch):
+    save_model(make_network("connect_four", kind="mlp", seed=0), "rival.safetensors")
+    Path("sweep.toml").write_text(
+        f'game = "connect_four"\nseeds = 1\n{SHARED}[grid]\nlearner.learning_rate = [0.001, 0.003]\n'
+        '[comparison]\nbaselines = ["random", "rival.safetensors"]\ngames = 200\nmistakes = true'
+    )
+    first, out = run_experiment("sweep.toml"), Path("runs/sweep")
+    rows = list(csv.DictReader((out / "results.csv").read_text().splitlines()))
+    columns = "variant seed opponent score games seconds learner.learning_rate mistake_rate"
+    assert " ".join(rows[0]) == columns
+    assert [float(row["score"]) for row in rows] == [each.score for each in first.against_baselines]
+    assert [row["learner.learning_rate"] for row in rows] == ["0.001"] * 2 + ["0.003"] * 2
+    assert float(rows[0]["mistake_rate"]) == read_metrics(out)[3]["mistake_rate"]
+    assert 'alt="Score by learner.learning_rate"' in (out / "report.html").read_text()
+    assert pd.DataFrame(read_metrics(out)).groupby("learner.learning_rate").size().tolist() == [
+        4,
+        4,
+    ]
+
+    save_model(make_network("connect_four", kind="mlp", seed=1), "rival.safetensors")
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            "fourfold.training.experiments.comparison.evaluate",
+            lambda *_: signal.raise_signal(signal.SIGINT),
+        )
+        with pytest.raises(KeyboardInterrupt):
+            run_experiment("sweep.toml")
+    assert ExperimentResult.read(out) == first
+    kept, damaged = (out / runs[0] for runs in first.runs.values())
+    (damaged / "model.safetensors").write_bytes(b"cut")
+    second = run_experiment("sweep.toml")
+    assert list(second.failures) == [damaged.relative_to(out).as_posix()]
+    renewed = evaluate(kept, "rival.safetensors", games=200, seed=SEED_OFFSET).score
+    assert [each.score for each in second.against_baselines] == [float(rows[0]["score"]), renewed]
+    assert renewed != float(rows[1]["score"])
+
+
+def test_a_grid_is_crossed_with_the_variants(tmp_path):
+    grid = f"[grid]\nnetwork.width = {[*range(4, 54)]}\nlearner = {{weight_decay = [0, 0.5]}}"
+    Path("big.toml").write_text(f"{TEXT.replace('connect_four', 'four_by_four')}{grid}")
+    plan = read_plan("big.toml")
+    assert len({each.folder for each in plan.variants}) == 200
+    assert plan.variants[1].name == "Search, network.width=4, learner.weight_decay=0.5"
+    assert not plan.comparison.each_other
+
+
+def test_a_curve_ends_at_the_mean_of_its_seeds_ends():
+    seeds = [[{"seconds": 60 * pace * n, "x": pace * n} for n in range(301)] for pace in (1, 3)]
+    assert mean_over_seeds([series(each, "x") for each in seeds])[:, -1].tolist() == [600, 600]
 
 
 def test_the_interval_over_seeds_is_students():
@@ -131,14 +187,27 @@ def test_a_stored_experiment_opens_however_it_was_saved(encoding, tmp_path):
     assert (plan.seeds, plan.comparison.games) == ([0, 1], 10)
     assert [(each.name, each.config.network.kind) for each in plan.variants] == [("Plain", "mlp")]
     assert run(["report", str(folder)]) == 0
-    assert "<td>Plain</td><td>random</td><td>0.600</td>" in (folder / "report.html").read_text()
+    assert (
+        '<td>Plain</td><td>random</td><td class="figure">0.600</td>'
+        in (folder / "report.html").read_text()
+    )
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
         ('algorithm = "ppo"', 'algoritm = "ppo"', "variant '../<script>.*did you mean 'algorithm'"),
-        ('algorithm = "ppo"', "opponents.pool = 1", "need algorithm=ppo"),
+        ('algorithm = "ppo"', "ppo.clip = 0.1", "need algorithm=ppo"),
+        ('algorithm = "ppo"', "actors = 2", "differ only in actors, which has no effect"),
+        ('"ppo"', '"ppo"\n[grid]\nselfplay.simulations = [2, 3]', "differ only in selfplay.sim"),
+        ('"ppo"', '"ppo"\n[grid]\nalgorithm = ["ppo"]', "both by it and by the grid"),
+        ('"ppo"', '"ppo"\n[grid]\nnetwork.width = 8', "must be a list"),
+        ('"ppo"', '"ppo"\n[grid]\nnetwork.width = [8, 8]', "a value twice"),
+        ('"ppo"', '"ppo"\n[grid]\nseed = [1, 2]', "use seeds"),
+        pytest.param(
+            '"ppo"', f'"ppo"\n[grid]\nnetwork.width = {[*range(501)]}', "limit is", id="large"
+        ),
+        ('game = "connect_four"', 'game = "race"', "name race as python:"),
         ('algorithm = "ppo"', 'evaluation.opponent = "nobody"', "unknown agent"),
         ('algorithm = "ppo"', 'start_from = "nowhere"', "no model at nowhere"),
         ('algorithm = "ppo"', "seed = 1", "use seeds"),

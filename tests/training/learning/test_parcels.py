@@ -12,8 +12,8 @@ from fourfold.envs.kernels.randomness import make_streams
 from fourfold.training import load_config, train
 from fourfold.training.alphazero import workers as alphazero
 from fourfold.training.alphazero.selfplay import SelfPlay
+from fourfold.training.learning.opponents import Opponents
 from fourfold.training.ppo import workers as ppo
-from fourfold.training.ppo.opponents import Opponents
 from fourfold.training.ppo.rollout import RolloutConfig
 
 from ...helpers import TINY
@@ -28,12 +28,15 @@ def configured(name, **settings):
 @pytest.mark.parametrize("name", GAMES)
 def test_alphazeros_examples_arrive_whole_and_smaller(name):
     config, network = configured(name)
-    worker, evaluate = alphazero.Worker(network, 5, config.selfplay, 0), network.evaluators()()
-    local, checked = SelfPlay(network.game, config.selfplay, make_streams(0, 5, 7)), 0
+    worker, evaluate = (
+        alphazero.Worker(network, 5, config.selfplay, config.opponents, 0),
+        network.evaluators()(),
+    )
+    local, checked = SelfPlay(network.game, config.selfplay, make_streams(0, 5, 7), games=5), 0
     for _ in range(3):
         parcel = worker.play((7,), None)
         steps = [local.step(evaluate) for _ in range(config.selfplay.moves)]
-        arrived = alphazero.unpack(network, parcel)
+        arrived, _ = alphazero.unpack(network, parcel)
         for field, got in enumerate(arrived.examples):
             wanted = np.concatenate([step.examples[field] for step in steps])
             assert np.allclose(got, wanted, rtol=0, atol=1e-3)
@@ -61,24 +64,12 @@ def test_ppos_experience_arrives_whole(name):
         assert np.allclose(got, wanted, rtol=0, atol=1e-3)
 
 
-def test_results_against_an_earlier_pool_go_to_the_right_snapshot():
-    opponents = {"fixed": 1, "agents": ["random"], "pool": 1, "snapshot_every": 1, "pool_size": 2}
-    config, network = configured("connect_four", algorithm="ppo", opponents=opponents)
-    pool = Opponents(network, config.opponents, 1)
-    for iteration in range(3):
-        pool.update_pool(iteration)
-    # The current network, the fixed agent, a snapshot that has gone, and one that has moved up.
-    rivals = pool.renumber(np.array([-1, 0, 1, 2], np.int8), [None, 0])
-    assert pool.note_results(rivals, np.array([0, 0, -1, 1]))["score_against_pool"] == 0.5
-    assert pool.scores[0] > pool.scores[1] == 0.5
-
-
 def test_a_missing_extra_is_named_before_any_work(monkeypatch, tmp_path):
     config, find = load_config("connect_four", {"backend": "Ray"}), importlib.util.find_spec
     monkeypatch.setattr(
         "importlib.util.find_spec", lambda name: None if name == "ray" else find(name)
     )
-    with pytest.raises(ValueError, match=r"pip install 'fourfold\[ray\]'"):
+    with pytest.raises(ValueError, match=r"pip install -e '.\[ray\]'"):
         train(config, tmp_path / "run")
     assert not (tmp_path / "run").exists()
 

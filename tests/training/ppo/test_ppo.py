@@ -5,21 +5,13 @@ import pytest
 import torch
 
 from fourfold.agents import make_agent
+from fourfold.agents.search.sampling import sample_moves
 from fourfold.envs import Positions, get_game
 from fourfold.envs.kernels.randomness import make_streams
 from fourfold.training import evaluate, load_config, train
-from fourfold.training.config import LearnerConfig, OpponentsConfig, PPOConfig
+from fourfold.training.learning.opponents import CURRENT
 from fourfold.training.ppo.learner import Learner
-from fourfold.training.ppo.opponents import Opponents
-from fourfold.training.ppo.rollout import (
-    CURRENT,
-    Experience,
-    RolloutConfig,
-    Turn,
-    assess,
-    play_out,
-    sample_moves,
-)
+from fourfold.training.ppo.rollout import Experience, RolloutConfig, Turn, assess, play_out
 
 from ...helpers import random_positions
 from ...reference import GAMES
@@ -70,18 +62,17 @@ def test_each_game_keeps_its_opponent_and_only_the_learners_moves_are_kept(name)
     config = RolloutConfig(opening_moves=0, gae_lambda=1.0)
     game = network.game
 
-    def mover(label):
-        def move(positions, streams):
-            asked.extend((label, seat) for seat in positions.players)
-            return positions.random_moves(streams)
-
-        return move
+    def reply(movers, positions, streams):
+        asked.extend(
+            each for each in zip(movers, positions.players, strict=True) if each[0] != CURRENT
+        )
+        return positions.random_moves(streams)
 
     for rival in (CURRENT, 0, 1):
         asked.clear()
-        rivals, sides, streams = np.array([rival]), np.array([1]), make_streams(rival + 1, 1)
+        seating = np.where(np.arange(game.seats) % game.sides == 1, CURRENT, rival)[None]
         found, played, (rewards,), _ = play_out(
-            network, [mover(0), mover(1)], rivals, sides, streams, config
+            network, reply, seating, make_streams(rival + 1, 1), config
         )
         seats = Positions(game, found.states).players
         assert len(seats) + len(asked) == len(played.moves)
@@ -108,37 +99,12 @@ def test_the_loss_is_clipped_only_where_the_ratio_has_already_gained():
     actions, now, values = sample_moves(network, positions, make_streams(0, 4))
     ratios, advantages = np.float32([2, 2, 0.5, 1.1]), np.float32([1, -1, -1, 1])
     batch = Experience(positions.states, actions, now - np.log(ratios), values + 0.5, advantages)
-    terms = Learner(network, LearnerConfig(), PPOConfig(), 1).terms(batch).tolist()
+    learner = Learner(network, config_for("connect_four"))
+    loss, *terms = (each.item() for each in learner.objective(learner.batch(batch)).values())
+    assert loss == pytest.approx(terms[0] + terms[1] - 0.15 * terms[2], abs=1e-5)
     assert terms[:2] == pytest.approx([-(1.2 - 2 - 0.8 + 1.1) / 4, 0.25], abs=1e-5)
     assert terms[2] == pytest.approx(np.log(positions.masks().sum(axis=1)).mean(), abs=0.05)
     assert terms[3:] == pytest.approx([np.mean(ratios - 1 - np.log(ratios)), 0.75], abs=1e-5)
-
-
-@pytest.mark.parametrize("weighting", ["uniform", "losses"])
-def test_the_mix_of_opponents(weighting):
-    config = OpponentsConfig(
-        current=1,
-        fixed=1,
-        pool=2,
-        agents=["random", "heuristic"],
-        pool_size=2,
-        snapshot_every=5,
-        weighting=weighting,
-    )
-    network = make_agent("untrained", "connect_four").network
-    opponents = Opponents(network, config, threads=1)
-    for iteration in range(12):
-        network.policy.bias.data[:] = iteration
-        opponents.update_pool(iteration)
-    assert [int(each.policy.bias[0]) for each in opponents.pool] == [5, 10]
-
-    # The learner beats the older snapshot, and loses to the newer and to the fixed agents.
-    rivals, rewards = np.repeat([CURRENT, 0, 2, 3], 5000), np.repeat([0, -1, 1, -1], 5000)
-    scores = opponents.note_results(rivals, rewards)
-    assert scores == {"score_against_pool": 0.5, "score_against_fixed": 0}
-    shares = np.bincount(opponents.draw(np.random.default_rng(0), 20_000) - CURRENT) / 20_000
-    pool = [0.25, 0.25] if weighting == "uniform" else [0, 0.5]
-    assert shares == pytest.approx([0.25, 0.125, 0.125, *pool], abs=0.015)
 
 
 @pytest.mark.parametrize(

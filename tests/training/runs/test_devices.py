@@ -4,13 +4,16 @@ import numpy as np
 import pytest
 import torch
 
+from fourfold.agents import load_model, make_network
+from fourfold.agents.networks import base, devices
 from fourfold.agents.networks.config import NetworkConfig
 from fourfold.agents.networks.kinds.build import build_network
-from fourfold.agents.networks.model_file import load_model
+from fourfold.agents.networks.precision import fastest_precision
 from fourfold.cli.main import run
+from fourfold.core.threads import cores_in_quota
 from fourfold.training import evaluate, load_config, resume, train
 
-from ...helpers import TINY, random_positions
+from ...helpers import TINY, TINY_WORDS, random_positions
 
 PRESENT = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
 DEVICES = ["cpu"] + [
@@ -55,3 +58,44 @@ def test_a_run_moves_between_devices_and_precisions(device, algorithm, tmp_path)
 def test_a_missing_device_is_named(device, capsys):
     assert run(["accuracy", "pretrained", "--device", device]) == 2
     assert f"device {device!r} is not available" in capsys.readouterr().err
+
+
+def test_batches_are_padded_to_a_few_sizes_without_a_trace(monkeypatch):
+    gpu = torch.device("cuda")
+    assert len({devices.padded_size(gpu, count) for count in range(1, 1025)}) == 7
+    network, positions = make_network("connect_four"), random_positions("connect_four", 21)
+    wanted, sizes = np.hstack(network.evaluate(positions)), []
+    monkeypatch.setattr(base, "padded_size", lambda _, count: devices.padded_size(gpu, count))
+    network.register_forward_hook(lambda _, __, outputs: sizes.append(len(outputs[0])))
+    assert np.allclose(np.hstack(network.evaluate(positions)), wanted, atol=1e-5)
+    assert sizes == [32]
+
+
+class OnlyFloat32(torch.nn.Linear):
+    def __init__(self, game, config):
+        super().__init__(84, 9)
+
+    def forward(self, boards):
+        outputs = super().forward(boards.flatten(1))
+        assert outputs.dtype == torch.float32
+        return outputs.split([7, 2], dim=1)
+
+
+def test_a_network_that_fails_in_bfloat16_gets_float32():
+    network = make_network("connect_four", kind=f"python:{__name__}:OnlyFloat32")
+    assert fastest_precision(network.game, network.config, "cpu:0") == "float32"
+
+
+def test_a_full_device_gets_advice(tmp_path, monkeypatch, capsys):
+    def fail(*_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr("fourfold.training.learning.optimiser.Optimiser.step", fail)
+    assert run(["train", "connect_four", *TINY_WORDS, "--out", str(tmp_path)]) == 2
+    assert "learner.batch_size=32" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("quota", "cores"), [("150000 100000", 2), ("max 100000", 999)])
+def test_a_containers_quota_limits_the_cores(quota, cores, tmp_path):
+    (tmp_path / "cpu.max").write_text(quota)
+    assert min(999, cores_in_quota(tmp_path)) == cores

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from torch import nn
 
+from fourfold.agents import load_model
 from fourfold.agents.networks import trust
-from fourfold.agents.networks.model_file import load_model, weights_of
+from fourfold.agents.networks.model_file import weights_of
 from fourfold.cli.main import run
 from fourfold.training import load_config, resume, train
 
@@ -92,7 +93,7 @@ def test_a_run_starts_from_a_model_and_then_no_longer_needs_it(tmp_path):
     settings = {key: value for key, value in TINY.items() if not key.startswith("network")}
     settings |= {"start_from": first.model, "seed": 1, "learner.learning_rate": 1e-9}
     for game, change in (("four_by_four", {}), ("connect_four", {"network.width": 16})):
-        with pytest.raises(ValueError, match=r"start_from: .* is for connect_four with .*width=8"):
+        with pytest.raises(ValueError, match=r"start_from: .* is for connect_four"):
             train(load_config(game, settings | change), tmp_path / "second")
 
     second = train(

@@ -14,12 +14,13 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from fourfold.agents.networks.model_file import load_model, weights_of
+from fourfold.agents import load_model
+from fourfold.agents.networks.model_file import weights_of
 from fourfold.training import load_config, resume, train
 from fourfold.training.alphazero import AlphaZero
 from fourfold.training.runs.folder import RunFolder
 
-from ...helpers import FIXTURES, TINY
+from ...helpers import FIXTURES, TINY, TINY_WORDS
 from ...reference import GAMES
 
 
@@ -38,6 +39,7 @@ PPO = {
     "opponents.weighting": "losses",
     "learner.batch_size": 256,
 }
+IN_COMPANY = PPO | {"algorithm": "alphazero", "opponents.mixed": True, "selfplay.moves": 12}
 both_algorithms = pytest.mark.parametrize("changes", [{}, PPO], ids=["alphazero", "ppo"])
 
 
@@ -93,8 +95,11 @@ def test_a_budget_in_minutes_ends_with_the_first_iteration_past_it(tmp_path):
     assert all(line["seconds"] < 0.6 for line in RunFolder(run).read_metrics()[:-1])
 
 
-@both_algorithms
-@pytest.mark.parametrize("name", ["connect_four", "four_by_four:good_neighbour"])
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [("connect_four", each) for each in ({}, PPO)]
+    + [("four_by_four:good_neighbour", each) for each in ({}, PPO, IN_COMPANY)],
+)
 def test_an_interrupted_run_ends_with_the_same_weights(name, changes, tmp_path):
     config = tiny(name, iterations=7, **changes)
     straight = train(config, tmp_path / "straight")
@@ -114,7 +119,7 @@ def test_an_interrupted_run_ends_with_the_same_weights(name, changes, tmp_path):
     + [(ending, changes) for ending in (signal.SIGKILL, "full disk") for changes in ({}, PPO)],
 )
 def test_a_real_process_that_is_cut_short_loses_nothing(ending, changes, tmp_path):
-    folder, saves_itself = tmp_path / "cut", ending in (signal.SIGINT, signal.SIGTERM)
+    folder, saves_itself = tmp_path / "a b [c]", ending in (signal.SIGINT, signal.SIGTERM)
     # Saving all the time makes it likely that a kill lands in the middle of a write.
     settings = TINY | changes | {"iterations": 10**6, "checkpoint_seconds": 600 * saves_itself}
     words = [f"{key}={value!r}" for key, value in settings.items()]
@@ -151,10 +156,11 @@ def test_a_real_process_that_is_cut_short_loses_nothing(ending, changes, tmp_pat
     done = len(iterations_logged(folder))
     if ending != signal.SIGKILL:
         assert process.returncode == (130 if saves_itself else 2)
-        assert f"fourfold train --resume {folder}" in errors
-    if saves_itself:
+        assert f"fourfold train --resume '{folder}'" in errors
         assert "Traceback" not in errors
-        assert RunFolder(folder).checkpoints.read()[0].iteration == done
+    if saves_itself:
+        assert "Saving after this iteration" in errors
+        assert RunFolder(folder).checkpoints.read().progress.iteration == done
     stop = interrupt_at(done + 2)
     with pytest.raises(KeyboardInterrupt):
         resume(folder, callback=stop)
@@ -176,12 +182,93 @@ def test_a_finished_run_says_so_until_its_budget_grows(tmp_path, capsys):
     assert load_config(tmp_path / "config.toml").iterations == 6
 
 
-def test_a_run_without_a_checkpoint_starts_again(tmp_path):
+def test_only_a_run_that_has_saved_nothing_starts_again(tmp_path):
     run = train(tiny(), tmp_path / "first")
     copy = shutil.copytree(run, tmp_path / "second")
     shutil.rmtree(copy / "checkpoints")
+    before = contents(copy)
+    with pytest.raises(ValueError, match=f"start_from={copy}"):
+        resume(copy, {"iterations": 9})
+    assert contents(copy) == before
+    (copy / "model.safetensors").unlink()
     assert same_weights(run, resume(copy))
     assert iterations_logged(copy) == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("fate", ["deleted", "truncated", "older"])
+def test_a_lost_model_is_restored_from_the_checkpoint(fate, tmp_path):
+    run = train(tiny(checkpoint_seconds=0), tmp_path / "whole")
+    model = shutil.copytree(run, tmp_path / "copy") / "model.safetensors"
+    older = min((run.folder / "checkpoints").iterdir()).read_bytes()
+    model.write_bytes(older if fate == "older" else older[:100])
+    if fate == "deleted":
+        model.unlink()
+    assert same_weights(run, resume(model.parent))
+
+
+def test_a_setting_that_the_config_lacks_keeps_the_value_that_it_ran_with(tmp_path):
+    run = train(tiny(**{"selfplay.easing": 0.125}), tmp_path)
+    path = tmp_path / "config.toml"
+    path.write_text(path.read_text().replace("easing = 0.125", ""))
+    assert resume(tmp_path, {"iterations": 5}).config.selfplay == run.config.selfplay
+    path.write_text(path.read_text().replace("width = 8", "width = 16"))
+    with pytest.raises(
+        ValueError, match=r"network\.width cannot change when resuming: this run has 8"
+    ):
+        resume(tmp_path, {"iterations": 6})
+
+
+def test_a_run_saves_when_its_output_is_closed(tmp_path):
+    words = [word for word in TINY_WORDS if not word.startswith("iterations")]
+    words += ["minutes=5", "evaluation.every_seconds=0", "--out", tmp_path]
+    command = [sys.executable, "-m", "fourfold.cli", "train", "four_by_four", *words]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        next(line for line in process.stdout if line.startswith(b"Training"))
+        process.stdout.close()
+        process.wait(120)
+    assert RunFolder(tmp_path).checkpoints.read().progress.iteration == len(
+        iterations_logged(tmp_path)
+    )
+
+
+def test_a_run_that_took_no_step_says_so(tmp_path, caplog):
+    train(tiny(), tmp_path / "long")
+    assert "No learning step" not in caplog.text
+    train(tiny(**{"selfplay.moves": 1, "selfplay.opening_moves": 0}), tmp_path / "short")
+    assert "No learning step" in caplog.text
+
+
+def test_simulations_that_a_proof_saves_are_not_counted(tmp_path):
+    lines = []
+    train(tiny(**{"selfplay.simulations": 64}), tmp_path, callback=lines.append)
+    assert 10 < lines[-1]["simulations_per_second"] / lines[-1]["positions_per_second"] < 62
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes"),
+    [
+        ("connect_four", {"network.kind": "resnet", "network.width": 1024, "network.blocks": 40}),
+        ("connect_four", {"network.kind": "resnet", "learner.batch_size": 65_536}),
+        (
+            "four_by_four",
+            {"selfplay.games": 65_536, "selfplay.children": 256, "selfplay.simulations": 61},
+        ),
+        ("four_by_four", {"learner.buffer_size": 10**7, "selfplay.children": 256}),
+    ],
+)
+def test_what_cannot_fit_is_refused_by_the_name_of_a_setting(name, sizes, tmp_path, monkeypatch):
+    monkeypatch.setattr("fourfold.core.memory._process_limit", lambda: 4e9)
+    with pytest.raises(ValueError, match=r"(width|games|buffer_size).* would take .* GB"):
+        train(load_config(name, sizes), tmp_path / "run")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("line", ["{}", "[]", "7", '{"version": 1'])
+def test_a_damaged_line_of_metrics_is_named(line, tmp_path):
+    folder = RunFolder(shutil.copytree(FIXTURES / "run_v1", tmp_path / "run"))
+    folder.metrics.write_text(f"{folder.metrics.read_text()}{line}\n")
+    with pytest.raises(ValueError, match="line 4"):
+        folder.read_metrics()
 
 
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path, caplog):
@@ -191,11 +278,12 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path, caplog):
     newer.write_bytes(newer.read_bytes()[:-1])
     assert same_weights(run, resume(copy))
     assert "Trying the checkpoint before it" in caplog.text
+    assert same_weights(run, copy / "model-kept-1.safetensors")
     assert iterations_logged(copy) == [1, 2, 3, 4]
 
     for path in (older, newer):
         path.write_bytes(b"")
-    with pytest.raises(ValueError, match="no whole checkpoint"):
+    with pytest.raises(ValueError, match=r"no whole checkpoint.*start_from"):
         resume(copy)
 
 
@@ -220,7 +308,7 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(changes, tmp_p
         train(tiny(checkpoint_seconds=0, **changes), tmp_path, callback=poison)
     monkeypatch.undo()
     load_model(tmp_path)  # Refuses weights that are not finite.
-    assert RunFolder(tmp_path).checkpoints.read()[0].iteration == 3
+    assert RunFolder(tmp_path).checkpoints.read().progress.iteration == 3
     assert resume(tmp_path).iterations == 4
 
 

@@ -1,0 +1,208 @@
+"""Search as one call: a network and positions go in, and better moves come out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from torch import nn
+
+from ...core.checks import check_flag, check_integer, check_number, check_seed
+from ...core.memory import require_memory
+from ...core.threads import available_cores, map_in_threads
+from ...envs import Game, Positions, get_game
+from ...envs.faces.conventions import pays_points
+from ...envs.kernels.outcomes import POINT_VALUE
+from ...envs.kernels.randomness import Chance, as_streams
+from ..base import MAX_SIMULATIONS
+from ..networks.base import Evaluate, Network, check_positions, not_training
+from ..networks.devices import one_torch_thread, usable_threads
+from ..networks.kinds.users import as_network
+from .gumbel import GumbelSearch, SearchResult
+from .tree import Trees
+
+TREE_BYTES = 150_000_000  # For one thread, unless a single tree needs more.
+MOST_TREES = 1024
+LEAST_SIMULATIONS_FOR_A_THREAD = 2048
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a search found. Each array has a row for each position."""
+
+    game: Game
+    actions: np.ndarray
+    """`int64` (positions,): the move to play."""
+    values: np.ndarray
+    """`float32` (positions, seats): the value under `policy`, the mover's first."""
+    candidates: np.ndarray
+    """`int16` (positions, children): the moves that the search considered, padded with -1."""
+    candidate_policy: np.ndarray
+    """`policy` for just those, which is smaller to store."""
+    candidate_visits: np.ndarray
+    """Likewise."""
+
+    @cached_property
+    def policy(self) -> np.ndarray:
+        """`float32` (positions, actions): the improved policy, which is the target to learn from.
+
+        It sums to 1 over the candidates.
+        """
+        return by_action(self.game, self.candidates, self.candidate_policy)
+
+    @cached_property
+    def visits(self) -> np.ndarray:
+        """`int32` (positions, actions): simulations through each move. A proof ends them early."""
+        return by_action(self.game, self.candidates, self.candidate_visits)
+
+
+def by_action(game: Game, candidates: np.ndarray, by_candidate: np.ndarray) -> np.ndarray:
+    """(positions, actions) from two arrays of (positions, children)."""
+    dense = np.zeros((len(candidates), game.actions), by_candidate.dtype)
+    rows, slots = np.nonzero(candidates >= 0)
+    dense[rows, candidates[rows, slots]] = by_candidate[rows, slots]
+    return dense
+
+
+@dataclass
+class _Lane:
+    """What one thread keeps between runs. An evaluator remembers the positions that it has met."""
+
+    trees: GumbelSearch
+    make_evaluator: Callable[[], Evaluate] | None = None
+    evaluate: Evaluate | None = None
+
+
+class Search:
+    """Gumbel search (Danihelka et al., 2022) for many positions at once, with any number of seats.
+
+    Args:
+        simulations: For each position.
+        children: The most moves that a node considers.
+        value_scale: The paper's c_scale: how far values may overrule the policy.
+        explore: Whether moves are drawn with Gumbel noise, as in self-play.
+        reward: `outcome` or `points`: what the network's values stand for, and the seats play for.
+        threads: By default, one for each core.
+        batch_size: The most positions that a thread searches at once. By default, as many as fit
+            in 150 MB, up to 1,024.
+    """
+
+    def __init__(
+        self,
+        game: str | Game,
+        simulations: int = 32,
+        *,
+        children: int = 16,
+        value_scale: float = 0.2,
+        explore: bool = False,
+        reward: str = "outcome",
+        seed: int | None = None,
+        threads: int | None = None,
+        batch_size: int | None = None,
+    ) -> None:
+        self.game = game = get_game(game)
+        self.simulations = check_integer("simulations", simulations, 1, MAX_SIMULATIONS)
+        self.threads = available_cores() if threads is None else threads
+        check_integer("threads", self.threads, 1, 4096)
+        children = check_integer("children", children, 1, 32_767)
+        tree = (self.simulations + 1) * Trees.node_bytes(game, children)
+        if batch_size is None:
+            batch_size = max(1, min(MOST_TREES, TREE_BYTES // tree))
+        self.batch_size = check_integer("batch_size", batch_size, 1, 2**31 // (simulations + 2))
+        sizes = f"simulations={simulations:,}, children={children} and batch_size={batch_size:,}"
+        require_memory(f"a search with {sizes}", self.batch_size * tree)
+        self._for_points = pays_points(game, reward)
+        self._make_trees = partial(
+            GumbelSearch,
+            game,
+            simulations=self.simulations,
+            children=children,
+            value_scale=check_number("value_scale", value_scale, 0, 1000),
+            explore=check_flag("explore", explore),
+            for_points=self._for_points,
+        )
+        self._lanes: dict[int, _Lane] = {}
+        self.reset(seed)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Restart the random state that explores and breaks ties."""
+        self._random = np.random.default_rng(check_seed(seed))
+
+    def run(
+        self,
+        network: nn.Module | Evaluate,
+        positions: Positions,
+        *,
+        masks: np.ndarray | None = None,
+        streams: Chance = None,
+    ) -> Found:
+        """Search any number of unfinished positions.
+
+        Args:
+            network: A Fourfold network, a torch module of scaled observations, or a function from
+                `Positions` to logits (positions, actions) and values (positions, seats), the
+                mover's first. Only the calling thread calls a function.
+            masks: (positions, actions): the moves to choose among. By default, all legal ones.
+            streams: As in `Positions.random_moves`, in place of the search's own random state.
+        """
+        check_positions(positions, self.game)
+        allowed = self._allowed(positions, masks)
+        streams = as_streams(self._random if streams is None else streams, len(positions))
+        if isinstance(network, Network) and (network.reward == "points") != self._for_points:
+            raise ValueError(f"this network needs a search with reward={network.reward!r}")
+        if isinstance(network, nn.Module):
+            with not_training(network), one_torch_thread():
+                network = as_network(network, self.game)
+                threads = usable_threads(network.device, self.threads)
+                found = self._search(network.evaluators(), threads, positions, allowed, streams)
+        elif callable(network):
+            found = self._search(lambda: network, 1, positions, allowed, streams)
+        else:
+            raise ValueError(f"run() takes a network or a function, not {network!r}")
+        if self._for_points:
+            found.values[:] -= POINT_VALUE * positions.totals()
+        values = positions.mover_first(found.values)
+        return Found(self.game, found.actions, values, found.candidates, found.policy, found.visits)
+
+    def _allowed(self, positions: Positions, masks: np.ndarray | None) -> np.ndarray:
+        allowed = positions.masks()
+        if masks is not None:
+            if np.shape(masks) != allowed.shape:
+                raise ValueError(f"expected masks of shape {allowed.shape}, not {np.shape(masks)}")
+            allowed &= np.asarray(masks) != 0
+        if not (movable := allowed.any(axis=1)).all():
+            why = "its game is over" if positions.over[movable.argmin()] else "it allows no move"
+            raise ValueError(f"position {movable.argmin()} cannot be searched: {why}")
+        return allowed
+
+    def _search(
+        self,
+        make_evaluator: Callable[[], Evaluate],
+        threads: int,
+        positions: Positions,
+        masks: np.ndarray,
+        streams: np.ndarray,
+    ) -> SearchResult:
+        count = len(positions)
+        threads = min(threads, count * self.simulations // LEAST_SIMULATIONS_FOR_A_THREAD, count)
+        bounds = np.linspace(0, count, max(1, threads) + 1).astype(int).tolist()
+
+        def search_share(thread: int) -> list[SearchResult]:
+            first, end = bounds[thread : thread + 2]
+            size = max(1, min(self.batch_size, end - first))
+            lane = self._lanes.pop(thread, None)  # Taken out, so that no two calls share it.
+            if lane is None or lane.trees.games < size:
+                lane = _Lane(self._make_trees(size))
+            if lane.evaluate is None or lane.make_evaluator is not make_evaluator:
+                lane.make_evaluator, lane.evaluate = make_evaluator, make_evaluator()
+            batches = [slice(at, min(at + size, end)) for at in range(first, max(1, end), size)]
+            results = [
+                lane.trees.run(lane.evaluate, positions[rows], masks[rows], streams[rows])
+                for rows in batches
+            ]
+            self._lanes[thread] = lane
+            return results
+
+        shares = map_in_threads(search_share, range(len(bounds) - 1), threads)
+        results = (result for share in shares for result in share)
+        return SearchResult(*map(np.concatenate, zip(*results, strict=True)))

@@ -1,0 +1,134 @@
+"""Where compiled kernels are kept. Whatever is wrong with it, they are just compiled again.
+
+Numba notices edits only to a cached function's own file, not to what that function calls. So the
+folder is named after everything that goes into the machine code.
+"""
+
+import functools
+import hashlib
+import os
+import pickle
+import re
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.serialize import dumps
+
+_WITH_KERNELS = ("envs", "agents", "training")
+_LIBRARIES = ("fourfold", "numba", "numpy", "llvmlite", "math")
+
+
+def is_users(thing: Any) -> bool:
+    """Whether a function, a class or a module is from outside Fourfold and its libraries."""
+    name = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__
+    return str(name).partition(".")[0] not in _LIBRARIES
+
+
+def folder_for(rules_class: type, functions: Iterable[FunctionType]) -> Path | None:
+    """For a game's code that is compiled from `functions`; None if it cannot be kept."""
+    if rules_class.__module__ == "__main__" or "<locals>" in rules_class.__qualname__:
+        return None  # Another process would not know the class again.
+    try:
+        digest = hashlib.sha256(_own_sources())
+        for fact in _facts([rules_class, *functions], [], set()):
+            digest.update(fact.encode())
+        game = f"{rules_class.__module__}.{rules_class.__name__}"
+        folder = _root() / digest.hexdigest()[:16] / game
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except (OSError, RuntimeError):  # Nothing writable, or no home.
+        return None
+    return folder
+
+
+def _root() -> Path:
+    if chosen := os.environ.get("FOURFOLD_CACHE_DIR"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fourfold"
+
+
+@functools.cache
+def _own_sources() -> bytes:
+    """A digest of the games' folders, and of each other file that could hold a kernel."""
+    package, digest = Path(__file__).parents[2], hashlib.sha256(numba.__version__.encode())
+    for path in (each for name in _WITH_KERNELS for each in sorted((package / name).rglob("*.py"))):
+        source, is_near_rules = path.read_bytes(), path.parents[1] == package / "envs"
+        if is_near_rules or re.search(
+            rb"@(entry|inline|kernel|implements|intrinsic)|numba", source
+        ):
+            digest.update(source)
+    return digest.digest()
+
+
+def _facts(thing: Any, names: list[str], seen: set[Any]) -> Iterator[str]:
+    """The code of a user's functions, and every value that Numba would freeze into them.
+
+    These may come from any file, or from none. `names` are those that the code in hand uses.
+    """
+    thing = getattr(thing, "py_func", None) or getattr(thing, "_defn", thing)
+    if isinstance(thing, FunctionType | ModuleType | type):
+        visit = thing, *(names if isinstance(thing, ModuleType) else [])
+        if visit not in seen and is_users(thing):
+            seen.add(visit)
+            yield from _facts(*_contents(thing, names), seen)
+        elif not isinstance(thing, ModuleType):
+            yield thing.__qualname__
+    elif isinstance(thing, CodeType):
+        yield f"{thing.co_code!r} {thing.co_names}"
+        yield from _facts(thing.co_consts, names, seen)
+    elif isinstance(thing, list | tuple | frozenset):
+        yield f"{len(thing)} {getattr(thing, '_fields', '')}"
+        for each in sorted(thing, key=repr) if isinstance(thing, frozenset) else thing:
+            yield from _facts(each, names, seen)
+    elif isinstance(thing, np.ndarray):
+        yield f"{thing.dtype} {thing.shape} {thing.tobytes().hex()}"
+    else:
+        yield repr(thing)
+
+
+def _contents(thing: FunctionType | ModuleType | type, names: list[str]) -> tuple[Any, list[str]]:
+    if isinstance(thing, ModuleType):
+        return [vars(thing).get(name) for name in names], names
+    if isinstance(thing, type):  # A NamedTuple or an enumeration.
+        return repr([getattr(thing, name, None) for name in ("_fields", "__members__")]), names
+    names = list(_names(thing.__code__))
+    cells = [cell.cell_contents for cell in thing.__closure__ or ()]
+    return [thing.__code__, thing.__defaults__, cells, *map(thing.__globals__.get, names)], names
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _names(inner)
+
+
+class CheckedFiles:
+    """Wraps the files of one function's cache, which Numba would trust to be whole."""
+
+    def __init__(self, files: Any) -> None:
+        self._files, self.flush = files, files.flush
+
+    def save(self, key: Any, compiled: Any) -> None:
+        content = dumps((key, compiled))
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            self._files.save(key, (zlib.crc32(content), content))
+
+    def load(self, key: Any) -> Any:
+        try:
+            checksum, content = self._files.load(key) or (0, None)
+            if content is None or zlib.crc32(content) != checksum:
+                return None
+            stored_key, compiled = pickle.loads(content)
+        except Exception:  # A damaged pickle may raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+        return compiled if stored_key == key else None  # Two processes may pick one file's name.

@@ -1,0 +1,65 @@
+"""A user's game in a file of the current folder: its checks, its errors and its cache."""
+
+import sys
+
+import pytest
+
+from fourfold.envs import check_game, registry
+
+from ..helpers import ROOT, run_python
+
+SOURCE = (ROOT / "tests" / "third_game.py").read_text().replace('register_game("race", Race)', "")
+SOURCE = SOURCE.replace('"race"', '"mine"')
+NAME, STEP = "python:my_game:Race", "state[COUNT] += action + 1"
+
+
+@pytest.fixture
+def file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    for table in ("_factories", "_import_paths"):
+        monkeypatch.setattr(registry, table, getattr(registry, table).copy())
+    yield tmp_path / "my_game.py"
+    sys.modules.pop("my_game", None)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (STEP, f"{STEP}; state[5] = 0", "^play: it writes beyond"),
+        ("(state[PLAYER] + 1) % rules.seats", "state[PLAYER] + 1", "^play: .* PLAYER at a seat"),
+        ("max_moves = GOAL", "max_moves = 3", "past max_moves = 3"),
+        ("range(GOAL + 1)", "range(GOAL)", "^observe: it must overwrite"),
+        ("0, np.argmax(observation)", "0, 0", "^restore: it gives another position"),
+        ("state_size = COUNT + 1", "", "needs the attribute state_size"),
+        (STEP, STEP.replace("action", "acton"), r"my_game.py, line 37 .* 'acton' is not defined$"),
+        (STEP, f"{STEP} + int(np.zeros(3)[0])", "line 37 .* cannot allocate"),
+        ("    return int(state[OVER]", "    int(state[OVER]", "total must return an integer"),
+        ("def play(rules, state, action)", "def play(state)", r"must take \(rules, state, action"),
+        ("@implements(contract.restore, RaceRules)", "", "needs the game's restore"),
+    ],
+)
+def test_a_fault_leads_to_its_function(old, new, message, file):
+    file.write_text(SOURCE.replace(old, new))
+    with pytest.raises(ValueError, match=message) as caught:
+        check_game(NAME)
+    assert len(str(caught.value)) < 300
+
+
+def test_its_kernels_are_cached_until_any_file_that_they_draw_on_changes(file):
+    file.write_text(SOURCE.replace("GOAL = 12", "from sizes import GOAL"))
+    script = f"from fourfold.envs import *; print(Positions.after({NAME!r}, '3 3').over[0])"
+
+    def start(goal):
+        file.with_name("sizes.py").write_text(f"GOAL = {goal}")
+        done = run_python("-B", "-c", script, cwd=file.parent, FOURFOLD_CACHE_DIR="cache")
+        return done.stdout, "Compiling" in done.stderr
+
+    assert [start(7), start(7), start(6)] == [
+        ("False\n", True),
+        ("False\n", False),
+        ("True\n", True),
+    ]
+    for path in file.parent.glob("cache/**/*.nb?"):
+        path.write_bytes(path.read_bytes()[:-40])
+    assert [start(6), start(6)] == [("True\n", True), ("True\n", False)]

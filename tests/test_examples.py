@@ -1,0 +1,118 @@
+"""The library's examples, at a tiny size."""
+
+import ast
+import importlib
+import re
+import sys
+
+import nbclient
+import nbformat
+import pytest
+
+from fourfold.cli.main import run
+from fourfold.envs import registry
+from fourfold.training import load_config, read_metrics, resume, run_experiment, train
+
+from .helpers import ROOT, TINY, TINY_WORDS, run_python
+from .test_public_surface import PUBLIC_MODULES
+from .training.runs.test_runs import interrupt_at, same_weights
+
+EXAMPLES = ROOT / "examples"
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(ROOT)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # Torch's threads crawl beside other tests.
+
+
+def test_they_import_only_public_names():
+    for path in EXAMPLES.glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("fourfold"):
+                assert node.module.removeprefix("fourfold.") in PUBLIC_MODULES, path
+                exported = getattr(importlib.import_module(node.module), "__all__", None)
+                assert not exported or {each.name for each in node.names} <= set(exported), path
+
+
+@pytest.mark.parametrize("game", ["connect_four", "four_by_four:good_neighbour"])
+def test_alphazero(game, tmp_path):
+    done = run_python(EXAMPLES / "alphazero.py", game, 0.001, cwd=tmp_path)
+    assert "against minimax:1" in done.stdout, done.stderr
+    assert run(["eval", "runs/alphazero.safetensors", "--against", "random", "--games", "2"]) == 0
+
+
+def test_the_changed_loss(tmp_path):
+    tiny = "".join(f"{key} = {value!r}\n" for key, value in TINY.items() if key != "threads")
+    text = re.sub(
+        r"minutes = .*\nseeds = 3", f"{tiny}seeds = 1", (EXAMPLES / "changed_loss.toml").read_text()
+    )
+    (tmp_path / "idea.toml").write_text(text)
+    assert len(run_experiment("idea.toml").against_each_other) == 2
+    assert {line["variant"] for line in read_metrics("runs/idea") if "entropy" in line} == {
+        "entropy bonus"
+    }
+
+
+@pytest.mark.parametrize("game", ["connect_four", "four_by_four:free_for_all_3"])
+def test_klent_resumes_exactly(game):
+    config = load_config(EXAMPLES / "klent.toml", TINY | {"game": game})
+    with pytest.raises(KeyboardInterrupt):
+        train(config, "stopped", callback=interrupt_at(2))
+    assert not same_weights(straight := train(config), "stopped")
+    assert same_weights(straight, resume("stopped"))
+
+
+def test_connect_n(tmp_path):
+    done = run_python(EXAMPLES / "connect_n.py", 0.001, cwd=tmp_path, PYTHONPATH=str(ROOT))
+    assert done.stdout.endswith("0  random\n"), done.stderr
+
+
+def test_the_notebook_shows_pictures_and_tables_and_leaves_no_progress_bar(tmp_path):
+    notebook = nbformat.reads(
+        (EXAMPLES / "tour.ipynb").read_text().replace('four\\", 2', 'four\\", 0.001'), 4
+    )
+    nbclient.execute(notebook, cwd=tmp_path, timeout=300)
+    shown = [each.get("data", {}) for cell in notebook.cells for each in cell.get("outputs", [])]
+    pages = [each["text/html"] for each in shown if each.get("text/html")]
+    assert sum("image/png" in each for each in shown) == 2
+    assert ["<table>" in page for page in pages] == [True] * 3
+
+
+def test_a_users_game_works_in_every_command_and_no_file_imports_it(tmp_path, capsys, monkeypatch):
+    for table in ("_factories", "_import_paths"):
+        monkeypatch.setattr(registry, table, getattr(registry, table).copy())
+    # It is too short for the usual opening.
+    (file := tmp_path / "small.py").write_text(
+        "from examples.connect_n import *\ngame = lambda: ConnectN(2, 3, 2, 3)"
+    )
+    name = "python:small:game"
+    settings = "".join(f"{word}\n" for word in TINY_WORDS if not word.startswith("threads"))
+    comparison = 'comparison = {baselines = ["random"], games = 3}'
+    file.with_name("idea.toml").write_text(
+        f'game = "{name}"\nseeds = 1\n{settings}{comparison}\n[variants.a]'
+    )
+    model, game = "runs/idea/a/seed-0", ["--game", name]
+    for words in (
+        ["check", name],
+        ["experiment", "idea.toml"],
+        ["train", "--resume", model, "iterations=5"],
+        ["eval", model, "--against", "random", "--save-games", "games.jsonl", *game],
+        ["lineup", model, "random", "minimax:1", *game],
+        ["tournament", model, "--mixed", "--anchor", "minimax:1", *game],
+        ["exploit", model, *TINY_WORDS[:2], "evaluation.final_games=3", *game],
+        ["replay", "games.jsonl", "--gif", "game.gif", *game],
+    ):
+        assert run(words) == 0, capsys.readouterr().err
+
+    del (
+        sys.modules["small"],
+        registry._factories["connect_2:2x3_for_3"],
+        registry._import_paths["connect_2:2x3_for_3"],
+    )
+    assert run(["report", model]) == run(["report", "runs/idea"]) == 0
+    for words in (["eval", model, "--against", "random"], ["replay", "games.jsonl"]):
+        assert run(words) == 2
+        assert "--game python:" in capsys.readouterr().err
+    assert "small" not in sys.modules

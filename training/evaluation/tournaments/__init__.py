@@ -1,0 +1,1 @@
+"""Tournaments, and the ratings and Nash averages that come of them."""

@@ -1,0 +1,240 @@
+"""Tournaments: every agent against every other from the same openings, or at mixed tables."""
+
+import itertools
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import NormalDist
+
+import numpy as np
+
+from ....agents import Agent, BatchAgent
+from ....agents.player import Player, name_of
+from ....agents.registry import AgentName, split_search
+from ....core.checks import check_flag, normalise
+from ....envs import Game, Positions
+from ....envs.kernels.randomness import make_streams
+from ..arena import Rounds, by_place, random_openings, rotations
+from ..matches import (
+    MatchResult,
+    check_total,
+    count_rounds,
+    find_players,
+    number_namesakes,
+    play_recorded,
+    play_rounds,
+    summarise,
+)
+from .nash import nash_average
+from .ratings import Evidence, alone_against, expected_shares, fit_ratings
+from ..records import GameRecord, record_writer
+from .standings import Misfit, Standing, TournamentResult
+from ..statistics import share_interval, worth_of
+
+MAX_AGENTS = 40
+LEAST_MISFIT = 0.05  # In score. With enough games, any smaller one would be significant too.
+FALSE_ALARMS = 0.01  # The chance of reporting a misfit in results that follow the model.
+
+
+class RoundRobin:
+    """A tournament whose arguments have all been checked. `tournament` describes them."""
+
+    def __init__(
+        self,
+        agents: Sequence[AgentName | Agent],
+        game: str | Game | None,
+        games: int,
+        seed: int,
+        opening_moves: int,
+        device: str | None = None,
+        anchor: AgentName | Agent = "random",
+        mixed: bool = False,
+    ) -> None:
+        if isinstance(agents, str | os.PathLike) or not agents:
+            raise ValueError("a tournament takes a list of agents")
+        entrants = [each for agent in agents for each in _expand(agent)]
+        if len(entrants) > MAX_AGENTS:
+            raise ValueError(f"a tournament takes at most {MAX_AGENTS} agents, not {len(entrants)}")
+        self.game, self.players = game, players = find_players(entrants, game, seed, device)
+        if not (anchors := [each for each in players if _is_anchor(each, anchor)]):
+            players += (anchors := find_players([anchor], game, seed, device)[1])
+        if len(players) < 2:
+            raise ValueError(f"a tournament needs an agent besides {name_of(anchor)}")
+        number_namesakes(players)
+        # In order of name, so that nothing depends on the order in which they were given.
+        players.sort(key=lambda player: player.name)
+        self.anchor = [each is anchors[0] for each in players].index(True)
+
+        pair_up = itertools.combinations if game.sides == 2 else itertools.permutations
+        self.pairs = list(pair_up(range(len(players)), 2))
+        self.mixed, self.seed = check_flag("mixed", mixed), seed
+        size = game.seats if mixed else game.sides
+        rounds = count_rounds(size, games)
+        self.total_games = check_total(len(self.pairs) * rounds * size)
+        rounds *= len(self.pairs) if mixed else 1
+        self.openings = random_openings(game, rounds, opening_moves, seed)
+
+    def play(self, on_record: Callable[[GameRecord], None]) -> TournamentResult:
+        game, players = self.game, self.players
+        for player in players:
+            _warm_up(player, game)
+        parts, matches = self._mixed_tables(on_record) if self.mixed else self._matches(on_record)
+        evidence = Evidence(*map(np.concatenate, zip(*(each for each, _ in parts), strict=True)))
+        fit = fit_ratings(evidence, len(players), self.anchor, self.seed)
+        scores, misfits = cross_examine(evidence, fit.elo, self.mixed)
+        weights, averages = nash_average(scores)
+        ranking = np.argsort(-fit.elo, kind="stable")
+        standings = [
+            Standing(
+                agent=players[index].name,
+                elo=float(fit.elo[index]),
+                interval=(float(fit.low[index]), float(fit.high[index])),
+                score=float(np.ma.masked_invalid(scores[index]).mean() or 0),
+                seconds_per_move=players[index].seconds / max(1, players[index].moves),
+                nash_weight=float(weights[index]),
+                nash_average=float(averages[index]),
+            )
+            for index in ranking
+        ]
+        return TournamentResult(
+            game.name,
+            self.seed,
+            self.openings.shape[1],
+            standings,
+            matches,
+            anchor=players[self.anchor].name,
+            meetings=np.ma.masked_invalid(scores[np.ix_(ranking, ranking)]).tolist()
+            if self.mixed
+            else None,
+            misfits=tuple(
+                Misfit(players[agent].name, players[rival].name, float(scores[agent, rival]), due)
+                for agent, rival, due in misfits
+            ),
+            games=self.total_games,
+            distinct_games=sum(distinct for _, distinct in parts),
+        )
+
+    def _matches(
+        self, on_record: Callable[[GameRecord], None]
+    ) -> tuple[list[tuple[Evidence, int]], list[MatchResult]]:
+        game, parts, matches = self.game, [], []
+        tie_seeds = make_streams(self.seed, len(self.pairs)).tolist()
+        for (first, second), seed in zip(self.pairs, tie_seeds, strict=True):
+            pair = [self.players[first], self.players[second]]
+            played = play_rounds(game, pair, self.openings, seed, on_record)
+            tables = np.tile(
+                alone_against(first, second, game.seats, game.sides), (len(self.openings), 1)
+            )
+            parts.append(_evidence(game, tables, Rounds.of(game, played, game.sides)))
+            # With two sides, the same games also give the second agent's score.
+            matches += [
+                summarise(game, pair, played, each) for each in range(1 + (game.sides == 2))
+            ]
+        return parts, matches
+
+    def _mixed_tables(
+        self, on_record: Callable[[GameRecord], None]
+    ) -> tuple[list[tuple[Evidence, int]], list[MatchResult]]:
+        """An agent has two seats at a table only if there are too few to fill it."""
+        game, random, count = self.game, np.random.default_rng(self.seed), len(self.players)
+        drawn = random.permuted(np.tile(np.arange(count), (len(self.openings), 1)), axis=1)
+        tables = random.permuted(drawn[:, np.arange(game.seats) % count], axis=1)
+        openings = self.openings.repeat(game.seats, 0)
+        played = play_recorded(
+            game, self.players, rotations(tables), openings, self.seed, on_record
+        )
+        return [_evidence(game, tables, Rounds.of(game, played, game.seats))], []
+
+
+def tournament(
+    agents: Sequence[AgentName | Agent],
+    game: str | Game | None = None,
+    games: int = 200,
+    seed: int = 0,
+    opening_moves: int = 4,
+    *,
+    save_games: str | os.PathLike[str] | None = None,
+    device: str | None = None,
+    anchor: AgentName | Agent = "random",
+    mixed: bool = False,
+) -> TournamentResult:
+    """Play a match as `evaluate` does for every pair of agents, and rate them all.
+
+    Args:
+        agents: Agents or names. A run's `checkpoints` folder stands for every network in it.
+        games: For each pair, rounded up to whole rounds of sides.
+        save_games: A new JSON Lines file for the games.
+        device: Where to move the networks: `auto`, `cpu`, `cuda` or `mps`.
+        anchor: Who is rated 0. It joins if it is missing.
+        mixed: Play as many games in all, but draw an agent for each seat of each round.
+    """
+    plan = RoundRobin(agents, game, games, seed, opening_moves, device, anchor, mixed)
+    with record_writer(save_games) as save:
+        return plan.play(save)
+
+
+def _evidence(game: Game, tables: np.ndarray, rounds: Rounds) -> tuple[Evidence, int]:
+    """With the number of distinct games."""
+    wins = by_place(rounds.shares)[..., : game.sides].sum(axis=1)
+    wins *= game.sides / rounds.games.shape[1]  # A round counts as one game from each side.
+    # Equal games at different tables are different evidence.
+    table_numbers = np.unique(tables, axis=0, return_inverse=True)[1]
+    games = rounds.games + rounds.games.size * table_numbers[:, None]
+    _, firsts, repeats = np.unique(games, axis=0, return_index=True, return_counts=True)
+    weights = np.zeros(len(games))
+    weights[firsts] = repeats * worth_of(games) / len(games)
+    return Evidence(tables, wins, np.arange(len(games)), weights), len(np.unique(games))
+
+
+def cross_examine(
+    evidence: Evidence, elo: np.ndarray, mixed: bool
+) -> tuple[np.ndarray, list[tuple[int, int, float]]]:
+    """The cross table, and the cells that the ratings do not explain, with what they predict."""
+    (_, seats), sides = evidence.tables.shape, evidence.wins.shape[1]
+    shares, predicted = evidence.wins / sides, expected_shares(elo, evidence.tables, sides)
+    # In a match with three or more sides, only the agent that plays alone has a score.
+    places = range(seats) if mixed or sides == 2 else [0]
+    met = defaultdict[tuple[int, int], set[int]](set)
+    for row, table in enumerate(evidence.tables.tolist()):
+        for own, other in itertools.product(places, range(seats)):
+            if (own - other) % sides and table[own] != table[other]:
+                met[table[own], table[other]].add(row * sides + own % sides)
+
+    scores, misfits = np.full((len(elo), len(elo)), np.nan), []
+    z = NormalDist().inv_cdf(1 - FALSE_ALARMS / (2 * max(1, len(met))))
+    for pair, cells in met.items():
+        rows, own = np.divmod(sorted(cells), sides)
+        scores[pair], due = shares[rows, own].mean(), float(predicted[rows, own].mean())
+        low, high = share_interval(shares[rows, own], evidence.weights[np.unique(rows)].sum(), z)
+        if abs(scores[pair] - due) > LEAST_MISFIT and not low <= due <= high:
+            misfits.append((*pair, due))
+    return scores, sorted(misfits, key=lambda each: -abs(scores[each[:2]] - each[2]))
+
+
+def _expand(agent: AgentName | Agent) -> list[AgentName | Agent]:
+    """The agents that one entry stands for, keeping any search that follows an @."""
+    if not isinstance(agent, str | os.PathLike):
+        return [agent]
+    source, simulations = split_search(agent)
+    folder = Path(source)
+    if folder.resolve().name != "checkpoints" or not folder.is_dir():
+        return [agent]
+    if not (files := sorted(folder.glob("*.safetensors"))):
+        raise ValueError(f"{folder} holds no checkpoint yet")
+    return [file if simulations is None else f"{file}@{simulations}" for file in files]
+
+
+def _is_anchor(player: Player, anchor: AgentName | Agent) -> bool:
+    if not isinstance(anchor, str | os.PathLike):
+        return player.agent is anchor
+    is_built_in = isinstance(player.agent, BatchAgent) and isinstance(anchor, str)
+    return player.name.rstrip("/") == name_of(anchor).rstrip("/") or (
+        is_built_in and name_of(player.agent) == normalise(name_of(anchor))
+    )
+
+
+def _warm_up(player: Player, game: Game) -> None:
+    """Let a built-in agent load its kernels off the clock."""
+    if isinstance(player.agent, BatchAgent):
+        player.agent.act_on(Positions.start(game), make_streams(0, 1))

@@ -1,0 +1,92 @@
+"""What losses share: the batch that they are given, and the checks of what they return."""
+
+import copy
+import math
+import numbers
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...agents.networks.base import Network
+from ...agents.networks.devices import seeded_torch, to_device
+from ...core.import_paths import import_named
+from ...envs import Positions
+from ..config import TrainConfig
+
+MASKED_LOGIT = -1e9  # Finite, so that a probability of 0 times its logarithm stays 0.
+TRIAL_POSITIONS = 11  # Unlike any other size, so that a wrong shape shows.
+
+
+@dataclass
+class Batch:
+    """What any loss is given. Its tensors are on the network's device."""
+
+    config: TrainConfig
+    network: Network
+    positions: Positions
+    heads: dict[str, Tensor] = field(init=False, default_factory=dict)
+    """The network's further outputs for `positions`, by name."""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The run's `options` table."""
+        return self.config.options
+
+    @cached_property
+    def masks(self) -> Tensor:
+        """`bool` (positions, actions): the legal moves."""
+        return self.tensor(self.positions.masks() != 0)
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        """An array as a tensor on the network's device."""
+        return to_device(array, self.network.device)
+
+
+class Objective:
+    """The loss that `name` stands for, or else `default`."""
+
+    def __init__(self, name: str | None, default: Callable[..., Any]) -> None:
+        self._name, self._function = name, default if name is None else import_named(name)
+
+    def __call__(self, batch: Batch) -> dict[str, Tensor]:
+        logits, values, batch.heads = batch.network.predict_all(batch.positions)
+        terms = self._function(logits, values, batch)
+        if not isinstance(terms, Mapping) or "loss" not in terms:
+            found = list(terms) if isinstance(terms, Mapping) else type(terms).__name__
+            raise ValueError(f'{self._name} must return a dict with the key "loss", not {found}')
+        scalars = {name: self._scalar(name, term, logits.device) for name, term in terms.items()}
+        if not scalars["loss"].requires_grad:
+            raise ValueError(f'the "loss" of {self._name} has no gradient: it is detached')
+        return scalars
+
+    def try_on(self, batch: Batch) -> None:
+        """Find a user's mistakes now, and leave the network as it is."""
+        if self._name is not None:
+            with seeded_torch(0):
+                network = copy.deepcopy(batch.network).train()
+                self(replace(batch, network=network))["loss"].backward()
+
+    def _scalar(self, name: str, term: Any, device: torch.device) -> Tensor:
+        if isinstance(term, numbers.Real):
+            return torch.tensor(float(term), device=device)
+        if not isinstance(term, Tensor) or term.numel() != 1:
+            found = f"shape {tuple(term.shape)}" if isinstance(term, Tensor) else repr(term)
+            raise ValueError(f"{name!r} of {self._name} must be a scalar tensor, not {found}")
+        return term.reshape(()).float()
+
+
+def mean_terms(steps: list[dict[str, Tensor]]) -> dict[str, float]:
+    """Each term's mean over the steps that gave it."""
+    names = dict.fromkeys(name for terms in steps for name in terms)
+    means = {
+        name: torch.stack([terms[name] for terms in steps if name in terms]).mean().item()
+        for name in names
+    }
+    if not math.isfinite(means["loss"]):
+        raise FloatingPointError("the loss is no longer finite")
+    return means
