@@ -1,9 +1,9 @@
 """Time Gumbel search at Connect Four beside mctx's on Pgx, with 32 simulations a move.
 
-    pip install '.[bench]' && python benchmarks/search_speed.py
+    pip install -e '.[bench]' && python benchmarks/search_speed.py
 
 All search positions from the first moves of games, where nothing is proved early. Fourfold's rate
-counts only simulations that add a position to the tree. It needs Linux, to keep JAX on one core.
+counts only the simulations that were run. It needs Linux, to keep JAX on one core.
 """
 
 import os
@@ -15,14 +15,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from fourfold.agents import make_agent
+from fourfold.agents import Search, make_agent
 from fourfold.agents.networks.base import Evaluate, Network
 from fourfold.agents.networks.config import NetworkConfig
 from fourfold.agents.networks.kinds.build import build_network
 from fourfold.agents.search.gumbel import GumbelSearch
 from fourfold.core.console import console
 from fourfold.core.tables import print_table
-from fourfold.core.threads import map_in_threads
 from fourfold.envs import Positions, get_game
 from fourfold.envs.kernels.randomness import make_streams
 
@@ -41,24 +40,28 @@ def openings(seed: int) -> np.ndarray:
     return np.random.default_rng(seed).integers(GAME.actions, size=(SEARCHES, OPENING_MOVES))
 
 
-def ours(evaluators: Callable[[], Evaluate], batch: int, threads: int = 1) -> Work:
-    def share(seed: int) -> Work:
-        positions, streams = Positions.start(GAME, SEARCHES), make_streams(seed, batch)
-        positions.replay(openings(seed).tolist())
-        search = GumbelSearch(GAME, batch, SIMULATIONS, children=16, value_scale=0.15, explore=True)
+def ours(network: Network | Evaluate, batch: int, threads: int = 1, bare: bool = False) -> Work:
+    """Through `Search.run`, or if `bare` on the trees beneath it, with nothing checked."""
+    positions, streams = Positions.start(GAME, SEARCHES), make_streams(0, batch * threads)
+    positions.replay(openings(0).tolist())
+    settings: Any = {"children": 16, "value_scale": 0.15, "explore": True}
+    search = Search(GAME, SIMULATIONS, threads=threads, batch_size=batch, seed=0, **settings)
+    trees = GumbelSearch(GAME, batch, SIMULATIONS, **settings)
 
-        def work() -> int:
-            # As in an iteration of training, an evaluator serves a series of searches.
-            evaluate, search.evaluations = evaluators(), 0
-            for first in range(0, SEARCHES, batch):
-                part = positions[first : first + batch]
-                search.run(evaluate, part, part.masks(), streams)
-            return search.evaluations - SEARCHES  # The roots are no simulations.
+    def work() -> int:
+        # As in an iteration of training, a series of searches follows a change of the weights.
+        if isinstance(network, Network):
+            network.policy.bias.data += 1e-3
+        evaluate, visits = network.evaluators()() if bare else None, 0
+        for first in range(0, SEARCHES, len(streams)):
+            part = positions[first : first + len(streams)]
+            if evaluate:
+                visits += trees.run(evaluate, part, part.masks(), streams).visits.sum()
+            else:
+                visits += search.run(network, part).candidate_visits.sum()
+        return int(visits)
 
-        return work
-
-    shares = [share(seed) for seed in range(threads)]
-    return lambda: sum(map_in_threads(lambda work: work(), shares, threads))
+    return work
 
 
 def peer(mlp: Network, batch: int) -> Work:
@@ -125,10 +128,11 @@ def main() -> None:
     for batch in BATCHES:
         contestants["mctx, MLP", batch] = peer(mlp, batch)
         contestants["mctx, MLP", batch]()
-        contestants["MLP", batch] = ours(mlp.evaluators(), batch)
-        contestants["default network in torch", batch] = ours(lambda: default.evaluate, batch)
-        contestants["default network", batch] = ours(default.evaluators(), batch)
-        contestants["default network, two cores", batch] = ours(default.evaluators(), batch, 2)
+        contestants["MLP", batch] = ours(mlp, batch)
+        contestants["default network in torch", batch] = ours(default.evaluate, batch)
+        contestants["default network", batch] = ours(default, batch)
+        contestants["default network, bare trees", batch] = ours(default, batch, bare=True)
+        contestants["default network, two cores", batch] = ours(default, batch, 2)
     os.sched_setaffinity(0, cores)
 
     rounds = [{key: rate(work) for key, work in contestants.items()} for _ in range(1 + ROUNDS)]
@@ -140,6 +144,7 @@ def main() -> None:
         ("MLP", "mctx, MLP", ">= 1"),
         ("default network", "mctx, MLP", ">= 2"),
         ("default network", "default network in torch", ""),
+        ("default network", "default network, bare trees", ">= 0.9"),
         ("default network, two cores", "default network", ">= 1.7"),
     ):
         rows.append(

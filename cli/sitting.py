@@ -31,6 +31,8 @@ class Sitting:
     game: Game
     first_player: int = 0
     actions: tuple[int, ...] = ()
+    opening_moves: int = 0
+    """How many of them were random."""
 
     @classmethod
     def after(cls, game: Game, moves: str, first_player: int) -> Self:
@@ -40,7 +42,8 @@ class Sitting:
 
     @classmethod
     def from_record(cls, record: GameRecord) -> Self:
-        return cls.after(known_game(record.game), record.moves, record.first_player)
+        sitting = cls.after(known_game(record.game), record.moves, record.first_player)
+        return replace(sitting, opening_moves=record.opening_moves)
 
     @cached_property
     def history(self) -> Positions:
@@ -92,11 +95,16 @@ class Sitting:
 
     def let_move(self, player: Player, seed: int) -> Self:
         self.require_unfinished()
-        streams, history = make_streams(seed, 1, len(self.actions)), np.array([self.actions], int)
-        return self.play(int(player.ask(self.position, streams, history)[0]))
+        history = np.array([self.actions], int)
+        return self.play(int(player.ask(self.position, self.streams(seed), history)[0]))
+
+    def streams(self, seed: int) -> np.ndarray:
+        """How an agent breaks ties at this move."""
+        return make_streams(seed, 1, len(self.actions))
 
     def rewound(self, length: int) -> Self:
-        return replace(self, actions=self.actions[:length])
+        opening = min(self.opening_moves, length)
+        return replace(self, actions=self.actions[:length], opening_moves=opening)
 
     def require_unfinished(self) -> None:
         if self.mover is None:
@@ -109,7 +117,7 @@ class Sitting:
             game=self.game.name,
             first_player=self.first_player,
             moves=self.game.format_moves(self.actions),
-            opening_moves=0,
+            opening_moves=min(self.opening_moves, len(self.actions)),
             players=tuple(players),
             totals=tuple(self.position.totals()[0].tolist()),
             rewards=tuple(self.position.rewards()[0].tolist()),

@@ -4,7 +4,9 @@ import re
 
 import pytest
 
-from .helpers import ROOT
+from scripts.make_api_reference import PAGE, reference
+
+from .helpers import ROOT, run_python
 
 
 def anchors(page):
@@ -20,3 +22,15 @@ def test_links_lead_somewhere(page):
         target = page.parent / file if file else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
+
+
+def test_the_api_reference_is_up_to_date():
+    assert PAGE.read_text("utf-8") == reference(), "run: python -m scripts.make_api_reference"
+
+
+def test_the_library_pages_code_runs(tmp_path):
+    blocks = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs" / "library.md").read_text(), re.DOTALL
+    )
+    done = run_python("-c", "\n".join(blocks), cwd=tmp_path, OMP_NUM_THREADS="1")
+    assert done.returncode == 0, done.stderr

@@ -10,8 +10,8 @@ from .evaluation.lineups import LineupResult, lineup
 from .evaluation.matches import MatchResult, evaluate
 from .evaluation.mistakes import AccuracyResult, accuracy
 from .evaluation.records import GameRecord, read_games
-from .evaluation.tournaments.standings import TournamentResult
 from .evaluation.tournaments.round_robin import tournament
+from .evaluation.tournaments.standings import TournamentResult
 from .learning.algorithm import Algorithm
 
 if TYPE_CHECKING:

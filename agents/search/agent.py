@@ -11,7 +11,7 @@ from ..base import BatchAgent, pick_best
 from ..networks.base import Network, not_training, require_finite
 from ..networks.devices import one_torch_thread, usable_threads
 from .sampling import draw_moves
-from .search import Found, Search
+from .search import Search
 
 MOST_TREES = 128
 MOST_NODES = 100_000  # In one thread's trees: about 150 MB with 256 actions.
@@ -63,7 +63,9 @@ class NetworkAgent(BatchAgent):
 
     def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
         if self.simulations:
-            found = self.search(positions, masks, streams)
+            reward, count = self.network.reward, len(positions)
+            search = Search(self.game, self.simulations, reward=reward, threads=1, batch_size=count)
+            found = search.run(self.network, positions, masks=masks, streams=streams)
             if not self.temperature:
                 return found.actions
             with np.errstate(divide="ignore"):
@@ -74,16 +76,6 @@ class NetworkAgent(BatchAgent):
             return pick_best(self.game, logits, masks, streams)
         tempered = (logits - logits.max(axis=1, keepdims=True)).astype(float) / self.temperature
         return draw_moves(self.game, tempered.clip(-1e30), masks, streams)[0]
-
-    def search(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> Found:
-        search = Search(
-            self.game,
-            self.simulations,
-            reward=self.network.reward,
-            threads=1,
-            batch_size=len(positions),
-        )
-        return search.run(self.network, positions, masks=masks, streams=streams)
 
     def _evaluate(self, positions: Positions, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         logits, values = self.network.evaluate(positions)

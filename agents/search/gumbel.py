@@ -145,6 +145,28 @@ class GumbelSearch:
         streams[:] = roots.streams[:count]
         return result
 
+    def lines(self) -> list[tuple[list[int], np.ndarray]]:
+        """For each visited move of the last run's first position: its line, and each seat's value.
+
+        A line follows a proved node's best child, and otherwise the most visited one.
+        """
+        trees = self._trees
+
+        def visited(node: int) -> list[Any]:
+            edges = trees.edges[node, : trees.nodes[node]["children"]]
+            return [edge for edge in edges if edge["node"] != NONE]
+
+        def line(edge: Any) -> list[int]:
+            def merit(below: Any) -> tuple[bool, int, float]:
+                child, values = trees.nodes[below["node"]], trees.values[below["node"]]
+                proves = child["proved"] and np.array_equal(values, trees.values[node])
+                return proves, child["visits"], values[trees.states[node, PLAYER]]
+
+            onward = visited(node := edge["node"])
+            return [int(edge["action"]), *(line(max(onward, key=merit)) if onward else [])]
+
+        return [(line(edge), trees.values[edge["node"]].copy()) for edge in visited(0)]
+
 
 def _checked(answer: Any, count: int, game: Game) -> list[np.ndarray]:
     if not isinstance(answer, tuple | list) or len(answer) != 2:

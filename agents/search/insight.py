@@ -10,6 +10,7 @@ from ...envs.kernels.randomness import make_streams
 from ..networks.base import Network
 from ..networks.devices import one_torch_thread
 from .agent import NetworkAgent
+from .search import Search
 
 
 class Insight(NamedTuple):
@@ -18,18 +19,31 @@ class Insight(NamedTuple):
     visits: np.ndarray
     """(actions,): how the search spent its simulations. It stops early on a proof."""
     best: int
-    """The search's choice."""
+    """The move that the agent plays."""
     shares: np.ndarray
-    """(seats,): each seat's expected share of the win, by the search."""
+    """(seats,): each seat's expected share of the win."""
+    lines: dict[int, tuple[list[int], float]]
+    """By searched move: the line expected, which starts with it, and the mover's share."""
 
 
-def look_into(network: Network, position: Positions, simulations: int) -> Insight:
-    """For one unfinished position."""
-    agent = NetworkAgent("", network, 0, simulations)
-    policy = agent.predict(position.observations())[0][0]
-    found = agent.search(position, position.masks(), make_streams(0, 1))
-    shares = share_for(position.seat_order(found.values)[0], position.game.sides).clip(0, 1)
-    return Insight(policy, found.visits[0], int(found.actions[0]), shares)
+def look_into(
+    network: Network, position: Positions, simulations: int, streams: np.ndarray | None = None
+) -> Insight:
+    """What the network thinks of one unfinished position, with that much search or with none."""
+    game, agent = position.game, NetworkAgent("", network)
+    streams = make_streams(0, 1) if streams is None else streams
+    (policy,), values = agent.predict(position.observations())
+    visits, lines = np.zeros(game.actions, int), {}
+    if simulations:
+        search = Search(game, simulations, threads=1, batch_size=1)
+        found = search.run(network, position, streams=streams)
+        (best,), (visits,), values = found.actions, found.visits, found.values
+        for line, by_seat in search._lines():
+            lines[line[0]] = line, float(share_for(by_seat[position.players[0]], game.sides))
+    else:
+        (best,) = agent.act_on(position, streams)
+    shares = share_for(position.seat_order(values)[0], game.sides).clip(0, 1)
+    return Insight(policy, visits, int(best), shares, lines)
 
 
 def expected_shares(network: Network, positions: Positions) -> np.ndarray:

@@ -164,6 +164,10 @@ class Search:
         values = positions.mover_first(found.values)
         return Found(self.game, found.actions, values, found.candidates, found.policy, found.visits)
 
+    def _lines(self) -> list[tuple[list[int], np.ndarray]]:
+        """`GumbelSearch.lines`, after a run on one position."""
+        return self._lanes[0].trees.lines()
+
     def _allowed(self, positions: Positions, masks: np.ndarray | None) -> np.ndarray:
         allowed = positions.masks()
         if masks is not None:

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,7 +25,14 @@ from ...training.evaluation.records import format_game, parse_games
 from ..sitting import Sitting
 from .guard import MAX_UPLOAD_BYTES, UPLOAD_PATH
 from .roster import MAX_SIMULATIONS, THINKING_SECONDS, Roster
-from .views import Json, describe_game, describe_position, describe_thoughts, identify
+from .views import (
+    Json,
+    describe_game,
+    describe_position,
+    describe_record,
+    describe_thoughts,
+    identify,
+)
 
 SOLVER_SECONDS = 1.0  # For each request. The solver's table keeps the work for the next.
 
@@ -50,11 +58,14 @@ class Reply(GameSoFar):
 class Analysis(GameSoFar):
     network: str
     shown: int | None = Field(None, ge=0)
-    simulations: int = Field(400, ge=1, le=MAX_SIMULATIONS)
+    simulations: int | None = Field(None, ge=1, le=MAX_SIMULATIONS)
+    """By default, the agent's own."""
+    seed: int = Field(0, ge=0, lt=2**63)
 
 
 class Record(GameSoFar):
     players: list[Annotated[str, Field(max_length=500)]]
+    opening_moves: int = Field(0, ge=0)
 
 
 def make_app(start: Sitting, seats: list[str], roster: Roster, seed: int) -> FastAPI:
@@ -64,11 +75,12 @@ def make_app(start: Sitting, seats: list[str], roster: Roster, seed: int) -> Fas
 
     @app.get("/api/setup")
     def setup() -> Json:
-        games = [known_game(name) for name in game_names()]
+        games = {game.name: game for game in map(known_game, game_names())}.values()
         drawable = [game for game in games if game.lay_out(Sitting(game).scene)]
         return {
             "games": [describe_game(game, roster) for game in drawable],
-            "start": identify(start) | {"seats": seats, "seed": seed % 2**31},
+            "start": identify(start)
+            | {"seats": seats, "seed": seed % 2**31, "opening_moves": start.opening_moves},
             "upload_limit": MAX_UPLOAD_BYTES,
         }
 
@@ -93,9 +105,10 @@ def make_app(start: Sitting, seats: list[str], roster: Roster, seed: int) -> Fas
         shown = len(sitting.actions) if request.shown is None else request.shown
         if shown > len(sitting.actions):
             raise ValueError(f"shown is {shown}, but the game has {len(sitting.actions)} moves")
-        network = roster.network(request.network, sitting.game)
+        agent = roster.analyst(request.network, sitting.game)
+        simulations = request.simulations or agent.simulations
         with roster.thinking(THINKING_SECONDS, "the analysis"):
-            return describe_thoughts(network, sitting, shown, request.simulations)
+            return describe_thoughts(agent.network, sitting, shown, simulations, request.seed)
 
     @app.post("/api/verdict")
     def verdict(request: Move) -> Json:
@@ -110,11 +123,12 @@ def make_app(start: Sitting, seats: list[str], roster: Roster, seed: int) -> Fas
 
     @app.post("/api/record")
     def record(request: Record) -> Json:
-        return {"line": format_game(request.sitting().record(request.players))}
+        sitting = replace(request.sitting(), opening_moves=request.opening_moves)
+        return {"line": format_game(sitting.record(request.players))}
 
     @app.post(UPLOAD_PATH)
     async def games(request: Request) -> Json:
-        return {"games": await run_in_threadpool(_read_games, await request.body())}
+        return {"games": await run_in_threadpool(_read_games, await request.body(), roster)}
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
@@ -125,10 +139,10 @@ def _solver(game: str) -> Solver:
     return make_solver(game)
 
 
-def _read_games(content: bytes) -> list[Json]:
+def _read_games(content: bytes, roster: Roster) -> list[Json]:
     if not (records := parse_games(decode_text(content, "the file"), "the file")):
         raise ValueError("the file holds no game")
-    return [identify(Sitting.from_record(each)) | {"players": each.players} for each in records]
+    return [describe_record(each, roster) for each in records]
 
 
 class _AsciiResponse(JSONResponse):

@@ -2,22 +2,21 @@
 
 import re
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
+from typing import cast
 
 from ...agents import make_agent
-from ...agents.networks.base import Network
 from ...agents.player import Player
 from ...agents.pretrained import has_pretrained
-from ...agents.registry import split_search
 from ...agents.search.agent import NetworkAgent
 from ...agents.solvers import has_solver
 from ...core.checks import check_integer, normalise
 from ...core.threads import cancelled_when
 from ...envs import Game, get_game
+from ...envs.compiling.waiting import working_clock
 
 MAX_DEPTH = 12
 MAX_SECONDS = 5
@@ -29,9 +28,10 @@ _BUILT_IN = re.compile(
     r"random|heuristic|perfect"
     r"|(?:minimax|paranoid):(?:(?P<depth>\d{1,9})|(?P<seconds>\d{0,9}\.?\d{1,9})s)"
     r"|mcts:(?P<playouts>\d{1,9})"
-    r"|(?:pretrained|untrained)(?:@(?P<simulations>\d{1,9}))?",
+    r"|(?:pretrained(?::1)?|untrained)(?:@(?P<simulations>\d{1,9}))?",
     re.ASCII,
 )
+_PRETRAINED = ["pretrained", "pretrained@100", "pretrained@1000"]
 _LIMITS = {"depth": MAX_DEPTH, "playouts": MAX_PLAYOUTS, "simulations": MAX_SIMULATIONS}
 
 
@@ -45,24 +45,30 @@ class Roster:
 
     def offered(self, game: Game) -> list[str]:
         names = [name for own, name in self._named if own == game.name]
-        names += ["pretrained", "pretrained@100", "pretrained@1000"] * has_pretrained(game)
+        names += _PRETRAINED * has_pretrained(game)
         names += ["random", *["heuristic"] * game.has_advice, "mcts:1000"]
         names += ["minimax:1", "minimax:2", "minimax:1s", *["perfect"] * has_solver(game)]
         return list(dict.fromkeys(names))
 
     def analysts(self, game: Game) -> list[str]:
-        names = [
+        named = [
             name
-            for (own, name), player in self._named.items()
-            if own == game.name and isinstance(player.agent, NetworkAgent)
+            for (own, name), each in self._named.items()
+            if own == game.name and _can_analyse(each)
         ]
-        names += ["pretrained"] * has_pretrained(game)
-        return list({split_search(name)[0]: name for name in names}.values())
+        return list(
+            dict.fromkeys([*named, *["pretrained@400", *_PRETRAINED] * has_pretrained(game)])
+        )
 
-    def network(self, name: str, game: Game) -> Network:
-        if not isinstance(agent := self._find(name, game).agent, NetworkAgent):
-            raise ValueError(f"{name!r} is not a network")
-        return agent.network
+    def analyst(self, name: str, game: Game) -> NetworkAgent:
+        if not _can_analyse(player := self._find(name, game)):
+            raise ValueError(f"{name!r} is not a network that plays to win")
+        return cast(NetworkAgent, player.agent)
+
+    def allows(self, name: str, game: Game) -> bool:
+        with suppress(ValueError):
+            return bool(self._find(name, game))
+        return False
 
     @contextmanager
     def player(self, name: str, game: Game) -> Iterator[Player]:
@@ -76,10 +82,10 @@ class Roster:
 
     @contextmanager
     def thinking(self, seconds: float, who: str) -> Iterator[None]:
-        """Raises `TimeoutError` if the work takes longer, or the server is closing."""
-        deadline = time.monotonic() + seconds
+        """Raises `TimeoutError` if the work takes longer, compiling aside, or on closing."""
+        deadline = working_clock() + seconds
         try:
-            with cancelled_when(lambda: self.closing.is_set() or time.monotonic() > deadline):
+            with cancelled_when(lambda: self.closing.is_set() or working_clock() > deadline):
                 yield
         except CancelledError:
             raise TimeoutError(f"{who} needs more than the limit of {seconds:g} seconds") from None
@@ -97,6 +103,10 @@ class Roster:
         if float(found["seconds"] or 0) > MAX_SECONDS:
             raise ValueError(f"{name!r}: the limit is {MAX_SECONDS} seconds for a move")
         return _built_in(found[0], game.name)
+
+
+def _can_analyse(player: Player) -> bool:
+    return isinstance(player.agent, NetworkAgent) and player.agent.network.reward == "outcome"
 
 
 @lru_cache(maxsize=16)

@@ -6,7 +6,8 @@ from ...agents.networks.base import Network
 from ...agents.search.insight import expected_shares, look_into
 from ...agents.solvers import has_solver
 from ...envs import Game
-from ..sitting import Sitting
+from ...training.evaluation.records import GameRecord
+from ..sitting import PERSON, Sitting
 from .roster import Roster
 
 Json = dict[str, Any]
@@ -30,6 +31,21 @@ def describe_game(game: Game, roster: Roster) -> Json:
 def identify(sitting: Sitting) -> Json:
     moves = [sitting.game.format_move(action) for action in sitting.actions]
     return {"game": sitting.game.name, "first_player": sitting.first_player, "moves": moves}
+
+
+def describe_record(record: GameRecord, roster: Roster) -> Json:
+    """A seat is null if its player may not play here."""
+    sitting = Sitting.from_record(record)
+    return identify(sitting) | {
+        "opening_moves": record.opening_moves,
+        "players": record.players,
+        "seats": [
+            it if it == PERSON or roster.allows(it, sitting.game) else None for it in record.players
+        ],
+        "winners": [seat for seat, it in enumerate(record.rewards) if it > 0]
+        if record.finished
+        else None,
+    }
 
 
 def describe_position(sitting: Sitting) -> Json:
@@ -57,14 +73,18 @@ def describe_position(sitting: Sitting) -> Json:
     }
 
 
-def describe_thoughts(network: Network, sitting: Sitting, shown: int, simulations: int) -> Json:
+def describe_thoughts(
+    network: Network, sitting: Sitting, shown: int, simulations: int, seed: int
+) -> Json:
     """The shares of the win through the whole game, and the moves after the first `shown`."""
     thoughts = {"shares": expected_shares(network, sitting.history).round(4).tolist()}
     if (earlier := sitting.rewound(shown)).mover is None:
         return thoughts | {"moves": [], "best": None}
-    seen = look_into(network, earlier.position, simulations)
+    seen = look_into(network, earlier.position, simulations, earlier.streams(seed))
     moves = [
         {"action": action, "policy": float(seen.policy[action]), "visits": int(seen.visits[action])}
+        | dict(zip(("line", "share"), seen.lines.get(action, ([action], None)), strict=True))
         for action in earlier.gains()
     ]
-    return thoughts | {"moves": moves, "best": seen.best}
+    found = {"best": seen.best, "now": seen.shares.tolist(), "simulations": simulations}
+    return thoughts | found | {"moves": moves}

@@ -48,14 +48,14 @@ class AlphaZero:
             prefixed("learner", self.learner.optimiser.snapshot())
             | prefixed("buffer", self.buffer.snapshot())
             | prefixed("pool", self.opponents.snapshot())
-            | prefixed("games", self.workers.snapshot())
+            | self.workers.snapshot()
         )
 
     def restore(self, arrays: Arrays) -> None:
         self.learner.optimiser.restore(section("learner", arrays))
         self.buffer.restore(section("buffer", arrays))
         self.opponents.restore(section("pool", arrays))
-        self.workers.restore(section("games", arrays))
+        self.workers.restore(arrays)
 
 
 def _workers(config: TrainConfig, opponents: Opponents) -> LocalWorkers | RemoteWorkers:

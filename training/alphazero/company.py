@@ -54,8 +54,8 @@ class PlayInCompany(SelfPlay):
         self.simulations = 0
         self.opponents.begin(self.thread, self.streams[:1].copy())
 
-    def snapshot(self) -> Arrays:
-        return super().snapshot() | {"seating": self.seating}
+    def _arrays(self) -> Arrays:
+        return super()._arrays() | {"seating": self.seating}
 
     def _restart(self, games: np.ndarray) -> None:
         super()._restart(games)

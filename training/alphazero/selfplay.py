@@ -10,7 +10,7 @@ from ...agents.search.search import Found, Search
 from ...agents.search.tree import Trees
 from ...core.memory import require_memory
 from ...core.settings import checked
-from ...core.storage import Arrays
+from ...core.storage import Arrays, prefixed
 from ...envs import Game, Positions, get_game
 from ...envs.contract import PLAYER, Rules
 from ...envs.faces.conventions import pays_points
@@ -100,7 +100,11 @@ class SelfPlay:
         return self._advance()
 
     def snapshot(self) -> Arrays:
-        """The live arrays that hold the unfinished games, each with a row for every game."""
+        """The unfinished games. Its names all start with `games/`."""
+        return prefixed("games", self._arrays())
+
+    def _arrays(self) -> Arrays:
+        """The live ones, each with a row for every game."""
         history = {f"history_{name}": field for name, field in self.history._asdict().items()}
         return history | {
             "states": self.positions.states,
@@ -112,7 +116,7 @@ class SelfPlay:
         }
 
     def restore(self, arrays: Arrays) -> None:
-        """Go on with the games of a snapshot."""
+        """Go on with the games of a snapshot. Other arrays beside them are ignored."""
         for name, live in self.snapshot().items():
             live[:] = arrays.get(name, live)
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ...agents.networks.base import Network
-from ...core.storage import Arrays
+from ...core.storage import Arrays, prefixed, section
 from ...core.threads import thread_pool
 from ...envs.kernels.randomness import make_streams
 from ..config import OpponentsConfig, SelfPlayConfig
@@ -96,6 +96,7 @@ class LocalWorkers:
         return {name: np.concatenate([shard[name] for shard in shards]) for name in names}
 
     def restore(self, arrays: Arrays) -> None:
+        arrays = prefixed("games", section("games", arrays))
         shards = self._start(0) if arrays else []
         parts = {name: np.array_split(array, len(shards)) for name, array in arrays.items()}
         for index, shard in enumerate(shards):

@@ -4,7 +4,7 @@ import inspect
 
 from ...agents import allow_network, load_model, make_agent
 from ...agents.networks.base import Network
-from ...agents.networks.devices import resolve_device, seeded_torch
+from ...agents.networks.devices import one_torch_thread, resolve_device, seeded_torch
 from ...agents.networks.kinds.build import build_network
 from ...agents.networks.model_file import set_weights, weights_of, without_extras
 from ...agents.networks.precision import fastest_precision

@@ -1,22 +1,23 @@
 // The board, with the analysis laid over it, and the mover's choice of colour.
 
+import { act, play } from "./actions.js";
+import { pick } from "./controls.js";
 import { bar, byId, classes, drawPiece, html, percent, redraw } from "./dom.js";
+import { colourInHand, currentGame, movesWith, state } from "./state.js";
+import { CANDIDATES_SHOWN } from "./thoughts.js";
 
-const SMALLEST_POLICY_SHOWN = 0.02;
-const SMALLEST_VISITS_SHOWN = 0.08;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 let cursor = 0; // The one cell that Tab stops at.
 
-/** The legal moves with one colour of the reserve, or all of them in a game without reserves. */
-export const movesWith = (view, choice) =>
-  view.legal.filter(({ action, cell }) => view.cells[cell].actions[choice] === action);
-
-export function drawBoard({ view, choice, thoughts, verdicts }, onPlay) {
+export function drawBoard() {
+  const { view, verdicts } = state;
+  const choice = colourInHand();
+  const best = bestByCell();
   const board = byId("board");
   const columns = view.column_labels.length;
   const upright = !view.row_labels.length;
-  const legal = new Map(movesWith(view, choice).map((move) => [move.cell, move]));
+  const legal = new Map(movesWith(choice).map((move) => [move.cell, move]));
   const mover = view.seats[view.mover];
   const chosen = mover && view.pieces[mover.piece ?? choice];
   cursor = Math.min(cursor, view.cells.length - 1);
@@ -46,7 +47,9 @@ export function drawBoard({ view, choice, thoughts, verdicts }, onPlay) {
         "data-name": cell.name,
         "aria-label": describeCell(view, cell, move),
         tabindex: index === cursor ? 0 : -1,
-        onclick: () => onPlay(action),
+        "data-action": action,
+        // The second click of a double click is no move.
+        onclick: (event) => event.detail > 1 || act(() => play(currentGame().moves[action])),
         onpointerenter: (event) => event.pointerType === "mouse" && aim(action),
         onpointerleave: () => aim(null),
         onfocus: (event) => {
@@ -65,7 +68,7 @@ export function drawBoard({ view, choice, thoughts, verdicts }, onPlay) {
       },
       !free && drawPiece(view.pieces[cell.piece], { faceDown: cell.face_down }),
       move && drawPiece(chosen, { ghost: true }),
-      move && thoughts && drawThought(thoughts, move.action),
+      best.has(index) && drawThought(best.get(index), cell),
       move?.points > 0 && html("span", { class: "tag gain" }, `+${move.points}`),
     );
   });
@@ -96,29 +99,37 @@ function describeCell(view, cell, move) {
   return [cell.name, content, ...Object.keys(notes).filter((note) => notes[note])].join(", ");
 }
 
-function drawThought(thoughts, action) {
-  const { policy, visits } = thoughts.byAction.get(action);
-  if (policy < SMALLEST_POLICY_SHOWN && visits < SMALLEST_VISITS_SHOWN * thoughts.visits) return null;
+/** The best moves of any colour. Where two share a cell, the better one is drawn. */
+function bestByCell() {
+  const cellOf = new Map(state.view.legal.map(({ action, cell }) => [action, cell]));
+  const best = (state.thoughts?.moves ?? []).slice(0, CANDIDATES_SHOWN).reverse();
+  return new Map(best.map((move) => [cellOf.get(move.action), move]));
+}
+
+function drawThought({ action, policy, visits }, cell) {
+  const { thoughts, view } = state;
   return html(
     "span",
     { class: classes({ thought: true, best: action === thoughts.best }) },
+    cell.actions.length > 1 && drawPiece(view.pieces[cell.actions.indexOf(action)]),
     percent(policy),
-    bar("policy", policy),
-    bar("visits", visits / thoughts.visits),
+    thoughts.visits > 0 && bar("visits", visits / thoughts.visits),
   );
 }
 
 const drawVerdict = (verdict = "–") => html("span", { class: `verdict ${verdict}` }, verdict);
 
-export function drawHand({ view, choice, thoughts }, onChoose) {
+export function drawHand() {
+  const { view, thoughts } = state;
+  const choice = colourInHand();
   const hand = byId("hand");
   hand.hidden = !view.seats[0].reserve.length;
   const reserve = view.seats[view.mover]?.reserve ?? view.seats[0].reserve.map(() => 0);
   const buttons = reserve.map((held, index) => {
     const piece = view.pieces[index];
-    const moves = movesWith(view, index);
+    const moves = movesWith(index);
     const gain = Math.max(0, ...moves.map((move) => move.points));
-    const policy = (sum, move) => sum + thoughts.byAction.get(move.action).policy;
+    const policy = (sum, move) => sum + thoughts.moves.find((it) => it.action === move.action).policy;
     return html(
       "button",
       {
@@ -127,7 +138,7 @@ export function drawHand({ view, choice, thoughts }, onChoose) {
         "aria-pressed": index === choice && moves.length > 0,
         title: `${piece.name} (${piece.letter})`,
         disabled: moves.length ? undefined : "",
-        onclick: () => onChoose(index),
+        onclick: () => act(() => pick(index)),
       },
       drawPiece(piece),
       `× ${held}`,

@@ -1,5 +1,7 @@
 // Building elements. Text is only ever added as text, never parsed as HTML.
 
+const drawn = new WeakMap();
+
 export const byId = (id) => document.getElementById(id);
 
 function fill(element, attributes, children) {
@@ -20,17 +22,33 @@ export const svg = (tag, attributes = {}, ...children) =>
 
 export const classes = (flags) => Object.keys(flags).filter((name) => flags[name]).join(" ");
 
-export const option = (value, text = value) => html("option", { value }, text);
+const option = (value, text = value) => html("option", { value }, text);
 
 export const bar = (kind, share) => html("i", { class: `bar ${kind}`, "--share": share });
 
-export const percent = (share) => `${Math.round(100 * share)}%`;
+export const percent = (share) => `${(100 * share).toFixed(share > 0 && share < 0.1 ? 1 : 0)}%`;
 
-/** Replaces an element's children, and keeps the focus on the one with the same `data-key`. */
+/** Leaves a picker alone unless it is wrong, so that its list stays open. `options` are pairs. */
+export function fillSelect(select, options, value) {
+  if (select.dataset.options !== JSON.stringify(options)) {
+    select.dataset.options = JSON.stringify(options);
+    select.replaceChildren(...options.map((each) => option(...each)));
+  }
+  if (select.value !== String(value)) select.value = value;
+}
+
+/**
+ * Replaces an element's children if they differ, and keeps the focus on the one with the same
+ * `data-key`. To replace a button between its press and its release would lose the click.
+ */
 export function redraw(parent, children) {
+  const markup = children.map((child) => child.outerHTML).join("");
+  if (drawn.get(parent) === markup) return false;
+  drawn.set(parent, markup);
   const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
   parent.replaceChildren(...children);
   if (key) parent.querySelector(`[data-key="${key}"]`)?.focus({ preventScroll: true });
+  return true;
 }
 
 const SHAPES = {

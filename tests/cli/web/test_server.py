@@ -140,3 +140,12 @@ def test_thinking_has_a_time_limit(monkeypatch):
 def test_a_port_in_use_gets_one_line(port, capsys):
     assert run(["play", "--web", "--against", "random", "--port", str(port)]) == 2
     assert "choose another --port" in capsys.readouterr().err
+
+
+def test_the_expected_line_of_a_forced_win_ends_in_that_win(ask):
+    thoughts = ask("analysis", START | {"moves": "4455", "network": "pretrained@800"})[1]
+    (best,) = (move for move in thoughts["moves"] if move["action"] == thoughts["best"])
+    end = Sitting.after(get_game("connect_four"), "4455", 0)
+    for action in best["line"]:
+        end = end.play(action)
+    assert (best["share"], end.position.rewards()[0, 0]) == (1, 1)

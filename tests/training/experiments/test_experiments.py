@@ -117,7 +117,8 @@ def test_stopping_an_experiment_saves_and_stops_its_runs(number, tmp_path):
 def test_a_sweep_and_what_its_reruns_keep_and_renew(tmp_path, monkeypatch):
     save_model(make_network("connect_four", kind="mlp", seed=0), "rival.safetensors")
     Path("sweep.toml").write_text(
-        f'game = "connect_four"\nseeds = 1\n{SHARED}[grid]\nlearner.learning_rate = [0.001, 0.003]\n'
+        f'game = "connect_four"\nseeds = 1\n{SHARED}[grid]\n'
+        "learner.learning_rate = [0.001, 0.003]\n"
         '[comparison]\nbaselines = ["random", "rival.safetensors"]\ngames = 200\nmistakes = true'
     )
     first, out = run_experiment("sweep.toml"), Path("runs/sweep")

@@ -47,13 +47,13 @@ class Own:
         return {"mine": loss, "count": np.int8(self.count), "undefined": float("nan")}
 
     def snapshot(self):
-        games = {f"games/{name}": each for name, each in self.selfplay.snapshot().items()}
+        games = self.selfplay.snapshot()
         return self.optimiser.snapshot() | self.buffer.snapshot() | games | {"count": self.count}
 
     def restore(self, arrays):
         self.optimiser.restore(arrays)
         self.buffer.restore(arrays)
-        self.selfplay.restore({name[6:]: each for name, each in arrays.items() if "games/" in name})
+        self.selfplay.restore(arrays)
         self.count = int(arrays["count"])
 
 

@@ -4,6 +4,7 @@ import csv
 import itertools
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from ....envs import Game
@@ -44,21 +45,22 @@ class Columns(NamedTuple):
 def read_rows(text: str, game: Game, named: Columns) -> list[Row]:
     """The rows of data, each cut down to the moves and then the labels."""
     lines = text.split("\n")
-    top = list(itertools.islice(_split(lines, 0, None), MAX_TITLE_LINES + 2))
+    top, first = list[Row](), 0
+    with suppress(LineError):  # Such a line is read again, by the right separator.
+        top.extend(itertools.islice(_split(lines, 0, None), MAX_TITLE_LINES + 2))
     for index, row in enumerate(top):
         below = top[index + 1] if index + 1 < len(top) else None
         if _heads(row, below, game, named):
             return _under_headings(lines, row, game, named)
         if not _is_title(row, game) or index == MAX_TITLE_LINES:
             break
-    else:
-        return []
-    rows = list(_split(lines, row.number - 1, None))
+        first = row.number
+    rows = list(_split(lines, first, None))
     if named == Columns():
         return rows
     if named.moves is None:
         named = named._replace(moves="1")
-    columns = [_find(each, Row(row.number, [])) for each in named if each is not None]
+    columns = [_find(each, Row(first + 1, [])) for each in named if each is not None]
     return [_picked(each, columns) for each in rows]
 
 

@@ -26,11 +26,11 @@ from ..matches import (
     play_rounds,
     summarise,
 )
+from ..records import GameRecord, record_writer
+from ..statistics import share_interval, worth_of
 from .nash import nash_average
 from .ratings import Evidence, alone_against, expected_shares, fit_ratings
-from ..records import GameRecord, record_writer
 from .standings import Misfit, Standing, TournamentResult
-from ..statistics import share_interval, worth_of
 
 MAX_AGENTS = 40
 LEAST_MISFIT = 0.05  # In score. With enough games, any smaller one would be significant too.
