@@ -15,6 +15,7 @@ from ..envs import Game, get_game
 from .base import MAX_SIMULATIONS, Agent, BatchAgent, ScoringAgent, required_game
 from .baselines.heuristic import HeuristicAgent
 from .baselines.minimax import MinimaxAgent
+from .baselines.minimax_kernel import MAX_DEPTH
 from .baselines.uct import MonteCarloAgent
 from .player import name_of
 from .pretrained import NETWORK_NAMES
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 
 AgentName = str | os.PathLike[str]
 
-MAX_DEPTH = 64
 MAX_SECONDS = 3600
 MAX_PLAYOUTS = 1_000_000
 MAX_TEMPERATURE = 1_000_000

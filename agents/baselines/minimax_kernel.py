@@ -49,6 +49,9 @@ ENTRY_MOVE = 3
 ENTRY_VALUE = 4
 EXACT, AT_LEAST, AT_MOST = 0, 1, 2
 
+MAX_DEPTH = 64
+SPARE_PLIES = 16  # For the forcing moves that are followed past the depth.
+
 
 class Stack(NamedTuple):
     """The path from the root to the node in hand, with a row for each ply."""
@@ -63,7 +66,8 @@ class Stack(NamedTuple):
 
     @staticmethod
     def allocate(game: Game) -> "Stack":
-        plies = game.max_moves + 1
+        # Room for the deepest search, even if a user's game goes on past its `max_moves`.
+        plies = max(game.max_moves, MAX_DEPTH) + SPARE_PLIES
         widths = (game.state_size, FRAME_SIZE, game.actions, game.seats)
         states, frames, moves, values = (np.zeros((plies, width), np.int64) for width in widths)
         priorities, ply = np.zeros(game.actions, np.int64), np.zeros(1, np.int64)

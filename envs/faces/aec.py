@@ -131,7 +131,7 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         self._started = self._playing = True
         self._forfeited = False
         self.agents = agents = self.possible_agents.copy()
-        self.agent_selection = agents[self._show(self._rules, self._buffers)]
+        self.agent_selection = self._mover = agents[self._show(self._rules, self._buffers)]
         self.rewards = dict.fromkeys(agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(agents, 0.0)
         self.terminations = dict.fromkeys(agents, False)
@@ -162,14 +162,14 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         else:
             if self._pays_points:
                 self._pay()
-            self.agent_selection = self.possible_agents[seat]
+            self.agent_selection = self._mover = self.possible_agents[seat]
         if self._has_info:
             self._infos = {}
         if self._shows_every_move:
             self.render()
 
     def observe(self, agent: str) -> Observation:
-        if self._playing and agent == self.agent_selection:
+        if self._playing and agent == self._mover == self.agent_selection:
             return {"observation": self._board.copy(), "action_mask": self._mask.copy()}
         self._require_reset("observe")
         if agent not in self.possible_agents:
@@ -181,7 +181,7 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         }
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if self._playing and observe:
+        if self._playing and observe and self.agent_selection == self._mover:
             observation = {"observation": self._board.copy(), "action_mask": self._mask.copy()}
         else:
             self._require_agents("last")

@@ -6,6 +6,7 @@ import { bar, byId, classes, drawPiece, html, percent, redraw } from "./dom.js";
 import { colourInHand, currentGame, movesWith, state } from "./state.js";
 import { CANDIDATES_SHOWN } from "./thoughts.js";
 
+const SMALLEST_POLICY_SHOWN = 0.001;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 let cursor = 0; // The one cell that Tab stops at.
@@ -102,7 +103,8 @@ function describeCell(view, cell, move) {
 /** The best moves of any colour. Where two share a cell, the better one is drawn. */
 function bestByCell() {
   const cellOf = new Map(state.view.legal.map(({ action, cell }) => [action, cell]));
-  const best = (state.thoughts?.moves ?? []).slice(0, CANDIDATES_SHOWN).reverse();
+  const matters = ({ policy, visits }) => policy >= SMALLEST_POLICY_SHOWN || visits > 0;
+  const best = (state.thoughts?.moves ?? []).slice(0, CANDIDATES_SHOWN).filter(matters).reverse();
   return new Map(best.map((move) => [cellOf.get(move.action), move]));
 }
 

@@ -65,8 +65,8 @@ def test_a_file_reads_the_same_however_it_was_saved(content, encoding, tmp_path)
         ("44 1 2", "no score, one, or 7, not 2"),
         ("44 0.5", "'0.5' is not a score"),
         ("44 1 1 1 x 1 1 1", "each legal move needs a score"),
-        ("opening,best move\n4453,4", "line 1: no heading is moves: name the columns"),
-        ("opening best\n4453 4", "line 1: no heading is moves"),
+        ("puzzle,line\n12,4453", "line 1: no heading is moves: name the columns"),
+        ("id,moves\n1,44\nTotal,44", "line 3: a row of totals"),
         ("id,score\n1,4", "line 1: no heading is moves"),
         ("position,moves,score\n4453,4,-2", "'position' and 'moves' could each be the moves"),
         ("moves,score\n4,4,5,1", "line 2: it has 4 cells under 2 headings"),
@@ -82,6 +82,12 @@ def test_a_file_reads_the_same_however_it_was_saved(content, encoding, tmp_path)
 def test_a_fault_is_reported_with_its_place(content, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize("content", ["opening,best move\n4453,4", "opening best\n4453 4"])
+def test_a_column_that_may_be_no_score_is_not_taken_for_one(content, tmp_path):
+    found = read(tmp_path, content)
+    assert (found.moves, np.isnan(found.results).all()) == ([[3, 3, 4, 2]], True)
 
 
 def test_under_one_heading_the_moves_may_be_spaced(tmp_path):

@@ -160,7 +160,9 @@ def _under_headings(lines: list[str], headings: Row, game: Game, named: Columns)
     elif not moves:
         moves = [0]
         score = score or [column for column, name in enumerate(names) if name in _SCORE_HEADINGS]
-        if _OTHER_HEADINGS.fullmatch(names[0]) or len([*moves, *score, *by_move]) != len(names):
+        has_rival = any(re.search(r"\d\W*\d\W*\d", cell) for row in rows for cell in row.cells[1:])
+        is_labelled = len([*moves, *score, *by_move]) == len(names)
+        if _OTHER_HEADINGS.fullmatch(names[0]) or (has_rival and not is_labelled):
             raise LineError(headings.number, f"no heading is moves: {_NAME_THEM}")
     for what, columns in (("moves", moves), ("score", score)):
         if len(columns) > 1:
@@ -169,6 +171,9 @@ def _under_headings(lines: list[str], headings: Row, game: Game, named: Columns)
                 headings.number, f"the headings {both} could each be the {what}: {_NAME_THEM}"
             )
 
+    for row in rows[-1:]:
+        if row.names[0] in ("total", "totals", "sum"):
+            raise LineError(row.number, "a row of totals is no position: delete it")
     columns = [*moves, *score, *by_move]
     for row in rows if len(names) - 1 in columns else []:  # A last note may hold a separator.
         if len(row.cells) > len(names) and "#" not in "".join(row.cells[len(names) - 1 :][:2]):
