@@ -2,7 +2,9 @@
 
 import functools
 import html
+import logging
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -27,6 +29,21 @@ def console(stderr: bool = False, quiet: bool = False) -> Console:
 
 def say(output: Console, message: str) -> None:
     output.print(message, soft_wrap=True)
+
+
+@contextmanager
+def each_warning_once() -> Iterator[None]:
+    log, seen = logging.getLogger("fourfold"), Counter[str]()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        seen[record.getMessage()] += 1
+        return seen[record.getMessage()] == 1
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)
 
 
 @contextmanager

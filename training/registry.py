@@ -35,7 +35,12 @@ ALGORITHMS = {
             "selfplay.easing": 0,
         },
     ),
-    "ppo": BuiltIn("python:fourfold.training.ppo:PPO", (), {"ppo.entropy_weight": 0.03}, "ppo"),
+    "ppo": BuiltIn(
+        "python:fourfold.training.ppo:PPO",
+        (),
+        {"ppo.entropy_weight": 0.03, "learner.learning_rate": 0.005, "learner.batch_size": 1024},
+        "ppo",
+    ),
 }
 RESPONDER = "ppo"
 """What `exploit` uses by default."""

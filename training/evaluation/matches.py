@@ -58,7 +58,9 @@ class MatchResult(Tabular):
         return {title: match_rows([self], with_agent=False)}
 
     def notes(self) -> list[str]:
-        return about_repeats(f"Against {self.opponent}", self.distinct_games, self.games)
+        return about_repeats(
+            f"Between {self.agent} and {self.opponent}", self.distinct_games, self.games
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)

@@ -14,6 +14,7 @@ from pydantic import Field
 
 from ...agents import make_agent, make_solver
 from ...core.checks import check_format, check_integer, normalise, unknown
+from ...core.console import each_warning_once
 from ...core.import_paths import is_import_path
 from ...core.settings import Flat, Settings, checked, flatten, parse_toml
 from ...core.text_files import read_text
@@ -98,7 +99,8 @@ def read_plan(source: str | os.PathLike[str], placement: Flat | None = None) -> 
         name, text = path.stem, read_text(path, MAX_CONFIG_BYTES)
     document = parse_toml(text, str(source))
     try:
-        return _plan(name, document, placement or {})
+        with each_warning_once():
+            return _plan(name, document, placement or {})
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from error
 

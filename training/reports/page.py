@@ -25,6 +25,7 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .3rem .5rem; border-bottom: 1px solid #dde; text-align: left; }
 td { overflow-wrap: anywhere; min-width: 5.5em; }
 .figure { text-align: right; white-space: nowrap; min-width: 0; }
+@media (max-width: 40rem) { table { font-size: .8rem; } th, td { padding: .2rem .25rem; } }
 pre { background: #f4f5f8; padding: 1rem; }
 """
 

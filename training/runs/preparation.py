@@ -13,7 +13,6 @@ from ...agents.registry import without_search
 from ...core.import_paths import import_named, is_import_path, require_extra
 from ...core.storage import Arrays
 from ...envs import Positions, get_game
-from ...envs.compiling.cache import is_users
 from ...envs.conformance import check_play
 from ..config import TrainConfig
 from ..config_files import override
@@ -71,7 +70,7 @@ def _first_network(config: TrainConfig, checkpoint: Arrays | None) -> Network:
 def settled(config: TrainConfig) -> TrainConfig:
     """Check the game and the agents that a config names, and settle its device and precision."""
     evaluation, game = config.evaluation, get_game(config.game)
-    if is_users(type(game)):
+    if is_import_path(config.game):
         check_play(game)
     if is_import_path(config.network.kind):
         allow_network(config.network.kind)  # To train with it is to ask for it.

@@ -33,7 +33,7 @@ def read(tmp_path, content, encoding="utf-8"):
         ",score,moves,note\n0,2,4453.0,easy\n1,-3,112,\n",
         '"4453 2"\n"112 -3"\n',
         "My moves\n4453 2\n112 -3\n",
-        "id moves score\n1 4453 2\n2 112 -3\n",
+        "Position list\nid moves score\n1 4453 2\n2 112 -3\n",
         "Coups;Eval\n4453;2\n112;-3\n",
         "#,moves,score\n1,4453,2 # Good, too.\n# 2,44,0\n3,112,-3\n",
         "position,moves,score\n1,4453,2\n2,112,-3\n",

@@ -123,7 +123,10 @@ def _heads(row: Row, below: Row | None, game: Game, named: Columns) -> bool:
     """Whether a row holds the headings, rather than a title or data."""
     names, wanted = row.names, [*MOVES_HEADINGS, *(each.lower() for each in named if each)]
     wanted = [name for name in wanted if not name.isdecimal()]
-    if below and below.separator and set(below.names) & set(wanted) and not row.separator:
+    below_may = (
+        below and set(below.names) & set(wanted) and (below.separator or _is_title(below, game))
+    )
+    if below_may and not row.separator:
         return False
     if row.separator or len(names) == 1:
         if set(names) & set(wanted):
