@@ -32,13 +32,19 @@ class SelfPlayConfig(Settings):
     children: int = Field(16, ge=2, le=256)
     value_scale: float = Field(0.2, gt=0, le=10)
     opening_moves: int = Field(0, ge=0, le=1024)
-    """Each game starts after up to this many quiet random moves."""
+    """Each game starts after up to this many quiet random moves,"""
+    shortest_opening: int = Field(0, ge=0, le=1024)
+    """and at least this many, unless that is more."""
     wandering: float = Field(0.0, ge=0, le=1)
     """The chance that a seat goes on making quiet random moves, for a random part of a game."""
     easing: float = Field(0.0, ge=0, le=1)
     """The chance that a seat which is clearly winning makes a quiet random move instead."""
     value_lambda: float = Field(0.7, ge=0, le=1)
     """1 trains the value on the result alone, and 0 on the search's value alone."""
+
+    @property
+    def opening_range(self) -> tuple[int, int]:
+        return min(self.shortest_opening, self.opening_moves), self.opening_moves
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:

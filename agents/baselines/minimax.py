@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +25,14 @@ class Analysis(NamedTuple):
     value: int
     """For the mover: `WIN` times the reward if the search saw the end, plus the heuristic."""
     depth: int
+
+
+class _Bound(NamedTuple):
+    """Kernels, with their first arguments given."""
+
+    stack: kernel.Stack
+    rewind: Callable[[int], None]
+    search: Callable[[int, bool, int], bool]
 
 
 class MinimaxAgent(BatchAgent):
@@ -55,38 +65,41 @@ class MinimaxAgent(BatchAgent):
         stack = kernel.Stack.allocate(self.game)
         shallow = self.depth is not None and self.depth <= SHALLOW
         table = kernel.allocate_table(self.game, SMALL_TABLE_BITS if shallow else LARGE_TABLE_BITS)
-        analyses = []
-        for index, state in enumerate(positions.states):
-            kernel.set_root(self.game.rules, stack, state, masks[index], streams, index)
+        analyses, rules, states = [], self.game.rules, positions.states
+        # Checking the types at each call would take longer than a shallow search does.
+        set_root = kernel.set_root.unchecked(rules, stack, states[0], masks[0], streams, 0)
+        rewind = kernel.rewind.unchecked(rules, stack, -1)
+        search = kernel.search.unchecked(rules, stack, table, 1, True, 1)
+        bound = _Bound(stack, partial(rewind, rules, stack), partial(search, rules, stack, table))
+        for index, state in enumerate(states):
+            set_root(rules, stack, state, masks[index], streams, index)
             if self.depth is None:
-                analyses.append(self._deepen(stack, table))
+                analyses.append(self._deepen(bound))
             else:
-                analyses.append(self._search(stack, table, self.depth, -1, math.inf))
+                analyses.append(self._search(bound, self.depth, -1, math.inf))
         return analyses
 
-    def _deepen(self, stack: kernel.Stack, table: np.ndarray) -> Analysis:
+    def _deepen(self, bound: _Bound) -> Analysis:
         began = time.perf_counter()
         # Depth 1 always finishes, so that there is a sound move however short the time.
-        best = self._search(stack, table, 1, -1, math.inf)
+        best = self._search(bound, 1, -1, math.inf)
         deadline = began + (self.seconds or 0)
         while (
             best.depth < self.game.max_moves
             and abs(best.value) < kernel.WIN - HEURISTIC_LIMIT
             and time.perf_counter() < deadline
         ):
-            deeper = self._search(stack, table, best.depth + 1, best.action, deadline)
+            deeper = self._search(bound, best.depth + 1, best.action, deadline)
             # The last best move goes first, so any other that an unfinished search prefers beat it.
             if deeper.depth > best.depth or deeper.action != best.action:
                 best = deeper
         return best
 
-    def _search(
-        self, stack: kernel.Stack, table: np.ndarray, depth: int, first_move: int, deadline: float
-    ) -> Analysis:
+    def _search(self, bound: _Bound, depth: int, first_move: int, deadline: float) -> Analysis:
         """Search to `depth`. If time runs out, the result so far is given one depth less."""
-        rules = self.game.rules
-        kernel.rewind(rules, stack, first_move)
-        while not kernel.search(rules, stack, table, depth, self.paranoid, STEPS_BETWEEN_CHECKS):
+        stack = bound.stack
+        bound.rewind(first_move)
+        while not bound.search(depth, self.paranoid, STEPS_BETWEEN_CHECKS):
             stop_if_cancelled()
             if time.perf_counter() >= deadline:
                 depth -= 1

@@ -163,7 +163,8 @@ class SelfPlay:
     def _restart(self, games: np.ndarray) -> None:
         self.lengths[games] = 0
         game, config, states = self.game, self.config, self.positions.states
-        open_quietly(game.rules, states, self.streams, games, config.opening_moves, self._trial)
+        fewest, most = config.opening_range
+        open_quietly(game.rules, states, self.streams, games, fewest, most, self._trial)
         if config.wandering:
             until, chance = self.wanders_until, config.wandering
             _draw_wanderers(game.rules, until, self.streams, games, chance, game.max_moves)

@@ -33,12 +33,13 @@ def open_quietly(
     states: np.ndarray,
     streams: np.ndarray,
     games: np.ndarray,
+    fewest_moves: int,
     most_moves: int,
     trial: np.ndarray,
 ) -> None:
     """Start `games` with a random number of quiet moves. `trial` is scratch space for a state."""
     for game in games:
         contract.start(rules, states[game], 0)
-        for _ in range(random_below(streams, game, most_moves + 1)):
+        for _ in range(fewest_moves + random_below(streams, game, most_moves - fewest_moves + 1)):
             if quiet_move(rules, states[game], streams, game, trial) != NO_MOVE:
                 copy(trial, states[game])

@@ -28,7 +28,7 @@ class PPO:
         self.threads = min(usable_threads(network.device, config.threads), config.selfplay.games)
         self.learner = Learner(network, config)
         self.opponents = Opponents(network, config.opponents, self.threads)
-        self._rollouts = RolloutConfig(config.selfplay.opening_moves, config.ppo.gae_lambda)
+        self._rollouts = RolloutConfig(config.selfplay.opening_range, config.ppo.gae_lambda)
         self._actors = self._hire_actors() if config.backend == "ray" else None
 
     def iterate(self, iteration: int, spent: float) -> dict[str, float]:

@@ -15,7 +15,7 @@ from ..learning.transcripts import Transcripts
 
 
 class RolloutConfig(NamedTuple):
-    opening_moves: int
+    opening_range: tuple[int, int]
     gae_lambda: float
 
 
@@ -56,7 +56,8 @@ def play_out(
     """Play a game for each row of `seating`."""
     game, games = network.game, np.arange(len(streams))
     positions, trial = Positions.start(game, len(games)), np.empty(game.state_size, np.int64)
-    open_quietly(game.rules, positions.states, streams, games, config.opening_moves, trial)
+    fewest, most = config.opening_range
+    open_quietly(game.rules, positions.states, streams, games, fewest, most, trial)
     lengths, finals = np.zeros(len(games), np.int64), positions[:]
     starts, moves = positions.states.copy(), np.zeros((len(games), game.max_moves), np.int64)
     turns, plies = [], []

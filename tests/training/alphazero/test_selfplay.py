@@ -57,6 +57,8 @@ def test_openings_vary_and_offer_no_win():
     game = get_game("connect_four")
     boards = SelfPlay(game, opening_moves=20, games=300).positions
     assert set(boards.observations().sum(axis=(1, 2, 3))) == set(range(21))
+    alike = SelfPlay(game, opening_moves=4, shortest_opening=4, games=50).positions
+    assert set(alike.observations().sum(axis=(1, 2, 3))) == {4}
     for observation in boards.observations():
         reference = reference_for("connect_four")
         reference.board = {(row, column): seat for row, column, seat in np.argwhere(observation)}

@@ -121,7 +121,7 @@ def test_both_algorithms_aim_at_the_points_that_the_environment_pays():
     assert wanted.any()
     assert np.allclose(games.examples.values, POINT_VALUE * wanted, atol=1e-5)
 
-    seating, config = np.full((1, 4), CURRENT), RolloutConfig(0, gae_lambda=1.0)
+    seating, config = np.full((1, 4), CURRENT), RolloutConfig((0, 0), gae_lambda=1.0)
     found, played, *_ = play_out(
         network, lambda movers, *_: movers * 0, seating, make_streams(0, 1), config
     )

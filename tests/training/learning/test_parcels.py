@@ -50,7 +50,7 @@ def test_alphazeros_examples_arrive_whole_and_smaller(name):
 def test_ppos_experience_arrives_whole(name):
     opponents = {"fixed": 1, "agents": ["random"], "pool": 1}
     config, network = configured(name, algorithm="ppo", opponents=opponents)
-    rollouts = RolloutConfig(opening_moves=4, gae_lambda=0.7)
+    rollouts = RolloutConfig(opening_range=(0, 4), gae_lambda=0.7)
     worker = ppo.Worker(network, 20, rollouts, config.opponents, 0)
     arrived = ppo.unpack(network, worker.play((7,), None))
     local = Opponents(network, config.opponents, 1)

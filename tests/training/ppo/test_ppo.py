@@ -59,7 +59,7 @@ def test_partners_pass_their_values_on_across_the_opponents_moves():
 @pytest.mark.parametrize("name", GAMES)
 def test_each_game_keeps_its_opponent_and_only_the_learners_moves_are_kept(name):
     network, asked = make_agent("untrained", name).network, []
-    config = RolloutConfig(opening_moves=0, gae_lambda=1.0)
+    config = RolloutConfig(opening_range=(0, 0), gae_lambda=1.0)
     game = network.game
 
     def reply(movers, positions, streams):
