@@ -48,7 +48,7 @@ class raw_env(BoardGameEnv):
     @property
     def board(self) -> list[int]:
         """The cells by rows from the top: 0 if free, 1 for `player_0` and 2 for `player_1`."""
-        return _Board((self._board_seen_by(0) @ [1, 2]).ravel().tolist())
+        return _Board(map(int, (self._board_seen_by(0) @ [1, 2]).ravel()))
 
     @board.setter
     def board(self, _: Any) -> None:

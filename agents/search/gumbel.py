@@ -157,7 +157,7 @@ class GumbelSearch:
             return [edge for edge in edges if edge["node"] != NONE]
 
         def line(edge: Any) -> list[int]:
-            def merit(below: Any) -> tuple[bool, int, float]:
+            def merit(below: Any) -> tuple[Any, ...]:
                 child, values = trees.nodes[below["node"]], trees.values[below["node"]]
                 proves = child["proved"] and np.array_equal(values, trees.values[node])
                 return proves, child["visits"], values[trees.states[node, PLAYER]]
