@@ -122,17 +122,6 @@ def _pick_best(
                     actions[index] = action
 
 
-class ScoringAgent(BatchAgent):
-    """Plays a move with the highest score. With no scores of its own, it plays at random."""
-
-    def score(self, positions: Positions) -> np.ndarray:
-        """`float32` (positions, actions). Illegal moves may have any score."""
-        return np.zeros((len(positions), self.game.actions), np.float32)
-
-    def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
-        return pick_best(self.game, self.score(positions), masks, streams)
-
-
 class GameNeededError(ValueError):
     """The agent could play any game, and none was named."""
 

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any
 from ..core.checks import check_integer, check_number, check_seed, normalise, unknown
 from ..core.import_paths import call_named, is_import_path
 from ..envs import Game, get_game
-from .base import MAX_SIMULATIONS, Agent, BatchAgent, ScoringAgent, required_game
+from .base import MAX_SIMULATIONS, Agent, BatchAgent, required_game
 from .baselines.heuristic import HeuristicAgent
 from .baselines.minimax import MinimaxAgent
 from .baselines.minimax_kernel import MAX_DEPTH
 from .baselines.uct import MonteCarloAgent
+from .baselines.uniform import RandomAgent
 from .player import name_of
 from .pretrained import NETWORK_NAMES
 from .solvers import make_solver
@@ -151,7 +152,7 @@ def _plain(family: str, argument: str | None, game: Game, seed: int | None) -> B
     if family == "perfect":
         return make_solver(game).make_agent(family, seed)
     if family == "random":
-        return ScoringAgent(family, game, seed)
+        return RandomAgent(family, game, seed)
     if not game.has_advice:
         raise ValueError(f"{game.name} has no table advice for {family} to follow")
     return HeuristicAgent(family, game, seed)

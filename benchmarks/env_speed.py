@@ -7,6 +7,7 @@ The contestants take turns for several rounds, and each figure is the median of 
 """
 
 import argparse
+import copy
 import os
 import random
 import statistics
@@ -18,6 +19,7 @@ from typing import Any
 
 import numpy as np
 
+from fourfold.agents.gym_envs import GymVectorEnv
 from fourfold.core.console import console, progress_bar
 from fourfold.core.tables import print_table
 from fourfold.envs import BatchEnv, connect_four_v0, four_by_four_v0
@@ -25,6 +27,8 @@ from fourfold.envs import BatchEnv, connect_four_v0, four_by_four_v0
 BATCH = 4096
 LARGE_BATCH = {"connect_four": 131_072, "four_by_four:duel": 65_536}
 PGX_BATCHES = (256, 1024, 4096, 16_384)
+WARM_STEPS = 300  # Until the games are spread over all their stages.
+SCRIPTED_STEPS = 300
 MODES = ("duel", "good_neighbour", "teams")
 
 Work = Callable[[], int]
@@ -102,8 +106,31 @@ def batch_step(name: str, games: int, threads: int = 1) -> Work:
         step = batch.step(batch.sample_actions())
         return games
 
-    for _ in range(300):  # Until the games are spread over all their stages.
+    for _ in range(WARM_STEPS):
         play()
+    return play
+
+
+def vector_step(name: str, games: int) -> Work:
+    """Gymnasium's vector env against `random`. Only the learner's moves count.
+
+    Those are drawn in advance, and played again from the same seed.
+    """
+    env, generator = GymVectorEnv(name, games, opponent="random"), np.random.default_rng(0)
+    infos, script = env.reset(seed=0)[1], []
+    for step in range(WARM_STEPS + SCRIPTED_STEPS):
+        if step == WARM_STEPS:
+            start = copy.copy(env)
+        masks = infos["action_mask"]
+        script.append((generator.random(masks.shape, np.float32) + masks).argmax(axis=1))
+        infos = env.step(script[-1])[-1]
+
+    def play() -> int:
+        env = copy.copy(start)
+        for actions in script[WARM_STEPS:]:
+            _held = env.step(actions)
+        return games * SCRIPTED_STEPS
+
     return play
 
 
@@ -169,6 +196,7 @@ def one_core_contestants() -> dict[str, Work]:
     for name in ("connect_four", *(f"four_by_four:{mode}" for mode in MODES)):
         contestants[f"batch {name}"] = batch_step(name, BATCH)
         contestants[f"fill {name}"] = fill_outputs(name, BATCH)
+    contestants |= {f"vector {name}": vector_step(name, BATCH) for name in LARGE_BATCH}
     return contestants | {f"tenfold {name}": batch_step(name, 10 * BATCH) for name in LARGE_BATCH}
 
 
@@ -196,13 +224,15 @@ def main() -> None:
     ours, pgx = rates["env connect_four"], max((f"Pgx {n}" for n in PGX_BATCHES), key=rates.get)
     compare("Connect Four env()", "PettingZoo", ">= 20", ours, rates["PettingZoo"])
     compare("Connect Four env()", "OpenSpiel", ">= 3", ours, rates["OpenSpiel"])
-    compare("Connect Four BatchEnv", pgx, ">= 8", rates["batch connect_four"], rates[pgx])
+    compare("Connect Four BatchEnv", pgx, ">= 10", rates["batch connect_four"], rates[pgx])
     for mode in MODES:
         compare(f"{mode} env()", "PettingZoo", ">= 8", rates[f"env {mode}"], rates["PettingZoo"])
     for mode in MODES:
         batch, fill = (rates[f"{what} four_by_four:{mode}"] for what in ("batch", "fill"))
         compare(f"{mode} BatchEnv", "filling its outputs", ">= 0.25", batch, fill)
     for name, games in LARGE_BATCH.items():
+        vector, batch = rates[f"vector {name}"], rates[f"batch {name}"]
+        compare(f"{name}, vector env", "BatchEnv", ">= 0.4", vector, batch)
         two, one = rates[f"2 {name}"], rates[f"1 {name}"]
         compare(f"{name}, 2 threads", f"1 thread, {games} games", ">= 1.6", two, one)
         large, small = rates[f"tenfold {name}"], rates[f"batch {name}"]

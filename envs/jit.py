@@ -42,6 +42,12 @@ def inline(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
 
 
+def unordered(function: Function) -> Function:
+    """An `inline` that may regroup its arithmetic, so that sums of floats can use vectors."""
+    options = OPTIONS | {"forceinline": True, "fastmath": {"reassoc", "contract"}}
+    return cast(Function, register_jitable(**options)(function))
+
+
 class Entry(Generic[Params, Result]):
     """A function that is compiled, and cached on disk, once for each game's class of rules."""
 
@@ -59,6 +65,13 @@ class Entry(Generic[Params, Result]):
         Skipping the check saves most of the cost of a call from Python.
         """
         return self._dispatcher(type(args[0])).compile(tuple(map(numba.typeof, args)))
+
+    def address(self, *args: Params.args, **kwargs: Params.kwargs) -> int:
+        """Where that code is, for `bits.call_at`."""
+        dispatcher, types = self._dispatcher(type(args[0])), tuple(map(numba.typeof, args))
+        dispatcher.compile(types)
+        compiled = dispatcher.overloads[types]
+        return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 
     def _dispatcher(self, rules_class: type) -> Any:
         if rules_class not in self._by_rules:

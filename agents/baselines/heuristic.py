@@ -6,14 +6,14 @@ from ...envs import Positions, contract
 from ...envs.contract import Rules
 from ...envs.jit import entry
 from ...envs.kernels.moves import is_legal
-from ..base import ScoringAgent
+from ..base import BatchAgent, pick_best
 
 
-class HeuristicAgent(ScoringAgent):
-    def score(self, positions: Positions) -> np.ndarray:
-        scores = super().score(positions)
+class HeuristicAgent(BatchAgent):
+    def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
+        scores = np.zeros(masks.shape, np.float32)
         _write_advice(self.game.rules, positions.states, scores)
-        return scores
+        return pick_best(self.game, scores, masks, streams)
 
 
 @entry

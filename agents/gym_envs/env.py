@@ -10,10 +10,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from ...core.checks import check_choice, check_indices, check_integer, check_seed
-from ...core.memory import require_memory
-from ...envs.faces.batch import BatchEnv
 from ...envs.faces.conventions import ResetNeededError, board_space
 from ...envs.faces.rendering import RENDER_METADATA, Renderer
+from ...envs.faces.starts import Starts
 from ...envs.game import Game
 from ...envs.registry import configure_game
 from ..base import Agent
@@ -21,9 +20,6 @@ from ..registry import as_agent
 from .seats import SeatBatch
 
 Info = dict[str, Any]
-
-# A vector env holds the bounds of its batched space, and the observations of two steps.
-OBSERVATION_COPIES = 8
 
 
 class _OneSeat:
@@ -56,8 +52,8 @@ class _OneSeat:
         self.game = game = configure_game(game, options, _OneSeat)
         self._renderer = Renderer(game, render_mode)
         self.render_mode = self._renderer.mode
-        batch = BatchEnv(game, num_envs, first_player=first_player, reward=reward)
-        self._seats = SeatBatch(batch, seat, opponent, partner, type(self).find_agent)
+        starts, find = Starts.of(game, first_player), type(self).find_agent
+        self._seats = SeatBatch(starts, num_envs, reward, seat, opponent, partner, find)
         self._opponent, self._started = opponent, False
 
     def __copy__(self) -> Self:
@@ -109,7 +105,7 @@ class GymEnv(_OneSeat, gymnasium.Env[np.ndarray, Any]):
     ) -> tuple[np.ndarray, Info]:
         """Start a game, after the written moves in `options["moves"]` if there are any."""
         seats, only = self._seats, np.arange(1)
-        starts, seed = seats.batch.starts.after(options), check_seed(seed)
+        starts, seed = seats.starts.after(options), check_seed(seed)
         gymnasium.Env.reset(self, seed=seed)
         if seed is None and not self._started:
             seed = int(self.np_random.integers(2**63))
@@ -126,7 +122,7 @@ class GymEnv(_OneSeat, gymnasium.Env[np.ndarray, Any]):
         if not self._playing:
             raise ResetNeededError("the game is over: call reset() before step()")
         seats, action = self._seats, check_integer("action", action, 0, self.game.actions - 1)
-        with seats.all_or_nothing():
+        with seats.all_or_nothing(is_step=True):
             reward = float(seats.step(np.array([action]))[0])
         self._playing = not seats.over[0]
         self._show()
@@ -179,9 +175,7 @@ class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         _OneSeat.__init__(self, game, num_envs, **options)
-        self.num_envs = count = self._seats.batch.num_envs
-        needed = count * OBSERVATION_COPIES * self.game.observation_high.size
-        require_memory(f"num_envs={count:,}", needed)
+        self.num_envs = count = self._seats.count
         self.single_observation_space = board_space(self.game)
         self.single_action_space = spaces.Discrete(self.game.actions)
         self.observation_space = batch_space(self.single_observation_space, count)
@@ -193,7 +187,7 @@ class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         `seed` is a list, or a number to which each game adds its index.
         """
         seats = self._seats
-        starts, games = seats.batch.starts.after(options), self._games_to_reset(options or {})
+        starts, games = seats.starts.after(options), self._games_to_reset(options or {})
         seeds = self._seeds(seed)
         seeded = [game for game in games.tolist() if seeds[game] is not None]
         with seats.all_or_nothing():
@@ -212,20 +206,20 @@ class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         mode, waiting = self.autoreset_mode, np.flatnonzero(seats.over)
         if len(waiting) and mode == AutoresetMode.DISABLED:
             raise ResetNeededError(f"game {waiting[0]} is over: reset it by options['reset_mask']")
-        with seats.all_or_nothing():
+        with seats.all_or_nothing(is_step=True):
             rewards = seats.step(actions)
             if len(waiting):
-                seats.restart(waiting, seats.batch.starts, reset_agents=self.num_envs == 1)
+                seats.restart(waiting, seats.starts, reset_agents=self.num_envs == 1)
             terminated = seats.over
             if mode == AutoresetMode.SAME_STEP and len(ended := np.flatnonzero(terminated)):
-                finals = np.full(self.num_envs, None, object)
+                finals = np.empty(self.num_envs, object)  # It starts as None.
                 finals[ended] = np.fromiter(seats.observations(ended), object, len(ended))
-                final_info = self._with_flags(seats.infos(), terminated)
+                final_info = self._with_flags(seats.infos(of_endings=True), terminated)
                 endings = self._with_flags(
                     {"final_obs": finals, "final_info": final_info}, terminated
                 )
                 self._show()
-                seats.restart(ended, seats.batch.starts, reset_agents=self.num_envs == 1)
+                seats.restart(ended, seats.starts, reset_agents=self.num_envs == 1)
         self._show()
         infos = self._with_flags(seats.infos(), np.ones(self.num_envs, bool)) | endings
         return seats.observations(), rewards, terminated, np.zeros_like(terminated), infos

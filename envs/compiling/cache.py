@@ -61,7 +61,7 @@ def _own_sources() -> bytes:
     for path in (each for name in _WITH_KERNELS for each in sorted((package / name).rglob("*.py"))):
         source, is_near_rules = path.read_bytes(), path.parents[1] == package / "envs"
         if is_near_rules or re.search(
-            rb"@(entry|inline|kernel|implements|intrinsic)|numba", source
+            rb"@(entry|inline|kernel|unordered|implements|intrinsic)|numba", source
         ):
             digest.update(source)
     return digest.digest()

@@ -12,7 +12,7 @@ from .. import contract
 from ..contract import FIRST_OWN_FIELD, OVER, PLAYER, State, implements
 from ..jit import inline
 from ..kernels.bits import count_bits
-from ..kernels.wide_stores import store_word
+from ..kernels.wide_stores import store_boards
 
 ROWS = 6
 COLUMNS = 7
@@ -160,21 +160,10 @@ def total(rules: ConnectFourRules, state: State, seat: int) -> int:
     return int(has_line(state[TOKENS + seat]))
 
 
-@inline
-def _every_other_byte(cells: int) -> int:
-    """The lowest four bits of `cells` as bytes 0, 2, 4 and 6 of a word."""
-    return (cells & 0xF) * 0x0000_2000_4000_8001 & 0x0001_0001_0001_0001
-
-
 @implements(contract.observe, ConnectFourRules)
 def observe(rules: ConnectFourRules, state: State, seat: int, observation: np.ndarray) -> None:
     """(6, 7, 2), top row first: the observer's tokens, then the other's."""
-    mine, theirs = state[TOKENS + seat], state[TOKENS + 1 - seat]
-    for row in range(ROWS):
-        for column in range(0, 4, 3):  # Four cells at a time; the middle one is written twice.
-            bit = UP * (ROWS - 1 - row) + column
-            word = _every_other_byte(mine >> bit) | _every_other_byte(theirs >> bit) << 8
-            store_word(observation, 2 * (COLUMNS * row + column), word)
+    store_boards(observation, state[TOKENS + seat], state[TOKENS + 1 - seat], ROWS, COLUMNS)
 
 
 @implements(contract.restore, ConnectFourRules)

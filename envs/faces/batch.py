@@ -74,11 +74,10 @@ class BatchEnv:
         starts = self.starts.after(options)
         if seed is not None:
             self._games = self._allocate_games(self.num_envs, seed)
-        self._restart(np.arange(self.num_envs), starts)
         self._started = True
         step = self._next_step()
         step.rewards[:] = step.terminated[:] = 0
-        self._threads.map(kernels.show, self.game.rules, self._games, step)
+        self._threads.map(kernels.start, self.game.rules, self._games, starts.states, step)
         return self._shaped(step)
 
     def step(self, actions: Any) -> Step:
@@ -122,20 +121,6 @@ class BatchEnv:
 
     def _repr_png_(self) -> bytes | None:
         return self.positions()._repr_png_() if self._started else None
-
-    # `SeatBatch` drives games one by one through these two, with arguments that it has checked.
-
-    def _restart(self, chosen: np.ndarray, starts: Starts) -> np.ndarray:
-        """Restart some games, and return who moved first in each."""
-        choices = np.empty(len(chosen), np.int64)
-        kernels.restart_some(self.game.rules, self._games, chosen, starts.states, choices)
-        return np.array(starts.first_players)[choices]
-
-    def _play(self, chosen: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        """Make a move in some games, restart none, and return the rewards (chosen, seats)."""
-        rewards = np.empty((len(chosen), self.game.seats))
-        kernels.play_some(self.game.rules, self._games, chosen, actions, self._pays_points, rewards)
-        return rewards
 
     def _allocate_games(self, count: int, seed: int | None) -> Games:
         return Games(

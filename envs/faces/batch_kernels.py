@@ -38,16 +38,15 @@ class Games(NamedTuple):
 
 
 @inline
-def _restart(games: Games, index: int, starts: np.ndarray) -> int:
-    choice = random_below(games.start_streams, index, len(starts))
-    copy(starts[choice], games.states[index])
-    return choice
+def _restart(games: Games, index: int, starts: np.ndarray) -> None:
+    copy(starts[random_below(games.start_streams, index, len(starts))], games.states[index])
 
 
 @inline
 def _show(rules: Rules, games: Games, index: int, step: Step) -> None:
     """`step.observation` is flattened to (games, size)."""
     state, legal = games.states[index], games.legal[index]
+    write_legal_words(rules, state, legal)
     step.player[index] = state[PLAYER]
     contract.observe(rules, state, state[PLAYER], step.observation[index])
     for word in range(len(legal)):
@@ -60,8 +59,10 @@ def _allows(games: Games, index: int, action: int) -> bool:
 
 
 @entry
-def show(rules: Rules, games: Games, step: Step, first: int, end: int) -> None:
+def start(rules: Rules, games: Games, starts: np.ndarray, step: Step, first: int, end: int) -> None:
     for index in range(first, end):
+        _restart(games, index, starts)
+        games.restarted[index] = False
         _show(rules, games, index, step)
 
 
@@ -92,7 +93,6 @@ def advance(
         if state[OVER]:
             copy(state, games.finals[index])
             _restart(games, index, starts)
-        write_legal_words(rules, state, games.legal[index])
         _show(rules, games, index, step)
 
 
@@ -100,29 +100,3 @@ def advance(
 def sample(rules: Rules, games: Games, actions: np.ndarray, first: int, end: int) -> None:
     for index in range(first, end):
         actions[index] = random_member(games.legal[index], games.move_streams, index)
-
-
-@entry
-def restart_some(
-    rules: Rules, games: Games, chosen: np.ndarray, starts: np.ndarray, choices: np.ndarray
-) -> None:
-    """Restart the `chosen` games, and note in `choices` which of `starts` each one got."""
-    for place, index in enumerate(chosen):
-        choices[place] = _restart(games, index, starts)
-        games.restarted[index] = False
-        write_legal_words(rules, games.states[index], games.legal[index])
-
-
-@entry
-def play_some(
-    rules: Rules,
-    games: Games,
-    chosen: np.ndarray,
-    actions: np.ndarray,
-    pay_points: bool,
-    rewards: np.ndarray,
-) -> None:
-    """Make a legal move in each of the `chosen` games, and leave those that it ends as they are."""
-    for place, index in enumerate(chosen):
-        play_and_pay(rules, games.states[index], actions[place], pay_points, rewards[place])
-        write_legal_words(rules, games.states[index], games.legal[index])

@@ -27,6 +27,25 @@ def signed(bits: int) -> int:
 
 
 @intrinsic
+def call_at(typing: Any, address: Any, arguments: Any) -> Any:
+    """Call an entry that returns an `int`, by its `address` for exactly these types of arguments.
+
+    So two large kernels can take turns without Python, and are not compiled again for each pairing.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        shape, convention = (types.int64, arguments.types), context.call_conv
+        function = builder.inttoptr(args[0], convention.get_function_type(*shape).as_pointer())
+        values = cgutils.unpack_tuple(builder, args[1])
+        status, result = convention.call_function(builder, function, *shape, values)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return result
+
+    return types.int64(types.int64, arguments), generate
+
+
+@intrinsic
 def count_bits(typing: Any, bits: Any) -> Any:
     """How many bits are set."""
 
@@ -133,7 +152,7 @@ def _stack_array(*sizes: Any) -> Any:
 def nth_bit(bits: int, rank: int) -> int:
     """The index of the set bit that has `rank` others below it."""
     index = 0
-    for halving in range(3):  # A loop over the bits would end at an unpredictable time.
+    for halving in range(3 if bits >> 8 else 0):  # A loop over bits would end unpredictably.
         width = 32 >> halving
         below = count_bits(shift_down(bits, index) & (1 << width) - 1)
         skip = int(rank >= below)

@@ -50,7 +50,10 @@ def write_mask_word(rules: Rules, bits: int, word: int, mask: np.ndarray) -> Non
     """Overwrite the part of `mask` (actions,) that one word of a set of moves stands for."""
     first = 64 * word
     if first + 64 <= rules.actions:
-        store_bits(mask, first, bits)
+        store_bits(mask, first, bits, 64)
+    elif 4 <= rules.actions - first <= 8:
+        store_bits(mask, first, bits, 4)
+        store_bits(mask, rules.actions - 4, bits >> rules.actions - first - 4, 4)
     else:
         for action in range(first, rules.actions):
             mask[np.uint64(action)] = bits & 1  # Unsigned: no test for a negative index.
@@ -72,17 +75,28 @@ def write_legal_words(rules: Rules, state: State, words: np.ndarray) -> None:
 
 
 @inline
-def random_member(words: np.ndarray, streams: np.ndarray, index: int) -> int:
-    """A move of a set that is not empty, drawn uniformly with stream `index`."""
+def count_members(words: np.ndarray) -> int:
     count = 0
     for word in range(len(words)):
         count += count_bits(words[word])
-    rank, chosen = random_below(streams, index, count), 0
+    return count
+
+
+@inline
+def nth_member(words: np.ndarray, rank: int) -> int:
+    """The move of a set that has `rank` moves before it."""
+    chosen = 0
     for _ in range(len(words) - 1):
         skip = int(rank >= count_bits(words[chosen]))
         rank -= skip * count_bits(words[chosen])
         chosen += skip
     return 64 * chosen + nth_bit(words[chosen], rank)
+
+
+@inline
+def random_member(words: np.ndarray, streams: np.ndarray, index: int) -> int:
+    """A move of a set that is not empty, drawn uniformly with stream `index`."""
+    return nth_member(words, random_below(streams, index, count_members(words)))
 
 
 @inline

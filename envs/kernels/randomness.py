@@ -16,6 +16,7 @@ Chance = np.ndarray | np.random.Generator | int | None
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
+_LOTS_AT_ONCE = 32
 
 
 def make_streams(seed: int | None, count: int, *purpose: int) -> np.ndarray:
@@ -75,6 +76,23 @@ def _draw_32_bits(streams: np.ndarray, index: int) -> np.int64:
 def random_below(streams: np.ndarray, index: int, bound: int) -> int:
     """The next integer in [0, bound) of stream `index`, for a bound below 2**31."""
     return int(_draw_32_bits(streams, index) * bound >> 32)
+
+
+@inline
+def last_lot(streams: np.ndarray, index: int, count: int) -> int:
+    """A uniform number below `count`: the last `n` for which `random_below(n + 1)` draws 0.
+
+    That is how ties are broken. A draw depends only on its place, so this tries many at once, from
+    the end.
+    """
+    before, found, end = streams[index], 0, count
+    streams[index] += _INCREMENT * np.uint64(count)
+    while found == 0 and end > 0:
+        for lot in range(max(0, end - _LOTS_AT_ONCE) + 1, end + 1):
+            draw = scramble(before + _INCREMENT * np.uint64(lot)) >> np.uint64(32)
+            found = max(found, lot * (draw * np.uint64(np.uint32(lot)) >> np.uint64(32) == 0))
+        end -= _LOTS_AT_ONCE
+    return found - 1
 
 
 @inline

@@ -3,6 +3,7 @@
 Nothing here checks bounds. Words are stored low byte first.
 """
 
+import itertools
 from typing import Any
 
 from llvmlite import ir
@@ -39,25 +40,41 @@ def _store(context: Any, builder: Any, value: Any, array: Any, offset: Any) -> N
     builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=1)
 
 
-@intrinsic
-def store_word(typing: Any, array: Any, offset: Any, word: Any) -> Any:
-    """Write the 8 bytes of a word from `offset` on."""
+@intrinsic(prefer_literal=True)
+def store_boards(typing: Any, array: Any, first: Any, second: Any, rows: Any, columns: Any) -> Any:
+    """Write two bitboards as (rows, columns, 2), top row first. The sizes are constants.
+
+    Byte `r` of a bitboard is the row at height `r`.
+    """
+    if not (isinstance(rows, types.IntegerLiteral) and isinstance(columns, types.IntegerLiteral)):
+        return None
+    cells = itertools.product(range(rows.literal_value)[::-1], range(columns.literal_value), (0, 8))
+    layout = [(board + height, 1 << column) for height, column, board in cells]
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        _store(context, builder, args[2], *args[:2])
+        source = _register(builder, list(args[1:3]) * 2)
+        for start in range(0, len(layout), _REGISTER):
+            start = max(0, min(start, len(layout) - _REGISTER))  # The last overlaps the one before.
+            bits = _pick(builder, source, layout[start : start + _REGISTER])
+            is_set = builder.icmp_unsigned("!=", bits, ir.Constant(bits.type, None))
+            _store(context, builder, builder.zext(is_set, bits.type), args[0], args[1].type(start))
 
-    return types.none(_BYTES, types.int64, types.int64), generate
+    return types.none(_BYTES, types.int64, types.int64, rows, columns), generate
 
 
-@intrinsic
-def store_bits(typing: Any, array: Any, offset: Any, bits: Any) -> Any:
-    """Write the 64 bits of a word as 64 bytes, each 0 or 1, from `offset` on."""
+@intrinsic(prefer_literal=True)
+def store_bits(typing: Any, array: Any, offset: Any, bits: Any, count: Any) -> Any:
+    """Write a constant `count` of a word's lowest bits as bytes, each 0 or 1, from `offset` on."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    size = count.literal_value
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        flags = builder.bitcast(args[2], ir.VectorType(ir.IntType(1), 64))
-        _store(context, builder, builder.zext(flags, _byte_vector(64)), *args[:2])
+        lowest = builder.trunc(args[2], ir.IntType(size))
+        flags = builder.bitcast(lowest, ir.VectorType(ir.IntType(1), size))
+        _store(context, builder, builder.zext(flags, _byte_vector(size)), *args[:2])
 
-    return types.none(_BYTES, types.int64, types.int64), generate
+    return types.none(_BYTES, types.int64, types.int64, count), generate
 
 
 @intrinsic

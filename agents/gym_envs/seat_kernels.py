@@ -1,0 +1,138 @@
+"""The compiled loops of `SeatBatch`. `games` lists the games to act on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...envs import contract
+from ...envs.contract import OVER, PLAYER, Rules
+from ...envs.jit import entry, inline
+from ...envs.kernels.bits import copy
+from ...envs.kernels.moves import (
+    count_members,
+    is_legal,
+    nth_member,
+    write_legal_words,
+    write_mask,
+)
+from ...envs.kernels.outcomes import play_and_pay
+from ...envs.kernels.randomness import last_lot, random_below
+
+LEARNER = 0
+NO_MOVE = -1
+FOR_STARTS, FIRST_AGENT, FOR_SEATING = 0, 1, -1  # Columns of `streams`.
+
+
+class Tables(NamedTuple):
+    states: np.ndarray  # (games, state_size)
+    seats: np.ndarray  # (games,): the learner's.
+    players: np.ndarray  # (games, seats): keys of the roster, or `LEARNER`.
+    owed: np.ndarray  # (games,): the learner's reward since it was last paid.
+    over: np.ndarray  # (games,): by the rules, or because it was
+    forfeited: np.ndarray  # (games,).
+    starts: np.ndarray  # (games,): which of the `Starts` it had.
+    lengths: np.ndarray  # (games,)
+    moves: np.ndarray  # (games, max_moves), padded with `NO_MOVE`.
+    streams: np.ndarray  # (games, seats + 2)
+
+
+class Choices(NamedTuple):
+    """What a new game is drawn from."""
+
+    states: np.ndarray  # (starts, state_size)
+    moves: np.ndarray  # (any,): those that led to each of them.
+    seats: np.ndarray  # (any,)
+    opponents: np.ndarray  # (any,): keys.
+    partners: np.ndarray  # Likewise, or none if the opponent plays them.
+
+
+@inline
+def _draw(choices: np.ndarray, streams: np.ndarray) -> int:
+    return choices[random_below(streams, FOR_SEATING, len(choices)) if len(choices) > 1 else 0]
+
+
+@entry
+def deal(rules: Rules, tables: Tables, games: np.ndarray, choices: Choices) -> None:
+    """Set up the boards, and draw who sits where."""
+    for game in games:
+        streams = tables.streams[game]
+        tables.starts[game] = random_below(streams, FOR_STARTS, len(choices.states))
+        copy(choices.states[tables.starts[game]], tables.states[game])
+        tables.owed[game] = tables.over[game] = tables.forfeited[game] = False
+        tables.lengths[game], tables.moves[game] = len(choices.moves), NO_MOVE
+        copy(choices.moves, tables.moves[game, : len(choices.moves)])
+
+        own = tables.seats[game] = _draw(choices.seats, streams)
+        opponent = partner = _draw(choices.opponents, streams)
+        if len(choices.partners):
+            partner = _draw(choices.partners, streams)
+        for seat in range(rules.seats):
+            tables.players[game, seat] = opponent if (seat - own) % rules.sides else partner
+        tables.players[game, own] = LEARNER
+
+
+@entry
+def find_illegal(rules: Rules, tables: Tables, actions: np.ndarray, games: np.ndarray) -> int:
+    """Put the unfinished games whose action is illegal at the front of `games`; count them."""
+    count = 0
+    for game in range(len(actions)):
+        if not (tables.over[game] or is_legal(rules, tables.states[game], actions[game])):
+            games[count] = game
+            count += 1
+    return count
+
+
+@entry
+def advance(
+    rules: Rules,
+    tables: Tables,
+    games: np.ndarray,
+    actions: np.ndarray,
+    is_random: np.ndarray,
+    pay_points: bool,
+    rewards: np.ndarray,
+    legal: np.ndarray,
+) -> int:
+    """In each unfinished game, make its legal move or `NO_MOVE`, and then those of `random`.
+
+    `is_random` is by key. `rewards` (seats,) and `legal` (move_words,) are scratch space. The games
+    that then wait for another agent go to the front of `games`, and their number is returned.
+    """
+    waiting = 0
+    for place in range(len(games)):
+        game, action = games[place], actions[place]
+        state = tables.states[game]
+        while not tables.over[game]:
+            if action == NO_MOVE:
+                key = tables.players[game, state[PLAYER]]
+                if not is_random[key]:
+                    games[waiting] = game
+                    waiting += key != LEARNER
+                    break
+                write_legal_words(rules, state, legal)
+                stream = FIRST_AGENT + state[PLAYER]
+                action = nth_member(
+                    legal, last_lot(tables.streams[game], stream, count_members(legal))
+                )
+            play_and_pay(rules, state, action, pay_points, rewards)
+            tables.owed[game] += rewards[tables.seats[game]]
+            tables.moves[game, tables.lengths[game]] = action
+            tables.lengths[game] += 1
+            tables.over[game], action = state[OVER] != 0, NO_MOVE
+    return waiting
+
+
+@entry
+def observe(rules: Rules, tables: Tables, games: np.ndarray, observations: np.ndarray) -> None:
+    for place in range(len(games)):
+        game = int(games[place])
+        contract.observe(rules, tables.states[game], tables.seats[game], observations[place])
+
+
+@entry
+def write_masks(rules: Rules, tables: Tables, masks: np.ndarray) -> None:
+    for game in range(len(masks)):
+        if tables.over[game]:
+            masks[game] = 0
+        else:
+            write_mask(rules, tables.states[game], masks[game])
