@@ -1,103 +1,112 @@
-"""Time training on a local Ray beside the local backend, and size up what one learner can take.
+"""Time training on a local Ray, and size up how many actors the cluster configs can learn from.
 
-    pip install '.[ray]' && .ci/offline python benchmarks/ray_speed.py [GAME ...]
+    pip install '.[ray]' && .ci/offline python benchmarks/ray_speed.py
 
-Both start from scratch with the game's default config, on two cores, and take turns.
+It uses two cores.
 """
 
-import argparse
+import itertools
 import pickle
 import statistics
 import time
+from typing import Any
 
 import numpy as np
+import ray
 import torch
 
 from fourfold.agents.networks.model_file import weights_of
-from fourfold.core.console import console
+from fourfold.core.console import console, progress_bar
 from fourfold.core.tables import print_table
-from fourfold.training import TrainConfig, load_config
-from fourfold.training.alphazero import AlphaZero
-from fourfold.training.alphazero.workers import Worker, unpack
+from fourfold.core.threads import crew_of
+from fourfold.training import ReplayBuffer, load_config
+from fourfold.training.alphazero import Examples
+from fourfold.training.alphazero.learner import AlphaZeroLearner
+from fourfold.training.alphazero.workers import Worker, joined, unpack
 from fourfold.training.cluster.connection import connected
-from fourfold.training.ppo import PPO
-from fourfold.training.runs.preparation import first_network
+from fourfold.training.runs.preparation import prepare, settled
 
-CORES = 2
-ROUNDS = 5
-ROUND_SECONDS = 2.5
+CORES, ACTORS = 2, 32
+ROUNDS, ROUND_SECONDS = 5, 2
 WARM_ITERATIONS = 8  # By then games are ending, and the learner has work.
+GAMES = {"connect_four": "connect_four_cluster", "four_by_four:duel": "four_by_four_duel_cluster"}
 
 
-def compare(config: TrainConfig) -> list[str]:
-    make = AlphaZero if config.algorithm == "alphazero" else PPO
-    backends = [config.model_copy(update={"backend": name}) for name in ("local", "ray")]
-    algorithms, rates, sent, games = (
-        [make(each, first_network(each)) for each in backends],
-        [],
-        0,
-        0,
-    )
-    for algorithm in algorithms:
-        for iteration in range(WARM_ITERATIONS):
-            algorithm.iterate(iteration, 0)
-    iterations = [WARM_ITERATIONS] * 2
-    for index in (0, 1) * ROUNDS:
+def compare(game: str, algorithm: str) -> list[str]:
+    """The default config on both backends, which take turns."""
+    settings = {"algorithm": algorithm, "threads": CORES}
+    configs = (load_config(game, settings | {"backend": name}) for name in ("local", "ray"))
+    trainers = [(prepare(settled(config))[1], itertools.count(), []) for config in configs]
+    sent = games = 0
+    for trainer, iterations, _ in trainers * WARM_ITERATIONS:
+        trainer.iterate(next(iterations), 0)
+    for trainer, iterations, rates in trainers * ROUNDS:
         time.sleep(0.3)  # Jobs that actors still have would slow the other backend.
-        algorithms[index].iterate(iterations[index], 0)  # And their results would come free.
+        trainer.iterate(next(iterations), 0)  # And their results would come free.
         began, positions = time.perf_counter(), 0
         while time.perf_counter() - began < ROUND_SECONDS:
-            iterations[index] += 1
-            metrics = algorithms[index].iterate(iterations[index], 0)
+            metrics = trainer.iterate(next(iterations), 0)
             positions += metrics["new_positions"]
-            sent, games = (
-                sent + metrics.get("bytes_received", 0),
-                games + index * metrics["new_games"],
-            )
+            if "bytes_received" in metrics:
+                sent, games = sent + metrics["bytes_received"], games + metrics["new_games"]
         rates.append(positions / (time.perf_counter() - began))
-        iterations[index] += 1
-    local, ray = (statistics.median(rates[index::2]) for index in (0, 1))
-    weights = len(pickle.dumps(weights_of(algorithms[0].network)))
-    row = [config.game, config.algorithm, f"{local:,.0f}", f"{ray:,.0f}", f"{ray / local:.2f}"]
-    row += [f"{sent / games:,.0f}", f"{weights / 1e6:.2f}"]
-    return row + (capacity(config, algorithms[0]) if make is AlphaZero else [""] * 4)
+    local, remote = (statistics.median(rates) for *_, rates in trainers)
+    return [game, algorithm, f"{local:,.0f}", f"{remote / local:.2f}", f"{sent / games:,.0f}"]
 
 
-def capacity(config: TrainConfig, algorithm: AlphaZero) -> list[str]:
-    """Games a second: that an actor plays, that the driver takes in, and that it also learns."""
-    worker = Worker(algorithm.network, config.selfplay.games // CORES, config.selfplay, 0)
-    for _ in range(WARM_ITERATIONS):
-        worker.play((0,), None)
-    began = time.perf_counter()
-    parcels = [pickle.dumps(worker.play((0,), None)) for _ in range(2 * WARM_ITERATIONS)]
-    playing, began, games, positions = time.perf_counter() - began, time.perf_counter(), 0, 0
-    for parcel in parcels:
-        finished = unpack(algorithm.network, pickle.loads(parcel))
-        algorithm.buffer.add(finished.examples)
-        games, positions = games + len(finished.lengths), positions + len(finished.moves)
-    taking_in = time.perf_counter() - began
-    steps = round(config.learner.reuse * positions / config.learner.batch_size)
-    algorithm.learner.learn(algorithm.buffer, steps, 0, np.random.default_rng(0))
-    learning = time.perf_counter() - began
-    rates = [f"{games / seconds:,.0f}" for seconds in (playing, taking_in, learning)]
-    return [*rates, f"{playing / learning:.1f}"]
+def capacity(name: str) -> list[str]:
+    """One of `ACTORS` beside all of the driver's work for them, on one thread and on two."""
+    config = load_config(name)
+    network = prepare(settled(load_config(name, {"backend": "local"})))[0]
+    selfplay, batch = config.selfplay, config.learner.batch_size
+    worker = Worker(network, selfplay.games // ACTORS, selfplay, config.opponents, 0)
+    buffer, random = ReplayBuffer(Examples, config.learner.buffer_size), np.random.default_rng(0)
+    learners = {
+        threads: AlphaZeroLearner(network, load_config(name, {"threads": threads}))
+        for threads in (1, CORES)
+    }
+    positions, parcels = selfplay.games * selfplay.moves, []
+
+    def play() -> None:
+        parcels.append(pickle.dumps(worker.play((0,), None)))
+
+    def learn(threads: int) -> None:
+        ray.put(weights_of(network))
+        latest = itertools.islice(itertools.cycle(parcels[-WARM_ITERATIONS:]), ACTORS)
+        buffer.add(joined([unpack(network, pickle.loads(each)) for each in latest])[0].examples)
+        steps, learner = round(config.learner.reuse * positions / batch), learners[threads]
+        with crew_of(threads) as crew:
+            learner.learn(learner.lesson(buffer, steps, random), 0, crew)
+
+    def rate(count: int, work: Any, *arguments: int) -> float:
+        began = time.perf_counter()
+        work(*arguments)
+        return count / (time.perf_counter() - began)
+
+    for _ in range(2 * WARM_ITERATIONS):
+        play()
+    rounds = [
+        [rate(positions // ACTORS, play), *(rate(positions, learn, each) for each in learners)]
+        for _ in range(1 + ROUNDS)
+    ]
+    actor, one, two = np.median(rounds[1:], axis=0)
+    return [name, *(f"{each:,.0f}" for each in (actor, one, two, one / actor, two / actor))]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("games", nargs="*", default=["connect_four", "four_by_four:duel"])
     torch.set_num_threads(1)
-    rows = [["game", "algorithm", "local", "Ray", "ratio", "bytes a game", "MB of weights"]]
-    rows[0] += ["actor", "taken in", "learned", "actors fed"]
-    for game in parser.parse_args().games:
-        for algorithm in ("alphazero", "ppo"):
-            settings = {"algorithm": algorithm, "threads": CORES, "actors": CORES}
+    backends = [["game", "algorithm", "local", "Ray beside it", "bytes a game"]]
+    feeding = [["config", "an actor", "driver, 1 thread", "2 threads", "actors fed by 1", "by 2"]]
+    with progress_bar(console(stderr=True), "Timing", len(GAMES)) as show:
+        for game, name in GAMES.items():
+            for algorithm in ("alphazero", "ppo"):
+                with connected(None):
+                    backends.append(compare(game, algorithm))
             with connected(None):
-                rows.append(compare(load_config(game, settings)))
-    title = (
-        "Positions a second (the target is a ratio of 0.8), and then games a second on one core."
-    )
-    print_table(console(), title, rows)
+                feeding.append(capacity(name))
+            show(advance=1)
+    print_table(console(), "Positions a second (target: 0.8 of local)", backends)
+    print_table(console(), f"Positions a second (target: {ACTORS} actors fed)", feeding)
 
 
 if __name__ == "__main__":

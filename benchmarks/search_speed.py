@@ -6,10 +6,13 @@ All search positions from the first moves of games, where nothing is proved earl
 counts only the simulations that were run. It needs Linux, to keep JAX on one core.
 """
 
+import multiprocessing
 import os
 import statistics
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
@@ -30,7 +33,7 @@ SIMULATIONS = 32
 OPENING_MOVES = 6
 BATCHES = (256, 1024)
 SEARCHES = 8192  # In each round.
-ROUNDS = 5
+ROUNDS = 9
 
 Work = Callable[[], int]
 """Returns the number of simulations."""
@@ -40,10 +43,17 @@ def openings(seed: int) -> np.ndarray:
     return np.random.default_rng(seed).integers(GAME.actions, size=(SEARCHES, OPENING_MOVES))
 
 
-def ours(network: Network | Evaluate, batch: int, threads: int = 1, bare: bool = False) -> Work:
+def ours(
+    network: Network | Evaluate,
+    batch: int,
+    threads: int = 1,
+    bare: bool = False,
+    part: slice = slice(None),
+) -> Work:
     """Through `Search.run`, or if `bare` on the trees beneath it, with nothing checked."""
     positions, streams = Positions.start(GAME, SEARCHES), make_streams(0, batch * threads)
     positions.replay(openings(0).tolist())
+    positions = positions[part]
     settings: Any = {"children": 16, "value_scale": 0.15, "explore": True}
     search = Search(GAME, SIMULATIONS, threads=threads, batch_size=batch, seed=0, **settings)
     trees = GumbelSearch(GAME, batch, SIMULATIONS, **settings)
@@ -53,13 +63,35 @@ def ours(network: Network | Evaluate, batch: int, threads: int = 1, bare: bool =
         if isinstance(network, Network):
             network.policy.bias.data += 1e-3
         evaluate, visits = network.evaluators()() if bare else None, 0
-        for first in range(0, SEARCHES, len(streams)):
-            part = positions[first : first + len(streams)]
+        for first in range(0, len(positions), len(streams)):
+            some = positions[first : first + len(streams)]
             if evaluate:
-                visits += trees.run(evaluate, part, part.masks(), streams).visits.sum()
+                visits += trees.run(evaluate, some, some.masks(), streams).visits.sum()
             else:
-                visits += search.run(network, part).candidate_visits.sum()
+                visits += search.run(network, some).candidate_visits.sum()
         return int(visits)
+
+    return work
+
+
+def serve_searches(connection: Connection, batch: int, half: int) -> None:
+    work = ours(make_agent("untrained", GAME).network, batch, part=slice(half, None, 2))
+    with suppress(EOFError):
+        while connection.recv():
+            connection.send(work())
+
+
+def two_processes(batch: int) -> Work:
+    """What two cores give when each takes half of the positions, and nothing is shared."""
+    context = multiprocessing.get_context("spawn")
+    pipes = [context.Pipe() for _ in range(2)]
+    for half, (_, theirs) in enumerate(pipes):
+        context.Process(target=serve_searches, args=(theirs, batch, half), daemon=True).start()
+
+    def work() -> int:
+        for own, _ in pipes:
+            own.send(True)
+        return sum(own.recv() for own, _ in pipes)
 
     return work
 
@@ -134,6 +166,7 @@ def main() -> None:
         contestants["default network, bare trees", batch] = ours(default, batch, bare=True)
         contestants["default network, two cores", batch] = ours(default, batch, 2)
     os.sched_setaffinity(0, cores)
+    contestants |= {("two processes", batch): two_processes(batch) for batch in BATCHES}
 
     rounds = [{key: rate(work) for key, work in contestants.items()} for _ in range(1 + ROUNDS)]
     medians = {key: statistics.median(each[key] for each in rounds[1:]) for key in contestants}
@@ -141,11 +174,12 @@ def main() -> None:
     rows = [["search", "beside", "target", "simulations a second", "ratio"]]
     for name, beside, target in (
         ("mctx, MLP", "mctx, MLP", ""),
-        ("MLP", "mctx, MLP", ">= 1"),
+        ("MLP", "mctx, MLP", ">= 2"),
         ("default network", "mctx, MLP", ">= 2"),
         ("default network", "default network in torch", ""),
         ("default network", "default network, bare trees", ">= 0.9"),
         ("default network, two cores", "default network", ">= 1.7"),
+        ("default network, two cores", "two processes", ">= 0.95"),
     ):
         rows.append(
             [name, beside, target, f"{best[name]:,.0f}", f"{best[name] / best[beside]:.2f}"]

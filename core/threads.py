@@ -6,10 +6,10 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -61,6 +61,35 @@ def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
     finally:
         cancelled.set()
         pool.shutdown(cancel_futures=True)
+
+
+class Crew:
+    """The calling thread, and a pool of others that help whenever they are free."""
+
+    def __init__(self, pool: ThreadPoolExecutor | None = None, size: int = 1) -> None:
+        self._pool, self.size = pool, size
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """`function` of each item, in order. The caller does all that no helper has started."""
+        offered = [self.offer(function, item) for item in items[1:]]
+        done = {0: function(items[0])}
+        for index, future in reversed(list(enumerate(offered, 1))):
+            if future.cancel():
+                done[index] = function(items[index])
+        return [done[i] if i in done else offered[i - 1].result() for i in range(len(items))]
+
+    def offer(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        """Work for the next free helper. There may never be one, so the caller must cancel it."""
+        return self._pool.submit(function, *arguments) if self._pool else Future()
+
+
+@contextmanager
+def crew_of(threads: int) -> Iterator[Crew]:
+    if threads == 1:
+        yield Crew()
+        return
+    with thread_pool(threads - 1) as pool:
+        yield Crew(pool, threads)
 
 
 def map_in_threads(

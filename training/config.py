@@ -14,8 +14,8 @@ from ..envs import get_game
 from ..envs.registry import portable_name
 from .registry import ALGORITHMS, BuiltIn
 
-# One thread learns while the others play, so more than a few would wait for it.
-DEFAULT_THREAD_LIMIT = 4
+MOST_THREADS = 256
+MOST_EXAMPLES = 65_536  # At once: games in progress, or a batch.
 MAX_TREE_NODES = 4_000_000
 
 _OF_THE_POOL = ("opponents.pool_size", "opponents.snapshot_every", "opponents.weighting")
@@ -24,7 +24,7 @@ _OF_THE_POOL = ("opponents.pool_size", "opponents.snapshot_every", "opponents.we
 class SelfPlayConfig(Settings):
     """The `selfplay` settings."""
 
-    games: int = Field(512, ge=1, le=65_536)
+    games: int = Field(512, ge=1, le=MOST_EXAMPLES)
     """Games in progress, shared out among the threads. PPO plays them out in each iteration."""
     moves: int = Field(16, ge=1, le=1024)
     """Moves made in each of them in one iteration."""
@@ -56,7 +56,7 @@ class SelfPlayConfig(Settings):
 class LearnerConfig(Settings):
     """The `learner` settings."""
 
-    batch_size: int = Field(1024, ge=1, le=65_536)
+    batch_size: int = Field(1024, ge=1, le=MOST_EXAMPLES)
     learning_rate: float = Field(0.002, gt=0, le=1000)
     weight_decay: float = Field(0.01, ge=0, le=1)
     value_weight: float = Field(1.0, ge=0, le=1000)
@@ -143,7 +143,7 @@ class TrainConfig(Settings):
     iterations: int | None = Field(None, ge=1, le=10**9)
     seed: int = Field(0, ge=0, le=2**63 - 1)
     threads: int = Field(
-        default_factory=lambda: min(available_cores(), DEFAULT_THREAD_LIMIT), ge=1, le=256
+        default_factory=lambda: min(available_cores(), MOST_THREADS), ge=1, le=MOST_THREADS
     )
     device: Literal["auto", "cpu", "cuda", "mps"] = "cpu"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
@@ -151,6 +151,8 @@ class TrainConfig(Settings):
     ray_address: str | None = None
     actors: int | None = Field(None, ge=1, le=4096)
     """By default, one for each CPU of the cluster."""
+    learners: int = Field(1, ge=1, le=64)
+    """How many of the cluster's nodes share each batch, the driver's among them."""
     max_staleness: int = Field(2, ge=0, le=1000)
     """Games that an actor played with weights more iterations old than this are dropped."""
     checkpoint_seconds: float = Field(60, ge=0, le=1e6)
@@ -218,7 +220,7 @@ class TrainConfig(Settings):
             "an algorithm or a loss of your own": (
                 key.startswith("options.") and bool(others) and self.learner.loss is None
             ),
-            "backend=ray": key in ("actors", "max_staleness") and self.backend != "ray",
+            "backend=ray": key in ("actors", "learners", "max_staleness") and self.backend != "ray",
             "a share for opponents.pool": key in _OF_THE_POOL and not opponents.pool,
             "a share for opponents.pool or opponents.fixed": (
                 key in ("opponents.mixed", "opponents.foresee") and not opponents.has_others
@@ -230,6 +232,10 @@ class TrainConfig(Settings):
         """Not a validator, since a run that moves to the local backend keeps its address."""
         if self.ray_address and self.backend != "ray":
             raise ValueError("ray_address needs the ray backend too")
+
+    @property
+    def learners_in_use(self) -> int:
+        return self.learners if self.backend == "ray" else 1
 
     @property
     def budget(self) -> str:

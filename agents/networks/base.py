@@ -1,5 +1,6 @@
 """What all policy-and-value networks share."""
 
+import copy
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -80,6 +81,10 @@ class Network(nn.Module):
         """Makes the fastest form of `evaluate`, for one thread. Ask again after weights change."""
         return partial(on_own_stream, self.evaluate, self.device)
 
+    def frozen_evaluators(self) -> Callable[[], Evaluate]:
+        """`evaluators` that keep the present weights while this network goes on learning."""
+        return copy.deepcopy(self).requires_grad_(False).eval().evaluators()
+
     def playing_for(self, reward: str) -> Self:
         """With "points", a value is no outcome, but a quarter of the points still to come."""
         self.reward = "points" if pays_points(self.game, reward) else "outcome"
@@ -96,6 +101,11 @@ class Network(nn.Module):
     @property
     def device(self) -> torch.device:
         return next((each.device for each in self.parameters()), torch.device("cpu"))
+
+    @property
+    def row_table(self) -> Tensor | None:
+        """A parameter of which each position reads a few rows, which `Optimiser` makes use of."""
+        return None
 
     def _checked(self, outputs: Any, count: int) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         kind, parts = self.config.kind, outputs if isinstance(outputs, tuple | list) else [outputs]

@@ -14,10 +14,11 @@ from ...core.threads import stop_if_cancelled
 from ...envs import Game, Positions, contract
 from ...envs.contract import PLAYER, Rules
 from ...envs.jit import entry, inline, kernel
-from ...envs.kernels.bits import copy
+from ...envs.kernels.bits import call_at, copy
 from ...envs.kernels.moves import is_legal
 from ...envs.kernels.outcomes import POINT_VALUE, reward_for
 from ..networks.base import OUTPUTS, Evaluate, NotFiniteError
+from ..networks.compiled.layers import Evaluator
 from ..networks.devices import as_array
 from .tree import (
     NONE,
@@ -37,6 +38,8 @@ PROOF_BONUS = 1e12
 CONTENDER_BONUS = 1e8
 
 NOT_FINITE = -1
+LEAVES_BETWEEN_CHECKS = 100_000  # For Ctrl-C.
+GROUP = 48  # So many trees, and the weights that they use, stay in the cache of a core.
 
 HALVING = np.dtype(
     [
@@ -63,6 +66,19 @@ class SearchResult(NamedTuple):
     """(positions, seats): the value under that policy, in seat order."""
 
 
+class _Task(NamedTuple):
+    states: np.ndarray  # (positions, state_size)
+    masks: np.ndarray  # (positions, actions)
+    streams: np.ndarray  # (positions,)
+    result: SearchResult
+
+
+class _Addresses(NamedTuple):
+    plant: int
+    advance: int
+    conclude: int
+
+
 class _Roots(NamedTuple):
     halving: Any  # HALVING (games,)
     ranking: np.ndarray  # (games, children): the root's children, contenders first.
@@ -71,6 +87,8 @@ class _Roots(NamedTuple):
     streams: np.ndarray  # (games,)
     waiting: np.ndarray  # (games,): the nodes that wait for the network, at the front,
     leaves: np.ndarray  # (games, state_size): and their states.
+    logits: np.ndarray  # (games, actions): a compiled network's answers,
+    values: np.ndarray  # (games, seats): in two parts.
     simulations: int
     value_scale: float
     explore: bool
@@ -108,42 +126,57 @@ class GumbelSearch:
             streams=np.zeros(games, np.uint64),
             waiting=np.zeros(games, np.int64),
             leaves=np.zeros((games, game.state_size), np.int64),
+            logits=np.zeros((games, game.actions), np.float32),
+            values=np.zeros((games, game.seats), np.float32),
             simulations=simulations,
             value_scale=float(value_scale),
             explore=explore,
+        )
+        # The types never change, and checking them would take longer than a small batch does.
+        own, roots, task = (game.rules, self._trees, self._roots), self._roots, self._task(0)
+        self._advance = _advance.unchecked(*own, roots.logits, roots.values)
+        self._addresses = _Addresses(
+            plant=_plant.address(*own, task, 0, 0),
+            advance=_advance.address(*own, roots.logits, roots.values),
+            conclude=_conclude.address(*own, task, 0, 0),
         )
 
     def run(
         self, evaluate: Evaluate, positions: Positions, masks: np.ndarray, streams: np.ndarray
     ) -> SearchResult:
-        """Search unfinished `positions`, among the legal moves that `masks` allows."""
-        game, trees, roots, count = self._game, self._trees, self._roots, len(positions)
-        roots.leaves[:count], roots.masks[:count] = positions.states, masks
-        roots.streams[:count] = streams
-        _plant(game.rules, trees, roots, count)
+        """Search up to `games` unfinished positions, among the legal moves in `masks`."""
+        game, count = self._game, len(positions)
+        own, task = (game.rules, self._trees, self._roots), self._task(count)
+        task.states[:], task.masks[:], task.streams[:] = positions.states, masks, streams
+        if isinstance(evaluate, Evaluator) and evaluate.rules == game.rules:
+            network = evaluate.address, evaluate.weights, evaluate.space
+            run = max(1, LEAVES_BETWEEN_CHECKS // self._roots.simulations)
+            for first in range(0, count, run):
+                end = min(count, first + run)
+                _go_on(_search(*own, self._addresses, *network, task, first, end))
+        else:
+            waiting = _plant(*own, task, 0, count)
+            while _go_on(waiting):
+                answer = evaluate(Positions(game, self._roots.leaves[:waiting].copy()))
+                waiting = self._advance(*own, *_checked(answer, waiting, game))
+            _conclude(*own, task, 0, count)
+        streams[:] = task.streams
+        return task.result
 
-        # The types never change, and checking them would take longer than a small batch does.
-        blank = np.zeros((1, 1), np.float32)
-        advance = _advance.unchecked(game.rules, trees, roots, blank, blank)
-        waiting = count
-        while waiting:
-            stop_if_cancelled()
-            answer = evaluate(Positions(game, roots.leaves[:waiting].copy()))
-            waiting = advance(game.rules, trees, roots, *_checked(answer, waiting, game))
-            if waiting == NOT_FINITE:
-                raise NotFiniteError
-
-        children = roots.ranking.shape[1]
-        result = SearchResult(
-            actions=np.empty(count, np.int64),
-            candidates=np.full((count, children), NONE, np.int16),
-            policy=np.zeros((count, children), np.float32),
-            visits=np.zeros((count, children), np.int32),
-            values=np.zeros((count, game.seats), np.float32),
+    def _task(self, count: int) -> _Task:
+        game, children = self._game, self._roots.ranking.shape[1]
+        return _Task(
+            states=np.empty((count, game.state_size), np.int64),
+            masks=np.empty((count, game.actions), np.int8),
+            streams=np.empty(count, np.uint64),
+            result=SearchResult(
+                actions=np.empty(count, np.int64),
+                candidates=np.full((count, children), NONE, np.int16),
+                policy=np.zeros((count, children), np.float32),
+                visits=np.zeros((count, children), np.int32),
+                values=np.zeros((count, game.seats), np.float32),
+            ),
         )
-        _conclude(game.rules, trees, roots, result)
-        streams[:] = roots.streams[:count]
-        return result
 
     def lines(self) -> list[tuple[list[int], np.ndarray]]:
         """For each visited move of the last run's first position: its line, and each seat's value.
@@ -168,6 +201,13 @@ class GumbelSearch:
         return [(line(edge), trees.values[edge["node"]].copy()) for edge in visited(0)]
 
 
+def _go_on(waiting: int) -> bool:
+    stop_if_cancelled()
+    if waiting == NOT_FINITE:
+        raise NotFiniteError
+    return waiting > 0
+
+
 def _checked(answer: Any, count: int, game: Game) -> list[np.ndarray]:
     if not isinstance(answer, tuple | list) or len(answer) != 2:
         raise ValueError(f"the network must give logits and values, not {type(answer).__name__}")
@@ -184,10 +224,41 @@ def _root_of(roots: _Roots, game: int) -> int:
 
 
 @entry
-def _plant(rules: Rules, trees: Trees, roots: _Roots, count: int) -> None:
-    for game in range(count):
-        roots.waiting[game] = _root_of(roots, game)
+def _search(
+    rules: Rules,
+    trees: Trees,
+    roots: _Roots,
+    steps: _Addresses,
+    evaluate: int,
+    weights: Any,
+    space: Any,
+    task: _Task,
+    first: int,
+    end: int,
+) -> int:
+    """Whole searches with a compiled network, which is at `evaluate`, and so without the GIL."""
+    for start in range(first, end, GROUP):
+        group = rules, trees, roots, task, start, min(end, start + GROUP)
+        waiting = call_at(steps.plant, group)
+        while waiting > 0:
+            logits, values = roots.logits[:waiting], roots.values[:waiting]
+            call_at(evaluate, (rules, weights, space, roots.leaves[:waiting], logits, values))
+            waiting = call_at(steps.advance, (rules, trees, roots, logits, values))
+        if waiting == NOT_FINITE:
+            return NOT_FINITE
+        call_at(steps.conclude, group)
+    return 0
+
+
+@entry
+def _plant(rules: Rules, trees: Trees, roots: _Roots, task: _Task, first: int, end: int) -> int:
+    """Start a tree for each of a run of the task's positions. Their roots wait for the network."""
+    for game in range(end - first):
+        copy(task.states[first + game], roots.leaves[game])
+        copy(task.masks[first + game], roots.masks[game])
+        roots.streams[game], roots.waiting[game] = task.streams[first + game], _root_of(roots, game)
         add_node(trees, roots.waiting[game], NONE, roots.leaves[game])
+    return end - first
 
 
 @entry
@@ -311,22 +382,25 @@ def _rank(rules: Rules, trees: Trees, roots: _Roots, game: int) -> None:
 
 
 @entry
-def _conclude(rules: Rules, trees: Trees, roots: _Roots, result: SearchResult) -> None:
-    for game in range(len(result.actions)):
-        root = _root_of(roots, game)
+def _conclude(rules: Rules, trees: Trees, roots: _Roots, task: _Task, first: int, end: int) -> int:
+    result = task.result
+    for game in range(end - first):
+        root, row = _root_of(roots, game), first + game
         _rank(rules, trees, roots, game)
-        result.actions[game] = trees.edges[root, roots.ranking[game, 0]].action
+        result.actions[row] = trees.edges[root, roots.ranking[game, 0]].action
         improve_policy(trees, root, roots.value_scale)
         for slot in range(trees.nodes[root].children):
-            result.candidates[game, slot] = trees.edges[root, slot].action
-            result.policy[game, slot] = trees.policy[slot]
+            result.candidates[row, slot] = trees.edges[root, slot].action
+            result.policy[row, slot] = trees.policy[slot]
             if trees.edges[root, slot].node != NONE:
-                result.visits[game, slot] = trees.nodes[trees.edges[root, slot].node].visits
+                result.visits[row, slot] = trees.nodes[trees.edges[root, slot].node].visits
         for seat in range(rules.seats):
             unvisited = mixed_value(trees, root, seat)
             for slot in range(trees.nodes[root].children):
                 child = trees.edges[root, slot].node
                 value = unvisited if child == NONE else trees.values[child, seat]
-                result.values[game, seat] += trees.policy[slot] * value
+                result.values[row, seat] += trees.policy[slot] * value
         if trees.nodes[root].proved:
-            copy(trees.values[root], result.values[game])
+            copy(trees.values[root], result.values[row])
+        task.streams[row] = roots.streams[game]
+    return 0

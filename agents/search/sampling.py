@@ -8,14 +8,14 @@ from ...envs import Game, Positions
 from ...envs.contract import Rules
 from ...envs.jit import entry
 from ...envs.kernels.randomness import random_fraction
-from ..networks.base import Network, require_finite
+from ..networks.base import Evaluate, require_finite
 
 
 def sample_moves(
-    network: Network, positions: Positions, streams: np.ndarray
+    evaluate: Evaluate, positions: Positions, streams: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Moves drawn from the policy over the legal ones, their log-probabilities, and the values."""
-    (logits, values), masks = network.evaluate(positions), positions.masks()
+    (logits, values), masks = evaluate(positions), positions.masks()
     require_finite(logits, values, masks)
     return *draw_moves(positions.game, logits, masks, streams), values
 

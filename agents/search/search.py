@@ -9,7 +9,7 @@ from torch import nn
 
 from ...core.checks import check_flag, check_integer, check_number, check_seed
 from ...core.memory import require_memory
-from ...core.threads import available_cores, map_in_threads
+from ...core.threads import available_cores, crew_of
 from ...envs import Game, Positions, get_game
 from ...envs.faces.conventions import pays_points
 from ...envs.kernels.outcomes import POINT_VALUE
@@ -207,6 +207,7 @@ class Search:
             self._lanes[thread] = lane
             return results
 
-        shares = map_in_threads(search_share, range(len(bounds) - 1), threads)
+        with crew_of(len(bounds) - 1) as crew:
+            shares = crew.map(search_share, range(crew.size))
         results = (result for share in shares for result in share)
         return SearchResult(*map(np.concatenate, zip(*results, strict=True)))

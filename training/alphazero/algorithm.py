@@ -7,12 +7,13 @@ import numpy as np
 from ...agents.networks.base import Network
 from ...agents.networks.devices import usable_threads
 from ...core.storage import Arrays, prefixed, section
+from ...core.threads import crew_of
 from ..config import TrainConfig
 from ..learning.algorithm import describe_games
 from ..learning.opponents import Opponents
 from ..learning.replay import ReplayBuffer
 from .examples import Examples
-from .learner import Learner
+from .learner import AlphaZeroLearner
 from .selfplay import check_selfplay_fits
 from .workers import LocalWorkers, RemoteWorkers, Worker
 
@@ -22,10 +23,15 @@ class AlphaZero:
 
     def __init__(self, config: TrainConfig, network: Network) -> None:
         self.config, self.network = config, network
-        self.learner = Learner(network, config)
+        self.learner = AlphaZeroLearner(network, config)
+        self.advice, self._learn = self.learner.sharing.advice, self.learner.learn
+        if config.learners_in_use > 1:
+            from ..cluster.learners import Learners
+
+            self._learn = Learners(self.learner).learn
         self.buffer = ReplayBuffer(Examples, config.learner.buffer_size)
         self.buffer.add(Examples.allocate(network.game, config.selfplay.children, 0))
-        self.opponents = Opponents(network, config.opponents, config.threads)
+        self.opponents = Opponents(network, config.opponents, self.learner.sharing.playing)
         self.workers = _workers(config, self.opponents)
 
     def iterate(self, iteration: int, spent: float) -> dict[str, float]:
@@ -34,11 +40,15 @@ class AlphaZero:
         steps = max(1, round(learner.reuse * positions / learner.batch_size))
         random = np.random.default_rng([self.config.seed, iteration])
         self.opponents.update_pool(iteration)
-        with self.workers.playing(iteration) as finish_playing:
-            metrics = self.learner.learn(self.buffer, steps, spent, random) if positions else {}
+        with crew_of(usable_threads(self.network.device, self.config.threads)) as crew:
+            finish_playing = self.workers.play(iteration, crew, crew.size - self.learner.shares)
+            metrics = {}
+            if positions:
+                metrics = self._learn(self.learner.lesson(self.buffer, steps, random), spent, crew)
             games, seating, about_play = finish_playing()
 
-        self.buffer.add(games.examples.take(games.examples.candidates[:, 0] >= 0))
+        is_own = games.examples.candidates[:, 0] >= 0
+        self.buffer.add(games.examples if is_own.all() else games.examples.take(is_own))
         metrics |= describe_games(games.lengths, games.rewards)
         metrics |= self.opponents.note_results(seating, games.rewards)
         return metrics | about_play | {"buffer_size": len(self.buffer)}
@@ -62,9 +72,7 @@ def _workers(config: TrainConfig, opponents: Opponents) -> LocalWorkers | Remote
     selfplay, network = config.selfplay, opponents.network
     if config.backend == "local":
         check_selfplay_fits(network.game, selfplay)
-        return LocalWorkers(
-            opponents, selfplay, config.seed, usable_threads(network.device, config.threads)
-        )
+        return LocalWorkers(opponents, selfplay, config.seed)
     from ..cluster.actors import Actors
 
     make = partial(Worker, config=selfplay, opponents=config.opponents, seed=config.seed)

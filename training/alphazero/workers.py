@@ -3,17 +3,15 @@
 Either way they use the weights, and the learner the buffer, as they were when the iteration began.
 """
 
-import copy
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ...agents.networks.base import Network
+from ...agents.networks.base import Evaluate, Network
 from ...core.storage import Arrays, prefixed, section
-from ...core.threads import thread_pool
+from ...core.threads import Crew
 from ...envs.kernels.randomness import make_streams
 from ..config import OpponentsConfig, SelfPlayConfig
 from ..learning.opponents import Opponents, Orders
@@ -45,50 +43,46 @@ def joined(steps: Sequence[Step]) -> Step:
 class LocalWorkers:
     """The result does not depend on which thread gets ahead."""
 
-    def __init__(
-        self, opponents: Opponents, config: SelfPlayConfig, seed: int, threads: int
-    ) -> None:
-        self.opponents, self.config, self.seed, self.threads = opponents, config, seed, threads
-        self._frozen = copy.deepcopy(opponents.network).requires_grad_(False)
+    def __init__(self, opponents: Opponents, config: SelfPlayConfig, seed: int) -> None:
+        self.opponents, self.config, self.seed = opponents, config, seed
         self._shards: list[PlayInCompany] = []
 
-    @contextmanager
-    def playing(self, iteration: int) -> Iterator[Callable[[], Played]]:
-        """Other threads play during this block. It yields a function by which the caller joins."""
+    def play(self, iteration: int, crew: Crew, helpers: int) -> Callable[[], Played]:
+        """Set some helpers playing. Returns a function by which the whole crew joins them."""
         config, shards = self.config, self._shards or self._start(iteration)
-        self._frozen.load_state_dict(self.opponents.network.state_dict())
-        make_evaluator = self._frozen.evaluators()
-        evaluators = [make_evaluator() for _ in shards]
-        results: list[list[Step]] = [[] for _ in shards]
+        make_evaluator = self.opponents.network.frozen_evaluators()
+        steps: list[list[Step]] = [[] for _ in shards]
+        evaluators: dict[int, Evaluate] = {}
         waiting = deque(range(len(shards)))
-        for shard in shards:
-            shard.begin_iteration()
 
         # A shard goes to the back of the queue after each move, so that all advance evenly and
-        # every thread has one to take when the caller joins.
-        def work() -> None:
+        # every thread has one to take when it joins.
+        def work(_: int) -> None:
             while True:
                 try:
                     shard = waiting.popleft()
                 except IndexError:
                     return
-                results[shard].append(shards[shard].play(evaluators[shard]))
-                if len(results[shard]) < config.moves:
+                if not steps[shard]:
+                    shards[shard].begin_iteration()
+                    evaluators[shard] = make_evaluator()
+                steps[shard].append(shards[shard].play(evaluators[shard]))
+                if len(steps[shard]) < config.moves:
                     waiting.append(shard)
 
         def finish() -> Played:
-            work()
-            for other in others:
-                other.result()
+            crew.map(work, range(len(shards)))
+            for helper in early:
+                if not helper.cancel():
+                    helper.result()
             metrics: dict[str, float] = {
                 "new_positions": config.games * config.moves,
                 "new_simulations": sum(shard.simulations for shard in shards),
             }
-            return Played(*joined([step for shard in results for step in shard]), metrics)
+            return Played(*joined([step for shard in steps for step in shard]), metrics)
 
-        with thread_pool(self.threads) as pool:
-            others = [pool.submit(work) for _ in range(self.threads - 1)]
-            yield finish
+        early = [crew.offer(work, helper) for helper in range(min(helpers, len(shards)))]
+        return finish
 
     def snapshot(self) -> Arrays:
         shards = [shard.snapshot() for shard in self._shards]
@@ -106,7 +100,7 @@ class LocalWorkers:
         streams = make_streams(self.seed, self.config.games, iteration)
         self._shards = [
             PlayInCompany(self.config, part, self.opponents, thread)
-            for thread, part in enumerate(np.array_split(streams, min(self.threads, len(streams))))
+            for thread, part in enumerate(np.array_split(streams, self.opponents.threads))
         ]
         return self._shards
 
@@ -172,10 +166,9 @@ class RemoteWorkers:
     def __init__(self, actors: "Actors", opponents: Opponents) -> None:
         self._actors, self.opponents = actors, opponents
 
-    @contextmanager
-    def playing(self, iteration: int) -> Iterator[Callable[[], Played]]:
+    def play(self, iteration: int, crew: Crew, helpers: int) -> Callable[[], Played]:
         self._actors.publish(iteration, self.opponents.orders(self._actors.store))
-        yield self._collect
+        return self._collect
 
     def _collect(self) -> Played:
         parcels, metrics = self._actors.collect()

@@ -1,1 +1,1 @@
-"""Joining a Ray cluster, and playing games on its actors. This needs the `ray` extra."""
+"""Joining a Ray cluster, and playing and learning on its nodes. This needs the `ray` extra."""

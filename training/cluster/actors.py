@@ -4,23 +4,16 @@ import logging
 import pickle
 from collections.abc import Callable
 from functools import partial
-from importlib import metadata
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import ray
-import torch
-from ray.exceptions import RayError, RayTaskError
 
 from ...agents.networks.base import Network
-from ...agents.networks.config import NetworkConfig
-from ...agents.networks.kinds.build import build_network
 from ...agents.networks.model_file import set_weights, weights_of
-from ...agents.networks.trust import allow_network, allowed_networks
 from ...core.storage import Arrays
-from ...envs import get_game
-from ...envs.registry import portable_name
-from .connection import require_drivers_version
+from .blueprint import Blueprint
+from .connection import result_of
 
 SECONDS_BETWEEN_WARNINGS = 60
 STRAGGLER_SECONDS = 10  # How long training waits for other actors, once the first is ready.
@@ -38,33 +31,19 @@ MakeWorker = Callable[[Network, int], Worker]
 """Its last argument is the number of games."""
 
 
-class _Setup(NamedTuple):
-    version: str
-    game: str
-    shape: NetworkConfig
-    reward: str
-    allowed_networks: list[str]
-    make: MakeWorker
-
-
 class _Actor:
     """It keeps only unfinished games, so Ray may restart it anywhere."""
 
-    def __init__(self, setup: _Setup, games: int) -> None:
-        self._setup, self._games = setup, games
+    def __init__(self, blueprint: Blueprint, make: MakeWorker, games: int) -> None:
+        self._blueprint, self._make, self._games = blueprint, make, games
         self._worker: Worker | None = None
 
     def prepare(self) -> Worker:
         """Not in the constructor, whose errors Ray would answer with endless restarts."""
-        version, game, shape, reward, allowed, make = self._setup
         if self._worker is None:
-            require_drivers_version(version)
-            torch.set_num_threads(1)
-            for name in allowed:
-                allow_network(name)
-            self._network = build_network(get_game(game), shape, 0).playing_for(reward)
-            make(self._network, 1).play((0,), None)  # Compiles the kernels.
-            self._worker = make(self._network, self._games)
+            self._network = self._blueprint.build()
+            self._make(self._network, 1).play((0,), None)  # Compiles the kernels.
+            self._worker = self._make(self._network, self._games)
         return self._worker
 
     def warm_up(self) -> None:
@@ -98,18 +77,15 @@ class Actors:
         shares = np.array_split(range(games), min(count, games))
         actor: Any = ray.remote(_Actor)
         actor = actor.options(num_cpus=1, max_restarts=-1, scheduling_strategy="SPREAD")
-        version, game = metadata.version("fourfold"), portable_name(network.game)
-        setup = _Setup(
-            version, game, network.config, network.reward, allowed_networks(), make_worker
-        )
-        self._actors = [actor.remote(setup, len(each)) for each in shares]
+        blueprint = Blueprint.of(network)
+        self._actors = [actor.remote(blueprint, make_worker, len(each)) for each in shares]
         self._jobs: dict[Any, _Job] = {}
         self._serial = 0
 
         ready = [each.warm_up.options(max_task_retries=-1).remote() for each in self._actors]
         self._wait(ready)
         for answer in ray.wait(ready, num_returns=len(ready), timeout=STRAGGLER_SECONDS)[0]:
-            _result(answer)
+            result_of(answer)
 
     @staticmethod
     def store(network: Network) -> Callable[[], Arrays]:
@@ -132,7 +108,7 @@ class Actors:
         while len(parcels) < len(self._actors):
             self._employ_idle()
             answer = self._wait(list(self._jobs))
-            job, parcel = self._jobs.pop(answer), _result(answer)
+            job, parcel = self._jobs.pop(answer), result_of(answer)
             if parcel is None:
                 continue
             if self._iteration - job.iteration > self.max_staleness:
@@ -172,15 +148,3 @@ def _fetch(weights: Any) -> Arrays:
 
 def _writable(weights: Any) -> Arrays:
     return {name: array.copy() for name, array in weights.items()}
-
-
-def _result(answer: Any) -> Any:
-    """None if it was lost with its node. An error in our own code is raised as it was there."""
-    try:
-        return ray.get(answer)
-    except RayTaskError as error:
-        if isinstance(error.cause, ValueError | FloatingPointError):
-            raise error.cause from None
-        raise
-    except RayError:
-        return None

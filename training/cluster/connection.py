@@ -95,3 +95,15 @@ def require_version(workers: Any, drivers: str, node: str) -> None:
 def require_drivers_version(version: str) -> None:
     """For a worker to call, in case its node joined after the first check."""
     require_version(metadata.version("fourfold"), version, ray.util.get_node_ip_address())
+
+
+def result_of(answer: Any) -> Any:
+    """None if it was lost with its node. An error in our own code is raised as it was there."""
+    try:
+        return ray.get(answer)
+    except ray.exceptions.RayTaskError as error:
+        if isinstance(error.cause, ValueError | FloatingPointError):
+            raise error.cause from None
+        raise
+    except ray.exceptions.RayError:
+        return None

@@ -1,7 +1,6 @@
 """What losses share: the batch that they are given, and the checks of what they return."""
 
 import copy
-import math
 import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,7 +13,7 @@ from torch import Tensor
 
 from ...agents.networks.base import Network
 from ...agents.networks.devices import seeded_torch, to_device
-from ...core.import_paths import import_named
+from ...core.import_paths import import_named, is_import_path
 from ...envs import Positions
 from ..config import TrainConfig
 
@@ -24,7 +23,7 @@ TRIAL_POSITIONS = 11  # Unlike any other size, so that a wrong shape shows.
 
 @dataclass
 class Batch:
-    """What any loss is given. Its tensors are on the network's device."""
+    """What any loss is given: one thread's share of a step's batch, on the network's device."""
 
     config: TrainConfig
     network: Network
@@ -64,12 +63,17 @@ class Objective:
             raise ValueError(f'the "loss" of {self._name} has no gradient: it is detached')
         return scalars
 
-    def try_on(self, batch: Batch) -> None:
-        """Find a user's mistakes now, and leave the network as it is."""
-        if self._name is not None:
-            with seeded_torch(0):
-                network = copy.deepcopy(batch.network).train()
-                self(replace(batch, network=network))["loss"].backward()
+    def try_on(self, batch: Batch) -> bool:
+        """Find a user's mistakes now, and return whether their code draws torch's random numbers.
+
+        The network is left as it is.
+        """
+        if self._name is None and not is_import_path(batch.network.config.kind):
+            return False
+        with seeded_torch(0):
+            before, network = torch.get_rng_state(), copy.deepcopy(batch.network).train()
+            self(replace(batch, network=network))["loss"].backward()
+            return not torch.equal(torch.get_rng_state(), before)
 
     def _scalar(self, name: str, term: Any, device: torch.device) -> Tensor:
         if isinstance(term, numbers.Real):
@@ -78,15 +82,3 @@ class Objective:
             found = f"shape {tuple(term.shape)}" if isinstance(term, Tensor) else repr(term)
             raise ValueError(f"{name!r} of {self._name} must be a scalar tensor, not {found}")
         return term.reshape(()).float()
-
-
-def mean_terms(steps: list[dict[str, Tensor]]) -> dict[str, float]:
-    """Each term's mean over the steps that gave it."""
-    names = dict.fromkeys(name for terms in steps for name in terms)
-    means = {
-        name: torch.stack([terms[name] for terms in steps if name in terms]).mean().item()
-        for name in names
-    }
-    if not math.isfinite(means["loss"]):
-        raise FloatingPointError("the loss is no longer finite")
-    return means

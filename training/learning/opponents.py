@@ -42,6 +42,7 @@ class Opponents:
 
     def __init__(self, network: Network, config: OpponentsConfig, threads: int) -> None:
         self.network, self.config, game = network, config, network.game
+        self.threads = threads
         self.pool: dict[int, Network] = {}
         self.scores: dict[int, float] = {}
         """The learner's running share of the win against each snapshot."""
@@ -97,7 +98,7 @@ class Opponents:
                 actions[own] = self._fixed[thread][mover].ask(theirs, their_streams, None)
             else:  # A game may outlast its snapshot.
                 network = self.pool.get(mover) or next(iter(self.pool.values()), self.network)
-                actions[own] = sample_moves(network, theirs, their_streams)[0]
+                actions[own] = sample_moves(network.evaluate, theirs, their_streams)[0]
             streams[own] = their_streams
         return actions
 

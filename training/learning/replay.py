@@ -36,17 +36,24 @@ class ReplayBuffer(Generic[Example]):
         """Copy them in, over the oldest."""
         fields = self._checked(examples)
         count = len(next(iter(fields.values())))
-        kept = np.arange(max(0, count - self.capacity), count)
+        dropped = max(0, count - self.capacity)
+        first = (self._added + dropped) % self.capacity
         for name, field in fields.items():
-            self._rings[name][(self._added + kept) % self.capacity] = field[kept]
+            to_end, wrapped = np.split(field[dropped:], [self.capacity - first])
+            self._rings[name][first : first + len(to_end)] = to_end
+            self._rings[name][: len(wrapped)] = wrapped
         self._added += count
 
     def sample(self, count: int, seed: np.random.Generator | int | None = None) -> Example:
         """Examples drawn uniformly, with replacement."""
         if not len(self):
             raise ValueError("the buffer is empty: add examples first")
-        # Drawn by age, so that a restored buffer gives the same wherever its ring starts.
-        ages = np.random.default_rng(seed).integers(len(self), size=count)
+        return self.aged(np.random.default_rng(seed).integers(len(self), size=count))
+
+    def aged(self, ages: np.ndarray) -> Example:
+        """The examples of these ages, which count from 0 for the newest."""
+        if np.size(ages) and not 0 <= np.min(ages) <= np.max(ages) < len(self):
+            raise ValueError(f"ages must be from 0 to {len(self) - 1}")
         return self._kind(**self._at(self._added - 1 - ages))
 
     def snapshot(self) -> Arrays:
@@ -61,7 +68,7 @@ class ReplayBuffer(Generic[Example]):
 
     def _at(self, numbers: np.ndarray) -> Arrays:
         places = numbers % self.capacity
-        return {name: ring[places] for name, ring in self._rings.items()}
+        return {name: ring.take(places, axis=0) for name, ring in self._rings.items()}
 
     def _checked(self, examples: Example) -> Arrays:
         if not isinstance(examples, self._kind):

@@ -8,11 +8,12 @@ import numpy as np
 from ...agents.networks.base import Network
 from ...agents.networks.devices import usable_threads
 from ...core.storage import Arrays, prefixed, section
+from ...core.threads import crew_of
 from ...envs.kernels.randomness import make_streams
 from ..config import TrainConfig
 from ..learning.algorithm import describe_games
 from ..learning.opponents import Opponents
-from .learner import Learner
+from .learner import PPOLearner
 from .rollout import Experience, RolloutConfig
 from .workers import Worker, play_batch, play_on_cluster
 
@@ -25,30 +26,37 @@ class PPO:
 
     def __init__(self, config: TrainConfig, network: Network) -> None:
         self.config, self.network = config, network
-        self.threads = min(usable_threads(network.device, config.threads), config.selfplay.games)
-        self.learner = Learner(network, config)
-        self.opponents = Opponents(network, config.opponents, self.threads)
+        self.learner = PPOLearner(network, config)
+        self.advice, self._learn = self.learner.sharing.advice, self.learner.learn
+        if config.learners_in_use > 1:
+            from ..cluster.learners import Learners
+
+            self._learn = Learners(self.learner).learn
+        self.opponents = Opponents(network, config.opponents, self.learner.sharing.playing)
         self._rollouts = RolloutConfig(config.selfplay.opening_range, config.ppo.gae_lambda)
         self._actors = self._hire_actors() if config.backend == "ray" else None
 
     def iterate(self, iteration: int, spent: float) -> dict[str, float]:
         config, random = self.config, np.random.default_rng([self.config.seed, iteration])
         self.opponents.update_pool(iteration)
-        if self._actors:
-            played = play_on_cluster(self._actors, self.opponents, iteration)
-        else:
-            streams = make_streams(config.seed, config.selfplay.games, iteration)
-            played = play_batch(self._rollouts, self.opponents, streams, random, self.threads)
+        with crew_of(usable_threads(self.network.device, config.threads)) as crew:
+            if self._actors:
+                played = play_on_cluster(self._actors, self.opponents, iteration)
+            else:
+                streams = make_streams(config.seed, config.selfplay.games, iteration)
+                played = play_batch(self._rollouts, self.opponents, streams, random, crew)
+            rollouts, seating, metrics = played
+            experience = Experience.join([each.experience for each in rollouts])
+            if len(experience.actions):
+                metrics |= self._learn(self.learner.lesson(experience, random), spent, crew)
+                unexplained = experience.advantages.var() / max(
+                    experience.returns[:, 0].var(), 1e-8
+                )
+                metrics["explained_variance"] = float(1 - unexplained)
 
-        rollouts, seating, metrics = played
-        experience = Experience.join([each.experience for each in rollouts])
+        lengths = np.concatenate([each.games.lengths for each in rollouts])
         rewards = np.concatenate([each.rewards for each in rollouts])
-        metrics |= describe_games(
-            np.concatenate([each.games.lengths for each in rollouts]), rewards
-        )
-        metrics |= self.opponents.note_results(seating, rewards)
-        if len(experience.actions):
-            metrics |= self.learner.learn(experience, spent, random)
+        metrics |= describe_games(lengths, rewards) | self.opponents.note_results(seating, rewards)
         return metrics | {"new_positions": len(experience.actions)}
 
     def snapshot(self) -> Arrays:

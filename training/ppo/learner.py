@@ -1,78 +1,47 @@
-"""Gradient steps on an iteration's experience."""
+"""What PPO learns from: an iteration's experience, shuffled."""
 
-from collections import Counter
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
-from torch import Tensor
 
 from ...agents.networks.base import Network
-from ...agents.networks.devices import flushed_denormals, to_device
+from ...agents.networks.devices import to_device
 from ...agents.search.sampling import sample_moves
-from ...core.threads import map_in_threads
 from ...envs import Positions
 from ...envs.kernels.randomness import make_streams
 from ..config import TrainConfig
-from ..learning.losses import TRIAL_POSITIONS, Objective, mean_terms
-from ..learning.optimiser import Optimiser
+from ..learning.learner import Learner, Lesson
+from ..learning.losses import TRIAL_POSITIONS
+from ..learning.sharing import share_out
 from .losses import Batch, loss
 from .rollout import Experience
 
-SMALLEST_SHARE = 128  # Of a batch, for one thread.
+EVALUATIONS_FOR_A_MOVE = 3  # It has one, but less Python around it than a move with search.
 
 
-class Learner:
+class PPOLearner(Learner):
     def __init__(self, network: Network, config: TrainConfig) -> None:
-        self.network, self.config = network, config
-        self.optimiser = Optimiser(network, config.learner)
-        # Threads share each batch, unless the network keeps running statistics or is on a GPU.
-        shareable = network.device.type == "cpu" and not list(network.buffers())
-        most = max(1, config.learner.batch_size // SMALLEST_SHARE) if shareable else 1
-        self.threads = min(config.threads, most)
-        self.objective = Objective(config.learner.loss, loss)
+        # Playing is the smaller part of the work, so it need not keep all threads busy.
+        sharing = share_out(config, EVALUATIONS_FOR_A_MOVE, config.threads // 2, config.threads)
+        super().__init__(network, config, loss, sharing)
 
-        starts = Positions.start(network.game, TRIAL_POSITIONS)
-        actions, chances, values = sample_moves(network, starts, make_streams(0, len(starts)))
-        made_up = Experience(starts.states, actions, chances, values.copy(), chances.copy())
-        self.objective.try_on(self.batch(made_up))
-
-    def learn(
-        self, experience: Experience, spent: float, random: np.random.Generator
-    ) -> dict[str, float]:
+    def lesson(self, experience: Experience, random: np.random.Generator) -> Lesson:
         advantages, count = experience.advantages, len(experience.actions)
-        explained = 1 - advantages.var() / max(experience.returns[:, 0].var(), 1e-8)
         scaled = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        experience = experience._replace(advantages=scaled)
+        fields = experience._replace(advantages=scaled)
+        batches = max(1, round(count / self.config.learner.batch_size))
+        orders = (random.permutation(count) for _ in range(self.config.ppo.epochs))
+        steps = [rows for order in orders for rows in np.array_split(order, batches)]
+        return Lesson.of(fields, steps)
 
-        steps, taken = max(1, round(count / self.config.learner.batch_size)), []
-        with self.optimiser.learning(spent) as rate:
-            for _ in range(self.config.ppo.epochs):
-                for rows in np.array_split(random.permutation(count), steps):
-                    taken.append(self._step(experience, rows))
-        return mean_terms(taken) | {"explained_variance": float(explained), "learning_rate": rate}
+    def batch(self, *fields: np.ndarray) -> Batch:
+        network, (states, *others) = self.network, fields
+        tensors = map(partial(to_device, device=network.device), others)
+        return Batch(self.config, network, Positions(network.game, states), *tensors)
 
-    def batch(self, experience: Experience) -> Batch:
-        network = self.network
-        tensors = (to_device(array, network.device) for array in experience[1:])
-        return Batch(self.config, network, Positions(network.game, experience.states), *tensors)
-
-    def _step(self, experience: Experience, rows: np.ndarray) -> dict[str, Tensor]:
-        shares = np.array_split(rows, min(self.threads, len(rows)))
-        work = partial(self._gradients, experience, len(rows))
-        gradients, parts = zip(*map_in_threads(work, shares, self.threads), strict=True)
-        self.optimiser.step(*gradients)
-        total: Any = Counter()
-        for terms in parts:
-            total.update(terms)
-        return total
-
-    def _gradients(
-        self, experience: Experience, batch_size: int, rows: np.ndarray
-    ) -> tuple[tuple[Tensor, ...], dict[str, Tensor]]:
-        """What some rows of a batch add to its gradients, and to each term of its loss."""
-        share = len(rows) / batch_size
-        with flushed_denormals():
-            terms = self.objective(self.batch(Experience(*(field[rows] for field in experience))))
-            gradients = self.optimiser.gradients(share * terms["loss"])
-        return gradients, {name: share * term.detach() for name, term in terms.items()}
+    def made_up(self) -> Sequence[np.ndarray]:
+        network, streams = self.network, make_streams(0, TRIAL_POSITIONS)
+        starts = Positions.start(network.game, TRIAL_POSITIONS)
+        actions, chances, values = sample_moves(network.evaluate, starts, streams)
+        return Experience(starts.states, actions, chances, values.copy(), chances.copy())

@@ -11,7 +11,7 @@ from ..learning.losses import MASKED_LOGIT
 
 @dataclass
 class Batch(losses.Batch):
-    """The learner's own moves. Threads share out a step's batch, and this is one's part."""
+    """The learner's own moves."""
 
     actions: Tensor
     """`int64` (positions,): the move that was played."""

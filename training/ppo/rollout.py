@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...agents.networks.base import Network
+from ...agents.networks.base import Evaluate, Network
 from ...agents.search.sampling import sample_moves
 from ...envs import Positions
 from ...envs.kernels.outcomes import POINT_VALUE
@@ -51,7 +51,12 @@ class Turn(NamedTuple):
 
 
 def play_out(
-    network: Network, reply: Reply, seating: np.ndarray, streams: np.ndarray, config: RolloutConfig
+    network: Network,
+    evaluate: Evaluate,
+    reply: Reply,
+    seating: np.ndarray,
+    streams: np.ndarray,
+    config: RolloutConfig,
 ) -> Rollout:
     """Play a game for each row of `seating`."""
     game, games = network.game, np.arange(len(streams))
@@ -67,7 +72,7 @@ def play_out(
         streams[games] = their_streams
         if (own := movers == CURRENT).any():
             mine, my_streams = positions[own], streams[games[own]]
-            turns.append(Turn(games[own], mine, *sample_moves(network, mine, my_streams)))
+            turns.append(Turn(games[own], mine, *sample_moves(evaluate, mine, my_streams)))
             plies.append(lengths[games[0]])
             actions[own], streams[games[own]] = turns[-1].actions, my_streams
         positions.play(actions)

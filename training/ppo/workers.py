@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ...agents.networks.base import Network
-from ...agents.networks.devices import on_own_stream
-from ...core.threads import map_in_threads
+from ...core.threads import Crew
 from ...envs.kernels.randomness import make_streams
 from ..config import OpponentsConfig
 from ..learning.opponents import Opponents, Orders
@@ -29,19 +28,18 @@ def play_batch(
     opponents: Opponents,
     streams: np.ndarray,
     random: np.random.Generator,
-    threads: int,
+    crew: Crew,
 ) -> Played:
-    seating = opponents.draw(random, len(streams))
+    network, seating = opponents.network, opponents.draw(random, len(streams))
+    shards = np.array_split(np.arange(len(streams)), opponents.threads)
+    make_evaluator = network.evaluators()
 
     def play(thread: int) -> Rollout:
-        games = np.array_split(np.arange(len(streams)), threads)[thread]
+        games, reply = shards[thread], partial(opponents.reply, thread)
         opponents.begin(thread, streams[games[:1]])
-        reply = partial(opponents.reply, thread)
-        return play_out(opponents.network, reply, seating[games], streams[games], config)
+        return play_out(network, make_evaluator(), reply, seating[games], streams[games], config)
 
-    plays = [on_own_stream(play, opponents.network.device) for _ in range(threads)]
-    rollouts = map_in_threads(lambda thread: plays[thread](thread), range(threads), threads)
-    return Played(rollouts, seating, {})
+    return Played(crew.map(play, range(len(shards))), seating, {})
 
 
 class Parcel(NamedTuple):
@@ -73,7 +71,7 @@ class Worker:
         self.opponents.follow(orders)
         streams = make_streams(self.seed, self.games, *purpose)
         random = np.random.default_rng([self.seed, *purpose])
-        (rollout,), seating, _ = play_batch(self.config, self.opponents, streams, random, threads=1)
+        (rollout,), seating, _ = play_batch(self.config, self.opponents, streams, random, Crew())
         experience = rollout.experience
         return Parcel(
             rollout.games,

@@ -19,7 +19,7 @@ from ...core.settings import Flat, flatten
 from ...core.storage import Arrays, DamagedFileError
 from ..config import TrainConfig
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 WHOLE_KEPT = 2
 NETWORKS_KEPT = 6
 

@@ -194,6 +194,9 @@ def _train(
     where = f"on {config.device} in {config.precision}, with threads={config.threads}"
     plan = f"Training {network.game.name} for {config.budget} in {folder.path}, {where}."
     say(output, f"{plan} Ctrl-C saves and stops.")
+    if advice := getattr(algorithm, "advice", None):
+        settings = " ".join(f"{key}={value}" for key, value in advice.items())
+        say(output, f"{config.threads} threads need more work at a time to pay. Try: {settings}")
     with one_torch_thread(), monitor(output, config) as report:
         loop.run([report, callback] if callback else [report])
     if checksum(weights_of(network)) == first_weights:

@@ -1,8 +1,6 @@
 """What the compiled networks share, besides their dense layers."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,27 +29,25 @@ def stacked(layers: nn.ModuleList) -> np.ndarray:
     return padded(stack.reshape(-1, stack.shape[-1])).reshape(stack.shape)
 
 
-def rows_of(columns: int, rows: int = BLOCK) -> np.ndarray:
-    return padded(np.zeros((rows, columns), np.float32))
-
-
 class Evaluator:
-    """For one thread: evaluates by `kernel(rules, weights, space, states, logits, values)`."""
+    """For one thread. It calls `kernel(rules, weights, space, states, logits, values)`.
 
-    def __init__(self, kernel: Entry[..., None], rules: Rules, weights: Any, space: Any) -> None:
-        states, outputs = np.empty((1, 1), np.int64), np.empty((1, 1), np.float32)
-        compiled: Callable[..., None] = kernel.unchecked(
-            rules, weights, space, states, outputs, outputs
-        )
-        self._rules, self._call = rules, partial(compiled, rules, weights, space)
+    That returns how many positions it has worked out. Search calls it directly, by its `address`.
+    """
+
+    def __init__(self, kernel: Entry[..., int], rules: Rules, weights: Any, space: Any) -> None:
+        self.rules, self.weights, self.space = rules, weights, space
+        outputs = np.empty((1, 1), np.float32)
+        arguments = rules, weights, space, np.empty((1, 1), np.int64), outputs, outputs
+        self._call, self.address = kernel.unchecked(*arguments), kernel.address(*arguments)
 
     def __call__(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
-        if positions.game.rules != self._rules:
+        if positions.game.rules != self.rules:
             raise ValueError(f"this network is for another game than {positions.game.name}")
         states = positions.checked_states()
-        logits = np.empty((len(states), self._rules.actions), np.float32)
-        values = np.empty((len(states), self._rules.seats), np.float32)
-        self._call(states, logits, values)
+        logits = np.empty((len(states), self.rules.actions), np.float32)
+        values = np.empty((len(states), self.rules.seats), np.float32)
+        self._call(self.rules, self.weights, self.space, states, logits, values)
         return logits, values
 
 

@@ -10,8 +10,8 @@ from ....envs import Game, contract
 from ....envs.contract import PLAYER, Rules
 from ....envs.jit import entry
 from ....envs.kernels.bits import copy
-from .layers import BLOCK, Evaluator, packed, rectify, rows_of, stacked, write_values
-from .vectors import apply_layer
+from .layers import BLOCK, Evaluator, packed, rectify, stacked, write_values
+from .vectors import Rounded, aligned_zeros, apply_layer
 
 ROWS = 2 * BLOCK  # Its layers are larger, so each is worth using on more rows once fetched.
 
@@ -28,6 +28,7 @@ class _Workspace(NamedTuple):
     inputs: np.ndarray  # (ROWS, observation size)
     hidden: np.ndarray  # (2, ROWS, width): layers read one and write the other, in turn.
     heads: np.ndarray  # (ROWS, actions + sides)
+    rounded: Rounded
 
 
 def mlp_evaluators(network: Any) -> Callable[[], Evaluator]:
@@ -43,9 +44,10 @@ def mlp_evaluators(network: Any) -> Callable[[], Evaluator]:
 def _evaluator(game: Game, width: int, weights: _Weights) -> Evaluator:
     space = _Workspace(
         observation=np.zeros(len(weights.scales), np.int8),
-        inputs=rows_of(len(weights.scales), ROWS),
-        hidden=rows_of(width, 2 * ROWS).reshape(2, ROWS, -1),
-        heads=rows_of(game.actions + game.sides, ROWS),
+        inputs=aligned_zeros(ROWS, len(weights.scales)),
+        hidden=aligned_zeros(2 * ROWS, width).reshape(2, ROWS, -1),
+        heads=aligned_zeros(ROWS, game.actions + game.sides),
+        rounded=Rounded.allocate(ROWS, max(width, len(weights.scales))),
     )
     return Evaluator(_evaluate, game.rules, weights, space)
 
@@ -58,7 +60,7 @@ def _evaluate(
     states: np.ndarray,
     logits: np.ndarray,
     values: np.ndarray,
-) -> None:
+) -> int:
     for first in range(0, len(states), ROWS):
         count = min(ROWS, len(states) - first)
         for row in range(count):
@@ -67,13 +69,14 @@ def _evaluate(
             for index in range(len(space.observation)):
                 space.inputs[row, index] = space.observation[index] * weights.scales[index]
         hidden, spare = space.hidden[0], space.hidden[1]
-        apply_layer(weights.first, space.inputs, hidden, count)
+        apply_layer(weights.first, space.inputs, hidden, count, space.rounded)
         rectify(hidden, count)
         for layer in range(len(weights.rest)):
-            apply_layer(weights.rest[layer], hidden, spare, count)
+            apply_layer(weights.rest[layer], hidden, spare, count, space.rounded)
             rectify(spare, count)
             hidden, spare = spare, hidden
-        apply_layer(weights.heads, hidden, space.heads, count)
+        apply_layer(weights.heads, hidden, space.heads, count, space.rounded)
         for row in range(count):
             copy(space.heads[row, : rules.actions], logits[first + row])
             write_values(rules, space.heads[row, rules.actions :], values[first + row])
+    return len(states)

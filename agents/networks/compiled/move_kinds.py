@@ -10,8 +10,8 @@ from ....envs import Game, contract
 from ....envs.contract import Rules
 from ....envs.game import MoveKindFeatures
 from ....envs.jit import entry, inline
-from .layers import Evaluator, packed, rectify, relu, rows_of, stacked, write_values
-from .vectors import TILE_ROWS, apply_layer
+from .layers import Evaluator, packed, rectify, relu, stacked, write_values
+from .vectors import TILE_ROWS, Rounded, aligned_zeros, apply_layer
 
 
 class _Weights(NamedTuple):
@@ -35,6 +35,7 @@ class _Workspace(NamedTuple):
     means: np.ndarray  # (positions, width)
     pooled: np.ndarray  # (positions, width): a layer of the means.
     shares: np.ndarray  # (positions, sides)
+    rounded: Rounded
 
 
 def move_kind_evaluators(network: Any) -> Callable[[], Evaluator]:
@@ -56,12 +57,13 @@ def _evaluator(game: Game, layout: MoveKindFeatures, width: int, weights: _Weigh
         features=numbers.reshape(TILE_ROWS, -1),
         numbers=numbers,
         codes=np.zeros((TILE_ROWS, layout.aspects * game.actions), np.int64),
-        hidden=rows_of(width, rows),
-        change=rows_of(width, rows),
-        by_kind=rows_of(layout.kinds, rows),
-        means=rows_of(width, TILE_ROWS),
-        pooled=rows_of(width, TILE_ROWS),
-        shares=rows_of(game.sides, TILE_ROWS),
+        hidden=aligned_zeros(rows, width),
+        change=aligned_zeros(rows, width),
+        by_kind=aligned_zeros(rows, layout.kinds),
+        means=aligned_zeros(TILE_ROWS, width),
+        pooled=aligned_zeros(TILE_ROWS, width),
+        shares=aligned_zeros(TILE_ROWS, game.sides),
+        rounded=Rounded.allocate(rows, max(width, layout.block_numbers)),
     )
     return Evaluator(_evaluate, game.rules, weights, space)
 
@@ -74,7 +76,7 @@ def _evaluate(
     states: np.ndarray,
     logits: np.ndarray,
     values: np.ndarray,
-) -> None:
+) -> int:
     blocks = len(space.hidden) // TILE_ROWS
     for first in range(0, len(states), TILE_ROWS):
         count = min(TILE_ROWS, len(states) - first)
@@ -82,10 +84,12 @@ def _evaluate(
             contract.features(
                 rules, states[first + place], space.features[place], space.codes[place]
             )
-        apply_layer(weights.embed, space.numbers, space.hidden, count * blocks)
+        apply_layer(weights.embed, space.numbers, space.hidden, count * blocks, space.rounded)
         rectify(space.hidden, count * blocks)
         for layer in range(len(weights.own)):
-            apply_layer(weights.own[layer], space.hidden, space.change, count * blocks)
+            apply_layer(
+                weights.own[layer], space.hidden, space.change, count * blocks, space.rounded
+            )
             _pool(weights.shared[layer], space, count, blocks)
             for row in range(count * blocks):
                 hidden, own, shared = (
@@ -96,13 +100,14 @@ def _evaluate(
                 for column in range(len(hidden)):
                     hidden[column] += relu(own[column] + shared[column])
 
-        apply_layer(weights.policy, space.hidden, space.by_kind, count * blocks)
+        apply_layer(weights.policy, space.hidden, space.by_kind, count * blocks, space.rounded)
         _pool(weights.summary, space, count, blocks)
         rectify(space.pooled, count)
-        apply_layer(weights.value, space.pooled, space.shares, count)
+        apply_layer(weights.value, space.pooled, space.shares, count, space.rounded)
         for place in range(count):
             _write_logits(space, place, blocks, logits[first + place])
             write_values(rules, space.shares[place], values[first + place])
+    return len(states)
 
 
 @inline
@@ -117,7 +122,7 @@ def _pool(layer: np.ndarray, space: _Workspace, count: int, blocks: int) -> None
             hidden = space.hidden[blocks * place + block]
             for column in range(len(mean)):
                 mean[column] += share * hidden[column]
-    apply_layer(layer, space.means, space.pooled, count)
+    apply_layer(layer, space.means, space.pooled, count, space.rounded)
 
 
 @inline

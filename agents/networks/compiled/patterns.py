@@ -5,23 +5,30 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from ....envs import Game, contract
 from ....envs.contract import PLAYER, Rules
 from ....envs.jit import entry, inline
-from ....envs.kernels.bits import copy, shift_down
+from ....envs.kernels.bits import copy, prefetch, shift_down
 from ....envs.kernels.randomness import hash_state
-from .layers import BLOCK, Evaluator, packed, relu, rows_of, stacked, write_values
-from .vectors import apply_layer, padded
+from .layers import BLOCK, Evaluator, packed, relu, stacked, write_values
+from .vectors import (
+    CACHE_LINE,
+    LEAST_UNIT,
+    Rounded,
+    aligned_zeros,
+    apply_layer,
+)
 
-MEMORY_BITS = 15
+MEMORY_BITS = 16
+LOOK_AHEAD = 4  # Positions, in fetching from that memory.
+LARGEST_ENTRY = np.float32(8191)  # So that four rows add up in 16 bits, twice as fast.
 
 
 class _Weights(NamedTuple):
     table: np.ndarray  # int16 (table_size, width): fetching it is the largest cost.
     table_unit: np.float32
-    board: np.ndarray  # (1 + numbers, width): the bias, then a row for each number.
+    board: np.ndarray
     trunk: np.ndarray  # (blocks, *layer)
     heads: np.ndarray  # A layer: a logit for each action, then one for each side.
     flag_weights: np.ndarray  # (move_flags,)
@@ -30,23 +37,24 @@ class _Weights(NamedTuple):
 class _Workspace(NamedTuple):
     numbers: np.ndarray  # (BLOCK, numbers)
     codes: np.ndarray  # (patterns,)
+    listed: np.ndarray  # (patterns + 3,)
     sums: np.ndarray  # int32 (width,)
     hidden: np.ndarray  # (BLOCK, width)
     change: np.ndarray  # (BLOCK, width)
     heads: np.ndarray  # (BLOCK, actions + sides)
+    rounded: Rounded
     rows: np.ndarray  # (BLOCK,): where in the batch each of the block's positions is.
     known_states: np.ndarray  # (2 ** MEMORY_BITS, state_size): positions met lately,
     known_outputs: np.ndarray  # (2 ** MEMORY_BITS, actions + seats): with logits and values.
 
 
 def pattern_evaluators(network: Any) -> Callable[[], Evaluator]:
-    table, board = network.table.detach(), network.board
-    low, high = table.aminmax()
-    unit = torch.maximum(-low, high).clamp(min=1e-6) / torch.iinfo(torch.int16).max
+    table = network.table.detach().numpy()
+    whole = aligned_zeros(len(table), table.shape[1], np.int16)
     weights = _Weights(
-        table=padded(table.div(unit).round_().short().numpy()),
-        table_unit=np.float32(unit),
-        board=padded(torch.cat([board.bias[None], board.weight.T]).detach().numpy()),
+        table=whole,
+        table_unit=np.float32(_round_table(network.game.rules, table, whole)),
+        board=packed(network.board),
         trunk=stacked(network.trunk),
         heads=packed(network.policy, network.value),
         flag_weights=network.FLAG_SCALE * network.flag_weights.detach().numpy(),
@@ -54,15 +62,34 @@ def pattern_evaluators(network: Any) -> Callable[[], Evaluator]:
     return partial(_evaluator, network.game, network.layout.patterns, weights)
 
 
+@entry
+def _round_table(rules: Rules, table: np.ndarray, whole: np.ndarray) -> float:
+    """Write `table` to `whole` in 16 bits, and return what 1 stands for."""
+    largest = np.int32(0)  # Without their signs, floats sort as their bits do, and NaN comes last.
+    for row in range(len(table)):
+        for column in range(table.shape[1]):
+            largest = max(
+                largest, np.int32(np.float32(table[row, column]).view(np.int32) & 0x7FFF_FFFF)
+            )
+    unit = np.int32(largest).view(np.float32) / LARGEST_ENTRY + LEAST_UNIT
+    factor = np.float32(1) / unit
+    for row in range(len(table)):
+        for column in range(table.shape[1]):
+            whole[row, column] = np.int32(np.rint(factor * table[row, column]))
+    return float(unit)
+
+
 def _evaluator(game: Game, patterns: int, weights: _Weights) -> Evaluator:
-    width = weights.table.shape[1]
+    width, numbers = weights.table.shape[1], game.actions * len(weights.flag_weights)
     space = _Workspace(
-        numbers=np.zeros((BLOCK, len(weights.board) - 1), np.float32),
+        numbers=np.zeros((BLOCK, numbers), np.float32),
         codes=np.zeros(patterns, np.int64),
-        sums=np.zeros(width, np.int32),
-        hidden=rows_of(width),
-        change=rows_of(width),
-        heads=rows_of(game.actions + game.sides),
+        listed=np.zeros(patterns + 3, np.uint32),
+        sums=aligned_zeros(1, width, np.int32)[0],
+        hidden=aligned_zeros(BLOCK, width),
+        change=aligned_zeros(BLOCK, width),
+        heads=aligned_zeros(BLOCK, game.actions + game.sides),
+        rounded=Rounded.allocate(BLOCK, max(width, numbers)),
         rows=np.zeros(BLOCK, np.int64),
         known_states=np.zeros((1 << MEMORY_BITS, game.state_size), np.int64),
         known_outputs=np.empty((1 << MEMORY_BITS, game.actions + game.seats), np.float32),
@@ -79,9 +106,13 @@ def _evaluate(
     states: np.ndarray,
     logits: np.ndarray,
     values: np.ndarray,
-) -> None:
-    count = 0
+) -> int:
+    count = worked_out = 0
     for row in range(len(states)):
+        if row + LOOK_AHEAD < len(states):
+            slot = _slot_of(states[row + LOOK_AHEAD])
+            prefetch(space.known_states[slot], 0)
+            prefetch(space.known_outputs[slot], 0)
         slot = _slot_of(states[row])
         if _are_equal(states[row], space.known_states[slot]):
             _hand_over(space.known_outputs[slot], logits[row], values[row])
@@ -89,7 +120,7 @@ def _evaluate(
             space.rows[count] = row
             _embed(rules, weights, space, states[row], count)
             count += 1
-        if count == BLOCK or row == len(states) - 1:
+        if count == BLOCK or (count and row == len(states) - 1):
             _apply_layers(weights, space, count)
             for place in range(count):
                 done = space.rows[place]
@@ -97,7 +128,8 @@ def _evaluate(
                 copy(states[done], space.known_states[slot])
                 _write_outputs(rules, weights, space, place, space.known_outputs[slot])
                 _hand_over(space.known_outputs[slot], logits[done], values[done])
-            count = 0
+            count, worked_out = 0, worked_out + count
+    return worked_out
 
 
 @inline
@@ -123,32 +155,29 @@ def _hand_over(outputs: np.ndarray, logits: np.ndarray, values: np.ndarray) -> N
 def _embed(
     rules: Rules, weights: _Weights, space: _Workspace, state: np.ndarray, place: int
 ) -> None:
-    numbers, hidden = space.numbers[place], space.hidden[place]
-    contract.features(rules, state, numbers, space.codes)
-    sums, bias = space.sums, weights.board[0]
+    """Write one position's numbers, and the sum of its rows of the table."""
+    sums, hidden = space.sums, space.hidden[place]
+    contract.features(rules, state, space.numbers[place], space.codes)
+    sums[:] = 0
+    add_listed_rows(weights.table, space.codes, space.listed, sums)
     for column in range(len(sums)):
-        sums[column] = 0
-    add_listed_rows(weights.table, space.codes, sums)
-    for column in range(len(sums)):
-        hidden[column] = bias[column] + weights.table_unit * np.float32(sums[column])
-    for index in range(len(numbers)):
-        if numbers[index]:
-            number, row = numbers[index], weights.board[1 + index]
-            for column in range(len(hidden)):
-                hidden[column] += number * row[column]
-    for column in range(len(hidden)):
-        hidden[column] = relu(hidden[column])
+        hidden[column] = weights.table_unit * np.float32(sums[column])
 
 
 @inline
 def _apply_layers(weights: _Weights, space: _Workspace, count: int) -> None:
+    apply_layer(weights.board, space.numbers, space.change, count, space.rounded)
+    for place in range(count):
+        hidden, change = space.hidden[place], space.change[place]
+        for column in range(len(hidden)):
+            hidden[column] = relu(hidden[column] + change[column])
     for block in range(len(weights.trunk)):
-        apply_layer(weights.trunk[block], space.hidden, space.change, count)
+        apply_layer(weights.trunk[block], space.hidden, space.change, count, space.rounded)
         for place in range(count):
             hidden, change = space.hidden[place], space.change[place]
             for column in range(len(hidden)):
                 hidden[column] += relu(change[column])
-    apply_layer(weights.heads, space.hidden, space.heads, count)
+    apply_layer(weights.heads, space.hidden, space.heads, count, space.rounded)
 
 
 @inline
@@ -167,18 +196,23 @@ def _write_outputs(
 
 
 @inline
-def add_listed_rows(table: np.ndarray, codes: np.ndarray, total: np.ndarray) -> None:
-    """Add the rows that `codes` (patterns,) lists to `total` (width,). This reorders `codes`."""
+def add_listed_rows(
+    table: np.ndarray, codes: np.ndarray, listed: np.ndarray, total: np.ndarray
+) -> None:
+    """Add the rows that `codes` (patterns,) lists to `total` (width,).
+
+    `listed` (patterns + 3,) is scratch space.
+    """
     count = 0
-    for pattern in range(len(codes)):  # No branch: which codes are 0 cannot be predicted.
-        code = codes[pattern]
-        codes[pattern] = 0
-        codes[count] = code
+    for code in codes:  # No branch: which codes are 0 cannot be predicted.
+        listed[np.uint64(count)] = code
         count += code != 0
-    last = len(codes) - 1
+    listed[count] = listed[count + 1] = listed[count + 2] = 0
+    for row in listed[:count]:
+        for column in range(0, len(total), CACHE_LINE // table.itemsize):
+            prefetch(table[row], column)
     for first in range(0, count, 4):  # Four at a time, to store the total less often.
-        a, b = table[codes[first]], table[codes[min(first + 1, last)] * (first + 1 < count)]
-        c = table[codes[min(first + 2, last)] * (first + 2 < count)]
-        d = table[codes[min(first + 3, last)] * (first + 3 < count)]
+        a, b = table[listed[first]], table[listed[first + 1]]
+        c, d = table[listed[first + 2]], table[listed[first + 3]]
         for column in range(len(total)):
-            total[column] += (a[column] + b[column]) + (c[column] + d[column])
+            total[column] += table.dtype.type((a[column] + b[column]) + (c[column] + d[column]))

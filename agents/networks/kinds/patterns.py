@@ -48,6 +48,10 @@ class PatternNetwork(TwinnedNetwork):
         self.value = ValueHead(config.width, game)
         self._twin_with(pattern_evaluators)
 
+    @property
+    def row_table(self) -> Tensor:
+        return self.table
+
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
         return features_of(positions, (self.board.in_features,), (self.layout.patterns,))
 

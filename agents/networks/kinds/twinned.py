@@ -19,12 +19,7 @@ class TwinnedNetwork(Network):
 
     def evaluators(self) -> Callable[[], Evaluate]:
         """The same object for as long as the weights stay the same."""
-        is_plain = (self.device.type, self.mixed_precision, self.reward) == (
-            "cpu",
-            False,
-            "outcome",
-        )
-        if not is_plain or self._structure() != self._original:
+        if not self._twin_fits():
             return super().evaluators()
         # Torch's own count of changes misses those made through `.data`.
         weights = [each.detach().numpy().ravel().view(np.uint32) for each in self.parameters()]
@@ -34,8 +29,15 @@ class TwinnedNetwork(Network):
             self._packed = sums, self._pack(self)
         return self._packed[1]
 
+    def frozen_evaluators(self) -> Callable[[], Evaluate]:
+        return self._pack(self) if self._twin_fits() else super().frozen_evaluators()
+
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_packed": None}
+
+    def _twin_fits(self) -> bool:
+        is_plain = self.device.type == "cpu" and not self.mixed_precision
+        return is_plain and self.reward == "outcome" and self._structure() == self._original
 
     def _structure(self) -> list[Any]:
         """The twin knows nothing of layers, shapes or hooks that a user has changed."""

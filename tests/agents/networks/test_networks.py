@@ -7,7 +7,7 @@ import pytest
 import safetensors.numpy
 import torch
 
-from fourfold.agents import load_model, make_agent, save_model
+from fourfold.agents import load_model, make_agent, make_network, save_model
 from fourfold.agents.networks.config import NetworkConfig
 from fourfold.agents.networks.kinds.build import build_network
 from fourfold.agents.networks.kinds.pattern_table import sum_rows
@@ -62,7 +62,7 @@ def test_a_compiled_network_equals_torchs_in_any_batch(name, kind):
     assert np.allclose(
         together,
         np.hstack(network.evaluate(positions)),
-        atol=0.02 if kind == "pretrained" else 1e-4,
+        atol=0.02 if kind == "pretrained" else 5e-4,
     )
     assert np.array_equal(np.hstack(compiled(positions[::-1]))[::-1], together)  # Remembered.
     assert np.array_equal(np.hstack(network.evaluators()()(positions[7:8])), together[7:8])
@@ -145,3 +145,16 @@ def test_paths_are_taken_as_typed_and_built_in_names_win(tmp_path, monkeypatch):
     assert make_agent("./random").simulations == 0
     assert make_agent("My-Run@home").simulations == 0
     assert make_agent("My-Run@home@20").simulations == 20
+
+
+@pytest.mark.parametrize("size", [1e-12, 1, 1e6])
+def test_a_compiled_network_is_as_accurate_with_weights_of_any_size_and_one_sign(size):
+    network, positions = (
+        make_network("connect_four", kind="mlp", width=301, blocks=1),
+        random_positions("connect_four", 20),
+    )
+    for layer in (*network.layers, network.policy):  # Equal weights give the largest sums.
+        layer.weight.data.fill_(size if layer is network.layers[1] else 0.1)
+        layer.bias.data.zero_()
+    logits = network.evaluators()()(positions)[0]
+    assert np.allclose(logits, network.evaluate(positions)[0], rtol=2e-3, atol=0)

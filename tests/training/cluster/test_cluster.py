@@ -7,14 +7,21 @@ import socket
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+import torch
 
+from fourfold.agents import make_network
 from fourfold.cli.main import run
+from fourfold.core.threads import Crew
 from fourfold.training import evaluate, load_config, resume, run_experiment, train
+from fourfold.training.alphazero.learner import AlphaZeroLearner
 from fourfold.training.cluster.connection import connected
+from fourfold.training.cluster.learners import Learners
+from fourfold.training.learning.learner import Lesson
 from fourfold.training.runs.folder import RunFolder
 
-from ...helpers import ROOT, TINY, TINY_WORDS, run_python
+from ...helpers import ROOT, TINY, TINY_WORDS, random_positions, run_python
 from .conftest import ADDRESS, actors_on, wait_until
 
 ON_CLUSTER = {"backend": "ray", "ray_address": ADDRESS}
@@ -65,7 +72,10 @@ def test_ppo_plays_its_pool_and_runs_change_backend(add_node, tmp_path):
     pool = {"opponents.pool": 2, "opponents.snapshot_every": 1, "opponents.pool_size": 2}
     with connected(ADDRESS):
         for game, own in (
-            ("four_by_four:teams", {"algorithm": "ppo", "selfplay.games": 40} | pool),
+            (
+                "four_by_four:teams",
+                {"algorithm": "ppo", "selfplay.games": 40, "learners": 2} | pool,
+            ),
             ("four_by_four:good_neighbour", {}),
         ):
             folder = train(load_config(game, TINY | own), tmp_path / game[-5:]).folder
@@ -150,3 +160,49 @@ def test_a_users_game_reaches_the_nodes_from_the_current_folder(cluster, tmp_pat
     for command in (["train", "python:my_game:Race", *words], ["experiment", "idea.toml"]):
         done = run_python("-P", "-m", "fourfold.cli", *command, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
+
+
+def test_two_learners_take_the_steps_of_one(add_node):
+    add_node()
+    config = load_config("connect_four", TINY | ON_CLUSTER | {"learners": 2})
+    one, two = (AlphaZeroLearner(make_network("connect_four", seed=0), config) for _ in range(2))
+    *fields, values = one.made_up()
+    values = np.random.default_rng(0).uniform(-1, 1, values.shape).astype(np.float32)
+    fields[1] = random_positions("connect_four", len(values)).states
+    fields[2][:, :2] = 0, 1
+    lesson = Lesson.of([*fields, values], [np.arange(10), np.arange(1, 11), np.arange(4)])
+    before = one.network.table.detach().clone()
+    # Steps alone come first, so that the newcomer must be given weights and moments.
+    two.learn(lesson, 0, Crew())
+    one.learn(lesson, 0, Crew())
+    with connected(ADDRESS):
+        learners = Learners(two)
+        assert [learners.learn(lesson, 0, Crew())["learners"] for _ in range(2)] == [2, 2]
+    for _ in range(2):
+        one.learn(lesson, 0, Crew())
+    moved = (one.network.table - before).norm()
+    assert (one.network.table - two.network.table).norm() < 0.1 * moved
+    assert torch.allclose(one.network.value.weight, two.network.value.weight, atol=1e-3)
+
+
+def test_learning_survives_a_lost_learner_and_resumes(cluster, add_node, tmp_path):
+    node, counts = add_node(), []
+
+    def break_things(metrics):
+        counts.append(metrics.get("learners"))
+        if counts.count(2) == 3 and 1 not in counts:
+            cluster.remove_node(node, allow_graceful=False)
+        if counts[-1] == 2 and 1 in counts:
+            raise KeyboardInterrupt
+
+    settings = {"iterations": 10_000, "learners": 2, "actors": 2}
+    with pytest.raises(KeyboardInterrupt):
+        train(
+            load_config("connect_four", TINY | ON_CLUSTER | settings),
+            tmp_path,
+            callback=break_things,
+        )
+    resume(tmp_path, {"iterations": len(counts) + 2, "actors": 1})
+    lines = RunFolder(tmp_path).read_metrics()
+    assert [line["iteration"] for line in lines] == list(range(1, len(counts) + 3))
+    assert [line["learners"] for line in lines[-3:]] == [2, 2, 2]

@@ -123,7 +123,12 @@ def test_both_algorithms_aim_at_the_points_that_the_environment_pays():
 
     seating, config = np.full((1, 4), CURRENT), RolloutConfig((0, 0), gae_lambda=1.0)
     found, played, *_ = play_out(
-        network, lambda movers, *_: movers * 0, seating, make_streams(0, 1), config
+        network,
+        network.evaluate,
+        lambda movers, *_: movers * 0,
+        seating,
+        make_streams(0, 1),
+        config,
     )
     wanted = points_to_come(found.states, played.moves, played.lengths)
     assert np.allclose(found.returns, POINT_VALUE * wanted, atol=1e-5)

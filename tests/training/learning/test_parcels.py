@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from fourfold.agents.networks.kinds.build import build_network
+from fourfold.core.threads import Crew
 from fourfold.envs import get_game
 from fourfold.envs.kernels.randomness import make_streams
 from fourfold.training import load_config, train
@@ -56,7 +57,7 @@ def test_ppos_experience_arrives_whole(name):
     local = Opponents(network, config.opponents, 1)
     local.update_pool(0)
     random = np.random.default_rng([0, 7])
-    (played,) = ppo.play_batch(rollouts, local, make_streams(0, 20, 7), random, 1).rollouts
+    (played,) = ppo.play_batch(rollouts, local, make_streams(0, 20, 7), random, Crew()).rollouts
     assert 0 < len(arrived.rows) < len(arrived.games.moves)
     assert np.array_equal(arrived.rewards, played.rewards)
     assert np.array_equal(arrived.experience.states, played.experience.states)

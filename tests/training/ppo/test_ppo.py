@@ -10,7 +10,7 @@ from fourfold.envs import Positions, get_game
 from fourfold.envs.kernels.randomness import make_streams
 from fourfold.training import evaluate, load_config, train
 from fourfold.training.learning.opponents import CURRENT
-from fourfold.training.ppo.learner import Learner
+from fourfold.training.ppo.learner import PPOLearner
 from fourfold.training.ppo.rollout import Experience, RolloutConfig, Turn, assess, play_out
 
 from ...helpers import random_positions
@@ -72,7 +72,7 @@ def test_each_game_keeps_its_opponent_and_only_the_learners_moves_are_kept(name)
         asked.clear()
         seating = np.where(np.arange(game.seats) % game.sides == 1, CURRENT, rival)[None]
         found, played, (rewards,), _ = play_out(
-            network, reply, seating, make_streams(rival + 1, 1), config
+            network, network.evaluate, reply, seating, make_streams(rival + 1, 1), config
         )
         seats = Positions(game, found.states).players
         assert len(seats) + len(asked) == len(played.moves)
@@ -86,7 +86,9 @@ def test_moves_are_drawn_from_the_policy_over_the_legal_ones():
     network.policy.bias.data = torch.arange(7.0).flip(0) / 2
     positions = Positions.after(network.game, "111111")[[0] * 20_000]
     expected = torch.tensor(network.evaluate(positions[:1])[0][0, 1:]).softmax(0).numpy()
-    actions, log_probabilities, _ = sample_moves(network, positions, make_streams(0, 20_000))
+    actions, log_probabilities, _ = sample_moves(
+        network.evaluate, positions, make_streams(0, 20_000)
+    )
     assert np.bincount(actions) / 20_000 == pytest.approx([0, *expected], abs=0.01)
     assert np.exp(log_probabilities) == pytest.approx(expected[actions - 1], rel=1e-4)
 
@@ -96,11 +98,11 @@ def test_the_loss_is_clipped_only_where_the_ratio_has_already_gained():
         make_agent("untrained", "connect_four").network,
         random_positions("connect_four", 4),
     )
-    actions, now, values = sample_moves(network, positions, make_streams(0, 4))
+    actions, now, values = sample_moves(network.evaluate, positions, make_streams(0, 4))
     ratios, advantages = np.float32([2, 2, 0.5, 1.1]), np.float32([1, -1, -1, 1])
     batch = Experience(positions.states, actions, now - np.log(ratios), values + 0.5, advantages)
-    learner = Learner(network, config_for("connect_four"))
-    loss, *terms = (each.item() for each in learner.objective(learner.batch(batch)).values())
+    learner = PPOLearner(network, config_for("connect_four"))
+    loss, *terms = (each.item() for each in learner.objective(learner.batch(*batch)).values())
     assert loss == pytest.approx(terms[0] + terms[1] - 0.15 * terms[2], abs=1e-5)
     assert terms[:2] == pytest.approx([-(1.2 - 2 - 0.8 + 1.1) / 4, 0.25], abs=1e-5)
     assert terms[2] == pytest.approx(np.log(positions.masks().sum(axis=1)).mean(), abs=0.05)

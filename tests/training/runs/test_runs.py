@@ -16,6 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from fourfold.agents import load_model
 from fourfold.agents.networks.model_file import weights_of
+from fourfold.core.threads import Crew
 from fourfold.training import load_config, resume, train
 from fourfold.training.alphazero import AlphaZero
 from fourfold.training.runs.folder import RunFolder
@@ -83,7 +84,10 @@ def test_other_networks_train(kind, tmp_path):
     config = train(tiny(**{"network.kind": kind}), tmp_path).config
     algorithm, random = AlphaZero(config, load_model(tmp_path)), np.random.default_rng(0)
     algorithm.iterate(0, 0)
-    first, _, last = (algorithm.learner.learn(algorithm.buffer, n, 0, random) for n in (5, 150, 5))
+    learner = algorithm.learner
+    first, _, last = (
+        learner.learn(learner.lesson(algorithm.buffer, n, random), 0, Crew()) for n in (5, 150, 5)
+    )
     assert last["policy_loss"] < first["policy_loss"]
     assert last["value_loss"] < first["value_loss"]
 
@@ -330,6 +334,15 @@ def test_nothing_is_ever_overwritten(tmp_path):
         with pytest.raises(ValueError, match=message):
             train(tiny(), out)
     assert contents(tmp_path) == {tmp_path / ".notes": b"mine"}
+
+
+def test_a_stored_checkpoint_of_a_pattern_table_goes_on(tmp_path):
+    folder = RunFolder(shutil.copytree(FIXTURES / "run_v2", tmp_path / "run"))
+    name = "learner/optimiser/0/step"
+    before = folder.read_checkpoint().arrays
+    resume(folder.path, {"iterations": 4})
+    (key,) = (key for key in before if key.endswith(name))
+    assert folder.read_checkpoint().arrays[key] > before[key] > 0
 
 
 @pytest.mark.parametrize("name", ["run_v1", "ppo_run_v1"])

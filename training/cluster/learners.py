@@ -1,0 +1,160 @@
+"""Learning on several nodes, by torch's `DistributedDataParallel`.
+
+The driver is the first learner, and has all the state. So it can go on alone when another is lost,
+and a checkpoint knows nothing of them.
+"""
+
+import itertools
+import logging
+import weakref
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import ray
+import torch
+import torch.distributed
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from ...core.storage import Arrays
+from ...core.threads import Crew, available_cores, crew_of
+from ..config import TrainConfig
+from ..learning.learner import Learner, Lesson
+from ..learning.optimiser import Gradients, Optimiser
+from .blueprint import Blueprint
+from .connection import result_of
+
+dist: Any = torch.distributed
+
+PATIENCE = timedelta(seconds=60)  # For a learner that neither answers nor hangs up.
+
+_log = logging.getLogger("fourfold")
+
+
+class _Weights(nn.Module):
+    def __init__(self, optimiser: Optimiser) -> None:
+        super().__init__()
+        self.weights = nn.ParameterList(optimiser.parameters)
+
+    def forward(self) -> list[Tensor]:
+        return [each.view_as(each) for each in self.weights]
+
+
+class _Group:
+    """This process's membership. To join is to take on the first learner's weights."""
+
+    _latest: Any = None
+
+    def __init__(self, optimiser: Optimiser, store: Any, rank: int, size: int) -> None:
+        if _Group._latest:
+            _Group._latest()  # Torch has one group at a time, and an earlier run's may linger.
+        dist.init_process_group("gloo", store=store, rank=rank, world_size=size, timeout=PATIENCE)
+        _Group._latest = self.leave = weakref.finalize(self, dist.destroy_process_group)
+        self._optimiser = optimiser
+        self._parallel = DistributedDataParallel(_Weights(optimiser), gradient_as_bucket_view=True)
+
+    def average(self, gradients: Sequence[Gradients]) -> Sequence[Gradients]:
+        """DDP follows one backward pass, so it gets one with the sum of the threads' own."""
+        self._parallel.zero_grad()
+        torch.autograd.backward(self._parallel(), self._optimiser.total(*gradients))
+        return [Gradients([each.grad for each in self._optimiser.parameters], [])]
+
+
+class _Learner:
+    def prepare(self, blueprint: Blueprint, kind: Any, config: TrainConfig) -> bool:
+        self._threads = min(config.threads, available_cores())
+        self._learner: Learner = kind(blueprint.build(), config)
+        made_up = self._learner.made_up()
+        self._learner.learn(Lesson.of(made_up, [np.arange(2)]), 0, Crew())  # Compiles the kernels.
+        return True
+
+    def join(self, host: str, port: int, rank: int, size: int, moments: Arrays) -> None:
+        optimiser = self._learner.optimiser
+        optimiser.restore(moments)
+        self._group = _Group(optimiser, dist.TCPStore(host, port, timeout=PATIENCE), rank, size)
+
+    def learn(self, fields: Sequence[np.ndarray], sizes: list[int], spent: float) -> None:
+        steps = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+        with crew_of(self._threads) as crew:
+            self._learner.learn(Lesson.of(fields, steps), spent, crew, self._group.average)
+
+
+class Learners:
+    """`learner`, with copies on other nodes that each take an equal part of every batch.
+
+    They join once all are ready. If one is lost, all are replaced.
+    """
+
+    def __init__(self, learner: Learner) -> None:
+        if learner.network.device.type != "cpu":
+            raise ValueError("several learners need device=cpu: leave out learners")
+        self._learner, self._size = learner, learner.config.learners
+        self._hire()
+        ray.wait(self._ready, num_returns=len(self._ready), timeout=PATIENCE.seconds)
+
+    def learn(self, lesson: Lesson, spent: float, crew: Crew) -> dict[str, float]:
+        """As `Learner.learn`. The losses are those of the driver's part."""
+        if min(map(len, lesson.steps)) < self._size or not (self._group or self._join()):
+            return self._learner.learn(lesson, spent, crew) | {"learners": 1}
+        own, *parts = zip(*(np.array_split(rows, self._size) for rows in lesson.steps), strict=True)
+        self._jobs = [
+            other.learn.remote(lesson.fetch(np.concatenate(steps)), [*map(len, steps)], spent)
+            for other, steps in zip(self._others, parts, strict=True)
+        ]
+        metrics = self._learner.learn(Lesson(lesson.fetch, own), spent, crew, self._average)
+        return metrics | {"learners": self._size if self._group else 1}
+
+    def _hire(self) -> None:
+        """On the largest other nodes. They claim no CPU, as the driver claims none."""
+        own, learner = ray.get_runtime_context().get_node_id(), self._learner
+        nodes = [node for node in ray.nodes() if node["Alive"]]
+        nodes.sort(key=lambda node: (node["NodeID"] == own, -node["Resources"].get("CPU", 0)))
+        actor: Any = ray.remote(_Learner)
+        self._others = [
+            actor.options(
+                num_cpus=0, scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], True)
+            ).remote()
+            for node in itertools.islice(itertools.cycle(nodes), self._size - 1)
+        ]
+        plan = Blueprint.of(learner.network), type(learner), learner.config
+        self._ready = [other.prepare.remote(*plan) for other in self._others]
+        self._group: _Group | None = None
+        self._jobs: list[Any] = []
+
+    def _join(self) -> bool:
+        if ray.wait(self._ready, num_returns=len(self._ready), timeout=0)[1]:
+            return False
+        if not all(map(result_of, self._ready)):
+            self._replace("it did not start")
+            return False
+        host, optimiser = ray.util.get_node_ip_address(), self._learner.optimiser
+        store = dist.TCPStore(host, 0, is_master=True, timeout=PATIENCE, wait_for_workers=False)
+        for rank, other in enumerate(self._others, 1):
+            other.join.remote(host, store.port, rank, self._size, optimiser.snapshot())
+        try:
+            self._group = _Group(optimiser, store, 0, self._size)
+        except RuntimeError as error:
+            self._replace(error)
+        return self._group is not None
+
+    def _average(self, gradients: Sequence[Gradients]) -> Sequence[Gradients]:
+        try:
+            return self._group.average(gradients) if self._group else gradients
+        except RuntimeError as error:
+            self._replace(error)
+            return gradients
+
+    def _replace(self, cause: object) -> None:
+        for job in ray.wait(self._jobs, timeout=0)[0] if self._jobs else []:
+            with suppress(RuntimeError):  # Those who are left fail as the driver has.
+                result_of(job)
+        _log.warning("A learner is lost (%s). The driver learns alone until new ones start.", cause)
+        if self._group:
+            self._group.leave()
+        for other in self._others:
+            ray.kill(other)
+        self._hire()

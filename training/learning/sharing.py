@@ -1,0 +1,53 @@
+"""How many threads can share an iteration's games, and its batches.
+
+Each share costs some time under Python's lock, whatever its size. So n threads gain over fewer only
+if the whole is about n² times that cost. This follows from the settings, so that runs repeat.
+"""
+
+import math
+from typing import NamedTuple
+
+from ..config import MAX_TREE_NODES, MOST_EXAMPLES, TrainConfig
+
+# With a default network: the work that takes as long as one share holds the lock.
+EVALUATIONS_IN_A_MOVE = 600
+EXAMPLES_IN_A_STEP = 128
+
+ALWAYS_PLAYING = 4  # Since opponents may be slow.
+DEFAULT_WEIGHTS = 3 * 128**2
+CONVOLUTION_COST = 100  # Roughly, beside a dense layer of its width. A user's network may be one.
+
+
+class Sharing(NamedTuple):
+    playing: int
+    learning: int
+    advice: dict[str, int]
+    """Settings with which the other threads would have enough to do."""
+
+
+def share_out(config: TrainConfig, evaluations: int, playing: int, learning: int) -> Sharing:
+    """For moves of so many `evaluations`, and an algorithm that could use so many threads."""
+    network, games, batch = config.network, config.selfplay.games, config.learner.batch_size
+    is_dense = network.kind in ("patterns", "move_kinds", "mlp")
+    cost = max(
+        1,
+        network.blocks * network.width**2 / DEFAULT_WEIGHTS * (1 if is_dense else CONVOLUTION_COST),
+    )
+    least_games = EVALUATIONS_IN_A_MOVE / cost / evaluations
+    least_batch = EXAMPLES_IN_A_STEP / cost * config.learners_in_use
+    players = min(games, max(ALWAYS_PLAYING, math.ceil(math.sqrt(games / least_games))))
+    learners = math.ceil(math.sqrt(batch / least_batch))
+
+    advice = {}
+    most_games = min(MOST_EXAMPLES, MAX_TREE_NODES // config.selfplay.simulations)
+    if config.backend == "local" and games < (more := _ample(least_games, playing, most_games)):
+        advice["selfplay.games"] = more
+    if config.device == "cpu" and batch < (more := _ample(least_batch, learning, MOST_EXAMPLES)):
+        advice["learner.batch_size"] = more
+    return Sharing(min(config.threads, players), min(learning, learners), advice)
+
+
+def _ample(least: float, threads: int, most: int) -> int:
+    """A power of two, with which more than two threads leave the lock free some of the time."""
+    size = 2 ** math.ceil(math.log2(max(1, threads, 1.5 * least * threads**2)))
+    return min(most, size) if threads > 2 else 0
