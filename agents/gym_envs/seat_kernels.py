@@ -7,7 +7,7 @@ import numpy as np
 from ...envs import contract
 from ...envs.contract import OVER, PLAYER, Rules
 from ...envs.jit import entry, inline
-from ...envs.kernels.bits import copy
+from ...envs.kernels.bits import copy, count_bits, nth_bit
 from ...envs.kernels.moves import (
     count_members,
     is_legal,
@@ -15,7 +15,7 @@ from ...envs.kernels.moves import (
     write_legal_words,
     write_mask,
 )
-from ...envs.kernels.outcomes import play_and_pay
+from ...envs.kernels.outcomes import play_and_pay, write_outcome
 from ...envs.kernels.randomness import last_lot, random_below
 
 LEARNER = 0
@@ -82,6 +82,17 @@ def find_illegal(rules: Rules, tables: Tables, actions: np.ndarray, games: np.nd
     return count
 
 
+@inline
+def _random_move(rules: Rules, state: np.ndarray, streams: np.ndarray, legal: np.ndarray) -> int:
+    """As `RandomAgent` would choose it."""
+    stream = FIRST_AGENT + state[PLAYER]
+    if len(legal) == 1:
+        bits = contract.legal_bits(rules, state, 0)
+        return nth_bit(bits, last_lot(streams, stream, count_bits(bits)))
+    write_legal_words(rules, state, legal)
+    return nth_member(legal, last_lot(streams, stream, count_members(legal)))
+
+
 @entry
 def advance(
     rules: Rules,
@@ -100,7 +111,7 @@ def advance(
     """
     waiting = 0
     for place in range(len(games)):
-        game, action = games[place], actions[place]
+        game, action = np.uint64(games[place]), actions[place]
         state = tables.states[game]
         while not tables.over[game]:
             if action == NO_MOVE:
@@ -109,13 +120,15 @@ def advance(
                     games[waiting] = game
                     waiting += key != LEARNER
                     break
-                write_legal_words(rules, state, legal)
-                stream = FIRST_AGENT + state[PLAYER]
-                action = nth_member(
-                    legal, last_lot(tables.streams[game], stream, count_members(legal))
-                )
-            play_and_pay(rules, state, action, pay_points, rewards)
-            tables.owed[game] += rewards[tables.seats[game]]
+                action = _random_move(rules, state, tables.streams[game], legal)
+            if pay_points:
+                play_and_pay(rules, state, action, True, rewards)
+                tables.owed[game] += rewards[tables.seats[game]]
+            else:
+                contract.play(rules, state, action)
+                if state[OVER]:
+                    write_outcome(rules, state, rewards)
+                    tables.owed[game] += rewards[tables.seats[game]]
             tables.moves[game, tables.lengths[game]] = action
             tables.lengths[game] += 1
             tables.over[game], action = state[OVER] != 0, NO_MOVE

@@ -13,6 +13,7 @@ from ..config import MAX_TREE_NODES, MOST_EXAMPLES, TrainConfig
 EVALUATIONS_IN_A_MOVE = 600
 EXAMPLES_IN_A_STEP = 128
 
+AMPLE_SHARE = 12  # Times that work: the lock is then held for about 8% of the time.
 ALWAYS_PLAYING = 4  # Since opponents may be slow.
 DEFAULT_WEIGHTS = 3 * 128**2
 CONVOLUTION_COST = 100  # Roughly, beside a dense layer of its width. A user's network may be one.
@@ -36,7 +37,9 @@ def share_out(config: TrainConfig, evaluations: int, playing: int, learning: int
     least_games = EVALUATIONS_IN_A_MOVE / cost / evaluations
     least_batch = EXAMPLES_IN_A_STEP / cost * config.learners_in_use
     players = min(games, max(ALWAYS_PLAYING, math.ceil(math.sqrt(games / least_games))))
-    learners = math.ceil(math.sqrt(batch / least_batch))
+    learners = math.sqrt(batch / least_batch)
+    # On Ray, a thread that only just pays takes a core from an actor.
+    learners = math.ceil(learners) if config.backend == "local" else max(1, round(learners))
 
     advice = {}
     most_games = min(MOST_EXAMPLES, MAX_TREE_NODES // config.selfplay.simulations)
@@ -48,6 +51,6 @@ def share_out(config: TrainConfig, evaluations: int, playing: int, learning: int
 
 
 def _ample(least: float, threads: int, most: int) -> int:
-    """A power of two, with which more than two threads leave the lock free some of the time."""
-    size = 2 ** math.ceil(math.log2(max(1, threads, 1.5 * least * threads**2)))
-    return min(most, size) if threads > 2 else 0
+    """A power of two, with which threads seldom wait for the lock. Two never wait for long."""
+    share = least * max(AMPLE_SHARE, 1.5 * threads)
+    return min(most, 2 ** math.ceil(math.log2(threads * max(1, share)))) if threads > 2 else 0

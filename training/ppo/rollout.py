@@ -65,22 +65,23 @@ def play_out(
     open_quietly(game.rules, positions.states, streams, games, fewest, most, trial)
     lengths, finals = np.zeros(len(games), np.int64), positions[:]
     starts, moves = positions.states.copy(), np.zeros((len(games), game.max_moves), np.int64)
-    turns, plies = [], []
-    while len(games):
-        movers, their_streams = seating[games, positions.players], streams[games]
-        actions = reply(movers, positions, their_streams)
-        streams[games] = their_streams
-        if (own := movers == CURRENT).any():
-            mine, my_streams = positions[own], streams[games[own]]
+    turns, plies, ply = [], [], 0
+    while len(games):  # `positions` and `streams` hold only the unfinished games.
+        movers = seating[games, positions.players]
+        if is_alone := (own := movers == CURRENT).all():
+            own, actions = slice(None), np.empty(len(games), np.int64)  # A slice is much quicker.
+        else:
+            actions = reply(movers, positions, streams)
+        if is_alone or (movers == CURRENT).any():
+            mine, my_streams = positions[own], streams[own]
             turns.append(Turn(games[own], mine, *sample_moves(evaluate, mine, my_streams)))
-            plies.append(lengths[games[0]])
-            actions[own], streams[games[own]] = turns[-1].actions, my_streams
+            plies.append(ply)
+            actions[own], streams[own] = turns[-1].actions, my_streams
         positions.play(actions)
-        moves[games, lengths[games]] = actions
-        lengths[games] += 1
-        over = positions.over
-        finals[games[over]] = positions[over]
-        games, positions = games[~over], positions[~over]
+        moves[games, ply], ply = actions, ply + 1
+        if (over := positions.over).any():
+            finals[games[over]], lengths[games[over]] = positions[over], ply
+            games, positions, streams = games[~over], positions[~over], streams[~over]
 
     nothing = Experience(
         positions.states, games, *(np.empty(shape, np.float32) for shape in (0, (0, game.seats), 0))
