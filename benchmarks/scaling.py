@@ -3,7 +3,7 @@
     python benchmarks/scaling.py [GAME ...]
 
 Each count of threads gets the settings that a run with it recommends. Its serial share is measured
-with that many threads, on whatever cores there are. It needs Linux.
+with that many threads, on whatever cores there are. It needs Linux, and takes some fifteen minutes.
 """
 
 import argparse

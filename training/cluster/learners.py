@@ -31,6 +31,7 @@ from .connection import result_of
 dist: Any = torch.distributed
 
 PATIENCE = timedelta(seconds=60)  # For a learner that neither answers nor hangs up.
+START_SECONDS = 180  # Then training begins, and the others join when they can.
 
 _log = logging.getLogger("fourfold")
 
@@ -94,7 +95,7 @@ class Learners:
             raise ValueError("several learners need device=cpu: leave out learners")
         self._learner, self._size = learner, learner.config.learners
         self._hire()
-        ray.wait(self._ready, num_returns=len(self._ready), timeout=PATIENCE.seconds)
+        ray.wait(self._ready, num_returns=len(self._ready), timeout=START_SECONDS)
 
     def learn(self, lesson: Lesson, spent: float, crew: Crew) -> dict[str, float]:
         """As `Learner.learn`. The losses are those of the driver's part."""

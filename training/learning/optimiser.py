@@ -91,7 +91,9 @@ class Optimiser:
             table.step(self._crew or Crew(), rows, dense[index], rate, decay)
             if not self._crew:
                 table.decay()
-        others = [(self.parameters[i], dense[i], *each) for i, each in self._moments.items()]
+        others: list[Any] = [
+            (self.parameters[i], dense[i], *each) for i, each in self._moments.items()
+        ]
         weights, slopes, momenta, squares, counts = (
             [each[field] for each in others] for field in range(5)
         )
