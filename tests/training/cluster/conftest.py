@@ -28,13 +28,13 @@ def wait_until(condition, seconds=120):
     return found
 
 
-def actors_on(node):
+def actors_on(node, title=b"ray::_Actor"):
     """The process ids of our actors among the workers that this node has started."""
     raylet, found = node.all_processes["raylet"][0].process.pid, []
     for folder in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             is_own = f"PPid:\t{raylet}\n" in (folder / "status").read_text()
-            if is_own and b"ray::_Actor" in (folder / "cmdline").read_bytes():
+            if is_own and title in (folder / "cmdline").read_bytes():
                 found.append(int(folder.name))
     return found
 

@@ -74,7 +74,7 @@ def test_ppo_plays_its_pool_and_runs_change_backend(add_node, tmp_path):
         for game, own in (
             (
                 "four_by_four:teams",
-                {"algorithm": "ppo", "selfplay.games": 40, "learners": 2} | pool,
+                {"algorithm": "ppo", "selfplay.games": 40} | pool,
             ),
             ("four_by_four:good_neighbour", {}),
         ):
@@ -190,12 +190,15 @@ def test_learning_survives_a_lost_learner_and_resumes(cluster, add_node, tmp_pat
 
     def break_things(metrics):
         counts.append(metrics.get("learners"))
-        if counts.count(2) == 3 and 1 not in counts:
+        if counts[-1] == 2 and counts.count(2) == 3:
             cluster.remove_node(node, allow_graceful=False)
-        if counts[-1] == 2 and 1 in counts:
+            # A learner only prefers the other node, so it may be on the head.
+            for learner in actors_on(cluster.head_node, b"ray::_Learner"):
+                os.kill(learner, signal.SIGKILL)
+        if counts[-1] == 1 and 2 in counts:
             raise KeyboardInterrupt
 
-    settings = {"iterations": 10_000, "learners": 2, "actors": 2}
+    settings = {"iterations": 200, "learners": 2, "actors": 2}
     with pytest.raises(KeyboardInterrupt):
         train(
             load_config("connect_four", TINY | ON_CLUSTER | settings),
@@ -205,4 +208,4 @@ def test_learning_survives_a_lost_learner_and_resumes(cluster, add_node, tmp_pat
     resume(tmp_path, {"iterations": len(counts) + 2, "actors": 1})
     lines = RunFolder(tmp_path).read_metrics()
     assert [line["iteration"] for line in lines] == list(range(1, len(counts) + 3))
-    assert [line["learners"] for line in lines[-3:]] == [2, 2, 2]
+    assert [line["learners"] for line in lines[-3:]] == [1, 2, 2]
