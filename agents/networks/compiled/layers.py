@@ -32,7 +32,7 @@ def stacked(layers: nn.ModuleList) -> np.ndarray:
 class Evaluator:
     """For one thread. It calls `kernel(rules, weights, space, states, logits, values)`.
 
-    That returns how many positions it has worked out. Search calls it directly, by its `address`.
+    Search calls it directly, by its `address`, so it must return an `int`: how many it answered.
     """
 
     def __init__(self, kernel: Entry[..., int], rules: Rules, weights: Any, space: Any) -> None:

@@ -107,7 +107,7 @@ def _evaluate(
     logits: np.ndarray,
     values: np.ndarray,
 ) -> int:
-    count = worked_out = 0
+    count = 0
     for row in range(len(states)):
         if row + LOOK_AHEAD < len(states):
             slot = _slot_of(states[row + LOOK_AHEAD])
@@ -128,8 +128,8 @@ def _evaluate(
                 copy(states[done], space.known_states[slot])
                 _write_outputs(rules, weights, space, place, space.known_outputs[slot])
                 _hand_over(space.known_outputs[slot], logits[done], values[done])
-            count, worked_out = 0, worked_out + count
-    return worked_out
+            count = 0
+    return len(states)
 
 
 @inline
