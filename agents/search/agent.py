@@ -11,10 +11,10 @@ from ..base import BatchAgent, pick_best
 from ..networks.base import Network, not_training, require_finite
 from ..networks.devices import one_torch_thread, usable_threads
 from .sampling import draw_moves
-from .search import Search
+from .search import SOFT_VALUE_SCALE, Search
 
 MOST_TREES = 128
-MOST_NODES = 100_000  # In one thread's trees: about 150 MB with 256 actions.
+MOST_NODES = 100_000  # In one thread's trees: up to 250 MB with 256 actions.
 GPU_BATCH_FACTOR = 8
 
 
@@ -64,7 +64,15 @@ class NetworkAgent(BatchAgent):
     def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
         if self.simulations:
             reward, count = self.network.reward, len(positions)
-            search = Search(self.game, self.simulations, reward=reward, threads=1, batch_size=count)
+            scale = SOFT_VALUE_SCALE if self.temperature else None
+            search = Search(
+                self.game,
+                self.simulations,
+                value_scale=scale,
+                reward=reward,
+                threads=1,
+                batch_size=count,
+            )
             found = search.run(self.network, positions, masks=masks, streams=streams)
             if not self.temperature:
                 return found.actions

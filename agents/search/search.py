@@ -1,5 +1,6 @@
 """Search as one call: a network and positions go in, and better moves come out."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -23,6 +24,8 @@ from .tree import Trees
 
 TREE_BYTES = 150_000_000  # For one thread, unless a single tree needs more.
 MOST_TREES = 1024
+FEWEST_CHILDREN, MOST_CHILDREN = 8, 48
+SOFT_VALUE_SCALE = 0.2
 LEAST_SIMULATIONS_FOR_A_THREAD = 2048
 
 
@@ -78,8 +81,10 @@ class Search:
 
     Args:
         simulations: For each position.
-        children: The most moves that a node considers.
-        value_scale: The paper's c_scale: how far values may overrule the policy.
+        children: The most moves that a node considers. By default, the square root of
+            `simulations`, from 8 to 48.
+        value_scale: The paper's c_scale: how far values may overrule the policy at the root. By
+            default 1, which picks the best moves, or with `explore` 0.2, which keeps targets soft.
         explore: Whether moves are drawn with Gumbel noise, as in self-play.
         reward: `outcome` or `points`: what the network's values stand for, and the seats play for.
         threads: By default, one for each core.
@@ -92,8 +97,8 @@ class Search:
         game: str | Game,
         simulations: int = 32,
         *,
-        children: int = 16,
-        value_scale: float = 0.2,
+        children: int | None = None,
+        value_scale: float | None = None,
         explore: bool = False,
         reward: str = "outcome",
         seed: int | None = None,
@@ -104,6 +109,10 @@ class Search:
         self.simulations = check_integer("simulations", simulations, 1, MAX_SIMULATIONS)
         self.threads = available_cores() if threads is None else threads
         check_integer("threads", self.threads, 1, 4096)
+        if children is None:
+            children = min(max(math.isqrt(self.simulations), FEWEST_CHILDREN), MOST_CHILDREN)
+        if value_scale is None:
+            value_scale = SOFT_VALUE_SCALE if explore else 1
         children = check_integer("children", children, 1, 32_767)
         tree = (self.simulations + 1) * Trees.node_bytes(game, children)
         if batch_size is None:

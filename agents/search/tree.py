@@ -1,6 +1,8 @@
 """Search trees for many games at once, and the kernels that act on single nodes.
 
-Values are vectors with an entry for each seat, and whoever moves looks at their own.
+Values are vectors with an entry for each seat, and whoever moves looks at their own. Lines that
+meet share one node. So an edge counts its own visits, and a node's value is worked out afresh from
+its children's, as in David Wu's "Monte-Carlo Graph Search from First Principles".
 """
 
 import math
@@ -11,19 +13,25 @@ import numpy as np
 from ...envs import Game, contract
 from ...envs.contract import OVER, PLAYER, Rules
 from ...envs.jit import inline, kernel
-from ...envs.kernels.bits import copy
+from ...envs.kernels.bits import are_equal, copy, shift_down
 from ...envs.kernels.moves import list_moves
-from ...envs.kernels.outcomes import POINT_VALUE, write_outcome
-from ...envs.kernels.randomness import random_fraction
+from ...envs.kernels.outcomes import POINT_VALUE, reward_for, write_outcome
+from ...envs.kernels.randomness import hash_state, random_fraction
 
 NONE = -1
-VISIT_OFFSET = 50  # The paper's c_visit.
 TIE_BREAK = 1e-4  # Noise on the logits that orders equal moves and little else.
+RULED_OUT = 1e6  # A move whose logit is this far below the best is never tried.
+EXPLORATION = 1.5  # PUCT's constant.
+PRIOR_TEMPERATURE = 2  # A trained policy is too sure for a long search to find its mistakes.
+UNTRIED_PENALTY = 0.2  # A move is taken to be this much worse than its node until it is tried.
+GREED = np.float32(8)  # How fast a child's part in its parent's value falls, as it lags the best.
 
 NODE = np.dtype(
     [
-        ("parent", np.int32),
+        ("parent", np.int32),  # On the latest simulation through it.
+        ("depth", np.int32),  # Only nodes of one depth are shared, so no line runs in a circle.
         ("visits", np.int32),
+        ("same_hash", np.int32),  # The next node on its list in `Trees.by_hash`.
         ("children", np.int32),  # 0 until the node is first passed through.
         ("complete", np.bool_),  # Whether every legal move is among the children.
         ("proved", np.bool_),  # Whether the value is exact.
@@ -34,6 +42,7 @@ EDGE = np.dtype(
     [
         ("action", np.int32),
         ("node", np.int32),
+        ("visits", np.int32),
         ("logit", np.float32),
         ("prior", np.float32),
         ("noisy_logit", np.float32),
@@ -50,9 +59,9 @@ class Trees(NamedTuple):
     states: np.ndarray  # (nodes, state_size)
     logits: np.ndarray  # (nodes, actions): from the network.
     estimates: np.ndarray  # (nodes, seats): from the network.
-    values: np.ndarray  # (nodes, seats): the mean over all visits, or the proved value.
+    values: np.ndarray  # (nodes, seats): as `back_up` left them.
+    by_hash: np.ndarray  # (nodes,): a game's run is a hash table of lists of its nodes.
     moves: np.ndarray  # (actions,): scratch space.
-    policy: np.ndarray  # (children,): what `improve_policy` found.
     for_points: bool  # Whether values are final totals, in `POINT_VALUE`s, rather than outcomes.
 
     @staticmethod
@@ -69,8 +78,8 @@ class Trees(NamedTuple):
             logits=np.zeros((nodes, game.actions), np.float32),
             estimates=np.zeros((nodes, game.seats), np.float32),
             values=np.zeros((nodes, game.seats), np.float32),
+            by_hash=np.zeros(nodes, np.int32),
             moves=np.zeros(game.actions, np.int64),
-            policy=np.zeros(children, np.float32),
             for_points=for_points,
         )
 
@@ -79,20 +88,31 @@ class Trees(NamedTuple):
 def add_node(trees: Trees, node: int, parent: int, state: np.ndarray) -> None:
     record = trees.nodes[node]
     record.parent, record.visits, record.children, record.proved = parent, 0, 0, False
+    record.depth = 0 if parent == NONE else trees.nodes[parent].depth + 1
     copy(state, trees.states[node])
 
 
 @inline
-def add_child(rules: Rules, trees: Trees, parent: int, slot: int, node: int) -> None:
-    """Make `node` the position after one of its parent's moves. A finished game is proved."""
-    add_node(trees, node, parent, trees.states[parent])
-    trees.edges[parent, slot].node = node
-    contract.play(rules, trees.states[node], trees.edges[parent, slot].action)
-    if trees.states[node, OVER]:
-        write_outcome(rules, trees.states[node], trees.values[node])
+def add_child(
+    rules: Rules, trees: Trees, by_hash: np.ndarray, parent: int, slot: int, spare: int
+) -> int:
+    """The node after one of `parent`'s moves: one that the game's `by_hash` lists, or `spare`."""
+    add_node(trees, spare, parent, trees.states[parent])
+    state, depth = trees.states[spare], trees.nodes[spare].depth
+    contract.play(rules, state, trees.edges[parent, slot].action)
+    place = shift_down(hash_state(state, depth), 32) * len(by_hash) >> 32
+    node = by_hash[place]
+    while node != NONE:
+        if trees.nodes[node].depth == depth and are_equal(trees.states[node], state):
+            return node
+        node = trees.nodes[node].same_hash
+    trees.nodes[spare].same_hash, by_hash[place] = by_hash[place], spare
+    if state[OVER]:
+        write_outcome(rules, state, trees.values[spare])
         for seat in range(rules.seats if trees.for_points else 0):
-            trees.values[node, seat] = POINT_VALUE * contract.total(rules, trees.states[node], seat)
-        trees.nodes[node].proved = True
+            trees.values[spare, seat] = POINT_VALUE * contract.total(rules, state, seat)
+        trees.nodes[spare].proved = True
+    return spare
 
 
 @kernel
@@ -119,77 +139,43 @@ def expand(
             slot -= 1
         edges[slot].action, edges[slot].noisy_logit = move, noisy_logit
 
+    while edges[kept - 1].noisy_logit < edges[0].noisy_logit - RULED_OUT:
+        kept -= 1
     highest, total = -np.inf, 0.0
-    for slot in range(kept):
-        edges[slot].node, edges[slot].logit = NONE, trees.logits[node, edges[slot].action]
-        highest = max(highest, edges[slot].logit)
-    for slot in range(kept):
-        edges[slot].prior = math.exp(np.float32(max(edges[slot].logit - highest, -60)))
-        total += edges[slot].prior
-    for slot in range(kept):
-        edges[slot].prior /= total
+    for edge in edges[:kept]:
+        edge.node, edge.visits, edge.logit = NONE, 0, trees.logits[node, edge.action]
+        highest = max(highest, edge.logit)
+    for edge in edges[:kept]:
+        edge.prior = math.exp(np.float32(max((edge.logit - highest) / PRIOR_TEMPERATURE, -60)))
+        total += edge.prior
+    for edge in edges[:kept]:
+        edge.prior /= total
     trees.nodes[node].children, trees.nodes[node].complete = kept, kept == count
 
 
 @inline
-def value_weight(trees: Trees, node: int, value_scale: float) -> float:
-    """The slope of the paper's σ, which turns values into logits: it grows with the visits."""
-    most_visits = 0
-    for slot in range(trees.nodes[node].children):
-        child = trees.edges[node, slot].node
-        if child != NONE:
-            most_visits = max(most_visits, trees.nodes[child].visits)
-    return (VISIT_OFFSET + most_visits) * value_scale
+def is_proved_loss(rules: Rules, trees: Trees, node: int, seat: int) -> bool:
+    is_least = trees.values[node, seat] == np.float32(reward_for(0.0, rules.sides))
+    return trees.nodes[node].proved and is_least and not trees.for_points
 
 
 @inline
-def mixed_value(trees: Trees, node: int, seat: int) -> float:
-    """The value assumed for unvisited moves: the network's, mixed with the visited moves'."""
-    mass = weighted = 0.0
-    for slot in range(trees.nodes[node].children):
-        edge = trees.edges[node, slot]
-        if edge.node != NONE:
-            mass += edge.prior
-            weighted += edge.prior * trees.values[edge.node, seat]
-    below = trees.nodes[node].visits - 1
-    return (trees.estimates[node, seat] + (below * weighted / mass if below else 0)) / (below + 1)
-
-
-@inline
-def improve_policy(trees: Trees, node: int, value_scale: float) -> None:
-    """Write softmax(logits + σ(completed values)), over the node's children, to `trees.policy`."""
-    mover, children = trees.states[node, PLAYER], trees.nodes[node].children
-    weight, unvisited = value_weight(trees, node, value_scale), mixed_value(trees, node, mover)
-    policy, highest, total = trees.policy, np.float32(-np.inf), np.float32(0)
-    for slot in range(children):
-        edge = trees.edges[node, slot]
-        value = unvisited if edge.node == NONE else trees.values[edge.node, mover]
-        policy[slot] = edge.logit + weight * value
-        highest = max(highest, policy[slot])
-    for slot in range(children):
-        policy[slot] = math.exp(max(policy[slot] - highest, np.float32(-60)))
-        total += policy[slot]
-    for slot in range(children):
-        policy[slot] /= total
-
-
-@inline
-def select_child(
-    rules: Rules, trees: Trees, node: int, value_scale: float, streams: np.ndarray, game: int
-) -> int:
-    """Below the root: the child whose share of visits lags furthest behind the improved policy."""
+def select_child(rules: Rules, trees: Trees, node: int, streams: np.ndarray, game: int) -> int:
+    """Below the root: PUCT (Silver et al., 2017), among the moves that are not proved to lose."""
     if not trees.nodes[node].children:
         count = list_moves(rules, trees.states[node], False, trees.moves)
         expand(trees, node, count, False, streams, game)
         return 0
-    improve_policy(trees, node, value_scale)
-    chosen, largest_lag = 0, -np.inf
+    mover, chosen, highest = trees.states[node, PLAYER], 0, -np.inf
+    untried = trees.values[node, mover] - UNTRIED_PENALTY
+    exploration = EXPLORATION * math.sqrt(trees.nodes[node].visits)
     for slot in range(trees.nodes[node].children):
-        child = trees.edges[node, slot].node
-        visits = 0 if child == NONE else trees.nodes[child].visits
-        lag = trees.policy[slot] - visits / trees.nodes[node].visits
-        if lag > largest_lag:
-            chosen, largest_lag = slot, lag
+        edge = trees.edges[node, slot]
+        if edge.node == NONE or not is_proved_loss(rules, trees, edge.node, mover):
+            value = untried if edge.node == NONE else trees.values[edge.node, mover]
+            score = value + exploration * edge.prior / (1 + edge.visits)
+            if score > highest:
+                chosen, highest = slot, score
     return chosen
 
 
@@ -211,18 +197,36 @@ def _try_to_prove(trees: Trees, node: int) -> bool:
     return True
 
 
+@inline
+def _revalue(trees: Trees, node: int) -> None:
+    """The mean of the network's estimate and of the children, by their visits and by `GREED`.
+
+    In a plain mean, every visit to a move that is now refuted would count against the node.
+    """
+    edges, values = trees.edges[node, : trees.nodes[node].children], trees.values[node]
+    mover, best, total = trees.states[node, PLAYER], np.float32(-np.inf), np.float32(1)
+    for edge in edges:
+        if edge.node != NONE:
+            best = max(best, trees.values[edge.node, mover])
+    copy(trees.estimates[node], values)
+    for edge in edges:
+        if edge.node != NONE:
+            lag = best - trees.values[edge.node, mover]
+            weight = np.float32(edge.visits) * (math.exp(-GREED * lag) if lag else np.float32(1))
+            total += weight
+            for seat in range(len(values)):
+                values[seat] += weight * trees.values[edge.node, seat]
+    for seat in range(len(values)):
+        values[seat] /= total
+
+
 @kernel
 def back_up(trees: Trees, leaf: int) -> None:
-    """Count a visit to `leaf`, and pass its value, and any proof, up to the root."""
+    """Count a visit to `leaf`, and bring values and proofs up to date on its way to the root."""
     trees.nodes[leaf].visits += 1
-    proving, node = trees.nodes[leaf].proved, trees.nodes[leaf].parent
+    node = trees.nodes[leaf].parent
     while node != NONE:
         trees.nodes[node].visits += 1
-        proving = proving and _try_to_prove(trees, node)
-        if proving:
-            leaf = node
-        else:
-            for seat in range(trees.values.shape[1]):
-                error = trees.values[leaf, seat] - trees.values[node, seat]
-                trees.values[node, seat] += error / trees.nodes[node].visits
+        if not _try_to_prove(trees, node):
+            _revalue(trees, node)
         node = trees.nodes[node].parent

@@ -166,3 +166,11 @@ def copy(source: np.ndarray, target: np.ndarray) -> None:
     """`target[:] = source` for vectors, without the temporary that Numba would allocate."""
     for index in range(len(source)):
         target[index] = source[index]
+
+
+@inline
+def are_equal(words: np.ndarray, others: np.ndarray) -> bool:
+    difference = 0
+    for index in range(len(words)):
+        difference |= words[index] ^ others[index]
+    return difference == 0

@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 
+from fourfold.agents import load_model, make_agent
 from fourfold.agents.search.gumbel import GumbelSearch
+from fourfold.agents.solvers import make_solver
 from fourfold.envs import Positions, get_game
 from fourfold.envs.kernels.randomness import make_streams
+from fourfold.training.evaluation.position_files.reader import read_positions
 
 from ...helpers import random_positions
 from ...reference import GAMES
@@ -101,3 +104,39 @@ def test_a_network_with_the_wrong_shape_never_reaches_a_kernel():
         search(
             lambda _: (np.zeros((1, 3)), np.zeros((1, 2))), random_positions("connect_four", 1), 4
         )
+
+
+def test_lines_that_meet_are_evaluated_once():
+    seen = []
+
+    def noting(positions):
+        seen.append(positions.states[0].tobytes())
+        return ignorant(positions)
+
+    found = search(noting, Positions.start(get_game("connect_four")), 500)
+    assert len(set(seen)) == len(seen) == 501  # A tree of 500 nodes would hold many twice.
+    assert found.visits.sum() == 500
+
+
+def test_a_move_that_the_policy_rules_out_is_never_tried():
+    def stubborn(positions):
+        assert not positions.observations()[:, :, 2:].any()
+        logits, values = ignorant(positions)
+        logits[:, 2:] = -1e9
+        return logits, values
+
+    found = search(stubborn, Positions.start("connect_four"), 30)
+    assert set(found.candidates[0]) == {0, 1, -1}
+
+
+def test_more_simulations_go_on_mending_mistakes():
+    (file,) = (it for it in make_solver("connect_four").test_sets() if "middle_medium" in it.name)
+    known, network = (
+        read_positions(file, get_game("connect_four")),
+        load_model("pretrained:1", "connect_four"),
+    )
+    best, mistakes = np.nanmax(known.move_results, axis=1), []
+    for simulations in (8, 64, 1024):
+        actions = make_agent(network, simulations=simulations, seed=0).act_on(known.positions)
+        mistakes.append((known.move_results[np.arange(len(best)), actions] < best).sum())
+    assert mistakes[0] > mistakes[1] > mistakes[2]
