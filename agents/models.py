@@ -64,7 +64,7 @@ def load_model(source: str | os.PathLike[str], game: str | Game | None = None) -
         return make_network(game)
     if not has_pretrained(game):
         raise ValueError(f"no pretrained model ships for {game.name}: make one with fourfold train")
-    network = read_network(pretrained_file(game))
+    network = read_network(pretrained_file(game, name))
     network.game = game
     return network
 

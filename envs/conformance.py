@@ -7,7 +7,7 @@ import numpy as np
 from . import contract
 from .canvas import Scene
 from .contract import HEURISTIC_LIMIT, OVER, PLAYER, Rules
-from .game import Game, PatternFeatures
+from .game import Game, MoveKindFeatures, PatternFeatures
 from .jit import entry
 from .kernels import batches
 from .kernels.moves import move_words
@@ -35,8 +35,8 @@ def check_game(game: Game | str) -> None:
     _check_restore(going, random)
     _check_symmetries(going, random)
     _check_guidance(positions, going[: max(1, MOST_SUCCESSORS // game.actions)])
-    if game.features:
-        _check_features(going)
+    for layout in filter(None, (game.features, game.board_features)):
+        _check_features(going, layout)
     _check_presentation(Positions.concatenate([going[:3], positions[-3:]]))
 
 
@@ -203,12 +203,11 @@ def _check_guidance(positions: Positions, going: Positions) -> None:
     _require(~forcing, "forcing_bits: each must be legal, and raise the mover's total", going)
 
 
-def _check_features(going: Positions) -> None:
-    game, layout = going.game, going.game.features
+def _check_features(going: Positions, layout: PatternFeatures | MoveKindFeatures) -> None:
+    game = going.game
     if isinstance(layout, PatternFeatures):
         sizes, bound = (layout.move_flags * game.actions, layout.patterns), layout.table_size
     else:
-        assert layout
         sizes = layout.blocks * layout.block_numbers, layout.aspects * game.actions
         bound = layout.kinds
     for position in going:

@@ -68,6 +68,11 @@ class Game(ABC):
     """`int8` (rows, columns, planes): the highest value of each entry. The lowest is 0."""
     symmetries: int = 1
     features: PatternFeatures | MoveKindFeatures | None = None
+    board_features: MoveKindFeatures | None = None
+    """A second layout with more aspects, which `contract.features` tells by its arrays' sizes."""
+    colour_planes: tuple[tuple[int, ...], ...] | None = None
+    """If an action is `cells * colour + cell`, and the colours are alike: the planes that come once
+    for each colour, starting with those of the pieces that show."""
     has_advice: bool = False
     has_points: bool = False
     """Whether totals are points gathered along the way, rather than just marking the winner."""
@@ -173,7 +178,8 @@ def check_sizes(game: Game) -> Game:
     high = game.observation_high
     if not isinstance(high, np.ndarray) or (high.dtype, high.ndim) != (np.int8, 3) or not high.size:
         raise ValueError(f"{kind}.observation_high must be int8 (rows, columns, planes)")
-    needed = [*ESSENTIAL, *["advice"] * game.has_advice, *["features"] * bool(game.features)]
+    has_features = bool(game.features or game.board_features)
+    needed = [*ESSENTIAL, *["advice"] * game.has_advice, *["features"] * has_features]
     for name in (each for each in needed if each not in IMPLEMENTATIONS[type(game.rules)]):
         decorator = f"@implements(contract.{name}, {type(game.rules).__name__})"
         raise ValueError(f"{kind} has no {name}: write one under {decorator}")

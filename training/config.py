@@ -5,7 +5,7 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from ..agents.networks.config import NetworkConfig
+from ..agents.networks.config import WINDOW_KINDS, NetworkConfig
 from ..core.checks import check_choice
 from ..core.import_paths import check_import_path, is_import_path
 from ..core.settings import Options, Settings
@@ -219,6 +219,11 @@ class TrainConfig(Settings):
             f"algorithm={' or '.join(own)}": bool(own),
             "an algorithm or a loss of your own": (
                 key.startswith("options.") and bool(others) and self.learner.loss is None
+            ),
+            f"network.kind={' or '.join(WINDOW_KINDS)}": (
+                key == "network.windows"
+                and self.network.kind not in WINDOW_KINDS
+                and not is_import_path(self.network.kind)
             ),
             "backend=ray": key in ("actors", "learners", "max_staleness") and self.backend != "ray",
             "a share for opponents.pool": key in _OF_THE_POOL and not opponents.pool,

@@ -9,8 +9,12 @@ from ...core.import_paths import check_import_path, is_import_path
 from ...core.settings import Options, Settings
 from ...envs import Game
 from ...envs.game import MoveKindFeatures, PatternFeatures
+from .grid import MOST_BOARD_CELLS, MOST_STATES, WindowTable, check_shape
 
-_FEATURES_NEEDED = {"patterns": PatternFeatures, "move_kinds": MoveKindFeatures}
+DENSE_KINDS = ("patterns", "move_kinds", "board_kinds", "windows", "colour_sets", "mlp")
+WINDOW_KINDS = ("windows", "colour_sets")
+WINDOWS = ["line4", "2x2", "6x1"]  # Stored models leave these out, so they can never change.
+MOST_DEFAULT_ROWS = 100_000  # Of a table: 50 MB at the default width.
 
 
 class NetworkConfig(Settings):
@@ -19,6 +23,8 @@ class NetworkConfig(Settings):
     kind: str
     width: int = Field(ge=4, le=1024)
     blocks: int = Field(ge=1, le=40)
+    windows: list[str] = Field(default=WINDOWS, min_length=1, max_length=16)
+    """The shapes that a `windows` or `colour_sets` network reads."""
     options: Options = Field(default={})
     """Any keys, for a network of your own."""
 
@@ -27,22 +33,47 @@ class NetworkConfig(Settings):
     def _known_kind(cls, kind: Any) -> str:
         if is_import_path(kind):
             return check_import_path(kind)
-        return check_choice("network", kind, ("patterns", "move_kinds", "mlp", "resnet"))
+        return check_choice("network", kind, (*DENSE_KINDS, "resnet"))
+
+    @field_validator("windows")
+    @classmethod
+    def _known_shapes(cls, shapes: list[str]) -> list[str]:
+        return list(dict.fromkeys(map(check_shape, shapes)))
 
     @staticmethod
     def default(game: Game) -> "NetworkConfig":
-        """The network that fits the features which the game offers."""
+        """The network for the features that the game offers, or else for its observation."""
         if isinstance(game.features, PatternFeatures):
             return NetworkConfig(kind="patterns", width=128, blocks=3)
         if isinstance(game.features, MoveKindFeatures):
             return NetworkConfig(kind="move_kinds", width=48, blocks=2)
+        for shapes in (WINDOWS, ["line4", "2x2"], ["line3", "2x2"]):
+            if _suits_windows(game, shapes):
+                return NetworkConfig(kind="windows", width=128, blocks=3, windows=shapes)
         return NetworkConfig(kind="mlp", width=256, blocks=3)
 
     def check_fits(self, game: Game) -> None:
-        if self.options and not is_import_path(self.kind):
+        if is_import_path(self.kind):
+            return
+        if self.options:
             raise ValueError(f"a {self.kind} network reads no options: they are for your own")
-        if not isinstance(game.features, _FEATURES_NEEDED.get(self.kind, object)):
+        offered = {
+            "patterns": isinstance(game.features, PatternFeatures),
+            "move_kinds": isinstance(game.features, MoveKindFeatures),
+            "board_kinds": game.board_features is not None,
+            "colour_sets": game.colour_planes is not None,
+        }
+        if not offered.get(self.kind, True):
             raise ValueError(
                 f"{game.name} has no features for a {self.kind} network; "
                 f"its own is {self.default(game).kind}"
             )
+
+
+def _suits_windows(game: Game, shapes: list[str]) -> bool:
+    """Whether the observation is a board of pieces, whose table is not too large."""
+    rows, columns, _ = game.observation_shape
+    if min(rows, columns) < 2 or rows * columns > MOST_BOARD_CELLS:
+        return False
+    table = WindowTable(game, shapes)
+    return table.size <= MOST_DEFAULT_ROWS and table.states.min() < MOST_STATES

@@ -13,13 +13,14 @@ from ...core.storage import Arrays, read_arrays, write_arrays
 from ...envs import Game
 from ...envs.registry import known_game
 from .base import Network, NotFiniteError
-from .config import NetworkConfig
+from .config import WINDOW_KINDS, NetworkConfig
 from .kinds.build import build_network
 from .trust import require_allowed
 
 MODEL_NAME = "model.safetensors"
 MODEL_VERSION = 2
-"""It adds `reward` and the network's `options`. A model that has neither is written as 1."""
+"""It adds `reward`, more network settings and more kinds. A model with none is written as 1."""
+_NEW_KINDS = ("board_kinds", *WINDOW_KINDS)
 
 
 def weights_of(network: Network) -> Arrays:
@@ -51,7 +52,8 @@ def write_network(
     }
     if network.reward != "outcome":
         header["reward"] = network.reward
-    version = MODEL_VERSION if "reward" in header or network.config.options else 1
+    has_more = header["network"].keys() > {"kind", "width", "blocks"} or "reward" in header
+    version = MODEL_VERSION if has_more or network.config.kind in _NEW_KINDS else 1
     write_arrays(path, "model", version, header, weights | (extras or {}))
 
 

@@ -51,7 +51,14 @@ COLOUR_IMAGES = np.array(list(itertools.permutations(range(COLOURS))))
 
 
 @inline
+def sides_of(cells: int) -> tuple[int, int, int, int]:
+    """The cells to the right of `cells`, to their left, below them and above them."""
+    right, left = (cells & ~_LAST_COLUMN) << 1, shift_down(cells & ~_FIRST_COLUMN, 1)
+    return right, left, cells << SIZE, shift_down(cells, SIZE)
+
+
+@inline
 def neighbours(cells: int) -> int:
     """The cells that are orthogonally adjacent to any of `cells`."""
-    sideways = (cells & ~_LAST_COLUMN) << 1 | shift_down(cells & ~_FIRST_COLUMN, 1)
-    return sideways | cells << SIZE | shift_down(cells, SIZE)
+    right, left, below, above = sides_of(cells)
+    return right | left | below | above

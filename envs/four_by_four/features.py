@@ -1,15 +1,10 @@
 """Network inputs for 4 par 4. None of them names a colour or a cell.
 
-A *spot* is a cell where a colour would score. A quiet move *opens* one if it brings a group to
-three colours and the fourth may go on the remaining cell. The spot's *taker* is the first seat
-after the mover that holds the fourth colour.
+A spot's *taker* is the first seat after the mover that holds its colour.
 
 Each move has a kind under two aspects: its tactics (what it scores or opens, and for whom) and its
 shape (what it prepares). Each colour has numbers that sum up its moves and who holds it.
 """
-
-import itertools
-import math
 
 import numpy as np
 
@@ -23,10 +18,10 @@ from ..kernels.bits import (
     lowest_bit,
     scratch,
     scratch_table,
-    shift_down,
     without_lowest,
 )
-from .board import ANCHORS, CELLS, COLOURS, OFFSETS, SHAPES, neighbours
+from .board import CELLS, COLOURS, neighbours
+from .board_features import KINDS, count_numbers, write_board_features
 from .heuristics import heuristic
 from .rules import (
     FACE_UP,
@@ -42,30 +37,22 @@ from .rules import (
     reserve,
     seat_after,
 )
-
-# Rows of the survey, a table of bitboards of cells. Column `4 * colour + other` is about playing
-# `colour` on those cells, and about a second colour `other`.
-OPENS = 0  # It opens a spot for `other`.
-OPENS_TWICE = 1  # It does so in more than one way.
-OPENS_COVER = 2  # Such a spot holds a pawn, which the taker would win.
-MAKES_THREE = 3  # It leaves a group lacking only `other`, which may be barred from the last cell.
-MAKES_PAIR = 4  # It joins `other` in a group that showed nothing else.
-MAKES_PAIRS = 5  # It does so in more than one group.
-_THIRD = 6  # Inputs: the face-up pawns of the two remaining colours,
-_FOURTH = 7
-_ALLOWED = 8  # and the cells where no neighbour bars `other`.
-SURVEY_ROWS = 9
-COLOUR_PAIRS = COLOURS * COLOURS
-
-_REMAINING = np.array(
-    [
-        [each for each in range(COLOURS) if each not in pair][:2]
-        for pair in itertools.product(range(COLOURS), repeat=2)
-    ]
+from .survey import (
+    COLOUR_PAIRS,
+    MAKES_PAIR,
+    MAKES_PAIRS,
+    MAKES_THREE,
+    OPENS,
+    OPENS_COVER,
+    OPENS_TWICE,
+    SURVEY_ROWS,
+    amount,
+    quiet_places,
+    survey_pairs,
+    survey_threes,
 )
-# (12, 4): the places of the new pawn, of the spot, and of the two pawns already there.
-_ROLES = np.array([order for order in itertools.permutations(range(4)) if order[2] < order[3]])
 
+ASPECTS = 2
 SHAPE_KINDS = 64
 SCORING_KINDS = 36
 FIRST_SCORING_KIND = SHAPE_KINDS
@@ -79,57 +66,20 @@ def layout(seats: int) -> MoveKindFeatures:
     return MoveKindFeatures(
         blocks=COLOURS,
         block_numbers=COLOUR_NUMBERS + SEAT_NUMBERS * seats,
-        aspects=2,
-        kinds=FIRST_QUIET_KIND + (4 << seats),
+        aspects=ASPECTS,
+        kinds=_count_kinds(seats),
     )
 
 
-@inline
-def _survey_threes(state: State, survey: np.ndarray) -> None:
-    for pair in range(COLOUR_PAIRS):
-        if pair // COLOURS != pair % COLOURS:
-            survey[_THIRD, pair] = state[FACE_UP + _REMAINING[pair, 0]]
-            survey[_FOURTH, pair] = state[FACE_UP + _REMAINING[pair, 1]]
-            survey[_ALLOWED, pair] = ~neighbours(state[FACE_UP + pair % COLOURS])
-    taken = occupied(state)
-    for shape in range(SHAPES):
-        for roles in range(len(_ROLES)):
-            new, spot = OFFSETS[shape, _ROLES[roles, 0]], OFFSETS[shape, _ROLES[roles, 1]]
-            left, right = OFFSETS[shape, _ROLES[roles, 2]], OFFSETS[shape, _ROLES[roles, 3]]
-            covers = shift_down(taken, spot) << new
-            for pair in range(COLOUR_PAIRS):
-                third, fourth = survey[_THIRD, pair], survey[_FOURTH, pair]
-                groups = shift_down(third, left) & shift_down(fourth, right)
-                groups |= shift_down(third, right) & shift_down(fourth, left)
-                groups &= ANCHORS[shape]
-                opens = (groups & shift_down(survey[_ALLOWED, pair], spot)) << new
-                survey[OPENS_TWICE, pair] |= survey[OPENS, pair] & opens
-                survey[OPENS, pair] |= opens
-                survey[OPENS_COVER, pair] |= opens & covers
-                survey[MAKES_THREE, pair] |= groups << new
+def board_layout(seats: int) -> MoveKindFeatures:
+    plain = layout(seats)
+    numbers, kinds = plain.block_numbers + count_numbers(seats), plain.kinds + KINDS
+    return MoveKindFeatures(COLOURS, numbers, ASPECTS + COLOURS, kinds)
 
 
 @inline
-def _survey_pairs(state: State, survey: np.ndarray) -> None:
-    for other in range(COLOURS):
-        pawns = state[FACE_UP + other]
-        rest = (
-            state[FACE_UP] | state[FACE_UP + 1] | state[FACE_UP + 2] | state[FACE_UP + 3]
-        ) ^ pawns
-        once = twice = 0
-        for shape in range(SHAPES):
-            present = mixed = 0
-            for place in range(4):
-                present |= shift_down(pawns, OFFSETS[shape, place])
-                mixed |= shift_down(rest, OFFSETS[shape, place])
-            for place in range(4):
-                cells = (present & ~mixed & ANCHORS[shape]) << OFFSETS[shape, place]
-                twice |= once & cells
-                once |= cells
-        for colour in range(COLOURS):
-            if colour != other:
-                survey[MAKES_PAIR, COLOURS * colour + other] = once
-                survey[MAKES_PAIRS, COLOURS * colour + other] = twice
+def _count_kinds(seats: int) -> int:
+    return FIRST_QUIET_KIND + (4 << seats)
 
 
 @inline
@@ -221,12 +171,6 @@ def _write_scoring_kinds(
 
 
 @inline
-def _amount(cells: int) -> float:
-    """A count of cells on a scale of 0 to 2, on which small counts differ most."""
-    return math.sqrt(count_bits(cells)) / 4
-
-
-@inline
 def _write_seat_numbers(
     rules: FourByFourRules,
     state: State,
@@ -238,7 +182,7 @@ def _write_seat_numbers(
 ) -> None:
     """Overwrite `numbers` (SEAT_NUMBERS,) with what `colour` is worth to `seat`."""
     held = reserve(state, seat, colour)
-    quiet = places(state, colour) & ~state[SPOTS + colour] if held else 0
+    quiet = quiet_places(state, colour) if held else 0
     for_friend = for_rival = 0
     for other in range(COLOURS):
         if takers[other] and _is_friend(rules, takers[other]):
@@ -252,9 +196,9 @@ def _write_seat_numbers(
     numbers[1] = held == 0
     numbers[2] = held == 1
     numbers[3] = held > 0 and state[SPOTS + colour] != 0
-    numbers[4] = _amount(safe)
+    numbers[4] = amount(safe)
     numbers[5] = safe != 0
-    numbers[6] = _amount(safe & for_friend)
+    numbers[6] = amount(safe & for_friend)
     numbers[7] = safe & for_friend != 0
     numbers[8] = pawns * rules.seats / 24
     numbers[9] = pawns == 0
@@ -265,8 +209,11 @@ def _write_seat_numbers(
 @implements(contract.features, FourByFourRules)
 def features(rules: FourByFourRules, state: State, numbers: np.ndarray, codes: np.ndarray) -> None:
     survey = scratch_table(SURVEY_ROWS, COLOUR_PAIRS)
-    _survey_threes(state, survey)
-    _survey_pairs(state, survey)
+    sees_board = len(codes) > ASPECTS * rules.actions
+    survey_threes(state, survey, sees_board)
+    survey_pairs(state, survey)
+    if sees_board:
+        write_board_features(rules, state, survey, _count_kinds(rules.seats), numbers, codes)
     takers = scratch_table(MAX_SEATS, COLOURS)
     for seat in range(rules.seats):
         for colour in range(COLOURS):
@@ -274,7 +221,7 @@ def features(rules: FourByFourRules, state: State, numbers: np.ndarray, codes: n
 
     mover = state[PLAYER]
     for colour in range(COLOURS):
-        kinds = codes[2 * CELLS * colour :]
+        kinds = codes[len(codes) // COLOURS * colour :]
         _write_quiet_kinds(rules, state, survey, takers[mover], colour, kinds)
         gain = (
             _write_scoring_kinds(rules, state, colour, kinds)
@@ -288,15 +235,15 @@ def features(rules: FourByFourRules, state: State, numbers: np.ndarray, codes: n
             opens |= survey[OPENS, COLOURS * colour + other]
             opened |= survey[OPENS, COLOURS * other + colour] & places(state, other)
             barred |= survey[MAKES_THREE, COLOURS * other + colour] & places(state, other)
-        block = numbers[(COLOUR_NUMBERS + SEAT_NUMBERS * rules.seats) * colour :]
+        block = numbers[len(numbers) // COLOURS * colour :]
         block[0] = gain
-        block[1] = _amount(spots)
+        block[1] = amount(spots)
         block[2] = spots & occupied(state) != 0
-        block[3] = _amount(cells)
-        block[4] = _amount(cells & ~opens)
+        block[3] = amount(cells)
+        block[4] = amount(cells & ~opens)
         block[5] = count_bits(cells & ~opens) & 1 if count_bits(cells & ~opens) < 8 else 0.5
-        block[6] = _amount(opened)
-        block[7] = _amount(barred & ~opened)
+        block[6] = amount(opened)
+        block[7] = amount(barred & ~opened)
         block[8] = count_bits(state[FACE_UP + colour]) / 6
         for distance in range(rules.seats):
             seat = seat_after(rules, mover, distance)

@@ -10,8 +10,8 @@ from ..contract import PLAYER
 from ..game import Game
 from ..tabletop import Tabletop
 from .board import CELLS, COLOURS, COLUMN_LETTERS, SIZE
-from .features import layout
-from .observation import SYMMETRIES
+from .features import board_layout, layout
+from .observation import PAWN_PLANES, SEAT_PLANES, SYMMETRIES
 from .picture import draw_scene
 from .rules import (
     FACE_DOWN,
@@ -53,7 +53,9 @@ class FourByFour(Game):
         self.one_point_per_move = one_point = check_flag("one_point_per_move", one_point_per_move)
         self.name = f"four_by_four:{self.mode}{'+one_point_per_move' if one_point else ''}"
         self.rules = self._rules = FourByFourRules(*MODES[self.mode], int(one_point))
-        self.features = layout(self.seats)
+        self.features, self.board_features = layout(self.seats), board_layout(self.seats)
+        firsts = (0, COLOURS, *(PAWN_PLANES + SEAT_PLANES * seat for seat in range(self.seats)))
+        self.colour_planes = tuple(tuple(range(first, first + COLOURS)) for first in firsts)
         self.brief_rules = brief_rules(self._rules)
         seat_planes = [PAWNS_OF_A_COLOUR] * COLOURS + [PAWNS_OF_A_COLOUR * COLOURS, 1]
         planes = np.array([1] * 2 * COLOURS + seat_planes * self.seats, np.int8)

@@ -1,16 +1,20 @@
 """Network features say what the literal rules imply, and name no colour or cell."""
 
 import copy
+import itertools
+import math
 import random
 
 import numpy as np
 import pytest
 
+from fourfold.agents import make_network
 from fourfold.agents.networks.config import NetworkConfig
 from fourfold.agents.networks.kinds.build import build_network
 from fourfold.envs import Positions, get_game
 from fourfold.envs.connect_four import features as line
 from fourfold.envs.connect_four.rules import LINES
+from fourfold.envs.four_by_four import board_features as board
 from fourfold.envs.four_by_four.features import FIRST_QUIET_KIND, FIRST_SCORING_KIND
 from fourfold.envs.positions import action_images
 
@@ -18,9 +22,9 @@ from ..helpers import random_positions
 from ..reference import CELLS, GAMES, GROUPS_AT, lively_move, reference_for
 
 
-def features_through_a_game(name, seed):
+def features_through_a_game(name, seed, **settings):
     game, reference, chance = get_game(name), reference_for(name), random.Random(seed)
-    network, position = build_network(game, NetworkConfig.default(game), 0), Positions.start(game)
+    network, position = make_network(game, **settings), Positions.start(game)
     while not reference.over:
         numbers, codes = network.inputs(position)
         yield reference, numbers[0], codes[0]
@@ -101,19 +105,13 @@ def test_connect_four_has_one_row_for_each_state_of_each_pattern():
 
 def takers_of_spots_opened(reference, colour, cell):
     """One bit for each distance from the mover at which a seat would be first to get a spot."""
-    reference.face_up[cell], takers = colour, 0
+    takers = 0
     for missing in {0, 1, 2, 3} - {colour}:
-        opened = any(
-            reference.may_place(missing, spot) and group in reference.scored_groups(missing, spot)
-            for group in GROUPS_AT[cell]
-            for spot in group
-            if spot != cell
-        )
+        opened = spots_opened(reference, colour, cell, missing)
         seats = [(reference.player + step + 1) % reference.seats for step in range(reference.seats)]
         holders = [place for place, seat in enumerate(seats) if reference.reserves[seat][missing]]
         if opened and holders:
             takers |= 1 << holders[0]
-    del reference.face_up[cell]
     return takers
 
 
@@ -153,3 +151,70 @@ def test_features_depend_only_on_the_movers_view(name):
         *map(network.inputs, (positions, restored)), strict=True
     ):
         assert np.array_equal(direct, through_observation)
+
+
+def spots_opened(reference, colour, cell, other):
+    """Each cell where `other` could score with a new pawn of `colour` on `cell`."""
+    reference.face_up[cell] = colour
+    spots = {
+        spot
+        for group in GROUPS_AT[cell]
+        for spot in set(group) - {cell}
+        if reference.may_place(other, spot) and group in reference.scored_groups(other, spot)
+    }
+    del reference.face_up[cell]
+    return spots
+
+
+def cells_prepared(reference, colour, cell, other, third):
+    """The quiet moves of `third` that would open the fourth colour only after this move."""
+    (fourth,) = {0, 1, 2, 3} - {colour, other, third}
+    shown, cells = reference.face_up, set()
+    for group in GROUPS_AT[cell]:
+        for partner, later, spot in itertools.permutations(set(group) - {cell}):
+            around = [each for each in CELLS if math.dist(each, spot) == 1]
+            if (
+                shown.get(partner) == other
+                and fourth not in map(shown.get, around)
+                and reference.may_place(third, later)
+                and not reference.scored_groups(third, later)
+                and not spots_opened(reference, third, later, fourth)
+            ):
+                cells.add(later)
+    return cells
+
+
+@pytest.mark.parametrize("mode", ["duel", "good_neighbour"])
+def test_board_kinds_say_what_a_move_opens_covers_and_prepares(mode):
+    name, chance, seen = f"four_by_four:{mode}", random.Random(0), set()
+    first_kind = get_game(name).features.kinds
+    for reference, _, codes in features_through_a_game(name, 1, kind="board_kinds"):
+        seats = [(reference.player + 1 + step) % reference.seats for step in range(reference.seats)]
+        order = sorted(range(4), key=lambda each: [reference.reserves[it][each] for it in seats])
+        pawns = reference.face_up | reference.face_down
+        for action in chance.sample(reference.legal(), min(12, len(reference.legal()))):
+            colour, cell = action // 64, CELLS[action % 64]
+            others = [each for each in order if each != colour]
+            for place, other in enumerate(others):
+                kind = codes[colour, 64 * (2 + place) + action % 64] - first_kind
+                kind -= place * board.OTHER_KINDS
+                if reference.scores(action):
+                    kind -= board.PREPARING_KINDS + board.OPENING_KINDS
+                    assert 0 <= kind < board.SCORING_KINDS
+                    assert kind % 2 == (pawns.get(cell) == other)
+                elif spots := spots_opened(reference, colour, cell, other):
+                    covered = {pawns.get(spot) for spot in spots}
+                    ranks = [
+                        rank for rank, each in enumerate([*others, colour], 1) if each in covered
+                    ]
+                    assert (kind - board.PREPARING_KINDS) // 4 == min(ranks, default=0)
+                    seen.add(("covers", min(ranks, default=0)))
+                else:
+                    thirds = [each for each in others if each != other]
+                    counts = [
+                        len(cells_prepared(reference, colour, cell, other, it)) for it in thirds
+                    ]
+                    assert 0 <= kind < board.PREPARING_KINDS
+                    assert [kind % 4, kind // 4 % 4] == [min(each, 3) for each in counts]
+                    seen.add(("prepares", kind % 4))
+    assert len(seen) >= 8

@@ -7,6 +7,7 @@ if the whole is about n² times that cost. This follows from the settings, so th
 import math
 from typing import NamedTuple
 
+from ...agents.networks.config import DENSE_KINDS
 from ..config import MAX_TREE_NODES, MOST_EXAMPLES, TrainConfig
 
 # With a default network: the work that takes as long as one share holds the lock.
@@ -29,7 +30,7 @@ class Sharing(NamedTuple):
 def share_out(config: TrainConfig, evaluations: int, playing: int, learning: int) -> Sharing:
     """For moves of so many `evaluations`, and an algorithm that could use so many threads."""
     network, games, batch = config.network, config.selfplay.games, config.learner.batch_size
-    is_dense = network.kind in ("patterns", "move_kinds", "mlp")
+    is_dense = network.kind in DENSE_KINDS
     cost = max(
         1,
         network.blocks * network.width**2 / DEFAULT_WEIGHTS * (1 if is_dense else CONVOLUTION_COST),

@@ -1,4 +1,4 @@
-"""`MoveKindNetwork`, compiled. A row is one block of actions of one position."""
+"""`BlockNetwork`, compiled. A row is one block of actions of one position."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,32 +6,38 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....envs import Game, contract
+from ....envs import Game
 from ....envs.contract import Rules
-from ....envs.game import MoveKindFeatures
 from ....envs.jit import entry, inline
+from ....envs.kernels.bits import copy
 from .layers import Evaluator, packed, rectify, relu, stacked, write_values
-from .vectors import TILE_ROWS, Rounded, aligned_zeros, apply_layer
+from .readers import Reader, read
+from .vectors import TILE_ROWS, Rounded, aligned_zeros, apply_layer, pack_layer
 
 
 class _Weights(NamedTuple):
+    reader: Reader
     embed: np.ndarray
     own: np.ndarray  # (layers, *layer)
     shared: np.ndarray  # Likewise.
     policy: np.ndarray
     summary: np.ndarray
     value: np.ndarray
+    spread: np.ndarray  # A layer, or nothing if the codes go by aspects.
 
 
 class _Workspace(NamedTuple):
     """For `TILE_ROWS` positions."""
 
+    observation: np.ndarray  # (observation size,)
     features: np.ndarray  # (positions, blocks * block_numbers), in the memory of
     numbers: np.ndarray  # (rows, block_numbers).
-    codes: np.ndarray  # (positions, aspects * actions)
+    codes: np.ndarray  # (positions, blocks * codes)
     hidden: np.ndarray  # (rows, width)
     change: np.ndarray  # (rows, width)
     by_kind: np.ndarray  # (rows, kinds)
+    by_code: np.ndarray  # (rows, codes)
+    by_move: np.ndarray  # (rows, actions in a block)
     means: np.ndarray  # (positions, width)
     pooled: np.ndarray  # (positions, width): a layer of the means.
     shares: np.ndarray  # (positions, sides)
@@ -39,31 +45,42 @@ class _Workspace(NamedTuple):
 
 
 def move_kind_evaluators(network: Any) -> Callable[[], Evaluator]:
+    spread = np.empty((0, 0, 0), np.int32)
+    if network.spread is not None:
+        spread = pack_layer(network.spread.T, np.zeros(network.spread.shape[1], np.float32))
     weights = _Weights(
+        reader=network.reader(),
         embed=packed(network.embed),
         own=stacked(network.own),
         shared=stacked(network.shared),
         policy=packed(network.policy),
         summary=packed(network.summary),
         value=packed(network.value),
+        spread=spread,
     )
-    return partial(_evaluator, network.game, network.layout, network.policy.in_features, weights)
+    sizes = *network.numbers_shape, network.codes_shape[1], *network.policy.weight.shape
+    return partial(_evaluator, network.game, weights, *sizes)
 
 
-def _evaluator(game: Game, layout: MoveKindFeatures, width: int, weights: _Weights) -> Evaluator:
-    rows = TILE_ROWS * layout.blocks
-    numbers = np.zeros((rows, layout.block_numbers), np.float32)
+def _evaluator(
+    game: Game, weights: _Weights, blocks: int, numbers: int, codes: int, kinds: int, width: int
+) -> Evaluator:
+    rows = TILE_ROWS * blocks
+    features = np.zeros((TILE_ROWS, blocks * numbers), np.float32)
     space = _Workspace(
-        features=numbers.reshape(TILE_ROWS, -1),
-        numbers=numbers,
-        codes=np.zeros((TILE_ROWS, layout.aspects * game.actions), np.int64),
+        observation=np.zeros(game.observation_high.size, np.int8),
+        features=features,
+        numbers=features.reshape(rows, numbers),
+        codes=np.zeros((TILE_ROWS, blocks * codes), np.int64),
         hidden=aligned_zeros(rows, width),
         change=aligned_zeros(rows, width),
-        by_kind=aligned_zeros(rows, layout.kinds),
+        by_kind=aligned_zeros(rows, kinds),
+        by_code=np.zeros((rows, codes), np.float32),
+        by_move=aligned_zeros(rows, game.actions // blocks),
         means=aligned_zeros(TILE_ROWS, width),
         pooled=aligned_zeros(TILE_ROWS, width),
         shares=aligned_zeros(TILE_ROWS, game.sides),
-        rounded=Rounded.allocate(rows, max(width, layout.block_numbers)),
+        rounded=Rounded.allocate(rows, max(width, numbers, codes)),
     )
     return Evaluator(_evaluate, game.rules, weights, space)
 
@@ -78,12 +95,12 @@ def _evaluate(
     values: np.ndarray,
 ) -> int:
     blocks = len(space.hidden) // TILE_ROWS
+    size = rules.actions // blocks
     for first in range(0, len(states), TILE_ROWS):
         count = min(TILE_ROWS, len(states) - first)
         for place in range(count):
-            contract.features(
-                rules, states[first + place], space.features[place], space.codes[place]
-            )
+            state, numbers = states[first + place], space.features[place]
+            read(rules, weights.reader, state, space.observation, numbers, space.codes[place])
         apply_layer(weights.embed, space.numbers, space.hidden, count * blocks, space.rounded)
         rectify(space.hidden, count * blocks)
         for layer in range(len(weights.own)):
@@ -104,8 +121,13 @@ def _evaluate(
         _pool(weights.summary, space, count, blocks)
         rectify(space.pooled, count)
         apply_layer(weights.value, space.pooled, space.shares, count, space.rounded)
+        _sum_by_move(weights, space, count * blocks, size)
         for place in range(count):
-            _write_logits(space, place, blocks, logits[first + place])
+            for block in range(blocks):
+                copy(
+                    space.by_move[blocks * place + block, :size],
+                    logits[first + place, size * block :],
+                )
             write_values(rules, space.shares[place], values[first + place])
     return len(states)
 
@@ -126,13 +148,20 @@ def _pool(layer: np.ndarray, space: _Workspace, count: int, blocks: int) -> None
 
 
 @inline
-def _write_logits(space: _Workspace, place: int, blocks: int, logits: np.ndarray) -> None:
-    size, aspects = len(logits) // blocks, space.codes.shape[1] // len(logits)
-    for block in range(blocks):
-        by_kind, own = space.by_kind[blocks * place + block], logits[size * block :]
-        for move in range(size):
-            own[move] = 0
-        for aspect in range(aspects):
-            kinds = space.codes[place, size * (aspects * block + aspect) :]
+def _sum_by_move(weights: _Weights, space: _Workspace, rows: int, size: int) -> None:
+    """Overwrite `space.by_move`, for blocks of `size` actions, from `space.by_kind`."""
+    blocks, count = len(space.hidden) // TILE_ROWS, space.by_code.shape[1]
+    for row in range(rows):
+        codes, by_kind = space.codes[row // blocks, row % blocks * count :], space.by_kind[row]
+        by_code, by_move = space.by_code[row], space.by_move[row]
+        if len(weights.spread):
+            for code in range(count):
+                by_code[code] = by_kind[np.uint64(codes[code])]  # Unsigned: no test for below 0.
+            continue
+        by_move[:] = 0
+        for first in range(0, count, size):
+            kinds = codes[first:]
             for move in range(size):
-                own[move] += by_kind[np.uint64(kinds[move])]  # Unsigned: no test for below 0.
+                by_move[move] += by_kind[np.uint64(kinds[move])]
+    if len(weights.spread):
+        apply_layer(weights.spread, space.by_code, space.by_move, rows, space.rounded)

@@ -1,4 +1,4 @@
-"""`PatternNetwork`, compiled. It remembers recent positions, since the next search meets many."""
+"""`TableNetwork`, compiled. It remembers recent positions, since the next search meets many."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....envs import Game, contract
+from ....envs import Game
 from ....envs.contract import PLAYER, Rules
 from ....envs.jit import entry, inline
-from ....envs.kernels.bits import copy, prefetch, shift_down
+from ....envs.kernels.bits import are_equal, copy, prefetch, shift_down
 from ....envs.kernels.randomness import hash_state
 from .layers import BLOCK, Evaluator, packed, relu, stacked, write_values
+from .readers import Reader, read
 from .vectors import (
     CACHE_LINE,
     LEAST_UNIT,
@@ -26,6 +27,7 @@ LARGEST_ENTRY = np.float32(8191)  # So that four rows add up in 16 bits, twice a
 
 
 class _Weights(NamedTuple):
+    reader: Reader
     table: np.ndarray  # int16 (table_size, width): fetching it is the largest cost.
     table_unit: np.float32
     board: np.ndarray
@@ -35,6 +37,7 @@ class _Weights(NamedTuple):
 
 
 class _Workspace(NamedTuple):
+    observation: np.ndarray  # (observation size,)
     numbers: np.ndarray  # (BLOCK, numbers)
     codes: np.ndarray  # (patterns,)
     listed: np.ndarray  # (patterns + 3,)
@@ -52,14 +55,15 @@ def pattern_evaluators(network: Any) -> Callable[[], Evaluator]:
     table = network.table.detach().numpy()
     whole = aligned_zeros(len(table), table.shape[1], np.int16)
     weights = _Weights(
+        reader=network.reader(),
         table=whole,
         table_unit=np.float32(_round_table(network.game.rules, table, whole)),
         board=packed(network.board),
         trunk=stacked(network.trunk),
         heads=packed(network.policy, network.value),
-        flag_weights=network.FLAG_SCALE * network.flag_weights.detach().numpy(),
+        flag_weights=network.flag_logits().detach().numpy(),
     )
-    return partial(_evaluator, network.game, network.layout.patterns, weights)
+    return partial(_evaluator, network.game, network.patterns, network.board.in_features, weights)
 
 
 @entry
@@ -79,9 +83,10 @@ def _round_table(rules: Rules, table: np.ndarray, whole: np.ndarray) -> float:
     return float(unit)
 
 
-def _evaluator(game: Game, patterns: int, weights: _Weights) -> Evaluator:
-    width, numbers = weights.table.shape[1], game.actions * len(weights.flag_weights)
+def _evaluator(game: Game, patterns: int, numbers: int, weights: _Weights) -> Evaluator:
+    width = weights.table.shape[1]
     space = _Workspace(
+        observation=np.zeros(game.observation_high.size, np.int8),
         numbers=np.zeros((BLOCK, numbers), np.float32),
         codes=np.zeros(patterns, np.int64),
         listed=np.zeros(patterns + 3, np.uint32),
@@ -114,7 +119,7 @@ def _evaluate(
             prefetch(space.known_states[slot], 0)
             prefetch(space.known_outputs[slot], 0)
         slot = _slot_of(states[row])
-        if _are_equal(states[row], space.known_states[slot]):
+        if are_equal(states[row], space.known_states[slot]):
             _hand_over(space.known_outputs[slot], logits[row], values[row])
         else:
             space.rows[count] = row
@@ -138,14 +143,6 @@ def _slot_of(state: np.ndarray) -> int:
 
 
 @inline
-def _are_equal(state: np.ndarray, other: np.ndarray) -> bool:
-    difference = 0
-    for field in range(len(state)):
-        difference |= state[field] ^ other[field]
-    return difference == 0
-
-
-@inline
 def _hand_over(outputs: np.ndarray, logits: np.ndarray, values: np.ndarray) -> None:
     copy(outputs[: len(logits)], logits)
     copy(outputs[len(logits) :], values)
@@ -157,7 +154,7 @@ def _embed(
 ) -> None:
     """Write one position's numbers, and the sum of its rows of the table."""
     sums, hidden = space.sums, space.hidden[place]
-    contract.features(rules, state, space.numbers[place], space.codes)
+    read(rules, weights.reader, state, space.observation, space.numbers[place], space.codes)
     sums[:] = 0
     add_listed_rows(weights.table, space.codes, space.listed, sums)
     for column in range(len(sums)):

@@ -6,15 +6,20 @@ from ....envs import Game
 from ..base import Network
 from ..config import NetworkConfig
 from ..devices import one_torch_thread, seeded_torch
+from .colour_sets import ColourSetNetwork
 from .mlp import MLP
 from .move_kinds import MoveKindNetwork
 from .patterns import PatternNetwork
 from .resnet import ResNet
 from .users import users_network
+from .windows import WindowNetwork
 
 _KINDS: dict[str, Callable[[Game, NetworkConfig], Network]] = {
     "patterns": PatternNetwork,
     "move_kinds": MoveKindNetwork,
+    "board_kinds": MoveKindNetwork,
+    "windows": WindowNetwork,
+    "colour_sets": ColourSetNetwork,
     "mlp": MLP,
     "resnet": ResNet,
 }

@@ -1,4 +1,4 @@
-"""The network for a game that offers `MoveKindFeatures`."""
+"""Networks for actions in like blocks, and the one for a game that offers `MoveKindFeatures`."""
 
 from typing import cast
 
@@ -9,41 +9,65 @@ from ....envs import Game, Positions
 from ....envs.game import MoveKindFeatures
 from ..base import ValueHead
 from ..compiled.move_kinds import move_kind_evaluators
+from ..compiled.readers import Reader, read_features
 from ..config import NetworkConfig
 from .features import features_of
 from .twinned import TwinnedNetwork
 
 
-class MoveKindNetwork(TwinnedNetwork):
-    """Treats all blocks of actions alike, and gives each a logit for every kind of move.
+class BlockNetwork(TwinnedNetwork):
+    """Treats all blocks of actions alike: from a block's numbers, it weighs every kind of code.
 
-    A move's logit is the sum over its kinds, so a lesson about one move holds for all like it.
+    A move's logit is a sum of such weights, so a lesson about one move holds for all like it.
     """
 
-    input_names = ("numbers", "codes")
+    spread: np.ndarray | None = None
+    """(codes, actions) of a block: 1 where a code counts for a move. By default, by aspects."""
 
-    def __init__(self, game: Game, config: NetworkConfig) -> None:
+    def __init__(
+        self, game: Game, config: NetworkConfig, blocks: int, numbers: int, codes: int, kinds: int
+    ) -> None:
         super().__init__(game, config)
-        self.layout = layout = cast(MoveKindFeatures, game.features)
-        width = config.width
-        self.embed = nn.Linear(layout.block_numbers, width)
+        self.numbers_shape, self.codes_shape, width = (
+            (blocks, numbers),
+            (blocks, codes),
+            config.width,
+        )
+        self.embed = nn.Linear(numbers, width)
         self.own = nn.ModuleList(nn.Linear(width, width) for _ in range(config.blocks))
         self.shared = nn.ModuleList(nn.Linear(width, width) for _ in range(config.blocks))
-        self.policy = nn.Linear(width, layout.kinds)
+        self.policy = nn.Linear(width, kinds)
         self.summary = nn.Linear(width, width)
         self.value = ValueHead(width, game)
         self._twin_with(move_kind_evaluators)
 
-    def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
-        layout = self.layout
-        codes = layout.aspects * self.game.actions // layout.blocks
-        return features_of(positions, (layout.blocks, layout.block_numbers), (layout.blocks, codes))
-
-    def forward(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+    def _weigh(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+        """The weight of each of `codes`, and the values."""
         hidden = self.embed(numbers).relu_()
         for own, shared in zip(self.own, self.shared, strict=True):
             hidden = hidden + (own(hidden) + shared(hidden.mean(dim=1, keepdim=True))).relu_()
         by_kind: Tensor = self.policy(hidden)
-        first, *others = by_kind.gather(2, codes).chunk(self.layout.aspects, dim=2)
-        values = self.value(self.summary(hidden.mean(dim=1)).relu_())
-        return sum(others, start=first).flatten(1), values
+        return by_kind.gather(2, codes), self.value(self.summary(hidden.mean(dim=1)).relu_())
+
+
+class MoveKindNetwork(BlockNetwork):
+    """Its numbers and codes are the game's `features`, or as `board_kinds` its `board_features`."""
+
+    input_names = ("numbers", "codes")
+
+    def __init__(self, game: Game, config: NetworkConfig) -> None:
+        offered = game.board_features if config.kind == "board_kinds" else game.features
+        layout = cast(MoveKindFeatures, offered)
+        codes = layout.aspects * game.actions // layout.blocks
+        super().__init__(game, config, layout.blocks, layout.block_numbers, codes, layout.kinds)
+        self.aspects = layout.aspects
+
+    def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
+        return features_of(positions, self.numbers_shape, self.codes_shape)
+
+    def reader(self) -> Reader:
+        return Reader.of(read_features, self.game)
+
+    def forward(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+        weights, values = self._weigh(numbers, codes)
+        return weights.unflatten(2, (self.aspects, -1)).sum(dim=2).flatten(1), values

@@ -1,4 +1,4 @@
-"""The network for a game that offers `PatternFeatures`."""
+"""Networks around a table of patterns, and the one for a game that offers `PatternFeatures`."""
 
 from typing import cast
 
@@ -10,6 +10,7 @@ from ....envs import Game, Positions
 from ....envs.game import PatternFeatures
 from ..base import ValueHead
 from ..compiled.patterns import pattern_evaluators
+from ..compiled.readers import Reader, read_features
 from ..config import NetworkConfig
 from .features import features_of
 from .pattern_table import sum_rows
@@ -26,25 +27,19 @@ class DenseTrunk(nn.ModuleList):
         return hidden
 
 
-class PatternNetwork(TwinnedNetwork):
-    """Sums a learned vector for the state of each pattern, under a few residual layers.
+class TableNetwork(TwinnedNetwork):
+    """Sums a learned vector for the state of each pattern, under a few residual layers."""
 
-    The flags of each move also go straight to its logit.
-    """
-
-    # A flag such as "wins" is worth ten logits, which Adam's small steps would be slow to reach.
-    FLAG_SCALE = 16
-    input_names = ("numbers", "codes")
-
-    def __init__(self, game: Game, config: NetworkConfig) -> None:
+    def __init__(
+        self, game: Game, config: NetworkConfig, rows: int, patterns: int, numbers: int
+    ) -> None:
         super().__init__(game, config)
-        self.layout = layout = cast(PatternFeatures, game.features)
-        self.table = nn.Parameter(0.02 * torch.randn(layout.table_size, config.width))
+        self.patterns = patterns
+        self.table = nn.Parameter(0.02 * torch.randn(rows, config.width))
         self.table.data[0] = 0
-        self.board = nn.Linear(layout.move_flags * game.actions, config.width)
+        self.board = nn.Linear(numbers, config.width)
         self.trunk = DenseTrunk(config.width, config.blocks)
         self.policy = nn.Linear(config.width, game.actions)
-        self.flag_weights = nn.Parameter(torch.zeros(layout.move_flags))
         self.value = ValueHead(config.width, game)
         self._twin_with(pattern_evaluators)
 
@@ -52,12 +47,39 @@ class PatternNetwork(TwinnedNetwork):
     def row_table(self) -> Tensor:
         return self.table
 
-    def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
-        return features_of(positions, (self.board.in_features,), (self.layout.patterns,))
+    def flag_logits(self) -> Tensor:
+        """(move_flags,): what each of a move's numbers adds straight to its logit."""
+        return torch.empty(0)
 
-    def forward(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+    def _outputs(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.board(numbers) + sum_rows(self.game, self.table, codes)
         hidden = self.trunk(hidden.relu_())
-        flags = numbers.unflatten(1, (self.game.actions, self.layout.move_flags))
-        logits = self.policy(hidden) + flags @ (self.FLAG_SCALE * self.flag_weights)
-        return logits, self.value(hidden)
+        return self.policy(hidden), self.value(hidden)
+
+
+class PatternNetwork(TableNetwork):
+    """Its patterns are the game's, and its numbers the flags of each move."""
+
+    # A flag such as "wins" is worth ten logits, which Adam's small steps would be slow to reach.
+    FLAG_SCALE = 16
+    input_names = ("numbers", "codes")
+
+    def __init__(self, game: Game, config: NetworkConfig) -> None:
+        layout = cast(PatternFeatures, game.features)
+        numbers = layout.move_flags * game.actions
+        super().__init__(game, config, layout.table_size, layout.patterns, numbers)
+        self.flag_weights = nn.Parameter(torch.zeros(layout.move_flags))
+        self._twin_with(pattern_evaluators)
+
+    def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
+        return features_of(positions, (self.board.in_features,), (self.patterns,))
+
+    def reader(self) -> Reader:
+        return Reader.of(read_features, self.game)
+
+    def flag_logits(self) -> Tensor:
+        return self.FLAG_SCALE * self.flag_weights
+
+    def forward(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+        logits, values = self._outputs(numbers, codes)
+        return logits + numbers.unflatten(1, (self.game.actions, -1)) @ self.flag_logits(), values

@@ -1,5 +1,6 @@
 """Networks and their files."""
 
+import itertools
 import json
 
 import numpy as np
@@ -25,8 +26,13 @@ def small_network(name="connect_four", kind="mlp"):
     return build_network(game, NetworkConfig(kind=kind, width=8, blocks=2), seed=0)
 
 
-@pytest.mark.parametrize("name", GAMES)
-@pytest.mark.parametrize("kind", [None, "mlp", "resnet"])
+def pairings(*kinds):
+    """Each game with each of `kinds`, and with those that only 4 par 4 has."""
+    own = itertools.product(GAMES[1:4], ["board_kinds", "colour_sets"])
+    return [*itertools.product(GAMES, kinds), *own, *((name, "windows") for name in GAMES[:2])]
+
+
+@pytest.mark.parametrize(("name", "kind"), pairings(None, "mlp", "resnet"))
 def test_outputs_fit_the_game_and_survive_a_file(name, kind, tmp_path):
     network, positions = small_network(name, kind), random_positions(name, 20)
     logits, values = network.evaluate(positions)
@@ -52,8 +58,7 @@ def test_the_pattern_tables_gradient_matches_finite_differences():
     assert torch.autograd.gradcheck(sums, rows)
 
 
-@pytest.mark.parametrize("name", GAMES)
-@pytest.mark.parametrize("kind", ["pretrained", None, "mlp"])
+@pytest.mark.parametrize(("name", "kind"), pairings("pretrained", None, "mlp"))
 def test_a_compiled_network_equals_torchs_in_any_batch(name, kind):
     positions = random_positions(name, 200)
     network = make_agent(kind, name).network if kind == "pretrained" else small_network(name, kind)
@@ -62,7 +67,7 @@ def test_a_compiled_network_equals_torchs_in_any_batch(name, kind):
     assert np.allclose(
         together,
         np.hstack(network.evaluate(positions)),
-        atol=0.02 if kind == "pretrained" else 5e-4,
+        atol=0.02 if kind == "pretrained" else 5e-3 if kind == "colour_sets" else 5e-4,
     )
     assert np.array_equal(np.hstack(compiled(positions[::-1]))[::-1], together)  # Remembered.
     assert np.array_equal(np.hstack(network.evaluators()()(positions[7:8])), together[7:8])
