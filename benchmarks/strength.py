@@ -40,16 +40,17 @@ class Figure(NamedTuple):
 
 class Suite(NamedTuple):
     settings: dict[str, Any] | None  # None for the shipped models.
-    measures: dict[str, list[Measure]]
+    measures: dict[str, list[Measure]]  # By game, or by the name of a config.
 
 
 SAME_TIME = "minimax, same time"
+FIRST = "pretrained:1"
 
 SUITES = {
     "five_minutes": Suite(
         {"minutes": 5},
         {
-            "connect_four": [Measure("", None, 0, "<= 6.5%"), Measure("@600", None, 0, "<= 3.0%")],
+            "connect_four": [Measure("", None, 0, "<= 6.5%"), Measure("@600", None, 0, "<= 0.9%")],
             "four_by_four:duel": [
                 Measure("", "minimax:2", 400, ">= 0.80"),
                 Measure("@128", "minimax:3", 200, ">= 0.90"),
@@ -71,22 +72,54 @@ SUITES = {
             "four_by_four:duel": [Measure("", "minimax:2", 400, ">= 0.85")],
         },
     ),
-    "ten_minutes": Suite(
-        {"minutes": 10},
-        {"connect_four": [Measure("", None, 0, ""), Measure("@600", None, 0, "<= 1.7%")]},
+    "bare": Suite(
+        {},
+        {
+            "connect_four_bare": [
+                Measure("", None, 0, "<= 5.4%"),
+                Measure("@600", None, 0, "<= 1.7%"),
+            ],
+            "four_by_four_duel_bare": [
+                Measure("", "minimax:3", 1000, ">= 0.85"),
+                Measure("", FIRST, 2000, ""),
+            ],
+        },
     ),
     "pretrained": Suite(
         None,
         {
-            "connect_four": [Measure("", None, 0, "<= 3.5%"), Measure("@600", None, 0, "<= 0.9%")],
-            "four_by_four:duel": [
-                Measure("", "minimax:3", 1000, ">= 0.85"),
-                Measure("@400", SAME_TIME, 200, ">= 0.80"),
+            "connect_four": [
+                Measure("", None, 0, "<= 2.0%"),
+                Measure("@100", None, 0, ""),
+                Measure("@800", None, 0, "<= 0.40%"),
+                Measure("@3200", None, 0, "<= 0.30%"),
             ],
-            "four_by_four:teams": [Measure("", "minimax:3", 1000, ">= 0.80")],
-            "four_by_four:good_neighbour": [Measure("", "minimax:1", 1200, ">= 0.40")],
-            "four_by_four:free_for_all_3": [Measure("", "minimax:1", 1200, "above 0.333")],
-            "four_by_four:free_for_all_4": [Measure("", "minimax:1", 1200, "above 0.25")],
+            "four_by_four:duel": [
+                Measure("", FIRST, 4000, ">= 0.70"),
+                Measure("", "minimax:3", 1000, ">= 0.857"),
+                Measure("@400", f"{FIRST}@400", 200, ""),
+                Measure("@400", SAME_TIME, 100, ">= 0.80"),
+            ],
+            "four_by_four:teams": [
+                Measure("", FIRST, 4000, ">= 0.70"),
+                Measure("", "minimax:3", 1000, ">= 0.949"),
+            ],
+            "four_by_four:good_neighbour": [
+                Measure("", FIRST, 6000, ">= 0.36"),
+                Measure("", "random", 6000, ">= 0.60"),
+                Measure("", "heuristic", 6000, ">= 0.90"),
+                Measure("", "minimax:1", 2400, ">= 0.70"),
+                Measure("", "paranoid:1", 1200, ""),
+                Measure("", "mcts:100", 600, ""),
+            ],
+            "four_by_four:free_for_all_3": [
+                Measure("", FIRST, 6000, "above 0.333"),
+                Measure("", "minimax:1", 1200, ""),
+            ],
+            "four_by_four:free_for_all_4": [
+                Measure("", FIRST, 6000, "above 0.25"),
+                Measure("", "minimax:1", 1200, ""),
+            ],
         },
     ),
 }
@@ -120,27 +153,28 @@ def measure(agent: str, game: str, what: Measure, arguments: argparse.Namespace)
     return Figure(match.score, f"{match.score:.3f}", f"{details} against {opponent}")
 
 
-def benchmark(game: str, arguments: argparse.Namespace) -> list[list[str]]:
-    settings, measures = SUITES[arguments.suite].settings, SUITES[arguments.suite].measures[game]
+def benchmark(name: str, arguments: argparse.Namespace) -> list[list[str]]:
+    settings, measures = SUITES[arguments.suite].settings, SUITES[arguments.suite].measures[name]
+    game = load_config(name).game
 
     def figures(agent: str) -> list[Figure]:
         return [measure(agent, game, what, arguments) for what in measures]
 
     def trained(seed: int) -> list[Figure]:
-        folder = arguments.out / f"{game.replace(':', '_')}-{arguments.suite}-seed{seed}"
+        folder = arguments.out / f"{name.replace(':', '_')}-{arguments.suite}-seed{seed}"
         if not (kept := folder / "figures.json").exists():
             shutil.rmtree(folder, ignore_errors=True)
             own = {"seed": seed, "threads": arguments.threads, "evaluation.final_games": 0}
-            train(load_config(game, settings | own), folder)
+            train(load_config(name, settings | own), folder)
             kept.write_text(json.dumps(figures(str(folder))))
         return [Figure(*each) for each in json.loads(kept.read_text())]
 
-    runs = [trained(seed) for seed in arguments.seeds] if settings else [figures("pretrained")]
+    runs = [figures("pretrained")] if settings is None else list(map(trained, arguments.seeds))
     rows = []
     for what, by_seed in zip(measures, zip(*runs, strict=True), strict=True):
         median, seeds = statistics.median_low(by_seed), " ".join(each.text for each in by_seed)
-        name = f"network{what.search}, {what.opponent or 'mistakes'}"
-        rows.append([game, name, what.target, median.text, seeds, median.details])
+        title = f"network{what.search}, {what.opponent or 'mistakes'}"
+        rows.append([name, title, what.target, median.text, seeds, median.details])
     return rows
 
 
@@ -159,14 +193,14 @@ def main() -> None:
     for game in arguments.games or games:
         if game not in games:
             parser.error(f"{game} has no targets; choose from {', '.join(games)}")
-        if game != "connect_four":
+        if not game.startswith("connect_four"):
             rows += benchmark(game, arguments)
         elif any(arguments.pons.glob("*.moves")):
-            baseline = measure("minimax:5", game, Measure("", None, 0, ""), arguments)
+            baseline = measure("minimax:5", "connect_four", Measure("", None, 0, ""), arguments)
             rows += [[game, "minimax:5, mistakes", "<= 7.3%", baseline.text, "", baseline.details]]
             rows += benchmark(game, arguments)
         else:
-            print(f"Skipping connect_four: Pons' test positions are not in {arguments.pons}")
+            print(f"Skipping {game}: Pons' test positions are not in {arguments.pons}")
     print_table(console(), arguments.suite, rows)
 
 

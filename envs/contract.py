@@ -140,6 +140,7 @@ def advice(rules: Rules, state: State, action: int) -> int:
 def features(rules: Rules, state: State, numbers: np.ndarray, codes: np.ndarray) -> None:
     """Overwrite a network's inputs, as `Game.features` lays them out, from the mover's view.
 
-    Optional: without it, networks read the observation.
+    Optional: without it, networks read the observation. A game with `Game.board_features` is also
+    called with arrays of that layout's sizes.
     """
     raise NotImplementedError

@@ -69,10 +69,10 @@ class Game(ABC):
     symmetries: int = 1
     features: PatternFeatures | MoveKindFeatures | None = None
     board_features: MoveKindFeatures | None = None
-    """A second layout with more aspects, which `contract.features` tells by its arrays' sizes."""
+    """For `board_kinds` networks: a larger layout, which `contract.features` tells by its sizes."""
     colour_planes: tuple[tuple[int, ...], ...] | None = None
-    """If an action is `cells * colour + cell`, and the colours are alike: the planes that come once
-    for each colour, starting with those of the pieces that show."""
+    """For `colour_sets` networks, if an action is `cells * colour + cell` and colours are alike:
+    each list of planes that has one for every colour, starting with the pieces that show."""
     has_advice: bool = False
     has_points: bool = False
     """Whether totals are points gathered along the way, rather than just marking the winner."""

@@ -13,7 +13,7 @@ from .grid import MOST_BOARD_CELLS, MOST_STATES, WindowTable, check_shape
 
 DENSE_KINDS = ("patterns", "move_kinds", "board_kinds", "windows", "colour_sets", "mlp")
 WINDOW_KINDS = ("windows", "colour_sets")
-WINDOWS = ["line4", "2x2", "6x1"]  # Stored models leave these out, so they can never change.
+WINDOWS = ["line4", "2x2"]  # Stored models leave these out, so they can never change.
 MOST_DEFAULT_ROWS = 100_000  # Of a table: 50 MB at the default width.
 
 
@@ -47,7 +47,7 @@ class NetworkConfig(Settings):
             return NetworkConfig(kind="patterns", width=128, blocks=3)
         if isinstance(game.features, MoveKindFeatures):
             return NetworkConfig(kind="move_kinds", width=48, blocks=2)
-        for shapes in (WINDOWS, ["line4", "2x2"], ["line3", "2x2"]):
+        for shapes in (WINDOWS, ["line3", "2x2"]):
             if _suits_windows(game, shapes):
                 return NetworkConfig(kind="windows", width=128, blocks=3, windows=shapes)
         return NetworkConfig(kind="mlp", width=256, blocks=3)

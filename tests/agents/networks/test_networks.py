@@ -9,7 +9,7 @@ import safetensors.numpy
 import torch
 
 from fourfold.agents import load_model, make_agent, make_network, save_model
-from fourfold.agents.networks.config import NetworkConfig
+from fourfold.agents.networks.config import DENSE_KINDS, NetworkConfig
 from fourfold.agents.networks.kinds.build import build_network
 from fourfold.agents.networks.kinds.pattern_table import sum_rows
 from fourfold.agents.networks.model_file import copy_halved, weights_of
@@ -79,10 +79,13 @@ def test_building_leaves_torchs_random_state_alone():
     assert torch.equal(torch.get_rng_state(), before)
 
 
-@pytest.mark.parametrize("kind", ["patterns", "move_kinds", "mlp", "resnet"])
+@pytest.mark.parametrize("kind", [*DENSE_KINDS, "resnet"])
 def test_stored_models_still_give_their_outputs(kind):
-    network = load_model(FIXTURES / "models_v1" / f"{kind}.safetensors")
-    expected = json.loads((FIXTURES / "models_v1" / "outputs.json").read_text())[kind]
+    (file,) = FIXTURES.glob(f"models_*/{kind}.safetensors")
+    network, expected = (
+        load_model(file),
+        json.loads(file.with_name("outputs.json").read_text())[kind],
+    )
     position = Positions.after(network.game, expected["moves"])
     logits, values = network.evaluate(position)
     assert logits[position.masks() == 1] == pytest.approx(expected["logits"], abs=1e-4)

@@ -87,7 +87,7 @@ def test_each_row_stands_for_one_windows_contents_with_one_mover():
 
 def test_a_windows_kind_is_its_set_of_colours_from_the_colour_played():
     positions = random_positions("four_by_four", 20)
-    network = make_network("four_by_four", kind="colour_sets", windows=["line4", "2x2"], width=4)
+    network = make_network("four_by_four", kind="colour_sets", width=4)
     numbers, codes = arguments_of(network, "_weigh", positions)
     for observation, own_numbers, own_codes in zip(
         positions.observations(), numbers, codes, strict=True
@@ -110,7 +110,7 @@ def test_a_windows_kind_is_its_set_of_colours_from_the_colour_played():
 
 def test_colour_sets_treat_turned_boards_and_cycled_colours_alike():
     positions = random_positions("four_by_four:teams", 192)
-    network = make_network(positions.game, kind="colour_sets", windows=["line4", "2x2"], width=8)
+    network = make_network(positions.game, kind="colour_sets", width=8)
     images = action_images(positions.game)
     cycles = np.flatnonzero((np.diff(images[:, ::64] // 64) % 4 == 1).all(axis=1))
     symmetries = np.resize(cycles, len(positions))

@@ -1,14 +1,16 @@
 """The shipped networks, and networks in other runtimes."""
 
+import zlib
+
 import numpy as np
 import onnxruntime
 import pytest
 import torch
 
-from fourfold.agents import make_agent, save_model
+from fourfold.agents import load_model, make_agent, save_model
 from fourfold.agents.networks.config import NetworkConfig
 from fourfold.agents.networks.kinds.build import build_network
-from fourfold.agents.networks.model_file import read_model
+from fourfold.agents.networks.model_file import read_model, weights_of
 from fourfold.agents.onnx_export import network_inputs
 from fourfold.agents.pretrained import pretrained_file
 from fourfold.cli.main import run
@@ -19,6 +21,8 @@ from fourfold.training.config_files import settings_of
 
 from ...helpers import random_positions
 from ...reference import GAMES
+
+FIRST_CHECKSUMS = [261406956, 3416109958, 4088750713, 1602094311, 1226446959, 2923001123]
 
 
 @pytest.mark.parametrize("name", GAMES)
@@ -38,6 +42,23 @@ def test_each_is_small_and_was_made_by_its_shipped_config(name):
     recorded, shipped = flatten(header["training"]["config"]), settings_of(config)
     for key in shipped.keys() & recorded.keys():
         assert key.startswith(("evaluation.", "precision")) or recorded[key] == shipped[key], key
+
+
+@pytest.mark.parametrize(("name", "checksum"), zip(GAMES, FIRST_CHECKSUMS, strict=True))
+def test_the_first_release_stays_for_good(name, checksum):
+    file = pretrained_file(get_game(name), "pretrained:1")
+    assert zlib.crc32(file.read_bytes()) == checksum
+    stored, named = (weights_of(load_model(each, name)) for each in (file, "Pretrained:1"))
+    assert all(np.array_equal(stored[key], named[key]) for key in stored)
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_a_newer_network_beats_the_first(name):
+    game = get_game(name)
+    if pretrained_file(game) == pretrained_file(game, "pretrained:1"):
+        pytest.skip("it has no newer one")
+    match = evaluate("pretrained", "pretrained:1", name, games=480)
+    assert match.interval[0] > match.par
 
 
 def test_the_name_wins_over_a_folder_and_needs_a_game(tmp_path, monkeypatch):
