@@ -101,7 +101,7 @@ def add_child(
     state, depth = trees.states[spare], trees.nodes[spare].depth
     contract.play(rules, state, trees.edges[parent, slot].action)
     place = shift_down(hash_state(state, depth), 32) * len(by_hash) >> 32
-    node = by_hash[place]
+    node = int(by_hash[place])
     while node != NONE:
         if trees.nodes[node].depth == depth and are_equal(trees.states[node], state):
             return node

@@ -127,7 +127,7 @@ def _write_other_numbers(
     numbers[1] = amount(quiet & survey[OPENS, pair] & ~opens_rest)
     numbers[2] = amount(quiet & survey[OPENS_DOUBLE, pair])
     for place in range(COLOURS):
-        numbers[3 + place] = amount(quiet & survey[COVERS + view[place], pair])
+        numbers[3 + place] = amount(quiet & int(survey[COVERS + view[place], pair]))
     numbers[7] = amount(quiet & ~opens_rest)
     numbers[8] = amount(safe[other])
     numbers[9] = state[SPOTS + other] != 0
@@ -138,8 +138,9 @@ def _write_other_numbers(
 
 
 @inline
-def _two_bits(outlook: np.ndarray, order: int) -> tuple[int, int]:
+def _two_bits(outlook: np.ndarray, colour: int, other: int, third: int) -> tuple[int, int]:
     """How many cells a move prepares, from 0 to 3, in binary."""
+    order = ORDER_OF[colour, other, third]
     two = outlook[PREPARES + 1, order]
     return outlook[PREPARES, order] ^ two ^ outlook[PREPARES + 2, order], two
 
@@ -164,8 +165,8 @@ def _write_other_kinds(
     second = survey[COVERS + view[2], pair] & ~first
     third = survey[COVERS + view[3], pair] & ~(first | second)
     own = survey[COVERS + colour, pair] & ~(first | second | third)
-    a_low, a_high = _two_bits(outlook, ORDER_OF[colour, other, view[2 if place == 1 else 1]])
-    b_low, b_high = _two_bits(outlook, ORDER_OF[colour, other, view[2 if place == 3 else 3]])
+    a_low, a_high = _two_bits(outlook, colour, other, view[2 if place == 1 else 1])
+    b_low, b_high = _two_bits(outlook, colour, other, view[2 if place == 3 else 3])
 
     ones = survey[OPENS_TWICE, pair] | ~opens & a_low
     twos = survey[OPENS_DOUBLE, pair] | ~opens & a_high

@@ -97,7 +97,7 @@ def _meet(run: int, table: np.ndarray) -> None:
 
 @inline
 def pawns_of(state: State, colour: int) -> int:
-    return state[FACE_UP + colour] | state[FACE_DOWN + colour]
+    return int(state[FACE_UP + colour]) | state[FACE_DOWN + colour]
 
 
 @inline

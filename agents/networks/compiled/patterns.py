@@ -21,7 +21,7 @@ from .vectors import (
     apply_layer,
 )
 
-MEMORY_BITS = 16
+MEMORY_BYTES = 4_500_000
 LOOK_AHEAD = 4  # Positions, in fetching from that memory.
 LARGEST_ENTRY = np.float32(8191)  # So that four rows add up in 16 bits, twice as fast.
 
@@ -47,8 +47,8 @@ class _Workspace(NamedTuple):
     heads: np.ndarray  # (BLOCK, actions + sides)
     rounded: Rounded
     rows: np.ndarray  # (BLOCK,): where in the batch each of the block's positions is.
-    known_states: np.ndarray  # (2 ** MEMORY_BITS, state_size): positions met lately,
-    known_outputs: np.ndarray  # (2 ** MEMORY_BITS, actions + seats): with logits and values.
+    known_states: np.ndarray  # (slots, state_size): positions met lately,
+    known_outputs: np.ndarray  # (slots, actions + seats): with logits and values.
 
 
 def pattern_evaluators(network: Any) -> Callable[[], Evaluator]:
@@ -84,7 +84,8 @@ def _round_table(rules: Rules, table: np.ndarray, whole: np.ndarray) -> float:
 
 
 def _evaluator(game: Game, patterns: int, numbers: int, weights: _Weights) -> Evaluator:
-    width = weights.table.shape[1]
+    width, outputs = weights.table.shape[1], game.actions + game.seats
+    slots = 1 + MEMORY_BYTES // (8 * game.state_size + 4 * outputs)
     space = _Workspace(
         observation=np.zeros(game.observation_high.size, np.int8),
         numbers=np.zeros((BLOCK, numbers), np.float32),
@@ -96,8 +97,8 @@ def _evaluator(game: Game, patterns: int, numbers: int, weights: _Weights) -> Ev
         heads=aligned_zeros(BLOCK, game.actions + game.sides),
         rounded=Rounded.allocate(BLOCK, max(width, numbers)),
         rows=np.zeros(BLOCK, np.int64),
-        known_states=np.zeros((1 << MEMORY_BITS, game.state_size), np.int64),
-        known_outputs=np.empty((1 << MEMORY_BITS, game.actions + game.seats), np.float32),
+        known_states=np.zeros((slots, game.state_size), np.int64),
+        known_outputs=np.empty((slots, outputs), np.float32),
     )
     space.known_states[:, PLAYER] = -1
     return Evaluator(_evaluate, game.rules, weights, space)
@@ -115,10 +116,10 @@ def _evaluate(
     count = 0
     for row in range(len(states)):
         if row + LOOK_AHEAD < len(states):
-            slot = _slot_of(states[row + LOOK_AHEAD])
+            slot = _slot_of(space, states[row + LOOK_AHEAD])
             prefetch(space.known_states[slot], 0)
             prefetch(space.known_outputs[slot], 0)
-        slot = _slot_of(states[row])
+        slot = _slot_of(space, states[row])
         if are_equal(states[row], space.known_states[slot]):
             _hand_over(space.known_outputs[slot], logits[row], values[row])
         else:
@@ -129,7 +130,7 @@ def _evaluate(
             _apply_layers(weights, space, count)
             for place in range(count):
                 done = space.rows[place]
-                slot = _slot_of(states[done])
+                slot = _slot_of(space, states[done])
                 copy(states[done], space.known_states[slot])
                 _write_outputs(rules, weights, space, place, space.known_outputs[slot])
                 _hand_over(space.known_outputs[slot], logits[done], values[done])
@@ -138,8 +139,8 @@ def _evaluate(
 
 
 @inline
-def _slot_of(state: np.ndarray) -> int:
-    return shift_down(hash_state(state, 1), 64 - MEMORY_BITS)
+def _slot_of(space: _Workspace, state: np.ndarray) -> int:
+    return shift_down(hash_state(state, 1), 32) * len(space.known_states) >> 32
 
 
 @inline
