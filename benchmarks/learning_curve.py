@@ -1,6 +1,6 @@
 """Plot the mistakes of a Connect Four run's checkpoints on Pons' positions.
 
-python benchmarks/learning_curve.py runs/shipped docs/learning_curve.png [--pons FOLDER]
+python benchmarks/learning_curve.py runs/bare docs/learning_curve.png [--pons FOLDER]
 """
 
 import argparse
@@ -27,7 +27,8 @@ def main() -> None:
     if not (files := sorted(arguments.pons.glob("*.moves"))):
         parser.error(f"Pons' test positions are not in {arguments.pons}")
     models = sorted((arguments.run / "checkpoints").glob("*.safetensors"))
-    minutes = [read_model(model)[0]["training"]["seconds"] / 60 for model in models]
+    stages = [read_model(model)[0]["training"] for model in models]
+    minutes, cores = [each["seconds"] / 60 for each in stages], stages[0]["config"]["threads"]
     axes = Figure(figsize=(8, 3.8), layout="constrained").subplots()
 
     def mistakes(agent: str) -> float:
@@ -56,7 +57,11 @@ def main() -> None:
             weight="bold",
         )
         level(theirs, f"AlphaZero.jl after 2.85 hours on a V100, {label}", colour, "--")
-    axes.set(xlabel="minutes of self-play on two CPU cores", xlim=(0, None), ylim=(0, None))
+    axes.set(
+        xlabel=f"minutes of self-play on {cores} CPU core{'s' * (cores > 1)}",
+        xlim=(0, None),
+        ylim=(0, None),
+    )
     axes.set_title("Mistakes on Pons' Connect Four positions", loc="left", fontweight="bold")
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.spines[["top", "right"]].set_visible(False)

@@ -44,7 +44,7 @@ def test_each_is_small_and_was_made_by_its_shipped_config(name):
         assert key.startswith(("evaluation.", "precision")) or recorded[key] == shipped[key], key
 
 
-@pytest.mark.parametrize(("name", "checksum"), zip(GAMES, FIRST_CHECKSUMS, strict=True))
+@pytest.mark.parametrize(("name", "checksum"), [*zip(GAMES, FIRST_CHECKSUMS, strict=True)])
 def test_the_first_release_stays_for_good(name, checksum):
     file = pretrained_file(get_game(name), "pretrained:1")
     assert zlib.crc32(file.read_bytes()) == checksum
@@ -57,7 +57,7 @@ def test_a_newer_network_beats_the_first(name):
     game = get_game(name)
     if pretrained_file(game) == pretrained_file(game, "pretrained:1"):
         pytest.skip("it has no newer one")
-    match = evaluate("pretrained", "pretrained:1", name, games=480)
+    match = evaluate("pretrained", "pretrained:1", name, games=2400)
     assert match.interval[0] > match.par
 
 

@@ -15,6 +15,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from fourfold.agents import load_model
+from fourfold.agents.networks.devices import one_torch_thread
 from fourfold.agents.networks.model_file import weights_of
 from fourfold.core.threads import Crew
 from fourfold.training import load_config, resume, train
@@ -79,7 +80,8 @@ def test_a_run_writes_its_folder(name, changes, tmp_path):
     assert events.Scalars("value_loss")[-1].value == pytest.approx(last["value_loss"])
 
 
-@pytest.mark.parametrize("kind", ["mlp", "resnet"])
+@pytest.mark.parametrize("kind", ["mlp", "resnet", "windows"])
+@one_torch_thread()
 def test_other_networks_train(kind, tmp_path):
     config = train(tiny(**{"network.kind": kind}), tmp_path).config
     algorithm, random = AlphaZero(config, load_model(tmp_path)), np.random.default_rng(0)
