@@ -72,6 +72,10 @@ SUITES = {
             "four_by_four:duel": [Measure("", "minimax:2", 400, ">= 0.85")],
         },
     ),
+    "ten_minutes": Suite(
+        {"minutes": 10},
+        {"connect_four": [Measure("", None, 0, ""), Measure("@600", None, 0, "<= 1.7%")]},
+    ),
     "bare": Suite(
         {},
         {
