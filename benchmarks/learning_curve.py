@@ -36,13 +36,12 @@ def main() -> None:
         print(f"{agent}: {rate:.2%}", flush=True)
         return rate
 
-    def level(rate: float, label: str, colour: str, style: str) -> None:
-        axes.axhline(rate, color=colour, linestyle=style, linewidth=1)
+    def level(rate: float, label: str, colour: str) -> None:
+        axes.axhline(rate, color=colour, linestyle="--", linewidth=1)
         axes.annotate(
             label, (minutes[-1], rate), (0, 2), textcoords="offset points", ha="right", color=colour
         )
 
-    level(mistakes("minimax:5"), "minimax:5", "#22262e", ":")
     for (search, label, colour, theirs), marker in zip(CURVES, "os", strict=True):
         rates = [mistakes(f"{model}{search}") for model in models]
         axes.plot(minutes, rates, color=colour, marker=marker, markersize=4)
@@ -56,7 +55,7 @@ def main() -> None:
             color=colour,
             weight="bold",
         )
-        level(theirs, f"AlphaZero.jl after 2.85 hours on a V100, {label}", colour, "--")
+        level(theirs, f"AlphaZero.jl after 2.85 hours on a V100, {label}", colour)
     axes.set(
         xlabel=f"minutes of self-play on {cores} CPU core{'s' * (cores > 1)}",
         xlim=(0, None),
