@@ -42,9 +42,8 @@ class ColourSetNetwork(BlockNetwork):
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         tables, device = self.tables, observations.device
         colours, kinds = tables.kinds.shape
-        spread, names, views = (
-            torch.tensor(each, device=device) for each in (self.spread, tables.kinds, tables.views)
-        )
+        arrays = self.spread, tables.kinds, tables.kinds.argsort(axis=1), tables.views
+        spread, names, named_by, views = (torch.tensor(each, device=device) for each in arrays)
         planes = observations.flatten(1, 2).transpose(1, 2)
         with torch.autocast(device.type, enabled=False):  # These must be exact.
             pieces = planes[:, views[:, tables.piece_plane]].sign() @ spread.T
@@ -55,7 +54,7 @@ class ColourSetNetwork(BlockNetwork):
         counts = counts.scatter_add(1, codes, torch.ones_like(pieces[:, 0]))
         means = planes.mean(dim=2)[:, views]
         levels = [means.clamp(max=top) / unit for top, unit in LEVELS.tolist()]
-        numbers = torch.cat([counts.sqrt()[:, names.argsort(dim=1)] / 4, *levels], dim=2)
+        numbers = torch.cat([counts.sqrt()[:, named_by] / 4, *levels], dim=2)
         named = names.expand(codes.shape[0], -1, -1).gather(
             2, codes[:, None].expand(-1, colours, -1)
         )
