@@ -6,11 +6,9 @@ python scripts/ship_model.py runs/shipped
 
 import argparse
 import shutil
-from pathlib import Path
 
-from fourfold.agents import pretrained
 from fourfold.agents.networks.model_file import copy_halved, read_network
-from fourfold.envs.registry import file_stem
+from fourfold.agents.pretrained import newest_file
 from fourfold.training.runs.folder import RunFolder
 
 LARGE_BYTES = 1_000_000
@@ -20,8 +18,6 @@ parser.add_argument("run", type=RunFolder)
 run = parser.parse_args().run
 if not run.is_finished:
     parser.error(f"{run.path} is not a finished run")
-target = Path(pretrained.__file__).with_name(
-    f"{file_stem(read_network(run.model).game)}.safetensors"
-)
+target = newest_file(read_network(run.model).game)
 (copy_halved if run.model.stat().st_size > LARGE_BYTES else shutil.copyfile)(run.model, target)
 print(f"Wrote {target}: {target.stat().st_size:,} bytes")

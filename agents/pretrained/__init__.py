@@ -9,8 +9,12 @@ NETWORK_NAMES = ("pretrained", "pretrained:1", "untrained")
 """`pretrained:1` stays what it is for good, and `pretrained` is the newest."""
 
 
+def newest_file(game: Game) -> Path:
+    return Path(__file__).with_name(f"{file_stem(game)}.safetensors")
+
+
 def pretrained_file(game: Game, name: str = "pretrained") -> Path:
-    newest = Path(__file__).with_name(f"{file_stem(game)}.safetensors")
+    newest = newest_file(game)
     first = newest.parent / "release_1" / newest.name
     return newest if name == "pretrained" and newest.is_file() else first
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from ....envs import Positions
+from ....envs import Game, Positions
 from ....envs.contract import Rules
 from ....envs.jit import Entry, inline
 from .vectors import TILE_ROWS, pack_layer, padded
@@ -27,6 +27,11 @@ def packed(*parts: Any) -> np.ndarray:
 def stacked(layers: nn.ModuleList) -> np.ndarray:
     stack = np.stack([packed(layer) for layer in layers])
     return padded(stack.reshape(-1, stack.shape[-1])).reshape(stack.shape)
+
+
+def observation_scales(game: Game) -> np.ndarray:
+    """(observation size,): the factors that bring a flattened observation to [0, 1]."""
+    return np.reciprocal(game.observation_high.ravel().clip(1), dtype=np.float32)
 
 
 class Evaluator:

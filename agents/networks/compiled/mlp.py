@@ -10,7 +10,7 @@ from ....envs import Game, contract
 from ....envs.contract import PLAYER, Rules
 from ....envs.jit import entry
 from ....envs.kernels.bits import copy
-from .layers import BLOCK, Evaluator, packed, rectify, stacked, write_values
+from .layers import BLOCK, Evaluator, observation_scales, packed, rectify, stacked, write_values
 from .vectors import Rounded, aligned_zeros, apply_layer
 
 ROWS = 2 * BLOCK  # Its layers are larger, so each is worth using on more rows once fetched.
@@ -33,7 +33,7 @@ class _Workspace(NamedTuple):
 
 def mlp_evaluators(network: Any) -> Callable[[], Evaluator]:
     weights = _Weights(
-        scales=np.reciprocal(network.game.observation_high.ravel().clip(1), dtype=np.float32),
+        scales=observation_scales(network.game),
         first=packed(network.layers[0]),
         rest=stacked(network.layers[1:]),
         heads=packed(network.policy, network.value),

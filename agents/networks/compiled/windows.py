@@ -8,6 +8,7 @@ from ....envs import Game, contract
 from ....envs.contract import PLAYER, Rules
 from ....envs.jit import entry
 from ..grid import MOST_STATES, WindowTable
+from .layers import observation_scales
 from .readers import Reader
 
 
@@ -24,7 +25,7 @@ class _Tables(NamedTuple):
 
 
 def window_reader(game: Game, table: WindowTable) -> Reader:
-    scales = np.reciprocal(game.observation_high.ravel().clip(1), dtype=np.float32)
+    scales = observation_scales(game)
     cells = table.cells.astype(np.uint32)
     arrays = table.digits, table.states, cells, table.powers, table.starts
     return Reader.of(_read, game, _Tables(scales, *arrays, table.rows_for_a_turn))

@@ -28,11 +28,8 @@ class BlockNetwork(TwinnedNetwork):
         self, game: Game, config: NetworkConfig, blocks: int, numbers: int, codes: int, kinds: int
     ) -> None:
         super().__init__(game, config)
-        self.numbers_shape, self.codes_shape, width = (
-            (blocks, numbers),
-            (blocks, codes),
-            config.width,
-        )
+        self.numbers_shape, self.codes_shape = (blocks, numbers), (blocks, codes)
+        width = config.width
         self.embed = nn.Linear(numbers, width)
         self.own = nn.ModuleList(nn.Linear(width, width) for _ in range(config.blocks))
         self.shared = nn.ModuleList(nn.Linear(width, width) for _ in range(config.blocks))
