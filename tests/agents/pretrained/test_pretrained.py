@@ -22,6 +22,7 @@ from fourfold.training.config_files import settings_of
 from ...helpers import random_positions
 from ...reference import GAMES
 
+GOOD_NEIGHBOUR = "four_by_four:good_neighbour"
 FIRST_CHECKSUMS = [261406956, 3416109958, 4088750713, 1602094311, 1226446959, 2923001123]
 
 
@@ -52,13 +53,23 @@ def test_the_first_release_stays_for_good(name, checksum):
     assert all(np.array_equal(stored[key], named[key]) for key in stored)
 
 
-@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("name", [name for name in GAMES if name != GOOD_NEIGHBOUR])
 def test_a_newer_network_beats_the_first(name):
     game = get_game(name)
     if pretrained_file(game) == pretrained_file(game, "pretrained:1"):
         pytest.skip("it has no newer one")
     match = evaluate("pretrained", "pretrained:1", name, games=2400)
     assert match.interval[0] > match.par
+
+
+@pytest.mark.parametrize("stranger", ["random", "heuristic"])
+def test_the_newer_good_neighbour_does_better_among_strangers(stranger):
+    """It is below par against two of the first, as docs/pretrained.md says."""
+    newer, first = (
+        evaluate(agent, stranger, GOOD_NEIGHBOUR, games=2400)
+        for agent in ("pretrained", "pretrained:1")
+    )
+    assert newer.interval[0] > first.interval[1]
 
 
 def test_the_name_wins_over_a_folder_and_needs_a_game(tmp_path, monkeypatch):
