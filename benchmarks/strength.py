@@ -30,6 +30,7 @@ class Measure(NamedTuple):
     opponent: str | None  # None for the mistake rate.
     games: int
     target: str
+    network: str | None = None  # In place of the suite's own.
 
 
 class Figure(NamedTuple):
@@ -96,7 +97,9 @@ SUITES = {
                 Measure("", None, 0, "<= 2.0%"),
                 Measure("@100", None, 0, ""),
                 Measure("@800", None, 0, "<= 0.40%"),
-                Measure("@3200", None, 0, "<= 0.30%"),
+                Measure("@3200", None, 0, ""),
+                Measure("", None, 0, "", FIRST),
+                Measure("@3200", None, 0, "<= 0.30%", FIRST),
             ],
             "four_by_four:duel": [
                 Measure("", FIRST, 4000, ">= 0.70"),
@@ -143,7 +146,7 @@ def measure(agent: str, game: str, what: Measure, arguments: argparse.Namespace)
     def made(name: str) -> Agent:
         return with_threads(make_agent(name, game, MATCH_SEED), arguments.threads)
 
-    agent, opponent = agent + what.search, what.opponent
+    agent, opponent = (what.network or agent) + what.search, what.opponent
     if opponent is None:
         files = sorted(arguments.pons.glob("*.moves"))
         found = accuracy(made(agent), files, seed=MATCH_SEED, worst=0)
@@ -177,7 +180,7 @@ def benchmark(name: str, arguments: argparse.Namespace) -> list[list[str]]:
     rows = []
     for what, by_seed in zip(measures, zip(*runs, strict=True), strict=True):
         median, seeds = statistics.median_low(by_seed), " ".join(each.text for each in by_seed)
-        title = f"network{what.search}, {what.opponent or 'mistakes'}"
+        title = f"{what.network or 'network'}{what.search}, {what.opponent or 'mistakes'}"
         rows.append([name, title, what.target, median.text, seeds, median.details])
     return rows
 

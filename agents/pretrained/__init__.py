@@ -9,14 +9,9 @@ NETWORK_NAMES = ("pretrained", "pretrained:1", "untrained")
 """`pretrained:1` stays what it is for good, and `pretrained` is the newest."""
 
 
-def newest_file(game: Game) -> Path:
-    return Path(__file__).with_name(f"{file_stem(game)}.safetensors")
-
-
 def pretrained_file(game: Game, name: str = "pretrained") -> Path:
-    newest = newest_file(game)
-    first = newest.parent / "release_1" / newest.name
-    return newest if name == "pretrained" and newest.is_file() else first
+    folder = Path(__file__).parent / ("release_1" if name == "pretrained:1" else "")
+    return folder / f"{file_stem(game)}.safetensors"
 
 
 def has_pretrained(game: Game) -> bool:

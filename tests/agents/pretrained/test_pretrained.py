@@ -55,9 +55,6 @@ def test_the_first_release_stays_for_good(name, checksum):
 
 @pytest.mark.parametrize("name", [name for name in GAMES if name != GOOD_NEIGHBOUR])
 def test_a_newer_network_beats_the_first(name):
-    game = get_game(name)
-    if pretrained_file(game) == pretrained_file(game, "pretrained:1"):
-        pytest.skip("it has no newer one")
     match = evaluate("pretrained", "pretrained:1", name, games=2400)
     assert match.interval[0] > match.par
 
