@@ -8,7 +8,7 @@ FOR_TRAINING := .venv/.installed-for-training
 setup: $(INSTALLED)
 
 $(FOR_TRAINING): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Fourfold needs Python 3.11 or later: try make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("Fourfold needs Python 3.11 to 3.14: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --constraint constraints.txt --editable .
 	@touch $@

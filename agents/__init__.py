@@ -2,11 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from ..core.import_paths import lazy_exports
+from ..core.import_paths import allow_code, lazy_exports
 from .base import Agent, AgentError, BatchAgent
 from .gym_envs import GymEnv, GymVectorEnv
 from .networks.config import NetworkConfig
-from .networks.trust import allow_network
 from .registry import make_agent
 from .solvers import make_solver
 
@@ -27,6 +26,7 @@ __all__ = [
     "NetworkAgent",
     "NetworkConfig",
     "Search",
+    "allow_code",
     "allow_network",
     "load_model",
     "make_agent",
@@ -34,6 +34,12 @@ __all__ = [
     "make_solver",
     "save_model",
 ]
+
+
+def allow_network(name: str) -> None:
+    """Let this process load models whose network is `python:package.module:factory`."""
+    allow_code(name)
+
 
 __getattr__ = lazy_exports(
     __name__,

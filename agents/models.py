@@ -1,23 +1,21 @@
 """Making, saving and loading networks."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from ..core.checks import check_seed, normalise
-from ..core.import_paths import is_import_path
 from ..core.settings import checked, flatten, nest
-from ..envs import Game, Positions, get_game
+from ..envs import Game, get_game
 from .base import required_game
-from .networks.base import Network
+from .networks.base import Network, NotFiniteError
 from .networks.config import NetworkConfig
-from .networks.devices import one_torch_thread
 from .networks.kinds.build import build_network
-from .networks.model_file import MODEL_NAME, read_network, write_network
-from .networks.trust import allow_network
-from .pretrained import NETWORK_NAMES, has_pretrained, pretrained_file
+from .networks.model_file import MODEL_NAME, Model, has_finite_weights
+from .pretrained import SHIPPED_NAMES, has_pretrained, pretrained_file
 
 
 def make_network(game: str | Game, *, seed: int | None = 0, **settings: Any) -> Network:
@@ -30,12 +28,7 @@ def make_network(game: str | Game, *, seed: int | None = 0, **settings: Any) -> 
     game, seed = get_game(game), check_seed(seed)
     given = nest(flatten(settings))
     config = checked(NetworkConfig, NetworkConfig.default(game).model_dump() | given)
-    if is_import_path(config.kind):
-        allow_network(config.kind)  # To name it is to ask for it.
-    network = build_network(game, config, int(torch.randint(2**62, ())) if seed is None else seed)
-    with one_torch_thread():
-        network.evaluate(Positions.start(game, 2))
-    return network
+    return build_network(game, config, int(torch.randint(2**62, ())) if seed is None else seed)
 
 
 def save_model(network: Network, path: str | os.PathLike[str]) -> None:
@@ -45,9 +38,11 @@ def save_model(network: Network, path: str | os.PathLike[str]) -> None:
             "a model file must say how to build its network: make it with "
             'make_network(game, kind="python:MODULE:FACTORY"), and add no layers afterwards'
         )
+    if not has_finite_weights(network):
+        raise NotFiniteError("the network's weights are no longer finite")
     path = Path(path, MODEL_NAME) if Path(path).is_dir() else Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_network(network, path)
+    Model.of(network).write(path)
 
 
 def load_model(source: str | os.PathLike[str], game: str | Game | None = None) -> Network:
@@ -57,16 +52,22 @@ def load_model(source: str | os.PathLike[str], game: str | Game | None = None) -
         game: A file knows its own, but it must be named if it is a `python:` one.
     """
     game = None if game is None else get_game(game)
-    if not isinstance(source, str) or (name := normalise(source)) not in NETWORK_NAMES:
-        return read_network(source, game)
+    if isinstance(source, str) and normalise(source) == "untrained":
+        return make_network(required_game(game, source))
+    return find_model(source, game).network(game)
+
+
+def find_model(source: str | os.PathLike[str], game: Game | None) -> Model:
+    """What is stored at a path, or under the name of a shipped network."""
+    if isinstance(bound := getattr(source, "target", None), Model):  # A `BoundName`.
+        return bound
+    if not isinstance(source, str) or (name := normalise(source)) not in SHIPPED_NAMES:
+        return Model.read(source)
     game = required_game(game, source)
-    if name == "untrained":
-        return make_network(game)
     if not has_pretrained(game):
-        raise ValueError(f"no pretrained model ships for {game.name}: make one with fourfold train")
-    network = read_network(pretrained_file(game, name))
-    network.game = game
-    return network
+        raise ValueError(f"no {name} model ships for {game.name}: make one with fourfold train")
+    model = Model.read(pretrained_file(game, name))
+    return replace(model, header=model.header | {"game": game.name})  # It may have options.
 
 
 def _rebuilt(network: Network) -> Network:
@@ -74,5 +75,5 @@ def _rebuilt(network: Network) -> Network:
 
 
 def _shapes(network: Network) -> tuple[type, dict[str, Any]]:
-    weights = network.state_dict().items()
-    return type(network), {name: (each.shape, each.dtype) for name, each in weights}
+    tensors = {name: it for name, it in network.state_dict().items() if torch.is_tensor(it)}
+    return type(network), {name: (each.shape, each.dtype) for name, each in tensors.items()}

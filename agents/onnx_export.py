@@ -12,15 +12,16 @@ import onnxruntime
 import torch
 
 from ..core.import_paths import is_import_path
-from ..core.storage import write_atomically
+from ..core.storage import require_new, write_new
 from ..envs import Game, Positions
-from .networks.base import OUTPUTS, Network, not_training
+from ..envs.positions import varied_positions
+from .networks.base import Network, not_training
 from .registry import AgentName, make_agent, split_search
 from .search.agent import NetworkAgent
 
 ONNX_VERSION = 1
+OUTPUTS = ("logits", "values")
 TOLERANCE = 1e-3  # Relative to the largest output.
-CHECKED_GAMES = 4
 
 
 def network_inputs(model: NetworkAgent, observations: Any) -> dict[str, np.ndarray]:
@@ -31,16 +32,17 @@ def network_inputs(model: NetworkAgent, observations: Any) -> dict[str, np.ndarr
 def export_onnx(
     model: AgentName | Network, path: str | os.PathLike[str], game: str | Game | None = None
 ) -> float:
-    """Write a model's network, and return the largest difference found from torch's outputs."""
+    """Write a model's network to a new file, and return its largest difference from torch's."""
     path = Path(path)
     if path.suffix.lower() != ".onnx":
         raise ValueError(f"an ONNX file's name must end in .onnx, not {path}")
+    require_new(path)
     if isinstance(model, str) and split_search(model)[1] is not None:
         raise ValueError(f"{model}: only the network can be exported, so leave out the @")
     agent = None if is_import_path(model) else make_agent(model, game)
     if not isinstance(agent, NetworkAgent):
         raise ValueError(f"{model} is not a network")
-    network, positions = agent.network, _varied_positions(agent.game)
+    network, positions = agent.network, varied_positions(agent.game)
     inputs = _named_inputs(network, positions)
     with not_training(network):
         content, expected = _convert(network, inputs), network.evaluate(positions)
@@ -50,21 +52,12 @@ def export_onnx(
     difference = float(np.abs(outputs - np.hstack(expected)).max())
     if not difference <= TOLERANCE * max(1, np.abs(outputs).max()):
         raise ValueError(f"the export of {model} differs from torch by {difference:.2g}")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, content)
+    write_new(path, content)
     return difference
 
 
 def _named_inputs(network: Network, positions: Positions) -> dict[str, np.ndarray]:
     return dict(zip(network.input_names, network.inputs(positions), strict=True))
-
-
-def _varied_positions(game: Game) -> Positions:
-    positions, met = Positions.start(game, CHECKED_GAMES), []
-    while len(positions := positions[~positions.over]):
-        met.append(positions[:])
-        positions.play(positions.random_moves(len(met)))
-    return Positions.concatenate(met)
 
 
 def _convert(network: Network, inputs: dict[str, np.ndarray]) -> bytes:

@@ -4,10 +4,11 @@ import copy
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from pydantic import BeforeValidator
 
 from ..core.checks import check_integer, check_number, check_seed, normalise, unknown
 from ..core.import_paths import call_named, is_import_path
@@ -25,13 +26,33 @@ from .solvers import make_solver
 if TYPE_CHECKING:
     from torch import nn
 
+    from .networks.model_file import Model
+
 AgentName = str | os.PathLike[str]
 
 MAX_SECONDS = 3600
 MAX_PLAYOUTS = 1_000_000
 MAX_TEMPERATURE = 1_000_000
 
-_lent: dict[str, Agent] = {}
+_SEARCH = re.compile(r"(.*)@([0-9]+)\s*$", re.DOTALL)
+
+
+class BoundName(str):
+    """An agent's name that carries what it stood for, so it means the same at any time and place.
+
+    `source` and `simulations` are the parts of the name, as `split_search` found them.
+    """
+
+    target: "Model | Agent"
+    source: str
+    simulations: int | None
+
+    @classmethod
+    def of(cls, name: str, target: "Model | Agent", source: str) -> Self:
+        bound = cls(name)
+        bound.target, bound.source = target, source
+        bound.simulations = None if source == name else int(name.rpartition("@")[2])
+        return bound
 
 
 def make_agent(
@@ -59,15 +80,16 @@ def make_agent(
     if not isinstance(name, str | os.PathLike):
         raise ValueError(f"an agent's name must be a string, a path or a network, not {name!r}")
 
-    if (lent := _lent.get(os.fspath(name))) is not None:
-        return copy.copy(lent) if isinstance(lent, BatchAgent) else lent
+    bound = name.target if isinstance(name, BoundName) else None
+    if isinstance(bound, Agent):
+        return copy.copy(bound) if isinstance(bound, BatchAgent) else bound
     source, search = split_search(name)
-    family, colon, argument = (part.strip() for part in source.lower().partition(":"))
-    if isinstance(name, str) and (is_import_path(name) or family in _BASELINES):
+    if isinstance(name, str) and not _is_network(source):
         if (search, simulations, temperature) != (None, None, None):
             raise ValueError(f"{name!r}: only a network can search with @, or have a temperature")
         if is_import_path(name):
             return _users_agent(name.strip(), required_game(chosen, name), seed)
+        family, colon, argument = (part.strip() for part in source.lower().partition(":"))
         make = _BASELINES[family]
         return make(family, argument if colon else None, required_game(chosen, name), seed)
 
@@ -76,9 +98,10 @@ def make_agent(
             raise ValueError(f"{name!r} has its simulations after the @: give them only once")
         simulations = check_integer(f"{name!r}: simulations", search, 1, MAX_SIMULATIONS)
     if isinstance(name, str) and normalise(source) in NETWORK_NAMES:
-        return _network_agent(normalise(source), source, chosen, seed, simulations, temperature)
-    if isinstance(name, os.PathLike) or (source and Path(source).exists()):
-        return _network_agent(source, Path(source), chosen, seed, simulations, temperature)
+        source = normalise(source)
+        return _network_agent(source, bound or source, chosen, seed, simulations, temperature)
+    if bound or isinstance(name, os.PathLike) or (source and Path(source).exists()):
+        return _network_agent(source, bound or Path(source), chosen, seed, simulations, temperature)
     if Path(source).name != source or Path(source).suffix == ".safetensors":
         raise ValueError(f"there is no run folder or model file at {source}")
     raise unknown("agent", name, _EXAMPLES)
@@ -86,27 +109,46 @@ def make_agent(
 
 def split_search(name: AgentName) -> tuple[str, int | None]:
     """A name without its final `@N`, and that N. A path object has none."""
-    found = isinstance(name, str) and re.fullmatch(r"(.*)@([0-9]+)\s*", name, re.DOTALL)
-    return (found[1], int(found[2])) if found else (os.fspath(name), None)
+    if isinstance(name, BoundName):
+        return name.source, name.simulations
+    if not (found := isinstance(name, str) and _SEARCH.fullmatch(name)):
+        return os.fspath(name), None
+    source, simulations = found[1], int(found[2])
+    if _is_built_in(source) or not os.path.exists(name):  # noqa: PTH110
+        return source, simulations
+    if source and Path(source).exists():
+        raise ValueError(
+            f"{name} may be the path of that name, or {source} with {simulations} simulations: "
+            f"write {name}/ for the first, or {source}/@{simulations} for the second"
+        )
+    return os.fspath(name), None
 
 
-def without_search(name: str) -> str:
-    """The name of just the network in an agent's name."""
-    return name if Path(name).exists() else split_search(name)[0]
+def as_name(agent: Any) -> Any:
+    """A path object as a name that can be read as nothing else. Anything else is left alone."""
+    if not isinstance(agent, os.PathLike):
+        return agent
+    path = os.fspath(agent)
+    start = os.curdir + os.sep if _is_built_in(_SEARCH.sub(r"\1", path)) else ""
+    return start + path + (os.sep if _SEARCH.fullmatch(path) else "")
 
 
-@contextmanager
-def named(agent: AgentName | Agent, game: Game) -> Iterator[str]:
-    """A name for any agent, for settings to use. That of an object holds only within this block."""
-    if isinstance(agent, str | os.PathLike):
-        yield os.path.join(os.curdir, agent) if isinstance(agent, os.PathLike) else agent  # noqa: PTH118
-        return
-    made = as_agent(agent, game, 0)
-    _lent[name := f"<{name_of(made)}>"] = made
-    try:
-        yield name
-    finally:
-        del _lent[name]
+NameSetting = Annotated[str, BeforeValidator(as_name)]
+"""An agent's name in settings, where it may be given as a path."""
+
+
+def names_a_model(source: str) -> bool:
+    """Whether a name without its `@N` stands for stored weights."""
+    return _is_network(source) and normalise(source) != "untrained"
+
+
+def _is_network(source: str) -> bool:
+    family = source.lower().partition(":")[0].strip()
+    return not is_import_path(source) and family not in _BASELINES
+
+
+def _is_built_in(source: str) -> bool:
+    return not _is_network(source) or normalise(source) in NETWORK_NAMES
 
 
 def as_agent(agent: AgentName | Agent, game: str | Game | None, seed: int | None = None) -> Agent:
@@ -120,6 +162,23 @@ def as_agent(agent: AgentName | Agent, game: str | Game | None, seed: int | None
     if isinstance(agent, BatchAgent) and game is not None:
         _check_game(agent.name, agent.game, get_game(game))
     return agent
+
+
+def digest_of(agent: Agent) -> str | None:
+    """That of its network's present weights, if it is a network."""
+    if not (isinstance(agent, BatchAgent) and _is_module(getattr(agent, "network", None))):
+        return None
+    from .networks.model_file import Model
+
+    return Model.of(vars(agent)["network"]).digest
+
+
+def identity_of(agent: Agent) -> str:
+    """The same for an agent under any of its names. A network's search makes no difference."""
+    if isinstance(agent, MinimaxAgent) and agent.depth:
+        is_max_n = not agent.paranoid or agent.game.sides == 2
+        return f"{'minimax' if is_max_n else 'paranoid'}:{agent.depth}"
+    return digest_of(agent) or name_of(agent)
 
 
 def with_threads(agent: Agent, threads: int) -> Agent:
@@ -209,10 +268,11 @@ def _network_agent(
     simulations: int | None,
     temperature: float | None,
 ) -> BatchAgent:
-    """`source` is a module, a model's path, or one of `NETWORK_NAMES`."""
+    """`source` is a module, a `Model`, a model's path, or one of `NETWORK_NAMES`."""
     from .models import load_model, make_network
     from .networks.base import Network
     from .networks.kinds.users import as_network
+    from .networks.model_file import Model
     from .search.agent import NetworkAgent
 
     simulations = check_integer("simulations", simulations or 0, 0, MAX_SIMULATIONS)
@@ -220,6 +280,8 @@ def _network_agent(
     if _is_module(source):
         own = source.game if isinstance(source, Network) else None
         network = as_network(source, required_game(game or own, name))
+    elif isinstance(source, Model):
+        network = source.network(game)
     elif isinstance(source, str) and name == "untrained":
         network = make_network(required_game(game, name), seed=seed or 0)
     else:

@@ -116,7 +116,8 @@ def vector_step(name: str, games: int) -> Work:
 
     Those are drawn in advance, and played again from the same seed.
     """
-    env, generator = GymVectorEnv(name, games, opponent="random"), np.random.default_rng(0)
+    env = GymVectorEnv(name, games, opponent="random", autoreset_mode="same_step")
+    generator = np.random.default_rng(0)
     infos, script = env.reset(seed=0)[1], []
     for step in range(WARM_STEPS + SCRIPTED_STEPS):
         if step == WARM_STEPS:

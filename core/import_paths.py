@@ -1,4 +1,7 @@
-"""Code that is imported by name: `python:package.module:factory`, and optional extras."""
+"""Code that is imported by name: `python:package.module:factory`, and optional extras.
+
+A stored file may come from anyone, so code that it names runs only once the user has named it too.
+"""
 
 import importlib
 import importlib.util
@@ -9,7 +12,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-_named_packages: set[str] = set()
+_allowed: set[str] = set()
 
 
 def is_import_path(name: object) -> bool:
@@ -24,13 +27,29 @@ def check_import_path(name: str) -> str:
     return ":".join(["python", *parts[1:]])
 
 
+def allow_code(name: str) -> None:
+    """Let the models and runs that this process opens import `python:package.module:name`."""
+    _allowed.add(check_import_path(name))
+
+
+def allowed_code() -> list[str]:
+    """To pass on to the processes that work for this one."""
+    return sorted(_allowed)
+
+
+def is_allowed(name: str) -> bool:
+    return not is_import_path(name) or check_import_path(name) in _allowed
+
+
 def import_named(name: str) -> Callable[..., Any]:
-    """The function or class that `name` stands for. Its module may be in the current folder."""
+    """The function or class that `name` stands for. Its module may be in the current folder.
+
+    A name from a stored file must pass `is_allowed` first.
+    """
     _, module, attribute = check_import_path(name).split(":")
+    allow_code(name)
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # Last, so that it cannot shadow an installed package.
-    if not module.startswith("fourfold."):
-        _named_packages.add(module.partition(".")[0])
     importlib.invalidate_caches()
     try:
         found = getattr(importlib.import_module(module), attribute)
@@ -56,7 +75,7 @@ def users_line(error: BaseException | None) -> str | None:
     lines = [
         f"{Path(frame.f_code.co_filename).name}, line {number}"
         for frame, number in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals.get("__name__", "").partition(".")[0] in _named_packages
+        if frame.f_globals.get("__name__", "").partition(".")[0] in _named_packages()
     ]
     return users_line(error.__cause__) or (lines[-1] if lines else None)
 
@@ -71,8 +90,12 @@ def users_sources() -> list[str]:
         if path
     }
     installed = {Path(path) for path in sysconfig.get_paths().values()}
-    homes = {places[name].parent for name in _named_packages & places.keys()} - installed
+    homes = {places[name].parent for name in _named_packages() & places.keys()} - installed
     return sorted(str(path) for path in places.values() if path.parent in homes)
+
+
+def _named_packages() -> set[str]:
+    return {name.split(":")[1].partition(".")[0] for name in _allowed} - {"fourfold"}
 
 
 def lazy_exports(package: str, names: Mapping[str, list[str]]) -> Callable[[str], Any]:

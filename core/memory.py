@@ -2,14 +2,15 @@
 
 import functools
 import math
-import os
 import sys
 import weakref
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
+
+from .cgroups import cgroup_limits
 
 
 def require_memory(what: str, needed: float) -> None:
@@ -22,15 +23,10 @@ def require_memory(what: str, needed: float) -> None:
 
 
 @functools.cache
-def _fixed_limit() -> float:
-    """Of the machine, or of its container."""
-    limits = [math.inf]
-    with suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    for file in ("memory.max", "memory/memory.limit_in_bytes"):
-        with suppress(ValueError, OSError):
-            limits.append(int(Path("/sys/fs/cgroup", file).read_text()))
-    return min(limits)
+def _fixed_limit(root: Path = Path("/")) -> float:
+    """Of the machine, or of the container or job."""
+    limits = [*cgroup_limits(root, "memory.max"), *cgroup_limits(root, "memory.limit_in_bytes")]
+    return min([psutil.virtual_memory().total, *(limit for (limit,) in limits)])
 
 
 def _process_limit() -> float:

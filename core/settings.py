@@ -1,15 +1,17 @@
 """Settings: flat by dotted key, read from TOML or from words, and checked."""
 
+import ast
 import copy
 import os
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import pydantic
 import tomli_w
-from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, JsonValue
 
 from .checks import normalise, unknown
 
@@ -28,8 +30,18 @@ def _storable(options: dict[str, JsonValue]) -> dict[str, Any]:
     return options
 
 
+def _paths_as_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _paths_as_text(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_paths_as_text(each) for each in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
 FREE_TABLE = "options"
-Options = Annotated[dict[str, JsonValue], AfterValidator(_storable)]
+Options = Annotated[
+    dict[str, JsonValue], BeforeValidator(_paths_as_text), AfterValidator(_storable)
+]
 """A table of any keys, which only the user's own code reads."""
 
 Checked = TypeVar("Checked", bound=pydantic.BaseModel)
@@ -37,8 +49,8 @@ Flat = dict[str, Any]
 """Settings by dotted key, such as `learner.batch_size`."""
 
 
-def parse_overrides(assignments: list[str]) -> Flat:
-    """Settings from `KEY=VALUE` words. A value that is not TOML is taken as a string."""
+def parse_overrides(assignments: list[str], kind: type[BaseModel] = Settings) -> Flat:
+    """Settings from `KEY=VALUE` words. The type of each key in `kind` decides how it is read."""
     settings: Flat = {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
@@ -46,11 +58,34 @@ def parse_overrides(assignments: list[str]) -> Flat:
             raise ValueError(f"expected KEY=VALUE, as in minutes=5, not {assignment!r}")
         if key in settings:
             raise ValueError(f"{key} is given twice")
-        try:
-            settings[key] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            settings[key] = _number_or_text(text.strip())
+        annotation: Any = kind
+        for part in _standard_key(key).split("."):
+            field = getattr(annotation, "model_fields", {}).get(part)
+            annotation = field.annotation if field else JsonValue
+        settings[key] = _read_as(annotation, text.strip())
     return settings
+
+
+def _read_as(annotation: Any, text: str) -> Any:
+    """The first reading that fits. If none does, the check of the settings will say why."""
+    words = [word.strip(" '\"") for word in text.strip("[]").split(",") if word.strip()]
+    for reading in (literal := _literal(text), text, words):
+        with suppress(pydantic.ValidationError):
+            pydantic.TypeAdapter(annotation).validate_python(reading, strict=True)
+            return reading
+    return literal
+
+
+def _literal(text: str) -> Any:
+    """As TOML writes it, or as Python does, which is how sweep tools pass their values on."""
+    with suppress(tomllib.TOMLDecodeError):
+        toml = text.lower() if text.lower() in ("true", "false") else text
+        return tomllib.loads(f"value = {toml}")["value"]
+    with suppress(ValueError):
+        return float(text)  # TOML refuses .5 and 5.
+    with suppress(ValueError, SyntaxError, TypeError):
+        return ast.literal_eval(text) if text.startswith(("[", "{", "None")) else text
+    return text
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> Flat:
@@ -95,16 +130,7 @@ def _standard_key(key: str) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(each) for each in value]
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
     return value.item() if isinstance(value, np.generic) else value
-
-
-def _number_or_text(text: str) -> float | str:
-    try:
-        return float(text)  # TOML refuses .5 and 5.
-    except ValueError:
-        return text
 
 
 def parse_toml(text: str, origin: str) -> dict[str, Any]:

@@ -1,8 +1,11 @@
 """Reading text files as people really save them."""
 
-import codecs
 from importlib.resources.abc import Traversable
 from pathlib import Path
+
+import charset_normalizer
+
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 
 def read_text(path: Path | Traversable, max_bytes: int) -> str:
@@ -18,18 +21,9 @@ def read_text(path: Path | Traversable, max_bytes: int) -> str:
 
 
 def decode_text(content: bytes, origin: str) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in content[:2]:
-        encodings = ["utf-16-le" if content[0] else "utf-16-be"]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
-            return text.replace("\N{NO-BREAK SPACE}", " ").removesuffix("\x1a")
-    raise ValueError(f"{origin} is not a text file")
+    # Rows of moves look like noise to it, so no text is too messy.
+    found = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best()
+    if found is None or "\0" in (text := str(found)):
+        raise ValueError(f"{origin} is not a text file")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\N{NO-BREAK SPACE}", " ").removesuffix("\x1a")

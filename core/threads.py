@@ -7,9 +7,11 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
+
+from .cgroups import cgroup_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,18 +21,18 @@ _worker = threading.local()
 
 def available_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, cores_in_quota(Path("/sys/fs/cgroup")))
+    return min(cores or 1, cores_in_quota(Path("/")))
 
 
 @functools.cache
-def cores_in_quota(cgroup: Path) -> int:
-    """A container sees all of its host's cores, but may use only so much of their time."""
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        with suppress(OSError, ValueError):
-            quota, period = map(int, " ".join((cgroup / it).read_text() for it in files).split())
-            if quota > 0:
-                return math.ceil(quota / period)
-    return sys.maxsize
+def cores_in_quota(root: Path) -> int:
+    """A container or a job sees all of its host's cores, but may use only so much of their time."""
+    quotas = [
+        *cgroup_limits(root, "cpu.max"),
+        *cgroup_limits(root, "cpu.cfs_quota_us", "cpu.cfs_period_us"),
+    ]
+    cores = (math.ceil(quota / period) for quota, period in quotas if quota > 0)
+    return min(cores, default=sys.maxsize)
 
 
 def stop_if_cancelled() -> None:

@@ -7,7 +7,7 @@ import pettingzoo
 
 from .connect_four import ConnectFour
 from .four_by_four import MODES, FourByFour
-from .registry import register_game
+from .registry import BUILT_IN_NAMES, game_names, register_game
 
 
 def register_builtin_games() -> None:
@@ -16,6 +16,7 @@ def register_builtin_games() -> None:
         register_game(f"four_by_four{suffix}", partial(FourByFour, "duel", one_point))
         for mode in MODES:
             register_game(f"four_by_four:{mode}{suffix}", partial(FourByFour, mode, one_point))
+    BUILT_IN_NAMES.update(game_names())
 
     for name, title in (("connect_four", "ConnectFour"), ("four_by_four", "FourByFour")):
         module = f"fourfold.envs.{name}_v0"

@@ -21,6 +21,9 @@ MOST_SUCCESSORS = 20_000
 MARGIN = 1024  # Entries on each side of an array, to catch writes beyond it.
 FILLINGS = (101, 0)  # What is in an array before a kernel overwrites it.
 
+_NO_CHANCE = "the same call gave two results, but games of chance are not supported"
+_OR_CHANCE = ", and draw no random numbers: games of chance are not supported"
+
 
 def check_game(game: Game | str) -> None:
     """Check a game against the contract, on seeded random games.
@@ -53,14 +56,17 @@ def check_play(game: Game) -> Positions:
         if not len(positions := positions[~positions.over]):
             break
         _check_legal_moves(positions)
-        before = positions[:]
-        batches.play(game.rules, positions.states, positions.random_moves(random))
+        before, again, moves = positions[:], positions[:], positions.random_moves(random)
+        for each in (positions, again):
+            batches.play(game.rules, each.states, moves)
+        _require(positions.states == again.states, f"play: {_NO_CHANCE}", before)
         _check_turn(positions.states, before)
     else:
         _require(False, f"play: a game goes on past max_moves = {game.max_moves}", met[-1])
 
     positions = Positions.concatenate(met)
     totals = positions.totals()
+    _require(totals == positions.totals(), f"total: {_NO_CHANCE}", positions)
     same = totals == np.roll(totals, game.sides, axis=1)
     _require(same, "total: partners must have the same", positions)
     for seat in range(game.seats):
@@ -98,7 +104,9 @@ def _check_writes(game: Game, first_player: int, random: np.random.Generator) ->
     for each in (state, clean):
         batches.start(rules, each.array, first_player)
         each.check("start", "state_size")
-    _require(state.array == clean.array, "start: it must overwrite the whole state")
+    _require(state.array == clean.array, f"start: it must overwrite the whole state{_OR_CHANCE}")
+    batches.start(rules, starts := clean.array.repeat(GAMES, axis=0), first_player)
+    _require(starts == clean.array, f"start: {_NO_CHANCE}")
     _require(state.array[0, PLAYER] == first_player, "start: PLAYER must be first_player")
     _require(state.array[0, OVER] == 0, "start: OVER must be 0")
     position = Positions(game, state.array)
@@ -107,7 +115,8 @@ def _check_writes(game: Game, first_player: int, random: np.random.Generator) ->
         for each in seen:
             batches.observe(rules, state.array, position.players, each.array)
             each.check("observe", "observation_high")
-        _require(seen[0].array == seen[1].array, "observe: it must overwrite every entry", position)
+        problem = f"observe: it must overwrite every entry{_OR_CHANCE}"
+        _require(seen[0].array == seen[1].array, problem, position)
         if position.over[0]:
             break
         _check_legal_moves(before := position[:])
@@ -131,6 +140,7 @@ def _move_sets(positions: Positions, write: Any) -> np.ndarray:
 
 def _check_legal_moves(going: Positions) -> None:
     legal, actions = _move_sets(going, _write_legal), going.game.actions
+    _require(legal == _move_sets(going, _write_legal), f"legal_bits: {_NO_CHANCE}", going)
     _require(~legal[:, actions:], f"legal_bits: it has moves beyond the {actions} actions", going)
     problem = "legal_bits: there is no legal move, but play has neither set OVER nor skipped a seat"
     _require(legal.any(axis=1), problem, going)

@@ -268,3 +268,12 @@ def describe_turn(position: Positions) -> str:
         return "Draw"
     names = " and ".join(map(position.game.seat_name, winners))
     return f"{names} {'wins' if len(winners) == 1 else 'win'}"
+
+
+def varied_positions(game: Game, games: int = 4) -> Positions:
+    """The unfinished positions of some random games, which are always the same."""
+    positions, met = Positions.start(game, games), []
+    while len(positions := positions[~positions.over]):
+        met.append(positions[:])
+        positions.play(positions.random_moves(len(met)))
+    return Positions.concatenate(met)

@@ -8,16 +8,22 @@ from ..core.checks import normalise, unknown
 from ..core.import_paths import check_import_path, import_named, is_import_path
 from .game import Game, check_sizes
 
+BUILT_IN_NAMES: set[str] = set()
+
 _factories: dict[str, Callable[[], Game]] = {}
 _import_paths: dict[str, str] = {}
 """By name, for the games that became known by being named as `python:module:factory`."""
 
 
 def register_game(name: str, factory: Callable[[], Game]) -> None:
-    """Make a game known to environments, agents, training and evaluation under `name`."""
-    if normalise(name) in _factories:
-        raise ValueError(f"a game named {name!r} is already registered")
-    _factories[normalise(name)] = factory
+    """Make a game known to environments, agents, training and evaluation under `name`.
+
+    A name of your own may be registered anew, as when a notebook's cell is run again.
+    """
+    if (key := normalise(name)) in BUILT_IN_NAMES:
+        raise ValueError(f"{name!r} is already registered for a built-in game: choose another name")
+    _factories[key] = factory
+    _import_paths.pop(key, None)
 
 
 def get_game(name: str | Game) -> Game:

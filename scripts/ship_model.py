@@ -1,23 +1,28 @@
-"""Make a finished run's network the `pretrained` agent of its game.
+"""Ship a finished run's network under a name, such as the newest `pretrained`.
 
 fourfold train connect_four_pretrained --out runs/shipped
-python scripts/ship_model.py runs/shipped
+python scripts/ship_model.py runs/shipped pretrained:3
+
+A new name goes into `agents/pretrained/__init__.py` too. A network that has shipped stays as it is.
 """
 
 import argparse
-import shutil
 
-from fourfold.agents.networks.model_file import copy_halved, read_network
+from fourfold.agents.networks.model_file import Model
 from fourfold.agents.pretrained import pretrained_file
+from fourfold.core.storage import require_new
 from fourfold.training.runs.folder import RunFolder
 
 LARGE_BYTES = 1_000_000
 
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("run", type=RunFolder)
-run = parser.parse_args().run
-if not run.is_finished:
-    parser.error(f"{run.path} is not a finished run")
-target = pretrained_file(read_network(run.model).game)
-(copy_halved if run.model.stat().st_size > LARGE_BYTES else shutil.copyfile)(run.model, target)
+parser.add_argument("name")
+given = parser.parse_args()
+if not given.run.is_finished:
+    parser.error(f"{given.run.path} is not a finished run")
+model = Model.read(given.run.model)
+require_new(target := pretrained_file(model.network().game, given.name))
+target.parent.mkdir(exist_ok=True)
+(model.halved() if given.run.model.stat().st_size > LARGE_BYTES else model).write(target)
 print(f"Wrote {target}: {target.stat().st_size:,} bytes")

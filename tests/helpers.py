@@ -1,6 +1,8 @@
 """Small things that many tests share."""
 
 import os
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fourfold.core import import_paths
 from fourfold.envs import Positions, get_game
 from fourfold.envs.kernels.randomness import make_streams
 
@@ -64,3 +67,13 @@ def run_python(*arguments, cwd=ROOT, **environment):
         timeout=600,
         check=False,
     )
+
+
+def advised_words(message):
+    """The arguments of the last command that a message advises."""
+    return shlex.split(re.findall(r": fourfold (.*)", message)[-1])
+
+
+def as_in_a_new_process(monkeypatch):
+    """No code has been named yet."""
+    monkeypatch.setattr(import_paths, "_allowed", set())

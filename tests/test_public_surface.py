@@ -28,6 +28,8 @@ PUBLIC_MODULES = """
     agents agents.onnx_export agents.solvers agents.gym_envs
     training training.alphazero training.ppo training.sb3 training.config cli.main
 """.split()  # noqa: SIM905
+CHANGED = {"<AutoresetMode.SAME_STEP: 'SameStep'>": "<AutoresetMode.NEXT_STEP: 'NextStep'>"}
+"""Defaults whose change has its upgrade step in CHANGELOG.md."""
 WITH_CONSTANTS = ("contract", "features")
 
 releases = pytest.mark.parametrize(
@@ -125,7 +127,10 @@ def takes_the_same_calls(old, new):
 
     def kept(before, after):
         """A parameter may gain a default."""
-        return after == before or ("=" not in before and after.startswith(f"{before}="))
+        name, _, default = before.partition("=")
+        return after in (before, f"{name}={CHANGED.get(default)}") or (
+            "=" not in before and after.startswith(f"{before}=")
+        )
 
     (old_first, old_rest), (new_first, new_rest) = split(old), split(new)
     added = [each for each in new_first[len(old_first) :] + new_rest if each not in old_rest]

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self, get_args
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ..agents.networks.config import WINDOW_KINDS, NetworkConfig
+from ..agents.registry import NameSetting
 from ..core.checks import check_choice
 from ..core.import_paths import check_import_path, is_import_path
 from ..core.settings import Options, Settings
@@ -85,7 +86,7 @@ class OpponentsConfig(Settings):
     current: float = Field(1.0, ge=0, le=1e6)
     pool: float = Field(0.0, ge=0, le=1e6)
     fixed: float = Field(0.0, ge=0, le=1e6)
-    agents: list[str] = Field([], max_length=20)
+    agents: list[NameSetting] = Field([], max_length=20)
     """The fixed ones."""
     pool_size: int = Field(8, ge=1, le=100)
     snapshot_every: int = Field(50, ge=1, le=10**9)
@@ -93,7 +94,7 @@ class OpponentsConfig(Settings):
     weighting: Literal["uniform", "losses"] = "uniform"
     mixed: bool = False
     """Whether each of the other seats draws its own from the pool and the fixed agents."""
-    partner: str | None = None
+    partner: NameSetting | None = None
     """An agent that plays the network's partners."""
     foresee: bool = False
     """Whether the search asks the others what they would reply."""
@@ -121,11 +122,11 @@ class OpponentsConfig(Settings):
 
 
 class EvaluationConfig(Settings):
-    opponent: str = "minimax:2"
+    opponent: NameSetting = "minimax:2"
     """Whom the network plays, without search, while it trains."""
     games: int = Field(200, ge=0, le=100_000)
     every_seconds: float = Field(15, ge=0, le=1e6)
-    final_opponents: list[str] = Field(["random", "minimax:1", "minimax:2"], max_length=20)
+    final_opponents: list[NameSetting] = Field(["random", "minimax:1", "minimax:2"], max_length=20)
     final_games: int = Field(200, ge=0, le=100_000)
     final_simulations: int = Field(128, ge=0, le=100_000)
     """The final table also shows the network with this much search, unless it is 0."""
@@ -156,7 +157,7 @@ class TrainConfig(Settings):
     max_staleness: int = Field(2, ge=0, le=1000)
     """Games that an actor played with weights more iterations old than this are dropped."""
     checkpoint_seconds: float = Field(60, ge=0, le=1e6)
-    start_from: str | None = None
+    start_from: NameSetting | None = None
     """The name of a network whose weights the run starts with."""
     network: NetworkConfig
     selfplay: SelfPlayConfig = SelfPlayConfig.model_validate({})

@@ -10,9 +10,9 @@ from typing import Any
 import tomli_w
 
 from ..agents.networks.config import NetworkConfig
-from ..agents.registry import without_search
+from ..agents.registry import as_name, split_search
 from ..core.checks import check_format, check_integer, normalise, unknown
-from ..core.import_paths import is_import_path
+from ..core.import_paths import allow_code, check_import_path, is_import_path
 from ..core.settings import Flat, checked, flatten, is_free, nest, parse_toml
 from ..core.text_files import read_text
 from ..envs import Game, game_names, get_game
@@ -43,6 +43,8 @@ def build_config(*layers: Flat, origin: str) -> TrainConfig:
     given = {key: value for layer in layers for key, value in layer.items()}
     if "game" not in given:
         raise ValueError(f'{origin} names no game: add a line such as game = "{game_names()[0]}"')
+    for name in named_code(given):
+        allow_code(name)
     game = get_game(given["game"])
     network = NetworkConfig.default(game).model_dump()
     defaults = [flatten({"minutes": DEFAULT_MINUTES, "network": network})]
@@ -58,6 +60,13 @@ def build_config(*layers: Flat, origin: str) -> TrainConfig:
     return config
 
 
+def named_code(settings: Flat) -> list[str]:
+    """The `python:` names that a run would import. What its options name is the user's affair."""
+    values = [value for key, value in settings.items() if not is_free(key)]
+    listed = [each for value in values for each in (value if isinstance(value, list) else [value])]
+    return sorted({check_import_path(each) for each in listed if is_import_path(each)})
+
+
 def warn_of_ignored(config: TrainConfig, keys: Iterable[str]) -> None:
     for key in keys:
         if reason := config.why_ignored(key):
@@ -70,12 +79,12 @@ def _built_in_values() -> Flat:
 
 def _shape_of_start(given: Flat, game: Game) -> Flat:
     """The network of the model that a run starts from, unless the settings name their own."""
-    if not isinstance(given.get("start_from"), str) or "network.kind" in given:
+    if not isinstance(start := as_name(given.get("start_from")), str) or "network.kind" in given:
         return {}
     from ..agents import load_model
 
     try:
-        network = load_model(without_search(given["start_from"]), game)
+        network = load_model(split_search(start)[0], game)
     except ValueError as error:
         raise ValueError(f"start_from: {error}") from error
     return flatten({"network": network.config.model_dump()})

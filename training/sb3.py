@@ -23,7 +23,8 @@ class SB3VecEnv(VecEnv):
     """
 
     def __init__(self, game: Game | str, num_envs: int, **options: Any) -> None:
-        self._env = env = GymVectorEnv(game, num_envs, **options)
+        same_step: dict[str, Any] = {"autoreset_mode": "same_step"}
+        self._env = env = GymVectorEnv(game, num_envs, **same_step | options)
         if env.autoreset_mode != gymnasium.vector.AutoresetMode.SAME_STEP:
             raise ValueError(
                 "Stable-Baselines3 restarts in the same step: leave out autoreset_mode"

@@ -159,17 +159,18 @@ class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
     """Many `GymEnv`s on one batch.
 
     Args:
-        autoreset_mode: One of Gymnasium's three. By default, games restart in the same step.
+        autoreset_mode: One of Gymnasium's three. By default, as there, a finished game restarts in
+            the next step, whose action is ignored.
     """
 
-    metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.SAME_STEP}
+    metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,
         game: Game | str,
         num_envs: int = 1,
         *,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **options: Any,
     ) -> None:
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
@@ -197,7 +198,7 @@ class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
             seats.restart(games, starts, reset_agents=len(games) == self.num_envs)
         self._started = True
         self._show()
-        return seats.observations(), self._with_flags(seats.infos(), np.ones(self.num_envs, bool))
+        return seats.observations(), self._infos()
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
         self._require_reset("step")
@@ -221,13 +222,13 @@ class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
                 self._show()
                 seats.restart(ended, seats.starts, reset_agents=self.num_envs == 1)
         self._show()
-        infos = self._with_flags(seats.infos(), np.ones(self.num_envs, bool)) | endings
+        infos = self._infos() | endings
         return seats.observations(), rewards, terminated, np.zeros_like(terminated), infos
 
     def action_masks(self) -> np.ndarray:
-        """`bool` (num_envs, actions): the learner's legal moves."""
+        """`bool` (num_envs, actions): the learner's legal moves. A finished game allows any."""
         self._require_reset("action_masks")
-        return self._seats.masks() != 0
+        return (self._seats.masks() != 0) | self._seats.over[:, None]
 
     def render(self) -> Any:
         """A frame for each game. A window shows only the first."""
@@ -238,6 +239,11 @@ class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
 
     def close_extras(self, **kwargs: Any) -> None:
         self._renderer.close()
+
+    def _infos(self) -> Info:
+        infos = self._seats.infos()
+        infos["action_mask"][self._seats.over] = 1  # It still takes an action, which must be drawn.
+        return self._with_flags(infos, np.ones(self.num_envs, bool))
 
     @staticmethod
     def _with_flags(infos: Info, present: np.ndarray) -> Info:

@@ -3,20 +3,20 @@
 import copy
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...core.import_paths import is_import_path
 from ...envs import Game, Positions
 from ...envs.faces.conventions import pays_points
 from ...envs.kernels.outcomes import reward_for
 from .config import NetworkConfig
-from .devices import as_array, on_own_stream, padded_size, to_device
-
-OUTPUTS = ("logits", "values")
+from .devices import as_array, on_own_stream, padded_size, random_state, seeded_torch, to_device
 
 Evaluate = Callable[[Positions], tuple[np.ndarray, np.ndarray]]
 """Gives `float32` logits (positions, actions) and values (positions, seats), the mover's first."""
@@ -25,6 +25,18 @@ Evaluate = Callable[[Positions], tuple[np.ndarray, np.ndarray]]
 class NotFiniteError(FloatingPointError, ValueError):
     def __init__(self, message: str = "the network's outputs are not finite: NaN or inf") -> None:
         super().__init__(message)
+
+
+@dataclass
+class Provenance:
+    """Where a network comes from."""
+
+    seed: int = 0
+    """That it was built with, which also decides any random constants that are not weights."""
+    seen: frozenset[str] = frozenset()
+    """Whom it has trained against or started from: baselines by name, and models by digest."""
+    rebuild: "Callable[[], Network] | None" = None
+    """For a user's network, its factory."""
 
 
 class Network(nn.Module):
@@ -44,6 +56,7 @@ class Network(nn.Module):
         self.config = config
         self.mixed_precision = False
         self.reward = "outcome"
+        self.provenance = Provenance()
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
         """What `forward` is given. By default, the observations, scaled to [0, 1]."""
@@ -65,7 +78,7 @@ class Network(nn.Module):
             logits, values, heads = self._checked(self(*inputs), len(positions))
         return logits.float(), values.float(), {name: each.float() for name, each in heads.items()}
 
-    @torch.inference_mode()
+    @torch.no_grad()  # A constant that a network first makes in inference mode could not train.
     def evaluate(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
         """`predict` as arrays, with no gradients."""
         check_positions(positions, self.game)
@@ -83,7 +96,7 @@ class Network(nn.Module):
 
     def frozen_evaluators(self) -> Callable[[], Evaluate]:
         """`evaluators` that keep the present weights while this network goes on learning."""
-        return copy.deepcopy(self).requires_grad_(False).eval().evaluators()
+        return copy_network(self).requires_grad_(False).evaluators()
 
     def playing_for(self, reward: str) -> Self:
         """With "points", a value is no outcome, but a quarter of the points still to come."""
@@ -106,6 +119,13 @@ class Network(nn.Module):
     def row_table(self) -> Tensor | None:
         """A parameter of which each position reads a few rows, which `Optimiser` makes use of."""
         return None
+
+    @cached_property
+    def _is_thread_safe(self) -> bool:
+        if not is_import_path(self.config.kind):
+            return True
+        with not_training(self):
+            return not has_side_effects(self, partial(self.evaluate, Positions.start(self.game, 2)))
 
     def _checked(self, outputs: Any, count: int) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         kind, parts = self.config.kind, outputs if isinstance(outputs, tuple | list) else [outputs]
@@ -137,6 +157,45 @@ class ValueHead(nn.Linear):
         by_side = torch.addmm(self.bias[:, None], self.weight, input.T).float()
         values = by_side.T if self.gives_points else reward_for(by_side.softmax(dim=0).T, sides)
         return values if sides == self.seats else values.repeat(1, self.seats // sides)
+
+
+def usable_threads(network: Network, threads: int) -> int:
+    """How many may call a network at once. Torch crashes if several use MPS."""
+    return (
+        threads if threads > 1 and network.device.type != "mps" and network._is_thread_safe else 1
+    )
+
+
+def has_side_effects(network: Network, call: Callable[[], object]) -> bool:
+    """Whether `call` draws torch's random numbers, or keeps anything in the network each time."""
+
+    def kept() -> list[Any]:
+        values = [each for module in network.modules() for each in vars(module).values()]
+        in_dicts = [each for it in values if isinstance(it, dict) for each in it.values()]
+        return values + in_dicts + [each for it in values if isinstance(it, list) for each in it]
+
+    with seeded_torch(0, network.device):
+        call()  # The first may build constants.
+        before, states = kept(), random_state(network.device)
+        call()
+        draws = not all(map(torch.equal, states, random_state(network.device)))
+    return draws or [*map(id, before)] != [*map(id, kept())]
+
+
+def copy_network(network: Network, into: Network | None = None) -> Network:
+    """A copy in `eval` mode. To save building it, an earlier one can be brought up to date.
+
+    A user's is built anew, since a deep copy fails on `weight_norm`, and shares what closures hold.
+    """
+    if network.provenance.rebuild is None:
+        return copy.deepcopy(network).eval()
+    if into is None:
+        into = network.provenance.rebuild().playing_for(network.reward).to(network.device)
+    into.load_state_dict(network.state_dict())
+    for own, other in zip(into.modules(), network.modules(), strict=True):
+        plain = {name: it for name, it in vars(other).items() if isinstance(it, int | float | str)}
+        vars(own).update(plain)
+    return into.eval()
 
 
 def check_positions(positions: Positions, game: Game) -> None:

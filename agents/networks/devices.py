@@ -13,6 +13,8 @@ from ...core.checks import check_choice
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+CPU = torch.device("cpu")
+
 
 def resolve_device(name: str) -> str:
     """The device that "auto", "cpu", "cuda" or "mps" stands for on this machine."""
@@ -26,11 +28,6 @@ def resolve_device(name: str) -> str:
     if not present[name]():
         raise ValueError(f"device {name!r} is not available on this machine; try device=cpu")
     return name
-
-
-def usable_threads(device: torch.device, threads: int) -> int:
-    """Torch crashes if several threads use MPS at once."""
-    return 1 if device.type == "mps" else threads
 
 
 def padded_size(device: torch.device, count: int) -> int:
@@ -47,7 +44,9 @@ def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
 
 
 def as_array(values: Any) -> np.ndarray:
-    return values.numpy(force=True) if isinstance(values, torch.Tensor) else np.asarray(values)
+    if not isinstance(values, torch.Tensor):
+        return np.asarray(values)
+    return (values.float() if values.dtype == torch.bfloat16 else values).numpy(force=True)
 
 
 def on_own_stream(
@@ -86,11 +85,25 @@ def one_torch_thread() -> Iterator[None]:
 
 
 @contextmanager
-def seeded_torch(seed: int) -> Iterator[None]:
-    """Torch's global random state on the CPU follows from `seed`, and is put back afterwards."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+def seeded_torch(seed: int, device: torch.device = CPU) -> Iterator[None]:
+    """Torch's random state on the CPU and on `device` follows from `seed`, and is then put back."""
+    generators, before = _generators(device), random_state(device)
+    torch.default_generator.manual_seed(seed)
+    for each in generators[1:]:
+        each.manual_seed(seed)
+    try:
         yield
+    finally:
+        for each, state in zip(generators, before, strict=True):
+            each.set_rng_state(state)
+
+
+def random_state(device: torch.device) -> list[torch.Tensor]:
+    return [each.get_rng_state() for each in _generators(device)]
+
+
+def _generators(device: torch.device) -> list[Any]:
+    return [torch, getattr(torch, device.type)] if device.type in ("cuda", "mps") else [torch]
 
 
 @contextmanager

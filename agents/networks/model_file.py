@@ -1,6 +1,10 @@
 """Model files: a network's weights, with what is needed to rebuild it."""
 
+import json
 import os
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +12,15 @@ import numpy as np
 import pydantic
 import torch
 
-from ...core.import_paths import is_import_path
-from ...core.storage import Arrays, read_arrays, write_arrays
+from ...core.checks import normalise
+from ...core.import_paths import is_allowed, is_import_path
+from ...core.storage import Arrays, digest, read_arrays, write_arrays
 from ...envs import Game
 from ...envs.registry import known_game
-from .base import Network, NotFiniteError
+from .base import Network
 from .config import WINDOW_KINDS, NetworkConfig
+from .devices import as_array
 from .kinds.build import build_network
-from .trust import require_allowed
 
 MODEL_NAME = "model.safetensors"
 MODEL_VERSION = 2
@@ -23,96 +28,148 @@ MODEL_VERSION = 2
 _NEW_KINDS = ("board_kinds", *WINDOW_KINDS)
 
 
+@dataclass(frozen=True)
+class Model:
+    """What a model file holds. No code has been run for it."""
+
+    header: dict[str, Any]
+    arrays: Arrays
+    """The weights, and any extras, as a checkpoint has. The names of those hold a slash."""
+    path: Path = Path(MODEL_NAME)
+
+    @staticmethod
+    def of(network: Network, training: Any = None) -> "Model":
+        """`training` is any JSON that says how the network was made."""
+        header = {
+            "game": network.game.name,
+            "env": network.game.env_name,
+            "network": network.config.model_dump(exclude_defaults=True),
+            "training": training,
+            "seen": sorted(network.provenance.seen),
+        }
+        if network.reward != "outcome":
+            header["reward"] = network.reward
+        if is_import_path(network.config.kind):
+            header["seed"] = network.provenance.seed
+        has_more = header["network"].keys() > {"kind", "width", "blocks"} or "reward" in header
+        header["version"] = MODEL_VERSION if has_more or network.config.kind in _NEW_KINDS else 1
+        return Model(header, weights_of(network))
+
+    @staticmethod
+    def read(path: str | os.PathLike[str]) -> "Model":
+        """From a file, or from a run folder."""
+        path = Path(path, MODEL_NAME) if Path(path).is_dir() else Path(path)
+        if not path.is_file():
+            raise ValueError(f"there is no model at {path}")
+        return Model(*read_arrays(path, "model", MODEL_VERSION), path)
+
+    def write(self, path: Path, extras: Arrays | None = None) -> None:
+        write_arrays(
+            path, "model", self.header["version"], self.header, self.arrays | (extras or {})
+        )
+
+    def without_extras(self) -> "Model":
+        weights = {name: array for name, array in self.arrays.items() if "/" not in name}
+        return Model(self.header, weights, self.path)
+
+    def halved(self) -> "Model":
+        """A `float32` network at half the size. It loads as `float32` again."""
+        halves = {name: array.astype(np.float16) for name, array in self.weights().items()}
+        return Model(self.header | {"halved": True}, halves, self.path)
+
+    def weights(self) -> Arrays:
+        """Copies, at their full size."""
+        weights, kind = (
+            self.without_extras().arrays,
+            np.float32 if "halved" in self.header else None,
+        )
+        return {name: np.array(array, kind) for name, array in weights.items()}
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that decides how it plays, wherever and however it is stored."""
+        described = [self.header.get("network"), self.header.get("reward")]
+        return digest(json.dumps(described, sort_keys=True), self.weights())
+
+    @property
+    def seen(self) -> frozenset[str]:
+        """As in `Provenance`. A model from before 0.2 has only the names in its config."""
+        if "seen" in self.header:
+            return frozenset(self.header["seen"])
+        config = (self.header.get("training") or {}).get("config", {})
+        others = config.get("opponents", {})
+        names = [config.get("start_from"), others.get("partner"), *others.get("agents", [])]
+        names = [normalise(name).partition("@")[0] for name in names if name]
+        return frozenset("pretrained:2" if name == "pretrained" else name for name in names)
+
+    def network(self, game: Game | None = None) -> Network:
+        """On the CPU. If a game is given, the model must be for it."""
+        header, path, weights = self.header, self.path, self.weights()
+        try:
+            game, config = self._game(game), NetworkConfig.model_validate(header["network"])
+            if not is_allowed(config.kind):
+                raise ValueError(
+                    f"loading {path} would run the code of {config.kind}. If you trust it, pass "
+                    f"--allow-network {config.kind}, or call fourfold.agents.allow_network"
+                )
+            # Allocate nothing until the file has shown that it holds weights of the stated shape. A
+            # user's network may hold more than its weights, though, or share them among layers.
+            is_built_in = not is_import_path(config.kind)
+            with torch.device("meta") if is_built_in else nullcontext():
+                network = build_network(game, config, header.get("seed", 0))
+            set_weights(network, weights, assign=is_built_in)
+        except (KeyError, RuntimeError, pydantic.ValidationError):
+            raise ValueError(f"{path} is damaged: its weights do not fit its description") from None
+        is_plain = not is_built_in or all(each.dtype == np.float32 for each in weights.values())
+        if not (is_plain and has_finite_weights(network)):
+            raise ValueError(f"{path} is damaged: its weights are not all finite float32")
+        network.provenance.seen = self.seen | {self.digest}
+        return network.playing_for(header.get("reward", "outcome"))
+
+    def _game(self, wanted: Game | None) -> Game:
+        name, env = self.header["game"], self.header["env"]
+        if wanted and wanted.name != name:
+            raise ValueError(f"the model {self.path} is for {name}, and cannot play {wanted.name}")
+        if (game := wanted or known_game(name)).env_name != env:
+            raise ValueError(
+                f"the model {self.path} is for the environment {env}, but {game.name} here is "
+                f"{game.env_name}"
+            )
+        return game
+
+
 def weights_of(network: Network) -> Arrays:
-    return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+    """Its `state_dict`. On a CPU, the arrays share its memory."""
+    return {_stored_name(name): _stored(name, it) for name, it in network.state_dict().items()}
 
 
 def set_weights(network: Network, weights: Arrays, assign: bool = False) -> None:
-    tensors = {name: torch.from_numpy(array) for name, array in weights.items()}
-    network.load_state_dict(tensors, assign=assign)
+    """The inverse of `weights_of`. Raises `RuntimeError` if they do not fit."""
+    own = {_stored_name(name): (name, value) for name, value in network.state_dict().items()}
+    state = {}
+    for stored_name, array in weights.items():
+        name, present = own.get(stored_name, (stored_name, torch.empty(0)))
+        if not isinstance(present, torch.Tensor):
+            state[name] = json.loads(array.tobytes())
+        elif present.layout != torch.strided:
+            state[name] = torch.from_numpy(array).to_sparse(layout=present.layout)
+        else:
+            state[name] = torch.from_numpy(array)
+    network.load_state_dict(state, assign=assign)
 
 
-def write_network(
-    network: Network, path: Path, training: Any = None, extras: Arrays | None = None
-) -> None:
-    """Write a model file.
-
-    Args:
-        training: Any JSON that says how the network was made.
-        extras: Arrays to keep beside the weights, as a checkpoint does. Their names hold a slash.
-    """
-    weights = weights_of(network)
-    if not all(np.isfinite(each).all() for each in weights.values()):
-        raise NotFiniteError("the network's weights are no longer finite")
-    header = {
-        "game": network.game.name,
-        "env": network.game.env_name,
-        "network": network.config.model_dump(exclude_defaults=True),
-        "training": training,
-    }
-    if network.reward != "outcome":
-        header["reward"] = network.reward
-    has_more = header["network"].keys() > {"kind", "width", "blocks"} or "reward" in header
-    version = MODEL_VERSION if has_more or network.config.kind in _NEW_KINDS else 1
-    write_arrays(path, "model", version, header, weights | (extras or {}))
+def has_finite_weights(network: Network) -> bool:
+    """Only those that learn: a mask may well hold -inf."""
+    return all(np.isfinite(as_array(it)).all() for it in network.parameters() if it.requires_grad)
 
 
-def read_model(path: Path) -> tuple[dict[str, Any], Arrays]:
-    """A model file's header, and its weights together with any extras."""
-    return read_arrays(path, "model", MODEL_VERSION)
+def _stored_name(name: str) -> str:
+    return name.replace("/", "%2F")
 
 
-def without_extras(arrays: Arrays) -> Arrays:
-    return {name: array for name, array in arrays.items() if "/" not in name}
-
-
-def copy_without_extras(source: Path, target: Path) -> None:
-    header, arrays = read_model(source)
-    write_arrays(target, "model", header["version"], header, without_extras(arrays))
-
-
-def copy_halved(source: Path, target: Path) -> None:
-    """Copy a `float32` network at half the size. It loads as `float32` again."""
-    header, arrays = read_model(source)
-    halves = {name: array.astype(np.float16) for name, array in without_extras(arrays).items()}
-    write_arrays(target, "model", header["version"], header | {"halved": True}, halves)
-
-
-def read_network(path: str | os.PathLike[str], game: Game | None = None) -> Network:
-    """The network in a model file or a run folder, on the CPU. If given, it must be for `game`."""
-    path = Path(path)
-    if path.is_dir():
-        path /= MODEL_NAME
-    if not path.is_file():
-        raise ValueError(f"there is no model at {path}")
-    header, arrays = read_model(path)
-    weights = without_extras(arrays)
-    try:
-        game, config = _game_of(header, game, path), NetworkConfig.model_validate(header["network"])
-        require_allowed(config.kind, path)
-        # Allocate nothing until the file has shown that it holds weights of the stated shape. A
-        # user's network may hold more than its weights, though.
-        with torch.device("cpu" if is_import_path(config.kind) else "meta"):
-            network = build_network(game, config, 0).playing_for(header.get("reward", "outcome"))
-        types = {name: tensor.dtype for name, tensor in network.state_dict().items()}
-        if header.get("halved"):
-            weights = {name: array.astype(np.float32) for name, array in weights.items()}
-        set_weights(network, weights, assign=True)
-    except (KeyError, RuntimeError, pydantic.ValidationError):
-        raise ValueError(f"{path} is damaged: its weights do not fit its description") from None
-    for name, tensor in network.state_dict().items():
-        if tensor.dtype != types[name] or not np.isfinite(weights[name]).all():
-            raise ValueError(f"{path} is damaged: its weights are not all finite {types[name]}")
-    return network
-
-
-def _game_of(header: dict[str, Any], wanted: Game | None, path: Path) -> Game:
-    if wanted and wanted.name != header["game"]:
-        raise ValueError(f"the model {path} is for {header['game']}, and cannot play {wanted.name}")
-    game = wanted or known_game(header["game"])
-    if game.env_name != header["env"]:
-        raise ValueError(
-            f"the model {path} is for the environment {header['env']}, but {game.name} here is "
-            f"{game.env_name}"
-        )
-    return game
+def _stored(name: str, value: Any) -> np.ndarray:
+    if isinstance(value, torch.Tensor):
+        return as_array(value.to_dense())
+    if json.loads(text := json.dumps(value, default=repr)) != value:
+        raise ValueError(f"{name} cannot be stored: get_extra_state() must give a tensor or JSON")
+    return np.array([*text.encode()], np.uint8)

@@ -8,8 +8,8 @@ import scipy.special
 
 from ...envs import Positions
 from ..base import BatchAgent, pick_best
-from ..networks.base import Network, not_training, require_finite
-from ..networks.devices import one_torch_thread, usable_threads
+from ..networks.base import Network, not_training, require_finite, usable_threads
+from ..networks.devices import one_torch_thread
 from .sampling import draw_moves
 from .search import SOFT_VALUE_SCALE, Search
 
@@ -96,6 +96,6 @@ class NetworkAgent(BatchAgent):
         self.chunk_size = scale * (trees if self.simulations else BatchAgent.chunk_size)
 
     def _in_chunks(self, choose: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
-        self.threads = usable_threads(self.network.device, self.threads)
         with not_training(self.network), one_torch_thread():
+            self.threads = usable_threads(self.network, self.threads)
             return super()._in_chunks(choose, count)

@@ -16,7 +16,7 @@ from ...envs.jit import entry, inline
 from ...envs.kernels.bits import call_at, copy
 from ...envs.kernels.moves import is_legal
 from ...envs.kernels.outcomes import POINT_VALUE
-from ..networks.base import OUTPUTS, Evaluate, NotFiniteError
+from ..networks.base import Evaluate, NotFiniteError
 from ..networks.compiled.layers import Evaluator
 from ..networks.devices import as_array
 from .halving import Roots, completed_value, expand_root, improve_policy, next_leaf, rank, root_of
@@ -174,7 +174,8 @@ def _checked(answer: Any, count: int, game: Game) -> list[np.ndarray]:
     if not isinstance(answer, tuple | list) or len(answer) != 2:
         raise ValueError(f"the network must give logits and values, not {type(answer).__name__}")
     arrays = [np.ascontiguousarray(as_array(each), np.float32) for each in answer]
-    for what, array, width in zip(OUTPUTS, arrays, (game.actions, game.seats), strict=True):
+    widths = {"logits": game.actions, "values": game.seats}
+    for (what, width), array in zip(widths.items(), arrays, strict=True):
         if array.shape != (count, width):
             raise ValueError(f"the network gave {what} of shape {array.shape}, not {count, width}")
     return arrays

@@ -16,8 +16,8 @@ from ...envs.faces.conventions import pays_points
 from ...envs.kernels.outcomes import POINT_VALUE
 from ...envs.kernels.randomness import Chance, as_streams
 from ..base import MAX_SIMULATIONS
-from ..networks.base import Evaluate, Network, check_positions, not_training
-from ..networks.devices import one_torch_thread, usable_threads
+from ..networks.base import Evaluate, Network, check_positions, not_training, usable_threads
+from ..networks.devices import one_torch_thread
 from ..networks.kinds.users import as_network
 from .gumbel import GumbelSearch, SearchResult
 from .tree import Trees
@@ -162,7 +162,7 @@ class Search:
         if isinstance(network, nn.Module):
             with not_training(network), one_torch_thread():
                 network = as_network(network, self.game)
-                threads = usable_threads(network.device, self.threads)
+                threads = usable_threads(network, self.threads)
                 found = self._search(network.evaluators(), threads, positions, allowed, streams)
         elif callable(network):
             found = self._search(lambda: network, 1, positions, allowed, streams)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .flags import AllowNetwork, Json, print_json
+from .flags import AcceptEdits, AllowNetwork, Json, print_json
 
 
 def experiment(
@@ -19,6 +19,7 @@ def experiment(
     ray_address: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="The cluster. Default: a local Ray.")
     ] = None,
+    accept_edits: AcceptEdits = False,
     allow_network: AllowNetwork = None,
     json: Json = False,
 ) -> None:
@@ -28,13 +29,18 @@ def experiment(
     from ...training.experiments.runner import default_folder, run_experiment
 
     with redirect_stdout(sys.stderr):
-        result = run_experiment(file, out, backend=backend, ray_address=ray_address)
+        result = run_experiment(
+            file, out, backend=backend, ray_address=ray_address, accept_edits=accept_edits
+        )
     report = (out or default_folder(result.name)) / "report.html"
     if json:
         print_json(result.model_dump(mode="json") | {"report": str(report)})
     else:
         print_tables(console(), result.tables())
-        say(console(), f"\nIntervals are over seeds. The report is {report}, beside results.csv")
+        say(
+            console(),
+            f"\nIntervals cover seeds and games. The report is {report}, beside results.csv",
+        )
     if result.failures:
         for run, cause in result.failures.items():
             say(console(stderr=True), f"{run} failed, and is left out: {cause}")

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from ...core.import_paths import allow_code
+
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of tables.")]
 Seed = Annotated[int, typer.Option(help="Decides the openings and how ties are broken.")]
 GameName = Annotated[
@@ -22,21 +24,23 @@ Out = Annotated[
 OpeningMoves = Annotated[int, typer.Option(help="Random moves that start each game.")]
 
 
-def _allow_networks(names: list[str] | None) -> None:
-    if names:
-        from ...agents import allow_network
-
-        for name in names:
-            allow_network(name)
+def _allow(names: list[str] | None) -> None:
+    for name in names or []:
+        allow_code(name)
 
 
 AllowNetwork = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="python:MODULE:FACTORY",
-        callback=_allow_networks,
-        help="Let a model import this network's code.",
+        "--allow-code",
+        "--allow-network",
+        metavar="python:MODULE:NAME",
+        callback=_allow,
+        help="Let a model or a run import this code.",
     ),
+]
+AcceptEdits = Annotated[
+    bool, typer.Option("--accept-edits", help="Go on although your own code has been edited.")
 ]
 SaveGames = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A new JSON Lines file for the games.")

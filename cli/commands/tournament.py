@@ -44,7 +44,7 @@ def tournament(
 ) -> None:
     """Play a round robin, and rate the agents on the Elo scale."""
     from ...core.console import console, progress_bar, say
-    from ...core.folders import require_empty, unused_folder
+    from ...core.folders import new_folder
     from ...core.tables import print_result
     from ...training.evaluation.records import record_writer
     from ...training.evaluation.tournaments.round_robin import RoundRobin
@@ -53,19 +53,17 @@ def tournament(
         write_tournament,
     )
 
-    out = out or unused_folder("tournament")
-    require_empty(out)
-    save_games = save_games or out / GAMES_FILE
-    with redirect_stdout(sys.stderr):  # A user's agent may print.
+    # A user's agent may print.
+    with new_folder(out, "tournament") as out, redirect_stdout(sys.stderr):
         plan = RoundRobin(agents, game, games, seed, opening_moves, device, anchor, mixed)
+        save_games = save_games or out / GAMES_FILE
         with (
             kept_games(save_games),
             progress_bar(console(stderr=True), "Playing", plan.total_games) as show,
             record_writer(save_games, lambda _: show(advance=1)) as save,
         ):
-            out.mkdir(parents=True, exist_ok=True)
             result = plan.play(save)
-    write_tournament(result, out)
+        write_tournament(result, out)
 
     if json:
         print_json(result.to_dict() | {"folder": str(out)})

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .flags import AllowNetwork, GameName, Json, Out, print_json
+from .flags import AcceptEdits, AllowNetwork, GameName, Json, Out, print_json
 
 
 def train(
@@ -22,6 +22,7 @@ def train(
     resume: Annotated[
         Path | None, typer.Option(help="Go on with the run in this folder, and give no CONFIG.")
     ] = None,
+    accept_edits: AcceptEdits = False,
     allow_network: AllowNetwork = None,
     json: Json = False,
 ) -> None:
@@ -36,11 +37,14 @@ def train(
         if resume is not None:
             if out is not None:
                 raise ValueError("--resume goes on in the run's own folder: leave out --out")
-            run = training.resume(resume, parse_overrides(words))
+            changes = parse_overrides(words, training.TrainConfig)
+            run = training.resume(resume, changes, accept_edits=accept_edits)
         elif not words or ("=" in words[0] and not Path(words[0]).is_file()):
             raise ValueError("name a game or a config first, as in: fourfold train connect_four")
         else:
-            config = training.load_config(words[0], parse_overrides(words[1:]))
+            config = training.load_config(
+                words[0], parse_overrides(words[1:], training.TrainConfig)
+            )
             run = training.train(config, out)
 
     if json:
@@ -75,7 +79,7 @@ def exploit(
     from ...training.runs.exploit import CAVEAT
 
     with redirect_stdout(sys.stderr):
-        run = training.exploit(agent, game, parse_overrides(words or []), out)
+        run = training.exploit(agent, game, parse_overrides(words or [], training.TrainConfig), out)
     if json:
         keys = ("seconds", "games", "score", "score_low", "score_high")
         lines = [line for line in training.read_metrics(run) if "score" in line]

@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from ...core.console import console, say
-from ...core.storage import write_atomically
+from ...core.storage import require_new, write_new
 from ...training.evaluation.records import GameRecord, read_games
 from ..sitting import Sitting
 from .board import describe_last_move, show_board
@@ -39,6 +39,7 @@ def show_game(record: GameRecord, delay: float) -> None:
 
 
 def write_gif(record: GameRecord, path: Path, delay: float) -> None:
+    require_new(path)
     pictures = [Image.fromarray(step.game.draw_picture(step.scene)) for step in _steps(record)]
     # With one palette, a frame stores only what changed, and colours do not flicker.
     width, height = pictures[0].size
@@ -53,8 +54,7 @@ def write_gif(record: GameRecord, path: Path, delay: float) -> None:
     durations = [milliseconds] * len(rest) + [LAST_FRAME_DELAYS * milliseconds]
     content = io.BytesIO()
     first.save(content, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, content.getvalue())
+    write_new(path, content.getvalue())
 
 
 def _steps(record: GameRecord) -> list[Sitting]:

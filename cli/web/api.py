@@ -1,6 +1,7 @@
 """The routes. The server keeps no game: each request carries its own, so tabs cannot collide."""
 
 import json
+import mimetypes
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -35,6 +36,13 @@ from .views import (
 )
 
 SOLVER_SECONDS = 1.0  # For each request. The solver's table keeps the work for the next.
+# A Windows registry may give these other types, with which a browser refuses them.
+FILE_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 
 
 class GameSoFar(Settings):
@@ -130,6 +138,8 @@ def make_app(start: Sitting, seats: list[str], roster: Roster, seed: int) -> Fas
     async def games(request: Request) -> Json:
         return {"games": await run_in_threadpool(_read_games, await request.body(), roster)}
 
+    for suffix, kind in FILE_TYPES.items():
+        mimetypes.add_type(kind, suffix)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
 

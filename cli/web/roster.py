@@ -10,7 +10,7 @@ from typing import cast
 
 from ...agents import make_agent
 from ...agents.player import Player
-from ...agents.pretrained import has_pretrained
+from ...agents.pretrained import NETWORK_NAMES, has_pretrained
 from ...agents.search.agent import NetworkAgent
 from ...agents.solvers import has_solver
 from ...core.checks import check_integer, normalise
@@ -28,7 +28,7 @@ _BUILT_IN = re.compile(
     r"random|heuristic|perfect"
     r"|(?:minimax|paranoid):(?:(?P<depth>\d{1,9})|(?P<seconds>\d{0,9}\.?\d{1,9})s)"
     r"|mcts:(?P<playouts>\d{1,9})"
-    r"|(?:pretrained(?::1)?|untrained)(?:@(?P<simulations>\d{1,9}))?",
+    rf"|(?:{'|'.join(NETWORK_NAMES)})(?:@(?P<simulations>\d{{1,9}}))?",
     re.ASCII,
 )
 _PRETRAINED = ["pretrained", "pretrained@100", "pretrained@1000"]

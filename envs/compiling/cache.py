@@ -23,6 +23,8 @@ from numba.core.serialize import dumps
 
 _WITH_KERNELS = ("envs", "agents", "training")
 _LIBRARIES = ("fourfold", "numba", "numpy", "llvmlite", "math")
+_KERNEL = re.compile(rb"@(entry|inline|kernel|unordered|implements|intrinsic)|(import|from) numba")
+_IMPORT_OF_A_CONSTANT = re.compile(r"from (\.+)([\w.]+) import (?:\([^)]*|.*)\b[A-Z][A-Z_0-9]+\b")
 
 
 def is_users(thing: Any) -> bool:
@@ -56,15 +58,27 @@ def _root() -> Path:
 
 @functools.cache
 def _own_sources() -> bytes:
-    """A digest of the games' folders, and of each other file that could hold a kernel."""
-    package, digest = Path(__file__).parents[2], hashlib.sha256(numba.__version__.encode())
-    for path in (each for name in _WITH_KERNELS for each in sorted((package / name).rglob("*.py"))):
-        source, is_near_rules = path.read_bytes(), path.parents[1] == package / "envs"
-        if is_near_rules or re.search(
-            rb"@(entry|inline|kernel|unordered|implements|intrinsic)|numba", source
-        ):
-            digest.update(source)
+    digest = hashlib.sha256(numba.__version__.encode())
+    for path in sorted(compiled_files()):
+        digest.update(path.read_bytes())
     return digest.digest()
+
+
+def compiled_files() -> set[Path]:
+    """The games' folders, each other file with a kernel, and the files of their constants."""
+    package, files = Path(__file__).parents[2], set[Path]()
+    waiting = [
+        path
+        for name in _WITH_KERNELS
+        for path in (package / name).rglob("*.py")
+        if path.parents[1] == package / "envs" or _KERNEL.search(path.read_bytes())
+    ]
+    while waiting:
+        if (path := waiting.pop()) not in files and path.is_file():
+            files.add(path)
+            for dots, module in _IMPORT_OF_A_CONSTANT.findall(path.read_text("utf-8")):
+                waiting.append(path.parents[len(dots) - 1] / f"{module.replace('.', '/')}.py")
+    return files
 
 
 def _facts(thing: Any, names: list[str], seen: set[Any]) -> Iterator[str]:

@@ -2,6 +2,8 @@
 
 import shutil
 
+from fourfold.envs.compiling.cache import compiled_files
+
 from ..helpers import ROOT, run_python
 
 SCRIPT = """
@@ -30,3 +32,9 @@ def test_kernels_run_without_a_writable_cache(tmp_path):
     done = run_python("-c", SCRIPT, FOURFOLD_CACHE_DIR=str(tmp_path / "file" / "cache"))
     assert done.stdout == "0\n"
     assert "set FOURFOLD_CACHE_DIR" in done.stderr
+
+
+def test_a_file_whose_constant_is_compiled_in_counts_as_a_source():
+    files = {path.relative_to(ROOT).as_posix() for path in compiled_files()}
+    assert "agents/networks/grid.py" in files
+    assert "training/config.py" not in files

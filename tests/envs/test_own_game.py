@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from fourfold.envs import check_game, registry
+from fourfold.envs import check_game, get_game, register_game, registry
+from fourfold.training import load_config, train
 
 from ..helpers import ROOT, run_python
 
@@ -28,6 +29,7 @@ def file(tmp_path, monkeypatch):
     [
         (STEP, f"{STEP}; state[5] = 0", "^play: it writes beyond"),
         ("(state[PLAYER] + 1) % rules.seats", "state[PLAYER] + 1", "^play: .* PLAYER at a seat"),
+        (STEP, f"{STEP} - (np.random.random() < 0.02)", "^play: .* chance are not supported"),
         ("max_moves = GOAL", "max_moves = 3", "past max_moves = 3"),
         ("range(GOAL + 1)", "range(GOAL)", "^observe: it must overwrite"),
         ("0, np.argmax(observation)", "0, 0", "^restore: it gives another position"),
@@ -63,3 +65,21 @@ def test_its_kernels_are_cached_until_any_file_that_they_draw_on_changes(file):
     for path in file.parent.glob("cache/**/*.nb?"):
         path.write_bytes(path.read_bytes()[:-40])
     assert [start(6), start(6)] == [("True\n", True), ("True\n", False)]
+
+
+def test_training_refuses_a_registered_game_of_chance(file):
+    cell = {"__name__": "my_game"}
+    file.write_text(SOURCE.replace(STEP, f"{STEP} - np.random.randint(2) * (action > 0)"))
+    exec(compile(file.read_text(), file, "exec"), cell)
+    register_game("mine", cell["Race"])
+    with pytest.raises(ValueError, match="games of chance are not supported"):
+        train(load_config("mine"))
+
+
+def test_only_a_users_own_name_may_be_registered_anew(file):
+    for title in ("First", "Second"):
+        kind = type("Mine", (type(get_game("connect_four")),), {"name": "mine", "title": title})
+        register_game("mine", kind)
+        assert get_game("mine").title == title
+    with pytest.raises(ValueError, match="built-in"):
+        register_game("Connect-Four", kind)

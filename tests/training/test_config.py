@@ -8,7 +8,7 @@ import pytest
 from fourfold.agents.networks.config import NetworkConfig
 from fourfold.core.settings import parse_overrides
 from fourfold.envs import get_game
-from fourfold.training import load_config
+from fourfold.training import TrainConfig, load_config
 from fourfold.training.config_files import dump_config
 
 from ..helpers import ROOT
@@ -69,7 +69,7 @@ def test_one_budget_replaces_the_other():
 
 def test_overrides_from_the_command_line():
     words = ["minutes=.5", "Device=CPU", "evaluation.final-opponents=['random']", "seed=7"]
-    config = load_config("connect_four", parse_overrides(words))
+    config = load_config("connect_four", parse_overrides(words, TrainConfig))
     assert (config.minutes, config.device, config.seed) == (0.5, "cpu", 7)
     assert config.evaluation.final_opponents == ["random"]
 
@@ -85,6 +85,7 @@ def test_overrides_from_the_command_line():
         ("minutes=true", "minutes cannot be True"),
         ("iterations=1.5", "valid integer"),
         ("minutes=1 iterations=1", "one budget"),
+        ("options.extra=None", "TOML has no None"),
         ("minutes", "expected KEY=VALUE"),
         ("seed=1 seed=2", "seed is given twice"),
         ("network.width=100000", "network.width cannot be 100000"),
@@ -103,7 +104,33 @@ def test_overrides_from_the_command_line():
 )
 def test_bad_settings(words, message):
     with pytest.raises(ValueError, match=re.escape(message)):
-        load_config("connect_four", parse_overrides(words.split()))
+        load_config("connect_four", parse_overrides(words.split(), TrainConfig))
+
+
+@pytest.mark.parametrize(
+    ("word", "value"),
+    [
+        ("options.extra=False", False),
+        ("options.extra=TRUE", True),
+        ("options.extra=[True, 'a']", [True, "a"]),
+        ("options.extra='False'", "False"),
+        ("options.extra=none", "none"),
+        ("options.extra=2026-12-30", "2026-12-30"),
+        ("network.options.extra=1e-3", 0.001),
+        ("opponents.mixed=True", True),
+        ("start_from=20261230", "20261230"),
+        ("Start-From=1.50", "1.50"),
+        ("start_from=true", "true"),
+        ("start_from='a b'", "a b"),
+        ("start_from=None", None),
+        ("opponents.agents=[2026,minimax:1]", ["2026", "minimax:1"]),
+        ("opponents.agents=random", ["random"]),
+        ("opponents.agents=[]", []),
+    ],
+)
+def test_a_settings_own_type_decides_how_its_text_is_read(word, value):
+    (found,) = parse_overrides([word], TrainConfig).values()
+    assert (found, type(found)) == (value, type(value))
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ...agents.networks.base import Network
-from ...agents.networks.devices import usable_threads
+from ...agents.networks.base import Network, usable_threads
 from ...core.storage import Arrays, prefixed, section
 from ...core.threads import crew_of
 from ..config import TrainConfig
@@ -40,7 +39,7 @@ class AlphaZero:
         steps = max(1, round(learner.reuse * positions / learner.batch_size))
         random = np.random.default_rng([self.config.seed, iteration])
         self.opponents.update_pool(iteration)
-        with crew_of(usable_threads(self.network.device, self.config.threads)) as crew:
+        with crew_of(usable_threads(self.network, self.config.threads)) as crew:
             finish_playing = self.workers.play(iteration, crew, crew.size - self.learner.shares)
             metrics = {}
             if positions:
@@ -54,16 +53,20 @@ class AlphaZero:
         return metrics | about_play | {"buffer_size": len(self.buffer)}
 
     def snapshot(self) -> Arrays:
+        return self.volatile_snapshot() | prefixed("buffer", self.buffer.snapshot())
+
+    def volatile_snapshot(self) -> Arrays:
+        """What an iteration that fails may have changed. It fills the buffer last."""
         return (
             prefixed("learner", self.learner.optimiser.snapshot())
-            | prefixed("buffer", self.buffer.snapshot())
             | prefixed("pool", self.opponents.snapshot())
             | self.workers.snapshot()
         )
 
     def restore(self, arrays: Arrays) -> None:
         self.learner.optimiser.restore(section("learner", arrays))
-        self.buffer.restore(section("buffer", arrays))
+        if examples := section("buffer", arrays):
+            self.buffer.restore(examples)
         self.opponents.restore(section("pool", arrays))
         self.workers.restore(arrays)
 

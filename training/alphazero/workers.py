@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ...agents.networks.base import Evaluate, Network
+from ...agents.networks.base import Evaluate, Network, copy_network
 from ...core.storage import Arrays, prefixed, section
 from ...core.threads import Crew
 from ...envs.kernels.randomness import make_streams
@@ -46,11 +46,12 @@ class LocalWorkers:
     def __init__(self, opponents: Opponents, config: SelfPlayConfig, seed: int) -> None:
         self.opponents, self.config, self.seed = opponents, config, seed
         self._shards: list[PlayInCompany] = []
+        self._player: Network | None = None
 
     def play(self, iteration: int, crew: Crew, helpers: int) -> Callable[[], Played]:
         """Set some helpers playing. Returns a function by which the whole crew joins them."""
         config, shards = self.config, self._shards or self._start(iteration)
-        make_evaluator = self.opponents.network.frozen_evaluators()
+        make_evaluator = self._frozen_evaluators()
         steps: list[list[Step]] = [[] for _ in shards]
         evaluators: dict[int, Evaluate] = {}
         waiting = deque(range(len(shards)))
@@ -95,6 +96,13 @@ class LocalWorkers:
         parts = {name: np.array_split(array, len(shards)) for name, array in arrays.items()}
         for index, shard in enumerate(shards):
             shard.restore({name: each[index] for name, each in parts.items()})
+
+    def _frozen_evaluators(self) -> Callable[[], Evaluate]:
+        network = self.opponents.network
+        if network.provenance.rebuild is None:
+            return network.frozen_evaluators()
+        self._player = copy_network(network, self._player)  # A user's factory may be slow.
+        return self._player.evaluators()
 
     def _start(self, iteration: int) -> list[PlayInCompany]:
         streams = make_streams(self.seed, self.config.games, iteration)

@@ -8,7 +8,7 @@ import torch
 from ...agents.networks.base import Network
 from ...agents.networks.config import NetworkConfig
 from ...agents.networks.kinds.build import build_network
-from ...agents.networks.trust import allow_network, allowed_networks
+from ...core.import_paths import allow_code, allowed_code
 from ...envs import get_game
 from ...envs.registry import portable_name
 from .connection import require_drivers_version
@@ -19,17 +19,19 @@ class Blueprint(NamedTuple):
     game: str
     shape: NetworkConfig
     reward: str
-    allowed_networks: list[str]
+    seed: int
+    allowed_code: list[str]
 
     @classmethod
     def of(cls, network: Network) -> Self:
         version, game = metadata.version("fourfold"), portable_name(network.game)
-        return cls(version, game, network.config, network.reward, allowed_networks())
+        seed = network.provenance.seed
+        return cls(version, game, network.config, network.reward, seed, allowed_code())
 
     def build(self) -> Network:
         """Set up this worker process, and give it a network with any weights."""
         require_drivers_version(self.version)
         torch.set_num_threads(1)
-        for name in self.allowed_networks:
-            allow_network(name)
-        return build_network(get_game(self.game), self.shape, 0).playing_for(self.reward)
+        for name in self.allowed_code:
+            allow_code(name)
+        return build_network(get_game(self.game), self.shape, self.seed).playing_for(self.reward)

@@ -1,7 +1,6 @@
 """Starting a local Ray or joining a cluster, and checking that its nodes can do our work."""
 
 import logging
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ...core.import_paths import users_sources
 
-PATIENCE_SECONDS = 12  # For the cluster to answer, and again for its nodes.
+PATIENCE_SECONDS = 20  # For the cluster to answer, and again for its nodes.
 
 
 @contextmanager
@@ -28,7 +27,6 @@ def connected(address: str | None) -> Iterator[None]:
         _check_nodes()
         yield
         return
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     if sources := users_sources():
         options["runtime_env"] = {"py_modules": sources}
@@ -48,16 +46,11 @@ def connected(address: str | None) -> Iterator[None]:
 
 
 def _require_answer(address: str) -> None:
-    """By itself, `ray.init` would go on trying for minutes."""
-    command = [sys.executable, "-m", "ray.scripts.scripts", "health-check", f"--address={address}"]
+    """By itself, `ray.init` would go on trying for minutes, so another process tries it first."""
+    command = [sys.executable, "-P", "-c", "import ray, sys; ray.init(sys.argv[1])", address]
     try:
-        subprocess.run(
-            [*command, "--skip-version-check"],
-            timeout=PATIENCE_SECONDS,
-            capture_output=True,
-            check=True,
-        )
-    except subprocess.SubprocessError:
+        subprocess.run(command, timeout=PATIENCE_SECONDS, capture_output=True, check=False)
+    except subprocess.TimeoutExpired:
         raise ValueError(
             f"no Ray cluster answers at {address}: start one with ray start --head, or leave out "
             "ray_address to use this machine"

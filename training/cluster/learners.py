@@ -39,14 +39,14 @@ _log = logging.getLogger("fourfold")
 class _Weights(nn.Module):
     def __init__(self, optimiser: Optimiser) -> None:
         super().__init__()
-        self.weights = nn.ParameterList(optimiser.parameters)
+        self.weights = nn.ParameterList(optimiser.parameters.values())
 
     def forward(self) -> list[Tensor]:
-        return [each.view_as(each) for each in self.weights]
+        return [each.view_as(each) for each in self.weights if each.requires_grad]
 
 
 class _Group:
-    """This process's membership. To join is to take on the first learner's weights."""
+    """This process's membership. To join is to take on the first learner's weights, frozen too."""
 
     _latest: Any = None
 
@@ -62,7 +62,7 @@ class _Group:
         """DDP follows one backward pass, so it gets one with the sum of the threads' own."""
         self._parallel.zero_grad()
         torch.autograd.backward(self._parallel(), self._optimiser.total(*gradients))
-        return [Gradients([each.grad for each in self._optimiser.parameters], [])]
+        return [Gradients([each.grad for each in self._optimiser.trainable().values()], [])]
 
 
 class _Learner:
@@ -78,7 +78,11 @@ class _Learner:
         optimiser.restore(moments)
         self._group = _Group(optimiser, dist.TCPStore(host, port, timeout=PATIENCE), rank, size)
 
-    def learn(self, fields: Sequence[np.ndarray], sizes: list[int], spent: float) -> None:
+    def learn(
+        self, fields: Sequence[np.ndarray], sizes: list[int], spent: float, buffers: dict[str, Any]
+    ) -> None:
+        for name, own in self._learner.network.named_buffers():
+            own.copy_(buffers[name])
         steps = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
         with crew_of(self._threads) as crew:
             self._learner.learn(Lesson.of(fields, steps), spent, crew, self._group.average)
@@ -102,8 +106,9 @@ class Learners:
         if min(map(len, lesson.steps)) < self._size or not (self._group or self._join()):
             return self._learner.learn(lesson, spent, crew) | {"learners": 1}
         own, *parts = zip(*(np.array_split(rows, self._size) for rows in lesson.steps), strict=True)
+        shared = spent, dict(self._learner.network.named_buffers())
         self._jobs = [
-            other.learn.remote(lesson.fetch(np.concatenate(steps)), [*map(len, steps)], spent)
+            other.learn.remote(lesson.fetch(np.concatenate(steps)), [*map(len, steps)], *shared)
             for other, steps in zip(self._others, parts, strict=True)
         ]
         metrics = self._learner.learn(Lesson(lesson.fetch, own), spent, crew, self._average)

@@ -4,6 +4,7 @@ import dataclasses
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ...agents.registry import AgentName
 from ...agents.solvers import DEFAULT_GAME, Solver, make_solver, score_every_move
 from ...core.checks import check_integer
 from ...core.tables import Rows, Tabular
-from ...envs import Game
+from ...envs import Game, get_game
 from ...envs.kernels.randomness import make_streams
 from .matches import find_players
 from .position_files.reader import PositionSet, read_positions
@@ -105,8 +106,14 @@ def accuracy(
     game, (player,) = find_players([agent], game, seed, device)
     files = [files] if isinstance(files, str | os.PathLike) else files
     named = Columns(*(each and str(each) for each in (moves_column, score_column)))
-    sets = [read_positions(file, game, named) for file in files or solver.test_sets()]
+    sets = [read_positions(file, game, named) for file in files] or shipped_positions(game.name)
     return measure(player, sets, solver, seed, worst, on_progress)
+
+
+@cache
+def shipped_positions(game: str) -> list[PositionSet]:
+    """The test positions that come with the game's solver."""
+    return [read_positions(file, get_game(game)) for file in make_solver(game).test_sets()]
 
 
 def measure(

@@ -64,13 +64,14 @@ def record_writer(
     file = None
     if path is not None:
         path = Path(path)
-        if path.is_file() and path.stat().st_size:
-            raise ValueError(f"{path} already exists: choose another file for the games")
+        _require_no_games(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         file = path.open("ab")
 
     def save(record: GameRecord) -> None:
         if file:
+            if file.seekable() and not file.tell():
+                _require_no_games(Path(file.name))  # Another command may have begun it since.
             with writing(Path(file.name)):
                 file.write(f"{format_game(record)}\n".encode())
                 file.flush()
@@ -83,6 +84,11 @@ def record_writer(
         if file:
             with suppress(OSError):  # It can hold only a game whose failure has been reported.
                 file.close()
+
+
+def _require_no_games(path: Path) -> None:
+    if path.is_file() and path.stat().st_size:
+        raise ValueError(f"{path} already exists: choose another file for the games")
 
 
 def format_game(record: GameRecord) -> str:

@@ -1,12 +1,15 @@
 """Confidence intervals."""
 
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
 from scipy.special import stdtrit
 
 Z_95 = NormalDist().inv_cdf(0.975)
+
+Interval = tuple[float, float]
 
 
 def share_interval(
@@ -44,9 +47,20 @@ def worth_of(games: np.ndarray) -> float:
     return float(np.mean([len(games) ** 2 / np.square(each).sum() for each in repeats]))
 
 
-def seed_interval(scores: np.ndarray) -> tuple[float, float] | None:
-    """Student's 95% interval for the mean score of independent runs, if there are at least two."""
+def mean_interval(values: Sequence[float], intervals: Sequence[Interval]) -> Interval:
+    """For the mean of independent measurements, from their own intervals (Zou and Donner, 2008)."""
+    below, above = np.linalg.norm(np.subtract(intervals, np.c_[values]), axis=0) / len(values)
+    return float(np.mean(values) - below), float(np.mean(values) + above)
+
+
+def seed_interval(scores: Sequence[float], intervals: Sequence[Interval]) -> Interval | None:
+    """Student's 95% interval for the mean score of independent runs, if there are at least two.
+
+    Runs may tie by chance, so it is never narrower than their own `intervals` make it.
+    """
     if len(scores) < 2:
         return None
-    half_width = stdtrit(len(scores) - 1, 0.975) * scores.std(ddof=1) / math.sqrt(len(scores))
-    return max(0.0, float(scores.mean() - half_width)), min(1.0, float(scores.mean() + half_width))
+    mean, spread = float(np.mean(scores)), float(np.std(scores, ddof=1))
+    half_width = float(stdtrit(len(scores) - 1, 0.975)) * spread / math.sqrt(len(scores))
+    low, high = mean_interval(scores, intervals)
+    return max(0.0, min(low, mean - half_width)), min(1.0, max(high, mean + half_width))

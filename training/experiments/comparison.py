@@ -4,23 +4,28 @@ import hashlib
 import itertools
 import json
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from ...agents import NetworkAgent, load_model, make_agent
-from ...agents.networks.model_file import read_model, weights_of
+from ...agents import load_model
+from ...agents.networks.model_file import Model
+from ...agents.registry import as_name
 from ...core.import_paths import is_import_path
-from ...core.storage import checksum, write_atomically
+from ...core.storage import write_atomically
 from ...core.tables import csv_text
+from ...envs import get_game
 from ..evaluation.matches import MatchResult, evaluate
-from ..evaluation.mistakes import accuracy
+from ..evaluation.mistakes import MistakeRate, accuracy
 from ..evaluation.statistics import seed_interval
 from ..runs.folder import RunFolder
+from ..runs.inputs import bind_model
 from .plan import Plan, Variant
 from .results import ExperimentResult, Mistakes, Score
 
@@ -47,15 +52,15 @@ class Referee:
         self.plan, self.out, self.failures = plan, out, failures
         self._baseline, self._entrant = cache(_baseline), cache(self._read_entrant)
         self._matches: dict[str, MatchResult] = {}
-        self._mistakes: dict[str, float] = {}
-        self._rows: list[tuple[Variant, int, MatchResult]] = []
+        self._mistakes: dict[str, MistakeRate] = {}
+        self._rows: defaultdict[tuple[str, int], list[tuple[str, MatchResult]]] = defaultdict(list)
         self._saved_at = time.monotonic()
         with suppress(OSError, ValueError, KeyError, TypeError):  # If it is lost, play them again.
             stored = json.loads((out / MATCHES_FILE).read_bytes())
             self._matches = {
                 key: MatchResult.from_dict(it) for key, it in stored["matches"].items()
             }
-            self._mistakes = dict(stored.get("mistakes", {}))
+            self._mistakes = {key: MistakeRate(**it) for key, it in stored["mistake_rates"].items()}
 
     def compare(self, result: ExperimentResult, on_progress: Callable[[int, int], None]) -> None:
         """Fill in the scores of `result`, and write `results.csv`."""
@@ -84,34 +89,38 @@ class Referee:
 
     def _score(self, variant: Variant, opponent: Variant | str) -> Score | None:
         matches, game = {}, variant.config.game
+        name = opponent if isinstance(opponent, str) else opponent.name
         for seed, agent in self._entrants(variant):
             if isinstance(opponent, str):
-                matches[seed] = self._match(agent, self._baseline(opponent, game), game, seed)
-                self._rows.append((variant, seed, matches[seed]))
-            elif rival := self._entrant(opponent.run_folder(self.out, seed), game):
-                matches[seed] = self._match(agent, rival, game, seed)
+                rival = self._baseline(opponent, game)
+            elif not (rival := self._entrant(opponent.run_folder(self.out, seed), game)):
+                continue
+            matches[seed] = self._match(agent, rival, game, seed)
+            if isinstance(opponent, str) or not self.plan.comparison.baselines:
+                self._rows[variant.name, seed].append((name, matches[seed]))
         if not matches:
             return None
-        scores = np.array([match.score for match in matches.values()])
+        by_seed = {seed: match.score for seed, match in matches.items()}
         return Score(
             variant=variant.name,
-            opponent=opponent if isinstance(opponent, str) else opponent.name,
-            score=float(scores.mean()),
-            interval=seed_interval(scores),
+            opponent=name,
+            score=float(np.mean([*by_seed.values()])),
+            interval=seed_interval([*by_seed.values()], [it.interval for it in matches.values()]),
             par=next(iter(matches.values())).par,
-            by_seed={seed: match.score for seed, match in matches.items()},
+            by_seed=by_seed,
             by_seat=np.mean([match.by_seat for match in matches.values()], axis=0).tolist(),
         )
 
     def _judge(self, variant: Variant) -> list[Mistakes]:
-        rates = {}
+        found = {}
         for seed, (name, identity) in self._entrants(variant):
             if (key := str(identity)) not in self._mistakes:
-                self._mistakes[key] = accuracy(name, game=variant.config.game, worst=0).overall.rate
-            rates[seed] = self._mistakes[key]
-        if not len(values := np.array([*rates.values()])):
+                self._mistakes[key] = accuracy(name, game=variant.config.game, worst=0).overall
+            found[seed] = self._mistakes[key]
+        if not (rates := {seed: each.rate for seed, each in found.items()}):
             return []
-        mean, interval = float(values.mean()), seed_interval(values)
+        interval = seed_interval([*rates.values()], [each.interval for each in found.values()])
+        mean = float(np.mean([*rates.values()]))
         return [Mistakes(variant=variant.name, rate=mean, interval=interval, by_seed=rates)]
 
     def _entrants(self, variant: Variant) -> Iterator[tuple[int, _Entrant]]:
@@ -132,7 +141,8 @@ class Referee:
             return None
         search = f"@{simulations}" if simulations else ""
         return _Entrant(
-            f"{model}{search}", hashlib.sha256(model.read_bytes()).hexdigest()[:16] + search
+            f"{as_name(model)}{search}",
+            hashlib.sha256(model.read_bytes()).hexdigest()[:16] + search,
         )
 
     def _match(self, agent: _Entrant, opponent: _Entrant, game: str, seed: int) -> MatchResult:
@@ -147,43 +157,36 @@ class Referee:
 
     def _save(self) -> None:
         matches = {key: match.to_dict() for key, match in self._matches.items()}
-        document = {"version": MATCHES_VERSION, "matches": matches, "mistakes": self._mistakes}
+        rates = {key: asdict(each) for key, each in self._mistakes.items()}
+        document = {"version": MATCHES_VERSION, "matches": matches, "mistake_rates": rates}
         write_atomically(self.out / MATCHES_FILE, json.dumps(document))
         self._saved_at = time.monotonic()
 
     def _table(self, result: ExperimentResult) -> Iterator[list[Any]]:
+        """A run that played no match still has a row, for what else is known of it."""
         keys = list(dict.fromkeys(key for each in result.settings.values() for key in each))
-        rates = {each.variant: each.by_seed for each in result.mistakes}
-        yield [
-            "variant",
-            "seed",
-            "opponent",
-            "score",
-            "games",
-            "seconds",
-            *keys,
-            *["mistake_rate"] * bool(rates),
-        ]
-        for variant, seed, match in self._rows:
-            header = read_model(RunFolder(variant.run_folder(self.out, seed)).model)[0]
-            seconds = (header["training"] or {}).get("seconds")
-            settings = [result.settings[variant.name].get(key) for key in keys]
-            rate = [rates[variant.name][seed]] if rates else []
-            yield [
-                variant.name,
-                seed,
-                match.opponent,
-                match.score,
-                match.games,
-                seconds,
-                *settings,
-                *rate,
-            ]
+        columns = {"mistake_rate": result.mistakes}
+        columns = {
+            name: {it.variant: it.by_seed for it in own} for name, own in columns.items() if own
+        }
+        yield ["variant", "seed", "opponent", "score", "games", "seconds", *keys, *columns]
+        for variant in self.plan.variants:
+            for seed, _ in self._entrants(variant):
+                header = Model.read(variant.run_folder(self.out, seed)).header
+                of_the_run = [
+                    (header["training"] or {}).get("seconds"),
+                    *(result.settings[variant.name].get(key) for key in keys),
+                    *(each.get(variant.name, {}).get(seed) for each in columns.values()),
+                ]
+                matches = [
+                    [name, it.score, it.games] for name, it in self._rows[variant.name, seed]
+                ]
+                for match in matches or [[None] * 3]:
+                    yield [variant.name, seed, *match, *of_the_run]
 
 
 def _baseline(name: str, game: str) -> _Entrant:
-    if is_import_path(name):
-        return _Entrant(name, None)
-    if isinstance(agent := make_agent(name, game, 0), NetworkAgent):
-        return _Entrant(name, f"{name} {checksum(weights_of(agent.network))}")
-    return _Entrant(name, name)
+    """A model is read once, so that every match is against the same."""
+    if bound := bind_model(name, get_game(game)):
+        return _Entrant(bound, f"{name} {cast(Model, bound.target).digest}")
+    return _Entrant(name, None if is_import_path(name) else name)

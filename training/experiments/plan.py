@@ -6,17 +6,17 @@ import math
 import os
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import Field
-
 from ...agents import make_agent, make_solver
+from ...agents.registry import BoundName
 from ...core.checks import check_format, check_integer, normalise, unknown
 from ...core.console import each_warning_once
 from ...core.import_paths import is_import_path
-from ...core.settings import Flat, Settings, checked, flatten, parse_toml
+from ...core.settings import Flat, checked, flatten, parse_toml
 from ...core.text_files import read_text
 from ...envs import get_game
 from ...envs.compiling.cache import is_users
@@ -30,7 +30,9 @@ from ..config_files import (
     settings_of,
     shipped_files,
 )
+from ..runs.inputs import Inputs
 from ..runs.preparation import prepare, settled
+from .results import Comparison
 
 FILE_VERSION = 1
 MAX_VARIANTS = 1000
@@ -43,20 +45,13 @@ RUN_DEFAULTS = {"threads": 1, "backend": "local", "evaluation.final_games": 0}
 PLACEMENT = ("backend", "ray_address")
 
 
-class Comparison(Settings):
-    baselines: list[str] = Field(["random", "minimax:1", "minimax:2"], max_length=20)
-    games: int = Field(400, ge=1, le=100_000)
-    simulations: int = Field(0, ge=0, le=100_000)
-    each_other: bool = True
-    mistakes: bool = False
-
-
 class Variant(NamedTuple):
     name: str
     folder: str
     config: TrainConfig
     point: Flat
     """Its values of the grid's settings."""
+    inputs: Inputs
 
     def run_folder(self, out: Path, seed: int) -> Path:
         return out / self.folder / f"seed-{seed}"
@@ -67,6 +62,8 @@ class Variant(NamedTuple):
 
 class Plan(NamedTuple):
     name: str
+    file: Path | None
+    """None for a shipped one."""
     variants: list[Variant]
     grid: dict[str, list[Any]]
     seeds: list[int]
@@ -92,20 +89,20 @@ def read_plan(source: str | os.PathLike[str], placement: Flat | None = None) -> 
     """
     path, shipped = Path(source), shipped_files("experiments")
     if isinstance(source, str) and normalise(source) in shipped:
-        name, text = normalise(source), shipped[normalise(source)]
+        name, file, text = normalise(source), None, shipped[normalise(source)]
     elif not path.exists() and not path.suffix and path.name == str(source):
         raise unknown("experiment", str(source), shipped)
     else:
-        name, text = path.stem, read_text(path, MAX_CONFIG_BYTES)
+        name, file, text = path.stem, path, read_text(path, MAX_CONFIG_BYTES)
     document = parse_toml(text, str(source))
     try:
         with each_warning_once():
-            return _plan(name, document, placement or {})
+            return _plan(name, file, document, placement or {})
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from error
 
 
-def _plan(plan_name: str, document: dict[str, Any], placement: Flat) -> Plan:
+def _plan(plan_name: str, file: Path | None, document: dict[str, Any], placement: Flat) -> Plan:
     own = ("version", "seeds", "variants", "grid", "comparison")
     parts = {normalise(key): value for key, value in document.items() if normalise(key) in own}
     shared = flatten({key: value for key, value in document.items() if normalise(key) not in own})
@@ -122,6 +119,7 @@ def _plan(plan_name: str, document: dict[str, Any], placement: Flat) -> Plan:
     is_remote = normalise(str(placement.get("backend"))) == "ray"
 
     variants: dict[str, Variant] = {}
+    known = defaultdict[str, dict[str, BoundName]](dict)  # So that all variants get the same.
     for title, values in itertools.product(tables or [None], itertools.product(*grid.values())):
         point = dict(zip(grid, values, strict=True))
         name = ", ".join(
@@ -129,17 +127,20 @@ def _plan(plan_name: str, document: dict[str, Any], placement: Flat) -> Plan:
         )
         try:
             config = _config(title, shared, tables.get(title, {}), point)
-            _check(config, comparison, is_remote)
+            inputs = Inputs.of(config, known[config.game])
+            known[config.game] |= inputs.agents
+            _check(inputs.bind(config), comparison, is_remote)
             if other := variants.get(folder := _folder(name, bool(grid))):
                 raise ValueError(f"its folder would be that of {other.name!r}: rename one")
         except ValueError as error:
             raise ValueError(f"variant {name!r}: {error}") from error
-        variants[folder] = Variant(name, folder, config, point)
+        variants[folder] = Variant(name, folder, config, point, inputs)
     _require_real_differences(variants.values())
     placed = override(next(iter(variants.values())).config, placement)
     placed.check_placement()
     return Plan(
         name=plan_name,
+        file=file,
         variants=list(variants.values()),
         grid=grid,
         seeds=seeds,
@@ -209,7 +210,7 @@ def _check(config: TrainConfig, comparison: Comparison, is_remote: bool) -> None
     if "python:__main__:" in config.model_dump_json():
         raise ValueError("runs are processes of their own: move the code of __main__ to a module")
     here = {"precision": "float32"} | ({"device": "cpu"} if is_remote else {})
-    prepare(settled(override(config, here)))
+    prepare(settled(config.model_copy(update=here)))
     for baseline in comparison.baselines:
         make_agent(baseline, game, 0)
     if comparison.mistakes:

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from ...agents.networks.trust import allow_network, allowed_networks
+from ...core.import_paths import allow_code, allowed_code
 from ...core.interrupts import Interrupts
 from ..runs.launch import resume
 
@@ -59,7 +59,7 @@ def train_all(
 def _start(folder: Path) -> subprocess.Popen[bytes]:
     with (folder / LOG_FILE).open("ab") as log:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, folder, *allowed_networks()],
+            [sys.executable, "-P", "-m", __name__, folder, *allowed_code()],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
@@ -86,8 +86,11 @@ def _stop_when_input_ends() -> None:
 if __name__ == "__main__":
     threading.Thread(target=_stop_when_input_ends, daemon=True).start()
     for name in sys.argv[2:]:
-        allow_network(name)
+        allow_code(name)
     try:
         resume(sys.argv[1])
     except KeyboardInterrupt:
         sys.exit("It was stopped.")
+    except (FloatingPointError, MemoryError) as error:
+        # Without the advice, since other settings would set this run apart from its variant.
+        sys.exit(str(error.__cause__ or error).partition("\n")[0])

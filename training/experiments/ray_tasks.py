@@ -9,15 +9,10 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from ...agents.networks.model_file import MODEL_NAME
-from ...agents.networks.trust import allow_network, allowed_networks
-from ...agents.pretrained import NETWORK_NAMES
-from ...agents.registry import without_search
-from ...core.checks import normalise
+from ...core.import_paths import allow_code, allowed_code
 from ...core.storage import write_atomically
 from ..cluster.connection import connected, require_drivers_version
 from ..config import TrainConfig
-from ..config_files import override
 from ..runs.folder import RunFolder
 from .processes import SECONDS_BETWEEN_CHECKS, train_all
 
@@ -42,8 +37,7 @@ def train_on_cluster(
                 wanted = " and ".join(f"{count} {kind}" for kind, count in needs.items() if count)
                 raise ValueError(f"{folder} needs {wanted}, which no node of the cluster has")
             placed = task.options(num_cpus=needs["CPU"], num_gpus=needs["GPU"])
-            files = _read(folder), _start_of(config)
-            running[placed.remote(version, allowed_networks(), config, *files)] = folder
+            running[placed.remote(version, allowed_code(), config.threads, _read(folder))] = folder
         try:
             while running:
                 for answer in ray.wait(list(running), timeout=SECONDS_BETWEEN_CHECKS)[0]:
@@ -60,31 +54,13 @@ def _has_room(node: Any, needs: dict[str, int]) -> bool:
     return node["Alive"] and all(node["Resources"].get(kind, 0) >= needs[kind] for kind in needs)
 
 
-def _start_of(config: TrainConfig) -> bytes | None:
-    if (
-        config.start_from is None
-        or normalise(name := without_search(config.start_from)) in NETWORK_NAMES
-    ):
-        return None
-    path = Path(name)
-    return (path / MODEL_NAME if path.is_dir() else path).read_bytes()
-
-
-def _train(
-    version: str, allowed: list[str], config: TrainConfig, files: Files, start: bytes | None
-) -> tuple[str, Files]:
+def _train(version: str, allowed: list[str], threads: int, files: Files) -> tuple[str, Files]:
     require_drivers_version(version)
     for name in allowed:
-        allow_network(name)
+        allow_code(name)
     with tempfile.TemporaryDirectory() as scratch:
-        folder = RunFolder(Path(scratch, "run"))
-        folder.path.mkdir()
-        _write(folder.path, files)
-        if start is not None:
-            Path(scratch, MODEL_NAME).write_bytes(start)
-            config = override(config, {"start_from": scratch})
-        folder.write_config(config)
-        cause = train_all({folder.path: config.threads}, config.threads, lambda *_: None)
+        _write((folder := RunFolder(scratch)).path, files)
+        cause = train_all({folder.path: threads}, threads, lambda *_: None)
         folder.config.unlink()  # The driver keeps its own.
         return cause[folder.path], _read(folder.path)
 

@@ -46,7 +46,7 @@ def write_experiment_report(path: Path) -> Path:
     parts = [
         terms(
             SCORE_TERMS,
-            "Scores are means over seeds, with 95% intervals over seeds.",
+            "Scores are means over seeds, with 95% intervals for the luck of seeds and games.",
             "One variant beats another if their match's interval lies above par.",
         ),
         *(paragraph(f"{run} failed: {cause}") for run, cause in result.failures.items()),
@@ -54,7 +54,8 @@ def write_experiment_report(path: Path) -> Path:
         *(f"<h2>{title}</h2>{html_table(rows)}" for title, rows in result.tables().items()),
         "<h2>Training</h2>",
         terms(
-            "A faint line is one seed, and a bold one their mean. The grey dashed line is par.",
+            "A faint line is one seed, its dots are measurements, and a bold line is their mean.",
+            "The grey dashed line is par.",
             f"These are the {len(shown)} best of {len(folders)} variants."
             * (len(shown) < len(folders)),
         ),

@@ -6,11 +6,22 @@ from typing import Any
 import pydantic
 
 from ...core.checks import check_format
+from ...core.settings import Settings
 from ...core.storage import DamagedFileError, write_atomically
 from ...core.tables import Rows, Tabular, span
 
 RESULTS_FILE = "experiment.json"
 RESULTS_VERSION = 1
+
+
+class Comparison(Settings):
+    """The `comparison` table of an experiment's file."""
+
+    baselines: list[str] = pydantic.Field(["random", "minimax:1", "minimax:2"], max_length=20)
+    games: int = pydantic.Field(400, ge=1, le=100_000)
+    simulations: int = pydantic.Field(0, ge=0, le=100_000)
+    each_other: bool = True
+    mistakes: bool = False
 
 
 class Score(pydantic.BaseModel):
@@ -20,7 +31,7 @@ class Score(pydantic.BaseModel):
     opponent: str
     score: float
     interval: tuple[float, float] | None
-    """95%, over seeds, if there are at least two."""
+    """95%, for the luck of the seeds and of the games, if there are at least two seeds."""
     par: float
     by_seed: dict[int, float]
     by_seat: list[float]
@@ -40,6 +51,9 @@ class ExperimentResult(pydantic.BaseModel, Tabular):
 
     version: int = RESULTS_VERSION
     name: str
+    source: str | None = None
+    """The experiment's file, seen from its folder, or the name of a shipped one."""
+    comparison: Comparison | None = None
     runs: dict[str, list[str]]
     """For each variant, its runs' folders within the experiment's."""
     failures: dict[str, str] = {}

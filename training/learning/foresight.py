@@ -59,9 +59,8 @@ class ForeseeingAgent(NetworkAgent):
         self, name: str, network: Network, simulations: int, opponent: str, partner: str | None
     ) -> None:
         super().__init__(name, network, None, simulations)
-        config = OpponentsConfig.model_validate(
-            {"fixed": 1, "agents": [opponent], "partner": partner}
-        )
+        # To validate the names would strip them of what they are bound to.
+        config = OpponentsConfig.model_construct(fixed=1, agents=[opponent], partner=partner)
         self._reply = partial(Opponents(network, config, threads=1).reply, 0)
         self._ally = CURRENT if partner is None else config.names.index(partner)
         self.threads = 1

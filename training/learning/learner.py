@@ -46,10 +46,11 @@ class Learner:
         self.network, self.config = network, config
         self.optimiser = Optimiser(network, config.learner)
         self.objective = Objective(config.learner.loss, loss)
-        draws = self.objective.try_on(self.batch(*self.made_up()))
-        # Threads would race for running statistics, and for torch's random numbers.
-        can_share = network.device.type == "cpu" and not (draws or list(network.buffers()))
-        self.shares = sharing.learning if can_share else 1
+        has_side_effects = self.objective.try_on(self.batch(*self.made_up()))
+        self.is_pure = not (has_side_effects or list(network.buffers()))
+        """Whether it keeps no statistics or activations, and draws no random numbers."""
+        self.shares = sharing.learning if self.is_pure and network.device.type == "cpu" else 1
+        self.train_mode = True
 
     def batch(self, *fields: np.ndarray) -> Batch:
         raise NotImplementedError
@@ -71,12 +72,22 @@ class Learner:
         """
         taken: list[tuple[int, Terms]] = []
         with self.optimiser.learning(spent, crew) as rate:
+            self.network.train(self.train_mode)
             for rows in lesson.steps:
                 shares = np.array_split(rows, min(self.shares, len(rows)))
                 parts = crew.map(partial(self._gradients, lesson, len(rows)), shares)
                 self.optimiser.step(*pool([gradients for gradients, _ in parts]))
                 taken += [(len(it), terms) for it, (_, terms) in zip(shares, parts, strict=True)]
+            if not self.train_mode and list(self.network.buffers()):
+                self._update_statistics(lesson)
         return _means(taken) | {"learning_rate": rate}
+
+    @torch.no_grad()
+    def _update_statistics(self, lesson: Lesson) -> None:
+        """Such as batch norm's, which stand still in `eval` mode."""
+        self.network.train()
+        for rows in (each for each in lesson.steps if len(each) > 1):
+            self.network.predict(self.batch(*lesson.fetch(rows)).positions)
 
     @flushed_denormals()
     def _gradients(self, lesson: Lesson, size: int, rows: np.ndarray) -> tuple[Gradients, Terms]:

@@ -1,6 +1,5 @@
 """What losses share: the batch that they are given, and the checks of what they return."""
 
-import copy
 import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -11,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...agents.networks.base import Network
-from ...agents.networks.devices import seeded_torch, to_device
+from ...agents.networks.base import Network, copy_network, has_side_effects
+from ...agents.networks.devices import to_device
 from ...core.import_paths import import_named, is_import_path
 from ...envs import Positions
 from ..config import TrainConfig
@@ -64,16 +63,14 @@ class Objective:
         return scalars
 
     def try_on(self, batch: Batch) -> bool:
-        """Find a user's mistakes now, and return whether their code draws torch's random numbers.
+        """Find a user's mistakes now, and return whether their code has side effects in training.
 
         The network is left as it is.
         """
         if self._name is None and not is_import_path(batch.network.config.kind):
             return False
-        with seeded_torch(0):
-            before, network = torch.get_rng_state(), copy.deepcopy(batch.network).train()
-            self(replace(batch, network=network))["loss"].backward()
-            return not torch.equal(torch.get_rng_state(), before)
+        trial = replace(batch, network=copy_network(batch.network).train())
+        return has_side_effects(trial.network, lambda: self(trial)["loss"].backward())
 
     def _scalar(self, name: str, term: Any, device: torch.device) -> Tensor:
         if isinstance(term, numbers.Real):

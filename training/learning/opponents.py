@@ -4,14 +4,13 @@ A *seating* (games, seats) says who plays each seat: `CURRENT`, or the number of
 agents come first, then any partner, and then the snapshots, whose numbers are never used again.
 """
 
-import copy
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ...agents import make_agent
-from ...agents.networks.base import Network
+from ...agents.networks.base import Network, copy_network
 from ...agents.networks.model_file import set_weights, weights_of
 from ...agents.player import Player
 from ...agents.registry import with_threads
@@ -130,10 +129,9 @@ class Opponents:
     def restore(self, arrays: Arrays) -> None:
         scores = arrays.get("scores", np.empty(0))
         numbers = (self._first_snapshot + arrays.get("numbers", np.arange(len(scores)))).tolist()
-        self.scores = dict(zip(numbers, scores.tolist(), strict=True))
-        self.pool = {
-            number: self._copy(section(str(index), arrays)) for index, number in enumerate(numbers)
-        }
+        kept = range(len(scores) if self.config.pool else 0)[-self.config.pool_size :]
+        self.scores = {numbers[index]: float(scores[index]) for index in kept}
+        self.pool = {numbers[index]: self._copy(section(str(index), arrays)) for index in kept}
 
     def orders(self, store: Callable[[Network], Fetch]) -> Orders:
         """What an actor needs to `follow`. Each snapshot is stored once."""
@@ -153,7 +151,7 @@ class Opponents:
         }
 
     def _copy(self, weights: Arrays | None = None) -> Network:
-        network = copy.deepcopy(self.network).requires_grad_(False)
+        network = copy_network(self.network).requires_grad_(False)
         if weights:
             set_weights(network, weights)
         return network

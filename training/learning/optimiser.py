@@ -4,8 +4,9 @@ import functools
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
@@ -13,7 +14,7 @@ from torch.optim.adamw import adamw
 from ...agents.networks.base import Network
 from ...agents.networks.devices import as_array, flushed_denormals
 from ...agents.networks.kinds.pattern_table import RowGradients, gradients_by_row
-from ...core.storage import Arrays
+from ...core.storage import Arrays, section
 from ...core.threads import Crew
 from ..config import LearnerConfig
 from .table_steps import BETAS, EPSILON, TableSteps
@@ -23,7 +24,6 @@ _ADAM: dict[str, Any] = {
     "beta1": BETAS[0],
     "beta2": BETAS[1],
     "eps": EPSILON,
-    "fused": True,
     "amsgrad": False,
     "maximize": False,
 }
@@ -31,7 +31,7 @@ _ADAM: dict[str, Any] = {
 
 class Gradients(NamedTuple):
     dense: Sequence[Tensor | None]
-    """For each of the optimiser's parameters."""
+    """For each trainable parameter."""
     rows: list[RowGradients]
     """What a pattern table has besides."""
 
@@ -44,16 +44,14 @@ class Optimiser:
 
     def __init__(self, network: nn.Module, config: LearnerConfig) -> None:
         self.network, self.config = network, config
-        self.parameters = [each for each in network.parameters() if each.requires_grad]
+        self.parameters: dict[str, Tensor] = dict(network.named_parameters())
         self._rate, self._crew = config.learning_rate, None
-        self._tables: dict[int, TableSteps] = {}
-        self._moments: dict[int, tuple[Tensor, ...]] = {}
-        for index, each in enumerate(self.parameters):
-            if isinstance(network, Network) and each is network.row_table:
-                self._tables[index] = TableSteps(network.game, each)
-            else:
-                count = each.new_zeros((), dtype=torch.float32)
-                self._moments[index] = torch.zeros_like(each), torch.zeros_like(each), count
+        self._tables = {
+            name: TableSteps(network.game, each)
+            for name, each in self.parameters.items()
+            if isinstance(network, Network) and each is network.row_table
+        }
+        self._moments: dict[str, tuple[Tensor, ...]] = {}
 
     @contextmanager
     def learning(self, spent: float, crew: Crew | None = None) -> Iterator[float]:
@@ -72,8 +70,12 @@ class Optimiser:
             self.network.eval()
             for table in self._tables.values():
                 table.decay()
-        if not math.isfinite(sum(each.detach().sum() for each in self.parameters)):
+        if not math.isfinite(sum(each.detach().sum() for each in self.trainable().values())):
             raise FloatingPointError("the loss is no longer finite")
+
+    def trainable(self) -> dict[str, Tensor]:
+        """The parameters that are not frozen just now."""
+        return {name: each for name, each in self.parameters.items() if each.requires_grad}
 
     def minimise(self, loss: Tensor) -> None:
         """Take one step."""
@@ -82,61 +84,84 @@ class Optimiser:
     def gradients(self, loss: Tensor) -> Gradients:
         """Several threads may call this at once."""
         with gradients_by_row(next((each.table for each in self._tables.values()), None)) as rows:
-            return Gradients(torch.autograd.grad(loss, self.parameters, allow_unused=True), rows)
+            trainable = [*self.trainable().values()]
+            return Gradients(torch.autograd.grad(loss, trainable, allow_unused=True), rows)
 
     def step(self, *gradients: Gradients) -> None:
         """Follow the sum of one or more results of `gradients`."""
         (dense, rows), rate, decay = self._sum(gradients), self._rate, self.config.weight_decay
-        for index, table in self._tables.items():
-            table.step(self._crew or Crew(), rows, dense[index], rate, decay)
+        for name, table in self._tables.items():
+            if table.table.requires_grad:
+                table.step(self._crew or Crew(), rows, dense.pop(name, None), rate, decay)
             if not self._crew:
                 table.decay()
-        others: list[Any] = [
-            (self.parameters[i], dense[i], *each) for i, each in self._moments.items()
-        ]
-        weights, slopes, momenta, squares, counts = (
-            [each[field] for each in others] for field in range(5)
+        weights, moments = (
+            [self.parameters[name] for name in dense],
+            [*map(self._moments_of, dense)],
         )
+        momenta, squares, counts = ([each[field] for each in moments] for field in range(3))
+        # The fused step walks through memory, so every tensor must have the usual layout.
+        fused = all(each.is_contiguous() for each in weights)
         # The class around this function would hold Python's lock for longer than the step takes.
         with torch.no_grad():
-            adamw(
-                weights, slopes, momenta, squares, [], counts, lr=rate, weight_decay=decay, **_ADAM
-            )
+            state = weights, [*dense.values()], momenta, squares, [], counts
+            adamw(*state, lr=rate, weight_decay=decay, fused=fused, **_ADAM)
 
     def total(self, *gradients: Gradients) -> list[Tensor]:
-        """Their sum, as a tensor for each parameter."""
+        """Their sum, as a tensor for each trainable parameter."""
         dense, rows = self._sum(gradients)
-        tables = {index: each.total(rows, dense[index]) for index, each in self._tables.items()}
-        return [cast(Tensor, tables.get(index, each)) for index, each in enumerate(dense)]
+        dense |= {name: each.total(rows, dense.get(name)) for name, each in self._tables.items()}
+        return [
+            dense[name] if name in dense else torch.zeros_like(each)
+            for name, each in self.trainable().items()
+        ]
 
     def snapshot(self) -> Arrays:
         """Its names all start with `optimiser/`."""
-        return {name: as_array(moment) for name, moment in self._named_moments().items()}
+        return {
+            f"optimiser/{name}:{kind}": as_array(moment)
+            for name in (*self._tables, *self._moments)
+            for kind, moment in self._moments_by_kind(name).items()
+        }
 
     def restore(self, arrays: Arrays) -> None:
-        """Other arrays beside its own are ignored."""
-        for name, moment in self._named_moments().items():
-            if name in arrays:
-                saved = torch.tensor(arrays[name])
+        """Moments follow their parameter's name. Other arrays beside its own are ignored."""
+        own = section("optimiser", arrays)
+        own |= self._from_numbers(own)
+        self._moments = {}
+        for name in (each for each in self.parameters if f"{each}:step" in own):
+            for kind, moment in self._moments_by_kind(name).items():
+                saved = torch.tensor(own[f"{name}:{kind}"])
                 # In version 1 of checkpoints, a table has a mean square for each weight.
                 is_wider = saved.numel() > moment.numel()
                 moment.copy_((saved.mean(dim=1) if is_wider else saved).reshape(moment.shape))
 
-    def _sum(self, gradients: Sequence[Gradients]) -> Gradients:
-        dense: list[Tensor | None] = []
-        for index, parameter in enumerate(self.parameters):
-            if given := [it for each in gradients if (it := each.dense[index]) is not None]:
-                # The fused step takes a gradient to be laid out like its parameter.
-                dense.append(functools.reduce(torch.add, given).contiguous())
-            else:
-                dense.append(None if index in self._tables else torch.zeros_like(parameter))
-        return Gradients(dense, [part for each in gradients for part in each.rows])
+    def _from_numbers(self, own: Arrays) -> Arrays:
+        """Up to version 2, checkpoints number what was trainable. Empty if that has changed."""
+        found = {}
+        for number, (name, weights) in enumerate(self.trainable().items()):
+            shapes = [weights.shape] + [(*weights.shape[:1], 1)] * (name in self._tables)
+            if np.shape(own.get(f"{number}/exp_avg_sq", [])) not in shapes:
+                return {}
+            found |= {f"{name}:{kind}": it for kind, it in section(str(number), own).items()}
+        return {} if f"{len(self.trainable())}/step" in own else found
 
-    def _named_moments(self) -> dict[str, Tensor]:
-        tables = {index: (None, each.squares, each.count) for index, each in self._tables.items()}
-        return {
-            f"optimiser/{index}/{name}": moment
-            for index, moments in (self._moments | tables).items()
-            for name, moment in zip(("exp_avg", "exp_avg_sq", "step"), moments, strict=True)
-            if moment is not None
-        }
+    def _sum(self, gradients: Sequence[Gradients]) -> tuple[dict[str, Tensor], list[RowGradients]]:
+        """As in torch, a parameter that the loss did not use has no gradient, and takes no step."""
+        dense = {}
+        for name, *parts in zip(self.trainable(), *(it.dense for it in gradients), strict=True):
+            if given := [each.to_dense() for each in parts if each is not None]:
+                dense[name] = functools.reduce(torch.add, given).contiguous()
+        return dense, [part for each in gradients for part in each.rows]
+
+    def _moments_of(self, name: str) -> tuple[Tensor, ...]:
+        if name not in self._moments:
+            weights = self.parameters[name]
+            count = weights.new_zeros((), dtype=torch.float32)
+            self._moments[name] = torch.zeros_like(weights), torch.zeros_like(weights), count
+        return self._moments[name]
+
+    def _moments_by_kind(self, name: str) -> dict[str, Tensor]:
+        if table := self._tables.get(name):
+            return {"exp_avg_sq": table.squares, "step": table.count}
+        return dict(zip(("exp_avg", "exp_avg_sq", "step"), self._moments_of(name), strict=True))

@@ -63,7 +63,7 @@ class ReplayBuffer(Generic[Example]):
     def restore(self, arrays: Arrays) -> None:
         """Hold just the examples of a snapshot. Other arrays beside them are ignored."""
         self._added = 0
-        if self._kind._fields[0] in arrays:
+        if arrays.keys() & self._kind._fields:
             self.add(self._kind(*(arrays[name] for name in self._kind._fields)))
 
     def _at(self, numbers: np.ndarray) -> Arrays:

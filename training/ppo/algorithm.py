@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...agents.networks.base import Network
-from ...agents.networks.devices import usable_threads
+from ...agents.networks.base import Network, usable_threads
 from ...core.storage import Arrays, prefixed, section
 from ...core.threads import crew_of
 from ...envs.kernels.randomness import make_streams
@@ -39,7 +38,7 @@ class PPO:
     def iterate(self, iteration: int, spent: float) -> dict[str, float]:
         config, random = self.config, np.random.default_rng([self.config.seed, iteration])
         self.opponents.update_pool(iteration)
-        with crew_of(usable_threads(self.network.device, config.threads)) as crew:
+        with crew_of(usable_threads(self.network, config.threads)) as crew:
             if self._actors:
                 played = play_on_cluster(self._actors, self.opponents, iteration)
             else:
@@ -62,6 +61,8 @@ class PPO:
     def snapshot(self) -> Arrays:
         optimiser = prefixed("learner", self.learner.optimiser.snapshot())
         return optimiser | prefixed("pool", self.opponents.snapshot())
+
+    volatile_snapshot = snapshot
 
     def restore(self, arrays: Arrays) -> None:
         self.learner.optimiser.restore(section("learner", arrays))

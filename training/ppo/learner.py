@@ -25,6 +25,9 @@ class PPOLearner(Learner):
         # Playing is the smaller part of the work, so it need not keep all threads busy.
         sharing = share_out(config, EVALUATIONS_FOR_A_MOVE, config.threads // 2, config.threads)
         super().__init__(network, config, loss, sharing)
+        # The ratio must start at 1, so the policy that learns must be the one that played: without
+        # dropout, and with batch norm's running statistics.
+        self.train_mode = self.is_pure
 
     def lesson(self, experience: Experience, random: np.random.Generator) -> Lesson:
         advantages, count = experience.advantages, len(experience.actions)

@@ -12,10 +12,12 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 MOST_POINTS = 100
+MOST_DOTS = 40
 LONGEST_LABEL = 48
 # So that lines differ by more than colour. Each has its dashes as a legend draws them.
 LINE_STYLES = {"-": "none", "--": "7 3", "-.": "9 3 2 3", ":": "2 3"}
 COLOURS = 10
+MARGINS = {"left": 0.13, "right": 0.97, "bottom": 0.15, "top": 0.93}
 
 MetricLines = Sequence[Mapping[str, Any]]
 
@@ -52,17 +54,21 @@ def chart(
         band: The low and the high `series` of a band.
         labels: All those of a page, so that each has the same colour in every chart.
     """
+    if not any(each.size for seeds in lines.values() for each in seeds):
+        return ""
     axes, styles = _axes("minutes", par), {}
     for label, seeds in lines.items():
         if seeds := [each for each in seeds if each.size]:
             styles[label] = style = _style([*labels, *lines].index(label))
-            for each in seeds if len(seeds) > 1 else []:
-                axes.plot(*each, color=style["color"], alpha=0.3, linewidth=0.8)
-            mean = mean_over_seeds(seeds)
-            axes.plot(*mean, marker="o" if mean.shape[1] < 40 else "", markersize=3, **style)
+            faint = {"color": style["color"], "alpha": 0.3, "linewidth": 0.8}
+            for each in seeds:  # Only what was measured gets a dot.
+                dots: Any = {"marker": "o" if each.shape[1] < MOST_DOTS else "", "markersize": 3}
+                axes.plot(*each, **dots, **(faint if len(seeds) > 1 else style))
+            if len(seeds) > 1:
+                axes.plot(*mean_over_seeds(seeds), **style)
     if band:
         axes.fill_between(band[0][0], band[0][1], band[1][1], color="C0", alpha=0.2, lw=0)
-    return _figure(axes, title, styles) if styles else ""
+    return _figure(axes, title, styles)
 
 
 def setting_chart(
@@ -75,10 +81,11 @@ def setting_chart(
         places = [place for place, each in enumerate(results) for _ in each]
         axes.plot(places, np.concatenate([*results]), ".", color=style["color"], alpha=0.3)
         means = np.array([np.mean(each) if each else np.nan for each in results])
-        axes.plot(means, marker="o", markersize=4, **style)
+        axes.plot(means, marker="_", markersize=10, **style)
     step = -(-len(values) // 10)
     ticks = [shortened(value, 16) for value in values[::step]]
     slant: Any = {"rotation": 30, "ha": "right"} if len("".join(ticks)) > 40 else {}
+    axes.figure.figure.set_layout_engine("constrained" if slant else None)
     axes.set_xticks(range(0, len(values), step), ticks, parse_math=False, **slant)
     return _figure(axes, title, styles)
 
@@ -96,7 +103,8 @@ def _style(index: int) -> dict[str, Any]:
 
 
 def _axes(label: str, par: float | None) -> Axes:
-    axes = Figure(figsize=(5.6, 3.1), layout="constrained").subplots()
+    # To fit the margins to the labels would draw each chart twice.
+    axes = Figure(figsize=(5.6, 3.1)).subplots(gridspec_kw=MARGINS)
     axes.set_xlabel(label, parse_math=False)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)

@@ -6,20 +6,20 @@ The newest two are kept whole. Older ones shrink to their network, and are thinn
 import logging
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...agents.networks.base import Network
-from ...agents.networks.model_file import copy_without_extras, read_model, write_network
+from ...agents.networks.model_file import Model
 from ...core.checks import check_format
 from ...core.folders import first_unused
 from ...core.settings import Flat, flatten
 from ...core.storage import Arrays, DamagedFileError
 from ..config import TrainConfig
 
-CHECKPOINT_VERSION = 2
+CHECKPOINT_VERSION = 3
 WHOLE_KEPT = 2
 NETWORKS_KEPT = 6
 
@@ -39,11 +39,10 @@ class Progress(NamedTuple):
 
 class Checkpoint(NamedTuple):
     progress: Progress
-    arrays: Arrays
-    """The weights, and the algorithm's snapshot."""
+    model: Model
+    """Its extras are the algorithm's snapshot."""
     settings: Flat
     """Those that it was trained under."""
-    path: Path
 
 
 def describe_training(config: TrainConfig, progress: Progress) -> dict[str, Any]:
@@ -54,17 +53,22 @@ class Checkpoints:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def write(
-        self, network: Network, config: TrainConfig, progress: Progress, arrays: Arrays
-    ) -> None:
-        training = describe_training(config, progress) | {"checkpoint": CHECKPOINT_VERSION}
-        write_network(network, self._file(progress.iteration, _WHOLE), training, arrays)
+    def write(self, model: Model, snapshot: Arrays) -> None:
+        """`model` has `describe_training` in its header."""
+        training = model.header["training"] | {"checkpoint": CHECKPOINT_VERSION}
+        marked = replace(model, header=model.header | {"training": training})
+        marked.write(self._file(training["iteration"], _WHOLE), snapshot)
+        with suppress(PermissionError):  # On Windows, someone is reading one. Next time, then.
+            self._thin_out(training["iteration"])
+
+    def _thin_out(self, latest: int) -> None:
         for iteration in self._iterations(_WHOLE)[:-WHOLE_KEPT]:
+            whole = self._file(iteration, _WHOLE)
             with suppress(DamagedFileError):
-                copy_without_extras(self._file(iteration, _WHOLE), self._file(iteration, _NETWORK))
-            self._file(iteration, _WHOLE).unlink()
+                Model.read(whole).without_extras().write(self._file(iteration, _NETWORK))
+            whole.unlink()
         while len(kept := self._iterations(_NETWORK)) > NETWORKS_KEPT:
-            gaps_left = np.subtract([*kept[2:], progress.iteration], kept[:-1])
+            gaps_left = np.subtract([*kept[2:], latest], kept[:-1])
             self._file(kept[1 + int(gaps_left.argmin())], _NETWORK).unlink()
 
     def read(self) -> Checkpoint | None:
@@ -102,11 +106,11 @@ class Checkpoints:
 
 
 def _read(path: Path) -> Checkpoint:
-    header, arrays = read_model(path)
+    model = Model.read(path)
     try:
-        training = header["training"]
+        training = model.header["training"]
         check_format(path, "checkpoint", training["checkpoint"], CHECKPOINT_VERSION)
         progress = Progress(*(training[field] for field in Progress._fields))
-        return Checkpoint(progress, arrays, flatten(training["config"]), path)
+        return Checkpoint(progress, model, flatten(training["config"]))
     except (KeyError, TypeError):
         raise DamagedFileError(f"{path} is not a checkpoint") from None

@@ -3,19 +3,27 @@
 import json
 import logging
 import os
+import shutil
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...agents.networks.model_file import MODEL_NAME, copy_without_extras, read_model
+import pydantic
+
+from ...agents.networks.model_file import MODEL_NAME, Model
+from ...agents.registry import as_name
 from ...core.checks import check_format
-from ...core.folders import first_unused, require_empty, shell_word
+from ...core.folders import command_line, first_unused
 from ...core.settings import Flat
 from ...core.storage import DamagedFileError, write_atomically
 from ..config import TrainConfig
-from ..config_files import dump_config, read_source, validate
+from ..config_files import dump_config, read_source
 from ..evaluation.matches import MatchResult
+from ..reports.page import REPORT_FILE
 from .checkpoints import Checkpoint, Checkpoints
+from .inputs import Inputs, InputsFolder
 
 METRICS_VERSION = 1
 RESULTS_VERSION = 1
@@ -25,6 +33,15 @@ Metrics = dict[str, Any]
 _log = logging.getLogger("fourfold")
 
 
+class Results(pydantic.BaseModel):
+    """How a run's last network did."""
+
+    version: int = RESULTS_VERSION
+    matches: list[MatchResult]
+    settings: Flat | None = None
+    """Those that it was tested under. A run from before 0.2 has them only in its config."""
+
+
 class RunFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = path = Path(path)
@@ -32,6 +49,7 @@ class RunFolder:
         self.metrics = path / "metrics.jsonl"
         self.model = path / MODEL_NAME
         self.checkpoints = Checkpoints(path / "checkpoints")
+        self.inputs = InputsFolder(path / "inputs")
         self.tensorboard = path / "tensorboard"
         self.results = path / "results.json"
 
@@ -39,25 +57,17 @@ class RunFolder:
     def is_finished(self) -> bool:
         return self.results.exists() and self.model.exists()
 
-    def require_empty(self) -> None:
-        hint = ", or go on with --resume" if self.config.exists() else ""
-        require_empty(self.path, hint)
-
     def read_settings(self) -> Flat:
-        """The config as it is written. Unlike `read_config`, this imports no user's game."""
+        """The config as it is written. To validate it would import the game that it names."""
         if not self.config.is_file():
             raise ValueError(f"{self.path} is not a run folder: it has no {self.config.name}")
         return read_source(self.config)
 
-    def read_config(self, checkpoint: Checkpoint | None = None) -> TrainConfig:
-        """A key that it lacks has the value that it ran with, and never a newly tuned one."""
-        return validate(checkpoint.settings if checkpoint else {}, self.read_settings())
-
     def read_checkpoint(self) -> Checkpoint | None:
-        """None only for a run that has saved nothing, since any other must not start over."""
-        networks = [self.model] * self.model.exists() + sorted(
-            self.checkpoints.path.glob("*.model.*")
-        )[::-1]
+        """None only for a run that has never had one, since any other must not start over."""
+        networks = sorted(self.checkpoints.path.glob("*.model.*"))
+        if self.model.exists() and self._model_header().get("has_checkpoint", True):
+            networks.append(self.model)
         try:
             if (checkpoint := self.checkpoints.read()) or not networks:
                 return checkpoint
@@ -66,24 +76,43 @@ class RunFolder:
             if not networks:
                 raise
             problem = str(error)
-        start = shell_word(f"start_from={networks[0]}")
+        start = command_line(f"start_from={as_name(networks[-1])}")
         raise ValueError(f"{problem}. To train its network further, start a new run with {start}")
 
-    def secure_model(self, checkpoint: Checkpoint, trains_on: bool) -> None:
+    def write_model(self, model: Model, has_checkpoint: bool) -> None:
+        mark = {} if has_checkpoint else {"has_checkpoint": False}
+        replace(model, header=model.header | mark).write(self.model)
+
+    def secure_model(self, checkpoint: Checkpoint | None, trains_on: bool) -> None:
         """Bring the model up to the checkpoint. One that is newer, or from elsewhere, is kept."""
-        ahead_by, is_whole = -1, False
-        with suppress(OSError, DamagedFileError):
-            training, is_whole = read_model(self.model)[0].get("training") or {}, True
-            is_own = training.get("config", {}).get("seed") == checkpoint.settings["seed"]
-            ahead_by = training["iteration"] - checkpoint.progress.iteration if is_own else 1
+        ahead_by = 1 if (header := self._model_header()) else -1
+        training = header.get("training") or {}
+        if checkpoint and training.get("config", {}).get("seed") == checkpoint.settings["seed"]:
+            ahead_by = training["iteration"] - checkpoint.progress.iteration
         if ahead_by > 0 and trains_on:
             kept = first_unused(self.path, "model-kept", self.model.suffix)
             write_atomically(kept, self.model.read_bytes())
             _log.warning("The model is newer than the last checkpoint, so it is kept as %s.", kept)
-        elif ahead_by < 0:
-            copy_without_extras(checkpoint.path, self.model)
-            if not is_whole:
+        elif ahead_by < 0 and checkpoint:
+            checkpoint.model.without_extras().write(self.model)
+            if not header:
                 _log.warning("The model was missing or damaged, so it is restored.")
+
+    def _model_header(self) -> dict[str, Any]:
+        """Empty if it is missing or damaged."""
+        with suppress(OSError, DamagedFileError):
+            return Model.read(self.model).header if self.model.exists() else {}
+        return {}
+
+    def begin(self, config: TrainConfig, inputs: Inputs) -> None:
+        """Make it a run folder. If that fails, it is left empty, so the command can be repeated."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self.inputs.write(inputs, 0)
+            self.write_config(config)
+        except BaseException:
+            shutil.rmtree(self.inputs.path, ignore_errors=True)
+            raise
 
     def write_config(self, config: TrainConfig) -> None:
         write_atomically(self.config, dump_config(config))
@@ -94,46 +123,59 @@ class RunFolder:
 
     def read_metrics(self) -> list[Metrics]:
         """Every whole line. A crash may have left half of one at the end."""
-        lines = []
-        for number, text in enumerate(self._metrics_lines(), 1):
-            try:
-                lines.append(line := json.loads(text))
-                float(line["version"] + line["iteration"] + line["seconds"] + line["games"])
-            except (ValueError, KeyError, TypeError):
-                raise ValueError(
-                    f"{self.metrics} is damaged: line {number} is no metrics"
-                ) from None
-            check_format(self.metrics, "metrics", line["version"], METRICS_VERSION)
-        return lines
+        return [line for line, _ in self._metrics_lines()]
+
+    def metrics_size(self, iteration: int) -> int:
+        """How many bytes hold the lines up to `iteration`, all of which are checked."""
+        size = 0
+        for line, end in self._metrics_lines() if iteration else []:
+            size = end if line["iteration"] <= iteration else size
+            if line["iteration"] >= iteration:
+                break
+        return size
 
     def rewind(self, iteration: int) -> None:
         """Drop what was written after `iteration`, as the run will do that part again."""
-        write_atomically(self.metrics, b"".join(self._metrics_lines()[:iteration]))
-        self.results.unlink(missing_ok=True)
+        with self.metrics.open("ab") as file:
+            file.truncate(self.metrics_size(iteration))
+        self.drop_results()
         self.checkpoints.rewind(iteration)
+
+    def drop_results(self) -> None:
+        for stale in (self.results, self.path / REPORT_FILE):
+            stale.unlink(missing_ok=True)
 
     def flush_metrics(self) -> None:
         with self.metrics.open("ab") as file:
             os.fsync(file.fileno())
 
-    def write_results(self, results: list[MatchResult]) -> None:
-        document = {"version": RESULTS_VERSION, "matches": [each.to_dict() for each in results]}
-        write_atomically(self.results, json.dumps(document, indent=1))
+    def write_results(self, results: Results) -> None:
+        write_atomically(self.results, results.model_dump_json(indent=1))
 
-    def read_results(self) -> list[MatchResult] | None:
-        """The final table, if the run has got that far."""
+    def read_results(self) -> Results | None:
+        """None until the run has got that far."""
         if not self.results.exists():
             return None
         try:
-            matches = json.loads(self.results.read_bytes())["matches"]
-            return [MatchResult.from_dict(match) for match in matches]
-        except (ValueError, KeyError, TypeError):
+            results = Results.model_validate_json(self.results.read_bytes())
+        except pydantic.ValidationError:
             raise ValueError(f"{self.results} is damaged: delete it and resume the run") from None
+        check_format(self.results, "results", results.version, RESULTS_VERSION)
+        return results
 
-    def _metrics_lines(self) -> list[bytes]:
-        content = self.metrics.read_bytes() if self.metrics.exists() else b""
-        return [
-            line
-            for line in content.splitlines(keepends=True)
-            if line[-1:] == b"\n" and line.strip()
-        ]
+    def _metrics_lines(self) -> Iterator[tuple[Metrics, int]]:
+        """With the place in the file at which each ends."""
+        content, end = self.metrics.read_bytes() if self.metrics.exists() else b"", 0
+        for number, text in enumerate(content.split(b"\n")[:-1], 1):
+            end += len(text) + 1
+            if not text.strip():
+                continue
+            try:
+                line = json.loads(text)
+                float(line["version"] + line["iteration"] + line["seconds"] + line["games"])
+            except (ValueError, KeyError, TypeError):
+                raise ValueError(
+                    f"{self.metrics} is damaged: line {number} is no metrics, so delete that line"
+                ) from None
+            check_format(self.metrics, "metrics", line["version"], METRICS_VERSION)
+            yield line, end

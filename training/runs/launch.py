@@ -2,30 +2,41 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
 from rich.console import Console
 
 from ...agents.networks.base import Network
 from ...agents.networks.devices import one_torch_thread
-from ...agents.networks.model_file import read_network, weights_of
+from ...agents.networks.model_file import Model, weights_of
+from ...agents.registry import BoundName
 from ...core.console import console, progress_bar, say
-from ...core.folders import locked, shell_word, unused_folder
+from ...core.folders import locked, new_folder
+from ...core.import_paths import allow_code
 from ...core.settings import Flat, flatten
 from ...core.storage import checksum
 from ...core.tables import Rows, Tabular
 from ...envs import get_game
 from ..config import TrainConfig
-from ..config_files import override, settings_of, warn_of_ignored
+from ..config_files import (
+    BUDGETS,
+    changed_settings,
+    named_code,
+    override,
+    settings_of,
+    validate,
+    warn_of_ignored,
+)
 from ..evaluation.matches import MatchResult, match_rows
 from ..learning.algorithm import Algorithm
+from .advice import Resumption
 from .checkpoints import Checkpoint, Progress
-from .folder import RunFolder
+from .folder import Results, RunFolder
+from .inputs import Inputs, network_code
 from .loop import Callback, Loop
 from .monitor import monitor
 from .preparation import prepare, settled
@@ -43,6 +54,8 @@ FIXED_KEYS = (
     "selfplay.games",
     "selfplay.children",
 )
+OF_THE_RESULTS = ("evaluation.final_", "evaluation.foresee")
+PLACEMENT = ("threads", "device", "precision")
 
 _log = logging.getLogger("fourfold")
 
@@ -89,14 +102,28 @@ def train(
     """
     if not isinstance(config, TrainConfig):
         raise ValueError(f"train() takes a config from load_config(), not {config!r}")
+    return start(config, {}, out, get_game(config.game).name, callback, quiet)
+
+
+def start(
+    config: TrainConfig,
+    objects: Mapping[str, BoundName],
+    out: str | os.PathLike[str] | None,
+    name: str,
+    callback: Callback | None,
+    quiet: bool,
+) -> Run:
+    """`train`, where some names stand for `objects`, and a new folder is called after `name`."""
     config.check_placement()
-    config, output = settled(config), console(True, quiet)
-    folder = RunFolder(unused_folder(get_game(config.game).name) if out is None else out)
-    folder.require_empty()
-    with _backend(config):
-        prepared = prepare(config)
-        with locked(folder.path), _advice(folder, config, output):
-            folder.require_empty()  # Another process may have come and gone in between.
+    if out is not None and RunFolder(out).config.exists():
+        raise ValueError(f"{out} is not empty: choose another folder, or go on with --resume")
+    inputs, output = Inputs.of(config, objects), console(True, quiet)
+    config = settled(inputs.bind(config))
+    with new_folder(out, name) as path, _backend(config):
+        folder, prepared = RunFolder(path), prepare(config)
+        folder.begin(config, inputs)
+        code = _code_of(settings_of(config), inputs.agents)
+        with Resumption(folder, code, bool(objects)).advised(config, output):
             progress = _train(folder, config, *prepared, Progress(), callback, output)
             return _finish(folder, config, progress, output)
 
@@ -107,40 +134,94 @@ def resume(
     *,
     callback: Callback | None = None,
     quiet: bool = False,
+    accept_edits: bool = False,
 ) -> Run:
-    """Go on with a run from its newest whole checkpoint. A larger budget extends it."""
-    folder, output = RunFolder(path), console(True, quiet)
-    folder.read_settings()
+    """Go on with a run from its newest whole checkpoint. A larger budget extends it.
+
+    Code that it names must have been named in this process too, as by `allow_code`.
+
+    Args:
+        accept_edits: Go on although that code was edited. The run records that it was.
+    """
+    folder, output, changes = RunFolder(path), console(True, quiet), flatten(overrides or {})
+    written = folder.read_settings()
+    for name in named_code(changes):
+        allow_code(name)
     with locked(folder.path):
-        checkpoint = folder.read_checkpoint()
-        config = _resumed_config(folder, checkpoint, flatten(overrides or {}))
+        checkpoint, agents = folder.read_checkpoint(), folder.inputs.agents()
         progress = checkpoint.progress if checkpoint else Progress()
-        trains_on = config.fraction_spent(progress.iteration, progress.seconds) < 1
-        with _advice(folder, config, output):
-            if checkpoint:
-                folder.secure_model(checkpoint, trains_on)
+        folder.metrics_size(progress.iteration)  # A damaged line must not show only at the end.
+        # A key that the config lacks has the value that it ran with, and never a newly tuned one.
+        layers = checkpoint.settings if checkpoint else {}, written
+        # The stored game is imported even if the overrides name another.
+        code = _code_of(layers[0] | written | changes | {"": written.get("game")}, agents)
+        (resumption := Resumption(folder, code)).require_allowed(
+            changes, *["--accept-edits"] * accept_edits
+        )
+        stored = validate(*layers)
+        config = _resumed_config(stored, checkpoint, changes)
+        if not (trains_on := config.fraction_spent(progress.iteration, progress.seconds) < 1):
+            say(output, f"{folder.path} is already finished. A larger budget would extend it.")
+            config = _with_other_results(stored, config)
+        is_begun = checkpoint and config.start_from not in agents
+        inputs = Inputs.of(override(config, {"start_from": None}) if is_begun else config, agents)
+        if not accept_edits:
+            resumption.require_unedited(inputs, changes)
+        config = settled(inputs.bind(config))
+
+        with resumption.advised(config, output):
+            folder.secure_model(checkpoint, trains_on)
             if trains_on:
                 with _backend(config):
-                    prepared = prepare(config, checkpoint.arrays if checkpoint else None)
+                    prepared = prepare(config, checkpoint)
+                    folder.inputs.write(inputs, progress.iteration)
+                    folder.write_config(config)
                     progress = _train(folder, config, *prepared, progress, callback, output)
-            else:
-                say(output, f"{folder.path} is already finished. A larger budget would extend it.")
+            elif accept_edits or _results_are_outdated(folder, stored, config):
+                folder.drop_results()
+                folder.inputs.write(inputs, progress.iteration)
+                folder.write_config(override(stored, _of_the_results(config)))
             return _finish(folder, config, progress, output)
 
 
-def _resumed_config(folder: RunFolder, checkpoint: Checkpoint | None, changes: Flat) -> TrainConfig:
-    stored = folder.read_config(checkpoint)
+def _code_of(settings: Flat, agents: Mapping[str, BoundName]) -> list[str]:
+    return sorted({*named_code(settings), *network_code(agents)})
+
+
+def _resumed_config(
+    stored: TrainConfig, checkpoint: Checkpoint | None, changes: Flat
+) -> TrainConfig:
     config = override(stored, changes)
     trained = settings_of(stored) | (checkpoint.settings if checkpoint else {})
     for key, value in settings_of(config).items():
         if key == "start_from" and key not in changes:
-            continue  # A cluster's node had its own copy.
+            continue  # Before 0.2, a cluster's node had a path of its own.
         if key.startswith(FIXED_KEYS) and value != (before := trained.get(key)):
             raise ValueError(f"{key} cannot change when resuming: this run has {before!r}")
     warn_of_ignored(config, changes)
     if config.device != stored.device and "precision" not in changes:
         config = override(config, {"precision": "auto"})
-    return settled(config)
+    return config
+
+
+def _with_other_results(stored: TrainConfig, wanted: TrainConfig) -> TrainConfig:
+    """A finished run's config, with those changes that can still take effect."""
+    heeded = {}
+    for key, (_, value) in changed_settings(stored, wanted).items():
+        if key.startswith(OF_THE_RESULTS + PLACEMENT):
+            heeded[key] = value
+        elif key not in BUDGETS:
+            _log.warning("%s has no effect: it needs a larger budget.", key)
+    return override(stored, heeded)
+
+
+def _of_the_results(config: TrainConfig) -> Flat:
+    return {key: it for key, it in settings_of(config).items() if key.startswith(OF_THE_RESULTS)}
+
+
+def _results_are_outdated(folder: RunFolder, stored: TrainConfig, config: TrainConfig) -> bool:
+    results = folder.read_results()
+    return not results or (results.settings or _of_the_results(stored)) != _of_the_results(config)
 
 
 def _backend(config: TrainConfig) -> AbstractContextManager[None]:
@@ -149,31 +230,6 @@ def _backend(config: TrainConfig) -> AbstractContextManager[None]:
     from ..cluster.connection import connected
 
     return connected(config.ray_address)
-
-
-@contextmanager
-def _advice(folder: RunFolder, config: TrainConfig, output: Console) -> Iterator[None]:
-    """Say how to go on, whatever stops a run."""
-    go_on = f"fourfold train --resume {shell_word(folder.path)}"
-    try:
-        yield
-    except KeyboardInterrupt:
-        if folder.config.exists():
-            say(output, f"Stopped. To go on: {go_on}")
-        raise
-    except OSError as error:
-        cause = f"{error.strerror or error}, so training stopped. To go on: {go_on}"
-        raise OSError(error.errno, cause, error.filename or str(folder.path)) from error
-    except FloatingPointError as error:
-        raise FloatingPointError(
-            f"{error}, so training stopped. To go on from the last good checkpoint, try: "
-            f"{go_on} learner.learning_rate={config.learner.learning_rate / 10:g}"
-        ) from None
-    except torch.OutOfMemoryError:
-        raise MemoryError(
-            f"the {config.device} device is full. To go on with smaller batches, try: "
-            f"{go_on} learner.batch_size={max(1, config.learner.batch_size // 2)}"
-        ) from None
 
 
 def _train(
@@ -185,12 +241,8 @@ def _train(
     callback: Callback | None,
     output: Console,
 ) -> Progress:
-    examiner = Examiner(network, config)
-    loop = Loop(config, folder, network, algorithm, examiner.measure, progress)
-    first_weights = checksum(weights_of(network))
-
-    folder.write_config(config)
     folder.rewind(progress.iteration)
+    examiner, first_weights = Examiner(network, config), checksum(weights_of(network))
     where = f"on {config.device} in {config.precision}, with threads={config.threads}"
     plan = f"Training {network.game.name} for {config.budget} in {folder.path}, {where}."
     say(output, f"{plan} Ctrl-C saves and stops.")
@@ -198,6 +250,7 @@ def _train(
         settings = " ".join(f"{key}={value}" for key, value in advice.items())
         say(output, f"{config.threads} threads need more work at a time to pay. Try: {settings}")
     with one_torch_thread(), monitor(output, config) as report:
+        loop = Loop(config, folder, network, algorithm, examiner.measure, progress)
         loop.run([report, callback] if callback else [report])
     if checksum(weights_of(network)) == first_weights:
         _log.warning("No learning step was taken, so the weights are unchanged: train for longer.")
@@ -205,18 +258,19 @@ def _train(
 
 
 def _finish(folder: RunFolder, config: TrainConfig, progress: Progress, output: Console) -> Run:
-    results = folder.read_results()
-    if results is None:
-        folder.write_results(results := _final_matches(folder, config, output))
+    if (results := folder.read_results()) is None:
+        matches = _final_matches(folder, config, output)
+        folder.write_results(results := Results(matches=matches, settings=_of_the_results(config)))
     write_run_report(folder)
-    return Run(folder.path, config, progress.iteration, progress.seconds, results)
+    unbound = override(config, {})
+    return Run(folder.path, unbound, progress.iteration, progress.seconds, results.matches)
 
 
 def _final_matches(folder: RunFolder, config: TrainConfig, output: Console) -> list[MatchResult]:
     if not (config.evaluation.final_games and config.evaluation.final_opponents):
         return []
     say(output, "Playing the final matches.")
-    network = read_network(folder.model).placed(config.device, config.precision)
+    network = Model.read(folder.model).network().placed(config.device, config.precision)
     examiner = Examiner(network, config)
     with progress_bar(output, "Final matches", None) as show:
         return examiner.final_matches(lambda done, total: show(completed=done, total=total))

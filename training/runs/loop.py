@@ -1,15 +1,21 @@
 """The training loop: iterate, measure, record and save until the budget is spent."""
 
+import copy
+import math
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 
-from ...agents.networks.base import Network
+import numpy as np
+
+from ...agents.networks.base import Network, not_training
 from ...agents.networks.devices import seeded_torch
-from ...agents.networks.model_file import write_network
+from ...agents.networks.model_file import Model, has_finite_weights, set_weights, weights_of
 from ...core.interrupts import Interrupts
 from ...envs.compiling.waiting import working_clock
 from ...envs.kernels.randomness import make_streams
+from ...envs.positions import varied_positions
 from ..config import TrainConfig
+from ..config_files import named_code, settings_of
 from ..learning.algorithm import Algorithm
 from .checkpoints import Progress, describe_training
 from .events import Events
@@ -17,6 +23,9 @@ from .folder import Metrics, RunFolder
 from .handover import plain_metrics, stored_snapshot
 
 ON_INTERRUPT = "Saving after this iteration. Ctrl-C again stops at once, without saving."
+
+SUSPECT_GROWTH = 1e6  # Of the outputs, since the start: a sign that the network is diverging.
+DIVERGED = 1e15  # Outputs of this size are about to overflow in a loss.
 
 Callback = Callable[[Metrics], object]
 
@@ -37,6 +46,9 @@ class Loop:
         self.network, self.algorithm, self.measure = network, algorithm, measure
         self._saved, self._logged = progress, progress.iteration
         self._next_measurement = progress.seconds
+        self._runs_users_code = bool(named_code(settings_of(config)))
+        self._probe = varied_positions(network.game)
+        self._largest_output = SUSPECT_GROWTH * max(1, self._output_size())
 
     @property
     def spent(self) -> float:
@@ -45,13 +57,20 @@ class Loop:
     def run(self, callbacks: Sequence[Callback]) -> None:
         """Train until the budget ends, and report each iteration's metrics to `callbacks`.
 
-        If one raises, or on Ctrl-C or SIGTERM, save first.
+        If a user's code raises, or on Ctrl-C or SIGTERM, save first.
         """
         events = Events(self.folder.tensorboard, self.progress.iteration)
         self._began = working_clock() - self.progress.seconds
         with closing(events), Interrupts(ON_INTERRUPT) as interrupts:
             while self.spent < 1 and not interrupts.requested:
-                metrics = self._iterate()
+                undo = self._undo_point()
+                try:
+                    metrics = self._iterate()
+                except Exception:
+                    if undo:
+                        undo()
+                        self._save()
+                    raise
                 try:
                     self._record(metrics, events, interrupts)
                     for callback in callbacks:
@@ -59,13 +78,15 @@ class Loop:
                 except BaseException:
                     self._save()
                     raise
-            self._save()
+            if self.progress.iteration:
+                self._save(is_last=True)
         if interrupts.requested:
             raise KeyboardInterrupt
 
     def _iterate(self) -> Metrics:
         before, started = self.progress, working_clock()
-        with seeded_torch(int(make_streams(self.config.seed, 1, before.iteration)[0])):
+        seed = int(make_streams(self.config.seed, 1, before.iteration)[0])
+        with seeded_torch(seed, self.network.device):
             metrics = plain_metrics(self.algorithm.iterate(before.iteration, self.spent))
         now, positions = working_clock(), int(metrics.get("new_positions", 0))
         for unit in ("positions", "simulations"):
@@ -102,15 +123,44 @@ class Loop:
         self.progress = self.progress._replace(seconds=working_clock() - self._began)
         self._next_measurement = self.progress.seconds + self.config.evaluation.every_seconds
 
-    def _save(self) -> None:
-        network, config, progress = self.network, self.config, self.progress
+    def _undo_point(self) -> Callable[[], None] | None:
+        """A user's code may fail half way through an iteration. This puts back what it changed."""
+        snapshot = getattr(self.algorithm, "volatile_snapshot", None)
+        if not (snapshot and self._runs_users_code):
+            return None
+        weights, arrays = copy.deepcopy((weights_of(self.network), snapshot()))
+
+        def undo() -> None:
+            set_weights(self.network, weights)
+            self.algorithm.restore(arrays)
+
+        return undo
+
+    def _output_size(self) -> float:
+        """The largest of the values and the best moves' logits in some positions, or NaN."""
+        with not_training(self.network):
+            logits, values = self.network.evaluate(self._probe)
+        best = np.where(self._probe.masks(), logits, -np.inf).max(axis=1)
+        size = np.abs(np.c_[best, values]).max()
+        return float(size) if has_finite_weights(self.network) else math.nan
+
+    def _save(self, is_last: bool = False) -> None:
+        """A network on its way to diverging must not push out the last good checkpoint."""
+        progress = self.progress
         # A checkpoint that is ahead of the metrics would leave a gap in them.
-        if progress == self._saved or progress.iteration > self._logged:
+        if progress.iteration > self._logged or (progress == self._saved and not is_last):
             return
-        self._saved = progress
+        if not self._output_size() < (DIVERGED if is_last else self._largest_output):
+            if is_last:
+                raise FloatingPointError("the network's outputs are no longer finite, or nearly so")
+            return
+        model = Model.of(self.network, describe_training(self.config, progress))
         try:
-            self.folder.flush_metrics()
-            arrays = stored_snapshot(self.algorithm.snapshot())
-            self.folder.checkpoints.write(network, config, progress, arrays)
+            if progress != self._saved:
+                self.folder.flush_metrics()
+                self.folder.checkpoints.write(model, stored_snapshot(self.algorithm.snapshot()))
+                self._saved = progress
         finally:  # The model is smaller, so it may still fit on the disk.
-            write_network(network, self.folder.model, describe_training(config, progress))
+            # On Windows, someone may have it open. The next save will bring it up to date.
+            with suppress(*[] if is_last else [PermissionError]):
+                self.folder.write_model(model, has_checkpoint=self._saved.iteration > 0)

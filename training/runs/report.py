@@ -7,7 +7,7 @@ from pathlib import Path
 from ...core.tables import html_table
 from ...envs.registry import is_known, known_game
 from ..evaluation.matches import match_rows
-from ..reports.charts import MetricLines, chart, series
+from ..reports.charts import MOST_POINTS, MetricLines, chart, series
 from ..reports.page import paragraph, terms, write_page
 from .folder import RunFolder
 from .handover import RESERVED
@@ -35,6 +35,7 @@ MATCH_TERMS = (
     "W-D-L counts wins, shared wins and losses. “Distinct” is how many of the games differ. "
     "A margin is the total less the best other side's. “network@N” searches N simulations."
 )
+INPUT_TERMS = "Models and code are given by their digests. The run's inputs folder has copies."
 
 _BY_SEAT = "reward_seat_"
 _UNCHARTED = (*RESERVED, "learning_rate", "buffer_size")
@@ -42,6 +43,7 @@ _UNCHARTED = (*RESERVED, "learning_rate", "buffer_size")
 
 def write_run_report(folder: RunFolder) -> Path:
     settings, run, results = folder.read_settings(), folder.read_metrics(), folder.read_results()
+    matches = results.matches if results else []
     summary = ", ".join(f"{key} {settings.get(key)}" for key in ("game", "algorithm", "seed"))
     if run:
         summary += f": {run[-1]['games']:,} games in {run[-1]['seconds'] / 60:.1f} minutes"
@@ -58,10 +60,14 @@ def write_run_report(folder: RunFolder) -> Path:
     ]
     parts = [
         paragraph(summary),
-        f"<h2>Final matches</h2>{html_table(match_rows(results))}" if results else "",
-        terms(SCORE_TERMS, MATCH_TERMS) if results else "",
+        f"<h2>Final matches</h2>{html_table(match_rows(matches))}" if matches else "",
+        terms(SCORE_TERMS, MATCH_TERMS) if matches else "",
         "<h2>Training</h2>",
-        terms("The band is the score's 95% interval, and the dashed line is par."),
+        terms(
+            f"A dot is a measurement, and a line of over {MOST_POINTS} joins their averages.",
+            "The band is the score's 95% interval, and the dashed line is par."
+            * bool(interval[0].size),
+        ),
         f'<div class="charts">{"".join(charts)}</div>',
         f"<h2>Config and versions</h2>{config_listing(folder)}",
     ]
@@ -93,4 +99,11 @@ def strength_title(runs: Sequence[MetricLines]) -> str:
 
 
 def config_listing(folder: RunFolder) -> str:
-    return f"<pre>{html.escape(folder.config.read_text('utf-8', 'replace'))}</pre>"
+    """With the models and the code that it names, as the run found them."""
+    rows = [["from iteration", "what", "is"]]
+    for record in folder.inputs.records():
+        used = {"Fourfold": record.fourfold} | record.code
+        used |= {name: model.digest for name, model in record.models.items()}
+        rows += [[str(record.iteration), *each] for each in used.items()]
+    inputs = html_table(rows) + terms(INPUT_TERMS) if rows[1:] else ""
+    return f"{inputs}<pre>{html.escape(folder.config.read_text('utf-8', 'replace'))}</pre>"

@@ -11,8 +11,7 @@ from ...agents.search.agent import NetworkAgent
 from ...agents.solvers import has_solver, make_solver
 from ..config import TrainConfig
 from ..evaluation.matches import MatchResult, evaluate
-from ..evaluation.mistakes import measure
-from ..evaluation.position_files.reader import read_positions
+from ..evaluation.mistakes import measure, shipped_positions
 from ..learning.foresight import ForeseeingAgent
 from .folder import Metrics
 
@@ -31,8 +30,6 @@ class Examiner:
         self.game = game = network.game
         self._opponent = self._named(self.config.opponent)
         self._solver = make_solver(game) if has_solver(game) else None
-        files = self._solver.test_sets() if self._solver else []
-        self._test_sets = [read_positions(file, game) for file in files]
 
     def measure(self) -> Metrics:
         """A match of the network alone, and its mistake rate if the game has a solver."""
@@ -40,10 +37,15 @@ class Examiner:
         match = evaluate(
             agent, self._opponent, self.game, config.games, self.seed, partner=self.partner
         )
-        metrics: Metrics = {"opponent": config.opponent, "score": match.score, "par": match.par}
+        metrics: Metrics = {
+            "opponent": str(config.opponent),
+            "score": match.score,
+            "par": match.par,
+        }
         metrics["score_low"], metrics["score_high"] = match.interval
         if self._solver:
-            judged = measure(Player("network", agent), self._test_sets, self._solver, self.seed)
+            positions = shipped_positions(self.game.name)
+            judged = measure(Player("network", agent), positions, self._solver, self.seed)
             metrics["mistake_rate"] = judged.overall.rate
         return metrics
 

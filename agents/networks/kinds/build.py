@@ -1,8 +1,10 @@
 """A network of any kind, from its settings."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
-from ....envs import Game
+from ....envs import Game, Positions
 from ..base import Network
 from ..config import NetworkConfig
 from ..devices import one_torch_thread, seeded_torch
@@ -29,4 +31,10 @@ def build_network(game: Game, config: NetworkConfig, seed: int) -> Network:
     """A network on the CPU with fresh weights. Torch's global random state is left as it was."""
     config.check_fits(game)
     with seeded_torch(seed), one_torch_thread():
-        return _KINDS.get(config.kind, users_network)(game, config).eval()
+        if config.kind in _KINDS:
+            return _KINDS[config.kind](game, config).eval()
+        network = users_network(game, config).eval()
+        network.evaluate(Positions.start(game, 2))  # Checks it, and makes any lazy layers.
+    rebuild = partial(build_network, game, config, seed)
+    network.provenance = replace(network.provenance, seed=seed, rebuild=rebuild)
+    return network

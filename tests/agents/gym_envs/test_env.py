@@ -155,7 +155,7 @@ def test_the_vector_env_equals_single_envs_side_by_side(name):
     options = {"seat": "random", "first_player": "random", "opponent": ["random", "minimax:1"]}
     if name.startswith("four_by_four"):
         options["reward"] = "points"
-    native = GymVectorEnv(name, 6, **options)
+    native = GymVectorEnv(name, 6, autoreset_mode="same_step", **options)
     singles = SyncVectorEnv([lambda: GymEnv(name, **options)] * 6, autoreset_mode="SameStep")
     assert native.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP
     assert native.observation_space == singles.observation_space
@@ -181,7 +181,8 @@ def test_gymnasiums_wrappers_and_partial_resets_work():
     for _ in range(4):
         *_, infos = envs.step([3, 3, 3])
     assert infos["episode"]["r"].tolist() == [1, 1, 1]
-    envs.step([3, 3, 3])
+    for _ in range(2):  # The first only restarts them.
+        envs.step([3, 3, 3])
     observations, _ = envs.unwrapped.reset(options={"reset_mask": np.array([False, True, False])})
     assert observations.sum(axis=(1, 2, 3)).tolist() == [2, 0, 2]
 

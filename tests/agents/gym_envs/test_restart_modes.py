@@ -32,8 +32,8 @@ def test_it_plays_as_their_vector_of_single_envs_does(mode):
     assert ended >= 6
 
 
-def test_their_wrappers_work_with_restarts_in_the_next_step():
-    env = gymnasium.make_vec("fourfold/ConnectFour-v0", 4, autoreset_mode="next_step")
+def test_their_wrappers_work_by_default():
+    env = gymnasium.make_vec("fourfold/ConnectFour-v0", 4)
     env = wrappers.DtypeObservation(wrappers.RecordEpisodeStatistics(env), np.float32)
     env = wrappers.ReshapeObservation(wrappers.FlattenObservation(env), (2, 42))
     env = wrappers.NormalizeObservation(wrappers.TransformObservation(env, np.negative))
@@ -43,3 +43,15 @@ def test_their_wrappers_work_with_restarts_in_the_next_step():
         lengths += list(info["episode"]["l"][ended]) if ended.any() else []
     assert seen.shape == (4, 2, 42)
     assert 4 <= min(lengths) <= max(lengths) <= 21
+
+
+def test_by_default_it_restarts_as_theirs_does_and_every_mask_can_be_sampled():
+    ours, theirs = (gymnasium.make_vec(ID, 3, mode) for mode in ("vector_entry_point", "sync"))
+    assert ours.metadata["autoreset_mode"] == theirs.metadata["autoreset_mode"]
+    (_, info), ended = ours.reset(seed=0), 0
+    for _ in range(30):
+        *_, terminated, _, info = ours.step(info["action_mask"].argmax(axis=1))
+        assert info["action_mask"].any(axis=1).all()
+        assert np.array_equal(info["action_mask"], ours.action_masks())
+        ended += terminated.sum()
+    assert ended

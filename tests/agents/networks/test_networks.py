@@ -12,7 +12,7 @@ from fourfold.agents import load_model, make_agent, make_network, save_model
 from fourfold.agents.networks.config import DENSE_KINDS, NetworkConfig
 from fourfold.agents.networks.kinds.build import build_network
 from fourfold.agents.networks.kinds.pattern_table import sum_rows
-from fourfold.agents.networks.model_file import copy_halved, weights_of
+from fourfold.agents.networks.model_file import Model, weights_of
 from fourfold.core.storage import read_arrays, write_arrays
 from fourfold.envs import Positions, get_game
 
@@ -116,7 +116,7 @@ def test_a_damaged_model_is_refused(model, damage):
 
 
 def test_a_halved_model_loads_at_full_size(model, tmp_path):
-    copy_halved(model, tmp_path / "half.safetensors")
+    Model.read(model).halved().write(tmp_path / "half.safetensors")
     whole, half = (weights_of(load_model(each)) for each in (model, tmp_path / "half.safetensors"))
     assert (tmp_path / "half.safetensors").stat().st_size < 0.65 * model.stat().st_size
     for name, weights in whole.items():

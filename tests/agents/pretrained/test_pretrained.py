@@ -10,7 +10,7 @@ import torch
 from fourfold.agents import load_model, make_agent, save_model
 from fourfold.agents.networks.config import NetworkConfig
 from fourfold.agents.networks.kinds.build import build_network
-from fourfold.agents.networks.model_file import read_model, weights_of
+from fourfold.agents.networks.model_file import Model, weights_of
 from fourfold.agents.onnx_export import network_inputs
 from fourfold.agents.pretrained import pretrained_file
 from fourfold.cli.main import run
@@ -36,7 +36,7 @@ def test_each_beats_a_baseline(name):
 @pytest.mark.parametrize("name", GAMES)
 def test_each_is_small_and_was_made_by_its_shipped_config(name):
     file = pretrained_file(get_game(name))
-    header, config = read_model(file)[0], load_config(f"{file.stem}_pretrained")
+    header, config = Model.read(file).header, load_config(f"{file.stem}_pretrained")
     assert file.stat().st_size < 10_000_000
     assert (header["game"], header["env"]) == (name, get_game(name).env_name)
     assert header["training"]["seconds"] == pytest.approx(60 * config.minutes, rel=0.05)

@@ -2,15 +2,18 @@
 
 import http.client
 import json
+import mimetypes
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from fastapi.responses import FileResponse
 
 from fourfold.cli.main import run
 from fourfold.cli.sitting import Sitting
 from fourfold.cli.web import roster
+from fourfold.cli.web.api import make_app
 from fourfold.envs import get_game
 
 from ...helpers import FIXTURES
@@ -149,3 +152,10 @@ def test_the_expected_line_of_a_forced_win_ends_in_that_win(ask):
     for action in best["line"]:
         end = end.play(action)
     assert (best["share"], end.position.rewards()[0, 0]) == (1, 1)
+
+
+def test_our_files_have_their_own_types_whatever_the_system_says():
+    mimetypes.add_type("text/plain", ".js")
+    game = get_game("connect_four")
+    make_app(Sitting(game), [], roster.Roster(game, []), 0)
+    assert FileResponse("app.js").media_type == "text/javascript"

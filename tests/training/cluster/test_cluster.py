@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import torch
 
-from fourfold.agents import make_network
+from fourfold.agents import make_network, save_model
 from fourfold.cli.main import run
 from fourfold.core.threads import Crew
 from fourfold.training import evaluate, load_config, resume, run_experiment, train
@@ -123,7 +123,7 @@ def test_an_experiments_runs_come_back_to_the_driver(add_node, tmp_path):
     assert "no longer finite" in result.failures["wild/seed-0"]
     assert [score.variant for score in result.against_baselines] == ["onward"]
     onward = RunFolder(tmp_path / "out/onward/seed-0")
-    assert (onward.read_config().start_from, len(onward.read_metrics())) == (str(start), 4)
+    assert (onward.read_settings()["start_from"], len(onward.read_metrics())) == (str(start), 4)
     assert resume(onward.path, {"iterations": 5}).iterations == 5
 
 
@@ -209,3 +209,39 @@ def test_learning_survives_a_lost_learner_and_resumes(cluster, add_node, tmp_pat
     lines = RunFolder(tmp_path).read_metrics()
     assert [line["iteration"] for line in lines] == list(range(1, len(counts) + 3))
     assert [line["learners"] for line in lines[-3:]] == [1, 2, 2]
+
+
+class HalfFrozen(torch.nn.Module):
+    def __init__(self, game, config):
+        super().__init__()
+        self.body = torch.nn.Linear(84, 8).requires_grad_(False)
+        self.head = torch.nn.Linear(8, 9)
+        self.register_buffer("shift", torch.zeros(8))
+
+    def forward(self, boards):
+        return self.head(self.body(boards.flatten(1)) + self.shift).split([7, 2], dim=1)
+
+
+def test_other_learners_get_frozen_weights_and_buffers(add_node):
+    add_node()
+    kind = f"python:{__name__}:HalfFrozen"
+    config = load_config("connect_four", TINY | ON_CLUSTER | {"learners": 2, "network.kind": kind})
+    one, two = (AlphaZeroLearner(make_network("connect_four", kind=kind), config) for _ in range(2))
+    for each in (one, two):
+        each.network.module.body.bias.add_(torch.linspace(-3, 3, 8))
+        each.network.module.shift.add_(torch.linspace(5, -5, 8))
+    lesson = Lesson.of(one.made_up(), [np.arange(10)] * 3)
+    with connected(ADDRESS):
+        assert Learners(two).learn(lesson, 0, Crew())["learners"] == 2
+    one.learn(lesson, 0, Crew())
+    assert torch.allclose(one.network.module.head.weight, two.network.module.head.weight, atol=1e-5)
+
+
+def test_actors_get_a_runs_own_opponents_and_need_no_file(cluster, tmp_path):
+    teacher = tmp_path / "teacher.safetensors"
+    save_model(make_network("connect_four", kind="mlp", width=8), teacher)
+    settings = {"opponents.current": 0, "opponents.fixed": 1, "opponents.agents": [teacher]}
+    first = train(load_config("connect_four", TINY | settings), tmp_path / "run")
+    teacher.unlink()
+    resume(first, ON_CLUSTER | {"iterations": 6, "actors": 1})
+    assert {"staleness", "score_against_fixed"} <= RunFolder(first).read_metrics()[-1].keys()

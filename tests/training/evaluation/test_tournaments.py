@@ -83,6 +83,40 @@ def test_intervals_cover_the_truth(truth, sides, openings, decided):
     assert 0.92 <= covered.mean() <= 0.99
 
 
+@pytest.mark.parametrize(
+    ("truth", "sides", "openings"), [([0, 100, 300], 2, 5), ([0, 0, 99], 3, 4)]
+)
+def test_intervals_cover_the_truth_after_ten_games_a_pair(truth, sides, openings):
+    random = np.random.default_rng(0)
+    fits = [
+        fit_matches(simulate(truth, sides, openings, random), sides, 0, 0, 200) for _ in range(200)
+    ]
+    assert 0.93 <= np.mean([((it.low <= truth) & (truth <= it.high))[1:] for it in fits]) <= 0.995
+
+
+def test_numpy_2_0_0_gives_the_same_intervals(monkeypatch):
+    def unique(array, **options):
+        """Its inverse keeps the array's axes."""
+        found = real(array, **options)
+        return (found[0], found[1][:, None]) if options.get("return_inverse") else found
+
+    def intervals():
+        return [it.interval for it in tournament(["heuristic"], "connect_four", 20).ratings]
+
+    expected, real = intervals(), np.unique
+    monkeypatch.setattr(np, "unique", unique)
+    assert intervals() == expected
+
+
+def test_copies_can_sway_nash_averages_only_where_there_are_ties():
+    tied = np.array([[0.5, 0.5, 0.9], [0.5, 0.5, 0.6], [0.1, 0.4, 0.5]])
+    beaten = np.array([[0.5, 0.6, 0.9], [0.4, 0.5, 0.6], [0.1, 0.4, 0.5]])
+    for scores, with_a_copy in ((tied, -0.6), (beaten, -0.8)):
+        copied = scores[np.ix_([0, 0, 1, 2], [0, 0, 1, 2])]
+        assert nash_average(copied)[1][-1] == pytest.approx(with_a_copy, abs=1e-4)
+    assert nash_average(tied)[1][-1] == pytest.approx(-0.5, abs=1e-4)
+
+
 def test_a_clean_sweep_stays_finite_and_uncertain():
     shares = np.tri(5, k=-1)[..., None].repeat(100, axis=2)
     fit = fit_matches(shares, 2, anchor=0)

@@ -19,10 +19,11 @@ from fourfold.agents import make_network, save_model
 from fourfold.cli.main import run
 from fourfold.training import evaluate, read_metrics, run_experiment
 from fourfold.training.config_files import shipped_files
-from fourfold.training.evaluation.statistics import seed_interval
+from fourfold.training.evaluation.statistics import seed_interval, share_interval
 from fourfold.training.experiments.comparison import SEED_OFFSET
 from fourfold.training.experiments.plan import read_plan
 from fourfold.training.experiments.results import ExperimentResult
+from fourfold.training.reports import charts
 from fourfold.training.reports.charts import mean_over_seeds, series
 from fourfold.training.runs.folder import RunFolder
 
@@ -168,9 +169,27 @@ def test_a_curve_ends_at_the_mean_of_its_seeds_ends():
 
 def test_the_interval_over_seeds_is_students():
     scores = np.array([0.52, 0.61, 0.55])
-    assert seed_interval(scores) == pytest.approx(
+    assert seed_interval(scores, np.c_[scores - 0.01, scores + 0.01]) == pytest.approx(
         scipy.stats.ttest_1samp(scores, 0).confidence_interval()
     )
+
+
+def test_seeds_that_tie_are_no_more_certain_than_their_games():
+    random, covered = np.random.default_rng(0), []
+    for wins in random.random((1000, 2, 20)) < 0.9:
+        low, high = seed_interval(wins.mean(axis=1), [*map(share_interval, wins)])
+        covered.append(low <= 0.9 <= high)
+    assert np.mean(covered) >= 0.95
+
+
+def test_every_dot_of_a_chart_is_a_measurement(monkeypatch):
+    drawn = []
+    monkeypatch.setattr(charts, "_figure", lambda axes, *_: drawn.append(axes.lines) or "")
+    seeds = [np.array([[0.1, 0.2, 3], [5, 1, 4]]), np.array([[0.3, 2], [7, 2]])]
+    for count in (1, 2):
+        charts.chart("", {"": seeds[:count]})
+        dotted = [each.get_xydata().T for each in drawn[-1] if each.get_marker() == "o"]
+        np.testing.assert_equal(dotted, seeds[:count])
 
 
 @pytest.mark.parametrize("name", shipped_files("experiments"))

@@ -71,9 +71,13 @@ def test_the_first_releases_moments_of_a_table_are_taken_over():
     optimiser.restore(stored)
     stored["optimiser/0/exp_avg_sq"] = stored["optimiser/0/exp_avg_sq"].mean(axis=1, keepdims=True)
     del stored["optimiser/0/exp_avg"]
-    assert optimiser.snapshot().keys() == stored.keys()
-    for name, moment in optimiser.snapshot().items():
-        assert np.allclose(moment, stored[name], rtol=1e-5, atol=0)
+    names, found = [name for name, _ in network.named_parameters()], optimiser.snapshot()
+    assert len(found) == len(stored)
+    for key, moment in stored.items():
+        _, index, kind = key.split("/")
+        assert np.allclose(
+            found[f"optimiser/{names[int(index)]}:{kind}"], moment, rtol=1e-5, atol=0
+        )
 
 
 def test_shares_of_a_batch_add_up_to_it():

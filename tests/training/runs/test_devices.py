@@ -7,13 +7,13 @@ import torch
 from fourfold.agents import load_model, make_network
 from fourfold.agents.networks import base, devices
 from fourfold.agents.networks.config import NetworkConfig
+from fourfold.agents.networks.devices import seeded_torch
 from fourfold.agents.networks.kinds.build import build_network
 from fourfold.agents.networks.precision import fastest_precision
 from fourfold.cli.main import run
-from fourfold.core.threads import cores_in_quota
 from fourfold.training import evaluate, load_config, resume, train
 
-from ...helpers import TINY, TINY_WORDS, random_positions
+from ...helpers import TINY, TINY_WORDS, advised_words, random_positions
 
 PRESENT = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
 DEVICES = ["cpu"] + [
@@ -92,10 +92,21 @@ def test_a_full_device_gets_advice(tmp_path, monkeypatch, capsys):
 
     monkeypatch.setattr("fourfold.training.learning.optimiser.Optimiser.step", fail)
     assert run(["train", "connect_four", *TINY_WORDS, "--out", str(tmp_path)]) == 2
-    assert "learner.batch_size=32" in capsys.readouterr().err
+    advice = capsys.readouterr().err
+    assert "learner.batch_size=32" in advice
+    monkeypatch.undo()
+    assert run(advised_words(advice)) == 0
 
 
-@pytest.mark.parametrize(("quota", "cores"), [("150000 100000", 2), ("max 100000", 999)])
-def test_a_containers_quota_limits_the_cores(quota, cores, tmp_path):
-    (tmp_path / "cpu.max").write_text(quota)
-    assert min(999, cores_in_quota(tmp_path)) == cores
+def test_a_devices_generator_is_seeded_and_put_back(monkeypatch):
+    """With a generator on the CPU in its place."""
+    generator = torch.Generator()
+    for name in ("get_state", "set_state", "manual_seed"):
+        monkeypatch.setattr(
+            torch.cuda, name.replace("state", "rng_state"), getattr(generator, name)
+        )
+    before = generator.get_state()
+    with seeded_torch(5, torch.device("cuda")):
+        drawn = torch.rand(3, generator=generator)
+    assert drawn.equal(torch.rand(3, generator=torch.Generator().manual_seed(5)))
+    assert generator.get_state().equal(before)

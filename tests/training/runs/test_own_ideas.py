@@ -7,9 +7,9 @@ import pytest
 from torch import nn
 
 from fourfold.agents import load_model
-from fourfold.agents.networks import trust
 from fourfold.agents.networks.model_file import weights_of
 from fourfold.cli.main import run
+from fourfold.core import import_paths
 from fourfold.training import load_config, resume, train
 
 from ...helpers import TINY, run_python
@@ -41,7 +41,7 @@ class OneValue(Normalised):
 
 @pytest.fixture(autouse=True)
 def _nothing_allowed(monkeypatch):
-    monkeypatch.setattr(trust, "_allowed", set())
+    monkeypatch.setattr(import_paths, "_allowed", set())
 
 
 @pytest.mark.parametrize("algorithm", ["alphazero", "ppo"])
@@ -53,7 +53,7 @@ def test_a_users_network_trains_resumes_and_loads_only_when_allowed(algorithm, t
     after = weights_of(load_model(resume(tmp_path, {"iterations": 5})))
     assert not np.array_equal(before["module.layers.1.weight"], after["module.layers.1.weight"])
 
-    trust._allowed.clear()
+    import_paths._allowed.clear()
     words = ["eval", str(tmp_path), "--against", "random", "--games", "2"]
     assert run(words) == run([*words, "--allow-network", "python:other:Network"]) == 2
     assert f"--allow-network {OWN}" in capsys.readouterr().err
@@ -66,7 +66,7 @@ def test_nothing_that_reads_a_run_imports_its_code(tmp_path, monkeypatch):
     config = load_config("connect_four", TINY | {"network.kind": "python:theirs:Normalised"})
     folder = str(train(config, tmp_path / "run"))
     del sys.modules["theirs"]
-    trust._allowed.clear()
+    import_paths._allowed.clear()
     assert run(["report", folder]) == 0
     assert run(["accuracy", folder]) == run(["tournament", f"{folder}/checkpoints"]) == 2
     assert run(["train", "connect_four", f"start_from={folder}"]) == 2

@@ -54,6 +54,11 @@ def iterations_logged(folder):
     return [line["iteration"] for line in RunFolder(folder).read_metrics()]
 
 
+def steps_taken(folder):
+    arrays = RunFolder(folder).read_checkpoint().model.arrays
+    return [int(each) for name, each in arrays.items() if name.endswith("step")]
+
+
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
@@ -144,7 +149,7 @@ def test_a_real_process_that_is_cut_short_loses_nothing(ending, changes, tmp_pat
             while len(iterations_logged(folder)) < 3:
                 assert process.poll() is None, process.stderr.read()
                 time.sleep(0.05)
-            with pytest.raises(ValueError, match="another process is training"):
+            with pytest.raises(ValueError, match="another process is writing"):
                 resume(folder)
             if ending != "full disk":
                 process.send_signal(ending)
@@ -340,20 +345,22 @@ def test_nothing_is_ever_overwritten(tmp_path):
 
 def test_a_stored_checkpoint_of_a_pattern_table_goes_on(tmp_path):
     folder = RunFolder(shutil.copytree(FIXTURES / "run_v2", tmp_path / "run"))
-    name = "learner/optimiser/0/step"
-    before = folder.read_checkpoint().arrays
+    before = folder.read_checkpoint().model.arrays["learner/optimiser/0/step"]
     resume(folder.path, {"iterations": 4})
-    (key,) = (key for key in before if key.endswith(name))
-    assert folder.read_checkpoint().arrays[key] > before[key] > 0
+    assert folder.read_checkpoint().model.arrays["learner/optimiser/table:step"] > before > 0
 
 
-@pytest.mark.parametrize("name", ["run_v1", "ppo_run_v1"])
+@pytest.mark.parametrize("name", ["run_v1", "ppo_run_v1", "league_run_v2", "ppo_run_v2"])
 def test_a_stored_run_opens_whole_and_goes_on(name, tmp_path):
     folder = shutil.copytree(FIXTURES / name, tmp_path / "run")
     stored = json.loads((folder / "results.json").read_text())["matches"]
     assert [match.score for match in resume(folder).results] == [each["score"] for each in stored]
     before = RunFolder(folder).read_metrics()
+    steps = steps_taken(folder)
     resume(folder, {"iterations": len(before) + 1})
+    assert (
+        min(steps_taken(folder)) > min(steps) > 0
+    )  # The optimiser went on, and did not start over.
     *kept, new = RunFolder(folder).read_metrics()
     assert kept == before
     assert new.get("buffer_size") == before[-1].get("buffer_size")

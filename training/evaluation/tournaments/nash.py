@@ -1,7 +1,8 @@
 """Nash averaging: Balduzzi, Tuyls, Perolat and Graepel, "Re-evaluating evaluation" (2018).
 
 Two players each pick an agent, and are paid by how far theirs outscores the other's. An agent's
-Nash average is its payoff against that game's equilibrium, so copies of an agent change nothing.
+Nash average is its payoff against that game's equilibrium. If there is only one, copies of an agent
+change no average. Ties can leave many, and copies then sway which of them has the most entropy.
 """
 
 import numpy as np

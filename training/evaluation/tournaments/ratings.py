@@ -10,12 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import softmax
+from scipy.special import softmax, stdtrit
+
+from ..statistics import Z_95
 
 ELO_PER_NAT = 400 / math.log(10)
 RESAMPLES = 1000
 MAX_NEWTON_STEPS = 200
 RESAMPLED_AT_ONCE = 20
+LEAST_FREEDOM = 3  # The imagined games have a spread of their own.
 
 
 class Evidence(NamedTuple):
@@ -54,6 +57,7 @@ def fit_ratings(
         alone_against(*each, seats, sides) for each in itertools.permutations(range(agents), 2)
     ]
     tables, rows = np.unique([*evidence.tables, *pairs], axis=0, return_inverse=True)
+    rows = rows.ravel()  # NumPy 2.0.0 gives it a second axis.
     imagined = np.zeros((len(tables), sides))
     imagined[rows[rounds:]] = 1 / (agents * sides)
     imagined, model = imagined.ravel(), _Model(tables, sides, agents, anchor)
@@ -75,7 +79,11 @@ def fit_ratings(
             model.fit(wins + random.gamma(imagined, size=wins.shape), best.repeat(count, 0))
         )
     low, high = np.quantile(np.concatenate(samples), [0.025, 0.975], axis=0, method="weibull")
-    low, high = np.minimum(low, best[0]), np.maximum(high, best[0])
+    # Few openings understate their own spread, which Student's quantile allows for.
+    freedom = max(LEAST_FREEDOM, len(np.unique(openings[evidence.weights > 0])) - 1)
+    widening = stdtrit(freedom, 0.975) / Z_95
+    low = best[0] - widening * np.maximum(0, best[0] - low)
+    high = best[0] + widening * np.maximum(0, high - best[0])
     return Ratings(*(ELO_PER_NAT * each for each in (best[0], low, high)))
 
 

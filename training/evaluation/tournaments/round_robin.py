@@ -11,7 +11,7 @@ import numpy as np
 
 from ....agents import Agent, BatchAgent
 from ....agents.player import Player, name_of
-from ....agents.registry import AgentName, split_search
+from ....agents.registry import AgentName, as_name, split_search
 from ....core.checks import check_flag, normalise
 from ....envs import Game, Positions
 from ....envs.kernels.randomness import make_streams
@@ -179,7 +179,7 @@ def _evidence(game: Game, tables: np.ndarray, rounds: Rounds) -> tuple[Evidence,
     wins = by_place(rounds.shares)[..., : game.sides].sum(axis=1)
     wins *= game.sides / rounds.games.shape[1]  # A round counts as one game from each side.
     # Equal games at different tables are different evidence.
-    table_numbers = np.unique(tables, axis=0, return_inverse=True)[1]
+    table_numbers = np.unique(tables, axis=0, return_inverse=True)[1].ravel()
     games = rounds.games + rounds.games.size * table_numbers[:, None]
     _, firsts, repeats = np.unique(games, axis=0, return_index=True, return_counts=True)
     weights = np.zeros(len(games))
@@ -222,7 +222,7 @@ def _expand(agent: AgentName | Agent) -> list[AgentName | Agent]:
         return [agent]
     if not (files := sorted(folder.glob("*.safetensors"))):
         raise ValueError(f"{folder} holds no checkpoint yet")
-    return [file if simulations is None else f"{file}@{simulations}" for file in files]
+    return [file if simulations is None else f"{as_name(file)}@{simulations}" for file in files]
 
 
 def _is_anchor(player: Player, anchor: AgentName | Agent) -> bool:
