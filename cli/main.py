@@ -15,6 +15,7 @@ from .commands import (
     lineup,
     perfect_play,
     play,
+    scorecard,
     tournament,
     train,
 )
@@ -26,6 +27,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command("train")(train.train)
 app.command("experiment")(experiment.experiment)
 app.command("report")(experiment.report)
+app.command("scorecard")(scorecard.scorecard)
 app.command("eval")(evaluate.match)
 app.command("tournament")(tournament.tournament)
 app.command("lineup")(lineup.lineup)

@@ -16,8 +16,7 @@ Sources = dict[str, str]
 
 MAIN_SCRIPT = "__main__.py"
 
-_loaded: dict[Path, tuple[object, str]] = {}
-"""For each file, the spec of the module that was made from it, and its text at the time."""
+_last_seen: dict[Path, str] = {}
 
 
 def current_sources(names: Iterable[str]) -> Sources:
@@ -31,13 +30,12 @@ def current_sources(names: Iterable[str]) -> Sources:
         is_stale = False
         for relative, (module, path) in _files(name.split(":")[1]).items():
             sources[relative] = text = importlib.util.decode_source(path.read_bytes())
-            if module != "__main__" and (loaded := sys.modules.get(module)):
-                spec, before = _loaded.get(path, (None, text))
-                # A module holds on to what it imported, so all that follow are loaded again too.
-                if is_stale := is_stale or (spec is loaded.__spec__ and before != text):
-                    Path(importlib.util.cache_from_source(str(path))).unlink(missing_ok=True)
-                    importlib.reload(loaded)
-                _loaded[path] = loaded.__spec__, text
+            # A module holds on to what it imported, so all that follow are loaded again too.
+            is_stale |= _last_seen.get(path, text) != text and module != "__main__"
+            if is_stale and module in sys.modules:
+                Path(importlib.util.cache_from_source(str(path))).unlink(missing_ok=True)
+                importlib.reload(sys.modules[module])
+            _last_seen[path] = text
     return sources
 
 

@@ -1,5 +1,6 @@
 """Small things that many tests share."""
 
+import json
 import os
 import re
 import shlex
@@ -37,8 +38,9 @@ TINY = {
     "evaluation.final_opponents": ["random"],
     "evaluation.final_games": 4,
     "evaluation.final_simulations": 2,
+    "evaluation.scorecard": False,
 }
-TINY_WORDS = [f"{key}={value!r}" for key, value in TINY.items()]
+TINY_WORDS = [f"{key}={json.dumps(value)}" for key, value in TINY.items()]
 
 
 def random_positions(name, count, seed=0):

@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import json
 import re
 import sys
 
@@ -44,11 +45,15 @@ def test_alphazero(game, tmp_path):
 
 
 def test_the_changed_loss(tmp_path):
-    tiny = "".join(f"{key} = {value!r}\n" for key, value in TINY.items() if key != "threads")
+    tiny = "".join(
+        f"{key} = {json.dumps(value)}\n" for key, value in TINY.items() if key != "threads"
+    )
     text = re.sub(
         r"minutes = .*\nseeds = 3", f"{tiny}seeds = 1", (EXAMPLES / "changed_loss.toml").read_text()
     )
-    (tmp_path / "idea.toml").write_text(text)
+    (tmp_path / "idea.toml").write_text(
+        text.replace("[comparison]", "[comparison]\nscorecard = false")
+    )
     assert len(run_experiment("idea.toml").against_each_other) == 2
     assert {line["variant"] for line in read_metrics("runs/idea") if "entropy" in line} == {
         "entropy bonus"

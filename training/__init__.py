@@ -10,6 +10,7 @@ from .evaluation.lineups import LineupResult, lineup
 from .evaluation.matches import MatchResult, evaluate
 from .evaluation.mistakes import AccuracyResult, accuracy
 from .evaluation.records import GameRecord, read_games
+from .evaluation.scorecards.result import Scorecard
 from .evaluation.tournaments.round_robin import tournament
 from .evaluation.tournaments.standings import TournamentResult
 from .learning.algorithm import Algorithm
@@ -17,6 +18,7 @@ from .learning.algorithm import Algorithm
 if TYPE_CHECKING:
     from . import alphazero, ppo
     from .alphazero.selfplay import SelfPlay
+    from .evaluation.scorecards.play import scorecard
     from .experiments.metrics import read_metrics
     from .experiments.runner import run_experiment
     from .learning.optimiser import Optimiser
@@ -34,6 +36,7 @@ __all__ = [
     "Optimiser",
     "ReplayBuffer",
     "Run",
+    "Scorecard",
     "SelfPlay",
     "TournamentResult",
     "TrainConfig",
@@ -49,6 +52,7 @@ __all__ = [
     "read_metrics",
     "resume",
     "run_experiment",
+    "scorecard",
     "tournament",
     "train",
 ]
@@ -58,6 +62,7 @@ __getattr__ = lazy_exports(
     {
         ".alphazero": ["alphazero"],
         ".alphazero.selfplay": ["SelfPlay"],
+        ".evaluation.scorecards.play": ["scorecard"],
         ".experiments.metrics": ["read_metrics"],
         ".experiments.runner": ["run_experiment"],
         ".learning.optimiser": ["Optimiser"],

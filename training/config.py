@@ -132,6 +132,8 @@ class EvaluationConfig(Settings):
     """The final table also shows the network with this much search, unless it is 0."""
     foresee: bool = False
     """Whether that search asks each opponent what it would reply."""
+    scorecard: bool = True
+    """Whether the run ends with its scorecard, unless `final_games` is 0 or the game has none."""
 
 
 class TrainConfig(Settings):

@@ -23,6 +23,7 @@ class NetworkAgent(BatchAgent):
 
     With a `temperature` T above 0, it draws its move with chances in proportion to the policy to
     the power of 1/T: the search's policy if it has `simulations`, and else the network's.
+    Further keywords, such as `children`, go to its `Search`.
     """
 
     def __init__(
@@ -32,9 +33,11 @@ class NetworkAgent(BatchAgent):
         seed: int | None = None,
         simulations: int = 0,
         temperature: float = 0.0,
+        **search: Any,
     ) -> None:
         super().__init__(name, network.game, seed)
         self.network, self.simulations, self.temperature = network, simulations, temperature
+        self._search = search
         self._size_chunks()
 
     def predict(self, observations: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -63,15 +66,14 @@ class NetworkAgent(BatchAgent):
 
     def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
         if self.simulations:
-            reward, count = self.network.reward, len(positions)
             scale = SOFT_VALUE_SCALE if self.temperature else None
             search = Search(
                 self.game,
                 self.simulations,
-                value_scale=scale,
-                reward=reward,
+                reward=self.network.reward,
                 threads=1,
-                batch_size=count,
+                batch_size=len(positions),
+                **{"value_scale": scale} | self._search,
             )
             found = search.run(self.network, positions, masks=masks, streams=streams)
             if not self.temperature:

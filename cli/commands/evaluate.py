@@ -46,6 +46,7 @@ def match(
         count_rounds,
         find_players,
         games_in_a_round,
+        how_to_repeat,
         play_rounds,
         summarise,
     )
@@ -83,6 +84,7 @@ def match(
         # A failure or Ctrl-C in one match does not lose those before it.
         if results and json:
             document = {"matches": [result.to_dict() for result in results]}
+            document |= how_to_repeat(players, seed, openings)
             compared = {"differences": [each.to_dict() for each in differences]}
             print_json(document | compared if differences else document)
         elif results:

@@ -25,7 +25,7 @@ def experiment(
 ) -> None:
     """Train variants × seeds and compare them. Run again, it does only what is missing."""
     from ...core.console import console, say
-    from ...core.tables import print_tables
+    from ...core.tables import print_result
     from ...training.experiments.runner import default_folder, run_experiment
 
     with redirect_stdout(sys.stderr):
@@ -36,7 +36,7 @@ def experiment(
     if json:
         print_json(result.model_dump(mode="json") | {"report": str(report)})
     else:
-        print_tables(console(), result.tables())
+        print_result(console(), result)
         say(
             console(),
             f"\nIntervals cover seeds and games. The report is {report}, beside results.csv",

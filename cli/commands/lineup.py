@@ -34,6 +34,7 @@ def lineup(
     from ...core.console import console, progress_bar
     from ...core.tables import print_result
     from ...training.evaluation.lineups import Lineup
+    from ...training.evaluation.matches import how_to_repeat
     from ...training.evaluation.records import record_writer
 
     with redirect_stdout(sys.stderr):  # A user's agent may print.
@@ -45,6 +46,6 @@ def lineup(
         ):
             result = plan.play(save)
     if json:
-        print_json(result.to_dict())
+        print_json(result.to_dict() | how_to_repeat(plan.players, seed, plan.openings))
     else:
         print_result(console(), result)

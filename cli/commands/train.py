@@ -30,6 +30,7 @@ def train(
     from ... import training
     from ...core.console import console, say
     from ...core.settings import parse_overrides
+    from ...core.tables import print_result
     from ...training.reports.tables import print_matches
 
     words = words or []
@@ -49,9 +50,12 @@ def train(
 
     if json:
         summary = {"folder": str(run.folder), "iterations": run.iterations, "seconds": run.seconds}
-        print_json(summary | {"matches": [result.to_dict() for result in run.results]})
+        summary["matches"] = [result.to_dict() for result in run.results]
+        print_json(summary | {"scorecard": run.scorecard and run.scorecard.to_dict()})
     else:
         print_matches(console(), run.results)
+        if run.scorecard:
+            print_result(console(), run.scorecard)
         say(console(), f"\nThe finished model and report.html are in {run.folder}")
 
 

@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib import metadata
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from ...agents import Agent, BatchAgent
 from ...agents.base import GameNeededError
 from ...agents.player import Player, name_of
-from ...agents.registry import AgentName, as_agent, on_device
+from ...agents.registry import AgentName, as_agent, digest_of, on_device
 from ...core.checks import check_integer
 from ...core.tables import Rows, Tabular, span
 from ...envs import Game, get_game
@@ -64,11 +65,6 @@ class MatchResult(Tabular):
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
-
-    @staticmethod
-    def from_dict(fields: dict[str, Any]) -> "MatchResult":
-        tuples: dict[str, Any] = {name: tuple(fields[name]) for name in ("interval", "by_seat")}
-        return MatchResult(**(fields | tuples))
 
 
 def about_repeats(where: str, distinct: int, games: int) -> list[str]:
@@ -216,6 +212,16 @@ def find_players(
     ]
     on_device((player.agent for player in players), device)
     return game, players
+
+
+def how_to_repeat(players: Sequence[Player], seed: int, openings: np.ndarray) -> dict[str, Any]:
+    """What decides a result, besides the agents' names and the number of games."""
+    return {
+        "seed": seed,
+        "opening_moves": openings.shape[1],
+        "fourfold": metadata.version("fourfold"),
+        "weights": {player.name: digest_of(player.agent) for player in players},
+    }
 
 
 def number_namesakes(players: Sequence[Player]) -> None:

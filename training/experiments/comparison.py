@@ -2,17 +2,16 @@
 
 import hashlib
 import itertools
-import json
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
+import pydantic
 
 from ...agents import load_model
 from ...agents.networks.model_file import Model
@@ -23,17 +22,32 @@ from ...core.tables import csv_text
 from ...envs import get_game
 from ..evaluation.matches import MatchResult, evaluate
 from ..evaluation.mistakes import MistakeRate, accuracy
-from ..evaluation.statistics import seed_interval
+from ..evaluation.scorecards.play import scorecard
+from ..evaluation.scorecards.protocol import has_scorecard, protocol
+from ..evaluation.scorecards.result import Scorecard
+from ..evaluation.statistics import Interval, seed_interval
 from ..runs.folder import RunFolder
 from ..runs.inputs import bind_model
 from .plan import Plan, Variant
-from .results import ExperimentResult, Mistakes, Score
+from .results import ExperimentResult, MeanScorecard, Mistakes, Score
 
 MATCHES_FILE = "matches.json"
 MATCHES_VERSION = 1
 TABLE_FILE = "results.csv"
 SEED_OFFSET = 2**63  # Keeps these openings apart from any that a run was measured on.
 SECONDS_BETWEEN_SAVES = 5
+
+Found = TypeVar("Found")
+
+
+class _Known(pydantic.BaseModel):
+    """What has been measured, by the identities of those who played."""
+
+    version: int = MATCHES_VERSION
+    matches: dict[str, MatchResult] = {}
+    mistake_rates: dict[str, MistakeRate] = {}
+    scorecards: dict[int, dict[str, Scorecard]] = {}
+    """By version first."""
 
 
 class _Entrant(NamedTuple):
@@ -51,38 +65,30 @@ class Referee:
     def __init__(self, plan: Plan, out: Path, failures: dict[Path, str]) -> None:
         self.plan, self.out, self.failures = plan, out, failures
         self._baseline, self._entrant = cache(_baseline), cache(self._read_entrant)
-        self._matches: dict[str, MatchResult] = {}
-        self._mistakes: dict[str, MistakeRate] = {}
-        self._rows: defaultdict[tuple[str, int], list[tuple[str, MatchResult]]] = defaultdict(list)
-        self._saved_at = time.monotonic()
-        with suppress(OSError, ValueError, KeyError, TypeError):  # If it is lost, play them again.
-            stored = json.loads((out / MATCHES_FILE).read_bytes())
-            self._matches = {
-                key: MatchResult.from_dict(it) for key, it in stored["matches"].items()
-            }
-            self._mistakes = {key: MistakeRate(**it) for key, it in stored["mistake_rates"].items()}
+        self._rows = defaultdict[tuple[str, int], list[tuple[str, MatchResult]]](list)
+        self._known, self._saved_at = _Known(), time.monotonic()
+        with suppress(OSError, pydantic.ValidationError):  # If it is lost, play them again.
+            self._known = _Known.model_validate_json((out / MATCHES_FILE).read_bytes())
 
     def compare(self, result: ExperimentResult, on_progress: Callable[[int, int], None]) -> None:
         """Fill in the scores of `result`, and write `results.csv`."""
         variants, comparison = self.plan.variants, self.plan.comparison
-        pairs: list[tuple[Variant, Variant | str]] = [
-            *itertools.product(variants, comparison.baselines)
+        jobs: list[tuple[list[Any], Callable[[], Any]]] = [
+            (result.against_baselines, partial(self._score, *pair))
+            for pair in itertools.product(variants, comparison.baselines)
         ]
-        if comparison.each_other:
-            others = itertools.permutations(variants, 2)
-            pairs += [pair for pair in others if pair[0].config.game == pair[1].config.game]
-        judged = variants if comparison.mistakes else []
+        for one, other in itertools.permutations(variants if comparison.each_other else [], 2):
+            if one.config.game == other.config.game:
+                jobs.append((result.against_each_other, partial(self._score, one, other)))
+        for variant in variants:
+            if comparison.mistakes:
+                jobs.append((result.mistakes, partial(self._judge, variant)))
+            if comparison.scorecard and has_scorecard(get_game(variant.config.game)):
+                jobs.append((result.scorecards, partial(self._mean_scorecard, variant)))
         try:
-            for done, (variant, opponent) in enumerate(pairs):
-                on_progress(done, len(pairs) + len(judged))
-                if score := self._score(variant, opponent):
-                    is_baseline = isinstance(opponent, str)
-                    (result.against_baselines if is_baseline else result.against_each_other).append(
-                        score
-                    )
-            for done, variant in enumerate(judged, len(pairs)):
-                on_progress(done, len(pairs) + len(judged))
-                result.mistakes += self._judge(variant)
+            for done, (found, job) in enumerate(jobs):
+                on_progress(done, len(jobs))
+                found += filter(None, [job()])
         finally:
             self._save()
         write_atomically(self.out / TABLE_FILE, csv_text(self._table(result)))
@@ -101,27 +107,49 @@ class Referee:
         if not matches:
             return None
         by_seed = {seed: match.score for seed, match in matches.items()}
+        mean, interval = _over_seeds(by_seed, matches.values())
         return Score(
             variant=variant.name,
             opponent=name,
-            score=float(np.mean([*by_seed.values()])),
-            interval=seed_interval([*by_seed.values()], [it.interval for it in matches.values()]),
+            score=mean,
+            interval=interval,
             par=next(iter(matches.values())).par,
             by_seed=by_seed,
             by_seat=np.mean([match.by_seat for match in matches.values()], axis=0).tolist(),
         )
 
-    def _judge(self, variant: Variant) -> list[Mistakes]:
+    def _judge(self, variant: Variant) -> Mistakes | None:
+        def measure(name: str) -> MistakeRate:
+            return accuracy(name, game=variant.config.game, worst=0).overall
+
+        if not (found := self._measured(variant, self._known.mistake_rates, measure)):
+            return None
+        rates = {seed: each.rate for seed, each in found.items()}
+        mean, interval = _over_seeds(rates, found.values())
+        return Mistakes(variant=variant.name, rate=mean, interval=interval, by_seed=rates)
+
+    def _mean_scorecard(self, variant: Variant) -> MeanScorecard | None:
+        known = self._known.scorecards.setdefault(protocol().version, {})
+        if not (found := self._measured(variant, known, partial(scorecard, quiet=True))):
+            return None
+        scores = {seed: each.score for seed, each in found.items()}
+        mean, interval = _over_seeds(scores, found.values())
+        seen = sorted({name for each in found.values() for name in each.seen})
+        return MeanScorecard(
+            variant=variant.name, score=mean, interval=interval, by_seed=scores, seen=seen
+        )
+
+    def _measured(
+        self, variant: Variant, known: dict[str, Found], measure: Callable[[str], Found]
+    ) -> dict[int, Found]:
+        """For each seed."""
         found = {}
         for seed, (name, identity) in self._entrants(variant):
-            if (key := str(identity)) not in self._mistakes:
-                self._mistakes[key] = accuracy(name, game=variant.config.game, worst=0).overall
-            found[seed] = self._mistakes[key]
-        if not (rates := {seed: each.rate for seed, each in found.items()}):
-            return []
-        interval = seed_interval([*rates.values()], [each.interval for each in found.values()])
-        mean = float(np.mean([*rates.values()]))
-        return [Mistakes(variant=variant.name, rate=mean, interval=interval, by_seed=rates)]
+            if (key := str(identity)) not in known:
+                known[key] = measure(name)
+                self._save_if_due()
+            found[seed] = known[key]
+        return found
 
     def _entrants(self, variant: Variant) -> Iterator[tuple[int, _Entrant]]:
         for seed in self.plan.seeds:
@@ -148,24 +176,24 @@ class Referee:
     def _match(self, agent: _Entrant, opponent: _Entrant, game: str, seed: int) -> MatchResult:
         games = self.plan.comparison.games
         key = f"{agent.identity} against {opponent.identity}, {games} games, seed {seed}"
-        if key in self._matches and opponent.identity and not is_import_path(game):
-            return self._matches[key]
-        self._matches[key] = evaluate(agent.name, opponent.name, game, games, SEED_OFFSET + seed)
+        matches = self._known.matches
+        if key not in matches or not opponent.identity or is_import_path(game):
+            matches[key] = evaluate(agent.name, opponent.name, game, games, SEED_OFFSET + seed)
+            self._save_if_due()
+        return matches[key]
+
+    def _save_if_due(self) -> None:
         if time.monotonic() > self._saved_at + SECONDS_BETWEEN_SAVES:
             self._save()
-        return self._matches[key]
 
     def _save(self) -> None:
-        matches = {key: match.to_dict() for key, match in self._matches.items()}
-        rates = {key: asdict(each) for key, each in self._mistakes.items()}
-        document = {"version": MATCHES_VERSION, "matches": matches, "mistake_rates": rates}
-        write_atomically(self.out / MATCHES_FILE, json.dumps(document))
+        write_atomically(self.out / MATCHES_FILE, self._known.model_dump_json())
         self._saved_at = time.monotonic()
 
     def _table(self, result: ExperimentResult) -> Iterator[list[Any]]:
         """A run that played no match still has a row, for what else is known of it."""
         keys = list(dict.fromkeys(key for each in result.settings.values() for key in each))
-        columns = {"mistake_rate": result.mistakes}
+        columns = {"mistake_rate": result.mistakes, "scorecard": result.scorecards}
         columns = {
             name: {it.variant: it.by_seed for it in own} for name, own in columns.items() if own
         }
@@ -183,6 +211,13 @@ class Referee:
                 ]
                 for match in matches or [[None] * 3]:
                     yield [variant.name, seed, *match, *of_the_run]
+
+
+def _over_seeds(
+    by_seed: dict[int, float], measured: Iterable[MatchResult | MistakeRate | Scorecard]
+) -> tuple[float, Interval | None]:
+    values = [*by_seed.values()]
+    return float(np.mean(values)), seed_interval(values, [each.interval for each in measured])
 
 
 def _baseline(name: str, game: str) -> _Entrant:

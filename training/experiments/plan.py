@@ -41,7 +41,12 @@ MAX_SEEDS = 100
 MAX_NAME_LENGTH = 80
 
 # Runs go side by side, and the comparison takes the place of their own final tables.
-RUN_DEFAULTS = {"threads": 1, "backend": "local", "evaluation.final_games": 0}
+RUN_DEFAULTS = {
+    "threads": 1,
+    "backend": "local",
+    "evaluation.final_games": 0,
+    "evaluation.scorecard": False,
+}
 PLACEMENT = ("backend", "ray_address")
 
 

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from itertools import chain, product
 from pathlib import Path
 
-from ...core.tables import html_table
 from ..reports.charts import COLOURS, chart, series, setting_chart
-from ..reports.page import paragraph, terms, write_page
+from ..reports.page import paragraph, sections, terms, write_page
 from ..runs.folder import RunFolder
 from ..runs.report import SCORE_TERMS, chart_titles, config_listing, par_of, strength_title
 from .results import ExperimentResult
@@ -51,7 +50,7 @@ def write_experiment_report(path: Path) -> Path:
         ),
         *(paragraph(f"{run} failed: {cause}") for run, cause in result.failures.items()),
         *_by_setting(result),
-        *(f"<h2>{title}</h2>{html_table(rows)}" for title, rows in result.tables().items()),
+        *sections(result),
         "<h2>Training</h2>",
         terms(
             "A faint line is one seed, its dots are measurements, and a bold line is their mean.",
@@ -73,16 +72,19 @@ def _best(result: ExperimentResult, names: list[str]) -> list[str]:
     leads = defaultdict[str, float](float)
     for each in result.against_baselines:
         leads[each.variant] += each.score - each.par
+    for each in [] if leads else result.scorecards:
+        leads[each.variant] = each.score
     kept = sorted(names, key=lambda name: -leads[name])[:COLOURS]
     return [name for name in names if name in kept]
 
 
 def _by_setting(result: ExperimentResult) -> list[str]:
-    """For each setting of the grid, the scores against its values, and any mistake rates."""
+    """For each setting of the grid, the scores against its values, and any other measures."""
     measures: dict[str, list[tuple[str, str, dict[int, float]]]] = {
         "Score": [
             (f"against {it.opponent}", it.variant, it.by_seed) for it in result.against_baselines
         ],
+        "Scorecard": [("", each.variant, each.by_seed) for each in result.scorecards],
         "Mistake rate": [("", each.variant, each.by_seed) for each in result.mistakes],
     }
     charts = []

@@ -9,6 +9,7 @@ from ...core.checks import check_format
 from ...core.settings import Settings
 from ...core.storage import DamagedFileError, write_atomically
 from ...core.tables import Rows, Tabular, span
+from ..evaluation.scorecards.result import about_seen
 
 RESULTS_FILE = "experiment.json"
 RESULTS_VERSION = 1
@@ -22,6 +23,7 @@ class Comparison(Settings):
     simulations: int = pydantic.Field(0, ge=0, le=100_000)
     each_other: bool = True
     mistakes: bool = False
+    scorecard: bool = True
 
 
 class Score(pydantic.BaseModel):
@@ -46,6 +48,16 @@ class Mistakes(pydantic.BaseModel):
     by_seed: dict[int, float]
 
 
+class MeanScorecard(pydantic.BaseModel):
+    """The mean of the scores on a variant's scorecards."""
+
+    variant: str
+    score: float
+    interval: tuple[float, float] | None
+    by_seed: dict[int, float]
+    seen: list[str]
+
+
 class ExperimentResult(pydantic.BaseModel, Tabular):
     """What `run_experiment` found."""
 
@@ -58,6 +70,8 @@ class ExperimentResult(pydantic.BaseModel, Tabular):
     """For each variant, its runs' folders within the experiment's."""
     failures: dict[str, str] = {}
     """The cause, by run folder."""
+    scorecards: list[MeanScorecard] = []
+    """For each variant: its `score`, `interval`, scores `by_seed`, and what it has `seen`."""
     against_baselines: list[Score] = []
     against_each_other: list[Score] = []
     """Each seed's network against the other variant's of the same seed."""
@@ -88,10 +102,16 @@ class ExperimentResult(pydantic.BaseModel, Tabular):
             "Against each other": self.against_each_other,
         }
         headings = ["variant", "against", "score", "95%", "par", "seeds", "by seat"]
-        tables = {title: [headings, *map(_row, each)] for title, each in groups.items() if each}
-        if self.mistakes:
-            tables["Mistakes"] = [["variant", "rate", "95%", "seeds"], *map(_errs, self.mistakes)]
-        return tables
+        tables = {title: [headings, *map(_row, each)] for title, each in groups.items()}
+        tables["Mistakes"] = [["variant", "rate", "95%", "seeds"], *map(_errs, self.mistakes)]
+        tables["Scorecard"] = [["variant", "score", "95%", "seeds"]] + [
+            [each.variant, f"{each.score:.3f}", span(each.interval), str(len(each.by_seed))]
+            for each in self.scorecards
+        ]
+        return {title: rows for title, rows in tables.items() if rows[1:]}
+
+    def notes(self) -> list[str]:
+        return [note for each in self.scorecards for note in about_seen(each.variant, each.seen)]
 
 
 def _errs(each: Mistakes) -> list[str]:

@@ -142,7 +142,8 @@ def _require_unchanged(folder: RunFolder, variant: Variant, accept_edits: bool) 
     if written.get("game") == config.game:
         changes = changed_settings(validate(written), config)
     for key, (before, now) in changes.items():
-        if not (key in ("device", "precision") and now == "auto"):
+        is_settled = key in ("device", "precision") and now == "auto"
+        if not is_settled and key != "evaluation.scorecard":  # Runs from before 0.2 lack that.
             raise ValueError(
                 f"{folder.path} was started with {key} = {before!r}, not {now!r}: {way_on}"
             )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...core.storage import write_atomically
+from ...core.tables import Tabular, html_table
 
 REPORT_FILE = "report.html"
 
@@ -44,6 +45,15 @@ def write_page(folder: Path, parts: Sequence[str]) -> Path:
 
 def paragraph(text: str) -> str:
     return f"<p>{html.escape(text)}</p>"
+
+
+def sections(result: Tabular) -> list[str]:
+    """Its notes, and then each of its tables under a heading."""
+    tables = result.tables().items()
+    return [
+        *map(paragraph, result.notes()),
+        *(f"<h2>{html.escape(title)}</h2>{html_table(rows)}" for title, rows in tables),
+    ]
 
 
 def terms(*sentences: str) -> str:

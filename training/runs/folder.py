@@ -21,6 +21,7 @@ from ...core.storage import DamagedFileError, write_atomically
 from ..config import TrainConfig
 from ..config_files import dump_config, read_source
 from ..evaluation.matches import MatchResult
+from ..evaluation.scorecards.result import Scorecard
 from ..reports.page import REPORT_FILE
 from .checkpoints import Checkpoint, Checkpoints
 from .inputs import Inputs, InputsFolder
@@ -38,6 +39,7 @@ class Results(pydantic.BaseModel):
 
     version: int = RESULTS_VERSION
     matches: list[MatchResult]
+    scorecard: Scorecard | None = None
     settings: Flat | None = None
     """Those that it was tested under. A run from before 0.2 has them only in its config."""
 

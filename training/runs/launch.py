@@ -10,9 +10,10 @@ from typing import Any
 
 from rich.console import Console
 
+from ...agents import load_model
 from ...agents.networks.base import Network
 from ...agents.networks.devices import one_torch_thread
-from ...agents.networks.model_file import Model, weights_of
+from ...agents.networks.model_file import weights_of
 from ...agents.registry import BoundName
 from ...core.console import console, progress_bar, say
 from ...core.folders import locked, new_folder
@@ -32,6 +33,9 @@ from ..config_files import (
     warn_of_ignored,
 )
 from ..evaluation.matches import MatchResult, match_rows
+from ..evaluation.scorecards.play import scorecard
+from ..evaluation.scorecards.protocol import has_scorecard
+from ..evaluation.scorecards.result import Scorecard
 from ..learning.algorithm import Algorithm
 from .advice import Resumption
 from .checkpoints import Checkpoint, Progress
@@ -54,7 +58,7 @@ FIXED_KEYS = (
     "selfplay.games",
     "selfplay.children",
 )
-OF_THE_RESULTS = ("evaluation.final_", "evaluation.foresee")
+OF_THE_RESULTS = ("evaluation.final_", "evaluation.foresee", "evaluation.scorecard")
 PLACEMENT = ("threads", "device", "precision")
 
 _log = logging.getLogger("fourfold")
@@ -69,6 +73,7 @@ class Run(Tabular):
     iterations: int
     seconds: float
     results: list[MatchResult]
+    scorecard: Scorecard | None = None
 
     @property
     def model(self) -> Path:
@@ -76,7 +81,12 @@ class Run(Tabular):
 
     def tables(self) -> dict[str, Rows]:
         summary = f"{self.folder}: {self.iterations:,} iterations in {self.seconds:.0f} seconds"
-        return {summary: match_rows(self.results)}
+        return {summary: match_rows(self.results)} | (
+            self.scorecard.tables() if self.scorecard else {}
+        )
+
+    def notes(self) -> list[str]:
+        return self.scorecard.notes() if self.scorecard else []
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -177,7 +187,9 @@ def resume(
                     folder.inputs.write(inputs, progress.iteration)
                     folder.write_config(config)
                     progress = _train(folder, config, *prepared, progress, callback, output)
-            elif accept_edits or _results_are_outdated(folder, stored, config):
+            elif folder.inputs.edited_files(inputs) or _results_are_outdated(
+                folder, stored, config
+            ):
                 folder.drop_results()
                 folder.inputs.write(inputs, progress.iteration)
                 folder.write_config(override(stored, _of_the_results(config)))
@@ -259,18 +271,24 @@ def _train(
 
 def _finish(folder: RunFolder, config: TrainConfig, progress: Progress, output: Console) -> Run:
     if (results := folder.read_results()) is None:
-        matches = _final_matches(folder, config, output)
-        folder.write_results(results := Results(matches=matches, settings=_of_the_results(config)))
+        folder.write_results(results := _final_results(folder, config, output))
     write_run_report(folder)
-    unbound = override(config, {})
-    return Run(folder.path, unbound, progress.iteration, progress.seconds, results.matches)
+    unbound, found = override(config, {}), (results.matches, results.scorecard)
+    return Run(folder.path, unbound, progress.iteration, progress.seconds, *found)
 
 
-def _final_matches(folder: RunFolder, config: TrainConfig, output: Console) -> list[MatchResult]:
-    if not (config.evaluation.final_games and config.evaluation.final_opponents):
-        return []
-    say(output, "Playing the final matches.")
-    network = Model.read(folder.model).network().placed(config.device, config.precision)
-    examiner = Examiner(network, config)
-    with progress_bar(output, "Final matches", None) as show:
-        return examiner.final_matches(lambda done, total: show(completed=done, total=total))
+def _final_results(folder: RunFolder, config: TrainConfig, output: Console) -> Results:
+    results, evaluation = Results(matches=[], settings=_of_the_results(config)), config.evaluation
+    if evaluation.final_games and evaluation.final_opponents:
+        say(output, "Playing the final matches.")
+        examiner = Examiner(
+            load_model(folder.model).placed(config.device, config.precision), config
+        )
+        with progress_bar(output, "Final matches", None) as show:
+            results.matches = examiner.final_matches(
+                lambda done, of: show(completed=done, total=of)
+            )
+    if evaluation.final_games and evaluation.scorecard and has_scorecard(get_game(config.game)):
+        say(output, "Playing the scorecard.")
+        results.scorecard = scorecard(folder.path, threads=config.threads, quiet=output.quiet)
+    return results

@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from ...envs.positions import varied_positions
 from ..config import TrainConfig
 from ..config_files import named_code, settings_of
 from ..learning.algorithm import Algorithm
+from ..registry import ALGORITHMS
 from .checkpoints import Progress, describe_training
 from .events import Events
 from .folder import Metrics, RunFolder
@@ -46,7 +48,8 @@ class Loop:
         self.network, self.algorithm, self.measure = network, algorithm, measure
         self._saved, self._logged = progress, progress.iteration
         self._next_measurement = progress.seconds
-        self._runs_users_code = bool(named_code(settings_of(config)))
+        # Only of a built-in algorithm is it known what an iteration changes.
+        self._can_undo = config.algorithm in ALGORITHMS and bool(named_code(settings_of(config)))
         self._probe = varied_positions(network.game)
         self._largest_output = SUSPECT_GROWTH * max(1, self._output_size())
 
@@ -125,10 +128,10 @@ class Loop:
 
     def _undo_point(self) -> Callable[[], None] | None:
         """A user's code may fail half way through an iteration. This puts back what it changed."""
-        snapshot = getattr(self.algorithm, "volatile_snapshot", None)
-        if not (snapshot and self._runs_users_code):
+        if not self._can_undo:
             return None
-        weights, arrays = copy.deepcopy((weights_of(self.network), snapshot()))
+        snapshot = cast(Any, self.algorithm).volatile_snapshot()
+        weights, arrays = copy.deepcopy((weights_of(self.network), snapshot))
 
         def undo() -> None:
             set_weights(self.network, weights)

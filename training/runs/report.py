@@ -8,7 +8,7 @@ from ...core.tables import html_table
 from ...envs.registry import is_known, known_game
 from ..evaluation.matches import match_rows
 from ..reports.charts import MOST_POINTS, MetricLines, chart, series
-from ..reports.page import paragraph, terms, write_page
+from ..reports.page import paragraph, sections, terms, write_page
 from .folder import RunFolder
 from .handover import RESERVED
 
@@ -60,6 +60,7 @@ def write_run_report(folder: RunFolder) -> Path:
     ]
     parts = [
         paragraph(summary),
+        *(sections(results.scorecard) if results and results.scorecard else []),
         f"<h2>Final matches</h2>{html_table(match_rows(matches))}" if matches else "",
         terms(SCORE_TERMS, MATCH_TERMS) if matches else "",
         "<h2>Training</h2>",

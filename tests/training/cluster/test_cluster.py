@@ -111,7 +111,7 @@ def test_an_experiments_runs_come_back_to_the_driver(add_node, tmp_path):
     lines += [
         'game = "connect_four"',
         "seeds = 1",
-        'comparison = {baselines = ["random"], games = 4}',
+        'comparison = {baselines = ["random"], games = 4, scorecard = false}',
     ]
     lines += [
         f'variants.onward.start_from = "{start}"',

@@ -31,9 +31,11 @@ from ... import third_game  # noqa: F401
 from ...helpers import FIXTURES, TINY
 
 ODD_NAME = "../<script>$\\ppo$"
-SHARED = "".join(f"{key} = {value!r}\n" for key, value in TINY.items() if key != "threads")
+SHARED = "".join(
+    f"{key} = {json.dumps(value)}\n" for key, value in TINY.items() if key != "threads"
+)
 TEXT = f"""game = "connect_four"\nseeds = [3, 5]\n{SHARED}
-[comparison]\nbaselines = ["random"]\ngames = 20
+[comparison]\nbaselines = ["random"]\ngames = 20\nscorecard = false
 [variants.Search]
 [variants.'{ODD_NAME}']\nalgorithm = "ppo"
 """
@@ -121,6 +123,7 @@ def test_a_sweep_and_what_its_reruns_keep_and_renew(tmp_path, monkeypatch):
         f'game = "connect_four"\nseeds = 1\n{SHARED}[grid]\n'
         "learner.learning_rate = [0.001, 0.003]\n"
         '[comparison]\nbaselines = ["random", "rival.safetensors"]\ngames = 200\nmistakes = true'
+        "\nscorecard = false"
     )
     first, out = run_experiment("sweep.toml"), Path("runs/sweep")
     rows = list(csv.DictReader((out / "results.csv").read_text().splitlines()))

@@ -23,7 +23,7 @@ from .test_runs import contents, interrupt_at, same_weights
 GAME = "connect_four"
 SMALL = {"network.kind": "mlp", "network.width": 8, "network.blocks": 1, "algorithm": "ppo"}
 SMALL |= {"iterations": 3, "threads": 1, "selfplay.games": 8, "evaluation.games": 0}
-SMALL |= {"evaluation.final_games": 0}
+SMALL |= {"evaluation.final_games": 0, "evaluation.scorecard": False}
 LOSS = {"learner.loss": "python:idea:loss"}
 IDEA = """from fourfold.training import ppo
 
@@ -66,7 +66,7 @@ def save(path, seed):
 
 def write_experiment(file, variants="[variants.mine]", seeds=1, baselines=("random",), **settings):
     lines = [f"{key} = {json.dumps(value)}" for key, value in (SMALL | settings).items()]
-    comparison = f"[comparison]\ngames = 20\nbaselines = {json.dumps(baselines)}"
+    comparison = f"[comparison]\ngames = 20\nscorecard = false\nbaselines = {json.dumps(baselines)}"
     Path(file).parent.mkdir(exist_ok=True)
     Path(file).write_text(
         "\n".join([f'game = "{GAME}"', f"seeds = {seeds}", *lines, variants, comparison])
@@ -239,7 +239,8 @@ def test_an_experiment_never_pools_seeds_of_other_models(settings):
 def test_an_experiment_of_the_last_release_goes_on():
     shutil.copytree(FIXTURES / "experiment_v1_whole", ".", dirs_exist_ok=True)
     (stored,) = json.loads(Path("out/experiment.json").read_text())["against_baselines"]
-    Path("idea.toml").write_text(Path("idea.toml").read_text().replace("seeds = 1", "seeds = 2"))
+    text = Path("idea.toml").read_text().replace("seeds = 1", "seeds = 2")
+    Path("idea.toml").write_text(f"{text}scorecard = false")
     (found,) = run_experiment("idea.toml", "out").against_baselines
     assert (found.by_seed[0], len(found.by_seed)) == (stored["score"], 2)
     Path("idea.py").write_text(IDEA)

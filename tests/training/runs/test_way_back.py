@@ -82,7 +82,7 @@ def test_a_run_that_diverges_goes_on_from_a_good_network(algorithm, seconds, cap
 
 
 def test_a_sweeps_diverged_run_gets_no_advice_that_would_set_it_apart():
-    lines = [f"{key} = {value!r}" for key, value in SMALL.items()]
+    lines = [f"{key} = {json.dumps(value)}" for key, value in SMALL.items()]
     grid = "seeds = 1\ngrid.learner.learning_rate = [1000]"
     Path("e.toml").write_text("\n".join([f'game = "{GAME}"', *lines, grid]))
     assert run(["experiment", "e.toml"]) == 1

@@ -21,6 +21,7 @@ from ..matches import (
     check_total,
     count_rounds,
     find_players,
+    how_to_repeat,
     number_namesakes,
     play_recorded,
     play_rounds,
@@ -99,10 +100,9 @@ class RoundRobin:
         ]
         return TournamentResult(
             game.name,
-            self.seed,
-            self.openings.shape[1],
-            standings,
-            matches,
+            **how_to_repeat(players, self.seed, self.openings),
+            ratings=standings,
+            matches=matches,
             anchor=players[self.anchor].name,
             meetings=np.ma.masked_invalid(scores[np.ix_(ranking, ranking)]).tolist()
             if self.mixed

@@ -55,6 +55,10 @@ class TournamentResult(Tabular):
     """The worst first. If there are any, one rating for each agent fits the results badly."""
     games: int = 0
     distinct_games: int = 0
+    fourfold: str = ""
+    """The version that played it."""
+    weights: dict[str, str | None] = dataclasses.field(default_factory=dict)
+    """The digest of each agent that is a model."""
 
     def cross_table(self) -> list[list[float | None]]:
         """The score of each agent against each other, both in the order of `ratings`."""

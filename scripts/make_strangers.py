@@ -1,0 +1,48 @@
+"""Train the scorecard's strangers, each from scratch by self-play, and ship them.
+
+    python scripts/make_strangers.py four_by_four:teams 1 2 3 4
+
+The budgets are in minutes, so this gives like networks, not the same ones. Replacing a stranger
+makes a new version of the scorecard.
+"""
+
+import argparse
+from pathlib import Path
+
+from fourfold.agents.networks.model_file import Model
+from fourfold.agents.pretrained import pretrained_file
+from fourfold.envs import get_game
+from fourfold.envs.registry import file_stem
+from fourfold.training import load_config, train
+
+SHARED = {"minutes": 2, "threads": 1, "evaluation.games": 0, "evaluation.final_games": 0}
+LATE_STARTS = {"selfplay.games": 512, "selfplay.opening_moves": 40, "learner.learning_rate": 0.003}
+LINES = {"kind": "windows", "windows": ["line4"]}
+CONNECT_FOUR = [
+    {"algorithm": "ppo", "network": {"kind": "patterns", "width": 32, "blocks": 2}},
+    {"network": {"kind": "patterns", "width": 24, "blocks": 3}},
+    {"algorithm": "ppo", "network": LINES | {"width": 48}, "minutes": 5},
+    {"network": LINES | {"width": 32, "blocks": 2}, "minutes": 5},
+]
+FOUR_BY_FOUR = [
+    {"algorithm": "ppo", "network": {"kind": "board_kinds", "width": 48}, **LATE_STARTS},
+    {"network": {"kind": "move_kinds", "width": 32}, "selfplay.simulations": 16},
+    {"algorithm": "ppo", "network": {"kind": "colour_sets", "width": 32}, **LATE_STARTS},
+    {
+        "algorithm": "ppo",
+        "network": {"kind": "move_kinds", "width": 48},
+        "opponents": {"pool": 1, "snapshot_every": 20},
+        "ppo.entropy_weight": 0.05,
+    },
+]
+
+parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+parser.add_argument("game", type=get_game)
+parser.add_argument("numbers", type=int, nargs="+", choices=[1, 2, 3, 4])
+parser.add_argument("--out", type=Path, default=Path("runs/strangers"))
+given = parser.parse_args()
+for number in given.numbers:
+    recipe = (CONNECT_FOUR if given.game.name == "connect_four" else FOUR_BY_FOUR)[number - 1]
+    config = load_config(given.game.name, SHARED | recipe | {"seed": 7000 + number})
+    run = train(config, given.out / f"{file_stem(given.game)}-{number}")
+    Model.read(run).halved().write(pretrained_file(given.game, f"stranger:{number}"))

@@ -1,0 +1,1 @@
+"""The scorecard: one standard score for each game, against fixed opponents."""
