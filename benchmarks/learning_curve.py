@@ -9,7 +9,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from fourfold.agents.networks.model_file import read_model
+from fourfold.agents.networks.model_file import Model
 from fourfold.training import accuracy
 
 PONS = Path(__file__).parent.parent.parent / "shared" / "data" / "pons"
@@ -27,7 +27,7 @@ def main() -> None:
     if not (files := sorted(arguments.pons.glob("*.moves"))):
         parser.error(f"Pons' test positions are not in {arguments.pons}")
     models = sorted((arguments.run / "checkpoints").glob("*.safetensors"))
-    stages = [read_model(model)[0]["training"] for model in models]
+    stages = [Model.read(model).header["training"] for model in models]
     minutes, cores = [each["seconds"] / 60 for each in stages], stages[0]["config"]["threads"]
     axes = Figure(figsize=(8, 3.8), layout="constrained").subplots()
 

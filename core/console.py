@@ -6,7 +6,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from rich.console import Console
@@ -68,7 +68,7 @@ def progress_bar(output: Console, title: str, total: float | None) -> Iterator[C
     if _in_notebook():
         yield from [update] if output.quiet else _notebook_bar(bar, update)
     else:
-        with bar:
+        with nullcontext() if bar.disable else bar:  # Older versions would print an empty line.
             yield update
 
 

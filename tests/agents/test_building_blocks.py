@@ -8,8 +8,7 @@ import torch
 from torch import nn
 
 from fourfold.agents import Network, Search, load_model, make_agent, make_network, save_model
-from fourfold.agents.networks.model_file import read_model
-from fourfold.core.storage import write_arrays
+from fourfold.agents.networks.model_file import Model
 from fourfold.envs import Positions, get_game
 
 from ..helpers import FIXTURES, random_positions
@@ -111,8 +110,8 @@ def test_a_network_that_gives_nan_gets_no_move_and_no_file(simulations, tmp_path
 
 
 def test_a_model_for_another_version_of_its_environment_is_refused(tmp_path):
-    header, arrays = read_model(FIXTURES / "models_v1" / "mlp.safetensors")
-    write_arrays(tmp_path / "model.safetensors", "model", 1, header | {"env": "other_v7"}, arrays)
+    model = Model.read(FIXTURES / "models_v1" / "mlp.safetensors")
+    Model(model.header | {"env": "other_v7"}, model.arrays).write(tmp_path / "model.safetensors")
     with pytest.raises(ValueError, match="other_v7"):
         make_agent(tmp_path)
 

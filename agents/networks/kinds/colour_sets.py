@@ -48,7 +48,8 @@ class ColourSetNetwork(BlockNetwork):
         with torch.autocast(device.type, enabled=False):  # These must be exact.
             pieces = planes[:, views[:, tables.piece_plane]].sign() @ spread.T
             bits = observations.new_tensor(2 ** np.arange(colours))[:, None]
-            codes = (pieces.sign() * bits).sum(dim=1) + 2**colours * (pieces.amax(dim=1) > 1)
+            twice = (pieces.amax(dim=1) > 1).to(pieces.dtype)
+            codes = (pieces.sign() * bits).sum(dim=1) + 2**colours * twice
         codes = (codes + observations.new_tensor(tables.first_kinds)).long()
         counts = observations.new_zeros(codes.shape[0], kinds)
         counts = counts.scatter_add(1, codes, torch.ones_like(pieces[:, 0]))

@@ -125,7 +125,7 @@ def test_set_opponent_waits_for_the_next_reset():
 
 
 def test_set_opponent_reaches_each_game_of_a_vector_when_it_restarts():
-    envs = gymnasium.make_vec(CONNECT_FOUR, 2, opponent=Column(0))
+    envs = gymnasium.make_vec(CONNECT_FOUR, 2, opponent=Column(0), autoreset_mode="same_step")
     envs.reset(options={"moves": "414141"})
     envs.set_opponent(Column(6))
     assert envs.step([3, 0])[2].tolist() == [True, False]
