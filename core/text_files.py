@@ -1,11 +1,10 @@
 """Reading text files as people really save them."""
 
+import json
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
-import charset_normalizer
-
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+from bs4.dammit import UnicodeDammit
 
 
 def read_text(path: Path | Traversable, max_bytes: int) -> str:
@@ -21,9 +20,11 @@ def read_text(path: Path | Traversable, max_bytes: int) -> str:
 
 
 def decode_text(content: bytes, origin: str) -> str:
-    # Rows of moves look like noise to it, so no text is too messy.
-    found = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best()
-    if found is None or "\0" in (text := str(found)):
+    if not content:
+        return ""
+    # The first that fits is taken. Libraries that guess by statistics misread short files.
+    found = UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "cp1252"])
+    if (text := found.unicode_markup) is None or "\0" in text:
         raise ValueError(f"{origin} is not a text file")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.replace("\N{NO-BREAK SPACE}", " ").removesuffix("\x1a")

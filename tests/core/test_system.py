@@ -4,6 +4,7 @@ import multiprocessing
 import os
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
@@ -101,3 +102,28 @@ def test_a_ray_for_one_machine_is_told_to_keep_to_loopback(
     settings = {"backend": "ray", "ray_address": address}
     script = f"from fourfold.training import *; train(load_config('connect_four', {settings}))"
     assert run_python("-u", "-c", script, cwd=tmp_path).stdout.strip() == expected
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+)
+def test_short_texts_read_back_as_they_were_written(encoding):
+    parts = [
+        "4.45E+15,0",
+        "4453",
+        ";",
+        "\n",
+        "-3",
+        "# Café ",
+        "Zoë",
+        "“q”",
+        "€",
+        "2×2",
+        "\t",
+        "<&>",
+    ]
+    random = np.random.default_rng(0)
+    for size in random.integers(6, size=300):
+        text = "4" + "".join(random.choice(parts, size))
+        assert decode_text(text.encode(encoding), "it") == text
+        assert decode_text(f"\ufeff{text}".encode("utf-16-be"), "it") == text
