@@ -7,7 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from ..core.checks import check_seed
-from ..core.threads import available_cores, map_in_threads
+from ..core.threads import ThreadPool, available_cores
 from ..envs import Game, Positions
 from ..envs.contract import Rules
 from ..envs.jit import entry
@@ -93,7 +93,8 @@ class BatchAgent(ABC):
     def _in_chunks(self, choose: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
         size = self.chunk_size
         chunks = [slice(first, first + size) for first in range(0, count, size)]
-        parts = map_in_threads(choose, chunks, self.threads)
+        with ThreadPool(self.threads) as pool:
+            parts = pool.map(choose, chunks)
         return np.concatenate(parts) if parts else np.empty(0, np.int64)
 
     def __repr__(self) -> str:

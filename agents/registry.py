@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import BeforeValidator
 
 from ..core.checks import check_integer, check_number, check_seed, normalise, unknown
-from ..core.import_paths import call_named, is_import_path
+from ..core.import_paths import allow_code as allow_code, call_named, is_import_path
 from ..envs import Game, get_game
 from .base import MAX_SIMULATIONS, Agent, BatchAgent, required_game
 from .baselines.heuristic import HeuristicAgent
@@ -105,6 +105,11 @@ def make_agent(
     if Path(source).name != source or Path(source).suffix == ".safetensors":
         raise ValueError(f"there is no run folder or model file at {source}")
     raise unknown("agent", name, _EXAMPLES)
+
+
+def allow_network(name: str) -> None:
+    """Let this process load models whose network is `python:package.module:factory`."""
+    allow_code(name)
 
 
 def split_search(name: AgentName) -> tuple[str, int | None]:

@@ -18,11 +18,10 @@ import torch
 from fourfold.agents.networks.model_file import weights_of
 from fourfold.core.console import console, progress_bar
 from fourfold.core.tables import print_table
-from fourfold.core.threads import crew_of
-from fourfold.training import ReplayBuffer, load_config
-from fourfold.training.alphazero import Examples
-from fourfold.training.alphazero.learner import AlphaZeroLearner
-from fourfold.training.alphazero.workers import Worker, joined, unpack
+from fourfold.core.threads import ThreadPool
+from fourfold.training import Trajectories, load_config
+from fourfold.training.alphazero import AlphaZero
+from fourfold.training.alphazero.algorithm import examples_of
 from fourfold.training.cluster.connection import connected
 from fourfold.training.runs.preparation import prepare, settled
 
@@ -56,27 +55,26 @@ def compare(game: str, algorithm: str) -> list[str]:
 
 def capacity(name: str) -> list[str]:
     """One of `ACTORS` beside all of the driver's work for them, on one thread and on two."""
-    config = load_config(name)
-    network = prepare(settled(load_config(name, {"backend": "local"})))[0]
-    selfplay, batch = config.selfplay, config.learner.batch_size
-    worker = Worker(network, selfplay.games // ACTORS, selfplay, config.opponents, 0)
-    buffer, random = ReplayBuffer(Examples, config.learner.buffer_size), np.random.default_rng(0)
-    learners = {
-        threads: AlphaZeroLearner(network, load_config(name, {"threads": threads}))
+    selfplay = load_config(name).selfplay
+    share = {"backend": "local", "threads": 1, "selfplay.games": selfplay.games // ACTORS}
+    network, actor = prepare(settled(load_config(name, share)))
+    # A driver needs an actor to start, which then stays idle.
+    drivers = {
+        threads: AlphaZero(load_config(name, {"threads": threads, "actors": 1}), network)
         for threads in (1, CORES)
     }
-    positions, parcels = selfplay.games * selfplay.moves, []
+    positions, sent = selfplay.games * selfplay.moves, []
 
     def play() -> None:
-        parcels.append(pickle.dumps(worker.play((0,), None)))
+        sent.append(pickle.dumps(actor.collector._play((0,))[0]))
 
     def learn(threads: int) -> None:
         ray.put(weights_of(network))
-        latest = itertools.islice(itertools.cycle(parcels[-WARM_ITERATIONS:]), ACTORS)
-        buffer.add(joined([unpack(network, pickle.loads(each)) for each in latest])[0].examples)
-        steps, learner = round(config.learner.reuse * positions / batch), learners[threads]
-        with crew_of(threads) as crew:
-            learner.learn(learner.lesson(buffer, steps, random), 0, crew)
+        latest = itertools.islice(itertools.cycle(sent[-WARM_ITERATIONS:]), ACTORS)
+        games = Trajectories.concatenate([*map(pickle.loads, latest)])
+        drivers[threads].buffer.add(examples_of(games, selfplay.value_lambda))
+        with ThreadPool(threads) as pool:
+            drivers[threads]._learn(0, 0, pool)
 
     def rate(count: int, work: Any, *arguments: int) -> float:
         began = time.perf_counter()
@@ -86,11 +84,11 @@ def capacity(name: str) -> list[str]:
     for _ in range(2 * WARM_ITERATIONS):
         play()
     rounds = [
-        [rate(positions // ACTORS, play), *(rate(positions, learn, each) for each in learners)]
+        [rate(positions // ACTORS, play), *(rate(positions, learn, each) for each in drivers)]
         for _ in range(1 + ROUNDS)
     ]
-    actor, one, two = np.median(rounds[1:], axis=0)
-    return [name, *(f"{each:,.0f}" for each in (actor, one, two, one / actor, two / actor))]
+    alone, one, two = np.median(rounds[1:], axis=0)
+    return [name, *(f"{each:,.0f}" for each in (alone, one, two, one / alone, two / alone))]
 
 
 def main() -> None:

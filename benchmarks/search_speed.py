@@ -56,7 +56,7 @@ def ours(
     positions = positions[part]
     settings: Any = {"children": 16, "value_scale": 0.15, "explore": True}
     search = Search(GAME, SIMULATIONS, threads=threads, batch_size=batch, seed=0, **settings)
-    trees = GumbelSearch(GAME, batch, SIMULATIONS, **settings)
+    trees = GumbelSearch(GAME, batch, SIMULATIONS, *search._settings)
 
     def work() -> int:
         # As in an iteration of training, a series of searches follows a change of the weights.

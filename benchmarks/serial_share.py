@@ -2,7 +2,7 @@
 
 A timer interrupts whichever thread is using the CPU. Its handler is machine code, since Python's
 own would wait for the GIL. A sample is serial if that thread holds the GIL, or if it is the main
-thread and is not doing one of several parts of a `Crew.map`.
+thread and is not doing one of several parts of a `ThreadPool.map`.
 """
 
 import ctypes
@@ -16,7 +16,7 @@ from unittest import mock
 import numba
 import numpy as np
 
-from fourfold.core.threads import Crew
+from fourfold.core.threads import ThreadPool
 
 INTERVAL_SECONDS = 0.001
 PARALLEL, LOCKED, ALONE, MAIN_IS_SHARING = range(4)
@@ -39,7 +39,9 @@ def sampling() -> Iterator[np.ndarray]:
         is_alone = this_thread() == main and not counts[MAIN_IS_SHARING]
         counts[LOCKED if holds_gil() else ALONE if is_alone else PARALLEL] += 1
 
-    def map_noting_parts(crew: Crew, function: Callable[..., Any], items: Sequence[Any]) -> Any:
+    def map_noting_parts(
+        pool: ThreadPool, function: Callable[..., Any], items: Sequence[Any]
+    ) -> Any:
         def part(item: Any) -> Any:
             is_main = threading.get_ident() == main
             cells[MAIN_IS_SHARING] += is_main
@@ -48,13 +50,13 @@ def sampling() -> Iterator[np.ndarray]:
             finally:
                 cells[MAIN_IS_SHARING] -= is_main
 
-        return crew_map(crew, part if len(items) > 1 else function, items)
+        return pool_map(pool, part if len(items) > 1 else function, items)
 
-    crew_map = Crew.map
+    pool_map = ThreadPool.map
     libc.signal(signal.SIGPROF, ctypes.c_void_p(count.address))
     signal.setitimer(signal.ITIMER_PROF, INTERVAL_SECONDS, INTERVAL_SECONDS)
     try:
-        with mock.patch.object(Crew, "map", map_noting_parts):
+        with mock.patch.object(ThreadPool, "map", map_noting_parts):
             yield cells[:MAIN_IS_SHARING]
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)

@@ -7,18 +7,7 @@ from typing import Annotated
 import typer
 
 from ..core.import_paths import users_line
-from .commands import (
-    check,
-    evaluate,
-    experiment,
-    export,
-    lineup,
-    perfect_play,
-    play,
-    scorecard,
-    tournament,
-    train,
-)
+from .commands import check, evaluation, experiment, export, perfect_play, play, train
 
 USER_MISTAKE = 2
 FAILURE = 1
@@ -27,10 +16,10 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command("train")(train.train)
 app.command("experiment")(experiment.experiment)
 app.command("report")(experiment.report)
-app.command("scorecard")(scorecard.scorecard)
-app.command("eval")(evaluate.match)
-app.command("tournament")(tournament.tournament)
-app.command("lineup")(lineup.lineup)
+app.command("scorecard")(evaluation.scorecard)
+app.command("eval")(evaluation.match)
+app.command("tournament")(evaluation.tournament)
+app.command("lineup")(evaluation.lineup)
 app.command("exploit")(train.exploit)
 app.command("accuracy")(perfect_play.accuracy)
 app.command("solve")(perfect_play.solve)

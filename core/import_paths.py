@@ -8,7 +8,7 @@ import importlib.util
 import sys
 import sysconfig
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -96,19 +96,6 @@ def users_sources() -> list[str]:
 
 def _named_packages() -> set[str]:
     return {name.split(":")[1].partition(".")[0] for name in _allowed} - {"fourfold"}
-
-
-def lazy_exports(package: str, names: Mapping[str, list[str]]) -> Callable[[str], Any]:
-    """A package's `__getattr__`, which imports each module only when one of its names is used."""
-    modules = {name: module for module, own in names.items() for name in own}
-
-    def get(name: str) -> Any:
-        if name not in modules:
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        module = importlib.import_module(modules[name], package)
-        return module if modules[name] == f".{name}" else getattr(module, name)
-
-    return get
 
 
 def require_extra(extra: str, *modules: str) -> None:

@@ -4,22 +4,66 @@ import ast
 import copy
 import os
 import tomllib
-from collections.abc import Mapping
-from contextlib import suppress
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import numpy as np
 import pydantic
 import tomli_w
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, JsonValue
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    JsonValue,
+    ValidationInfo,
+    field_validator,
+)
+from pydantic.fields import FieldInfo
 
-from .checks import normalise, unknown
+from .checks import check_choice, normalise, unknown
+
+Reads = set[tuple[type, str]]
+_watched: list[Reads] = []
 
 
 class Settings(BaseModel):
     """Strict, so that a mistyped key or value is an error rather than a silent default."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _spelled_choice(cls, value: Any, info: ValidationInfo) -> Any:
+        kind = cls.model_fields[key := str(info.field_name)].annotation
+        return check_choice(key, value, get_args(kind)) if get_origin(kind) is Literal else value
+
+    if not TYPE_CHECKING:  # Or any name would pass for a setting.
+
+        def __getattribute__(self, name: str) -> Any:
+            for reads in _watched:
+                reads.add((type(self), name))
+            return super().__getattribute__(name)
+
+
+@contextmanager
+def noting_reads(reads: Reads) -> Iterator[None]:
+    """Add the class and the name of each setting that is read meanwhile."""
+    _watched.append(reads)
+    try:
+        yield
+    finally:
+        _watched.pop()
+
+
+@dataclass(frozen=True)
+class Needs:
+    """In a setting's annotation: what a run must have for that setting to make a difference."""
+
+    what: str
+    is_met: Callable[[Any], bool]
 
 
 def _storable(options: dict[str, JsonValue]) -> dict[str, Any]:
@@ -58,12 +102,17 @@ def parse_overrides(assignments: list[str], kind: type[BaseModel] = Settings) ->
             raise ValueError(f"expected KEY=VALUE, as in minutes=5, not {assignment!r}")
         if key in settings:
             raise ValueError(f"{key} is given twice")
-        annotation: Any = kind
-        for part in _standard_key(key).split("."):
-            field = getattr(annotation, "model_fields", {}).get(part)
-            annotation = field.annotation if field else JsonValue
-        settings[key] = _read_as(annotation, text.strip())
+        fields = fields_along(kind, _standard_key(key))
+        is_known = len(fields) == key.count(".") + 1
+        settings[key] = _read_as(fields[-1].annotation if is_known else JsonValue, text.strip())
     return settings
+
+
+def fields_along(kind: Any, key: str) -> list[FieldInfo]:
+    """The field of each part of a dotted key, as far as there are any."""
+    name, _, rest = key.partition(".")
+    field = getattr(kind, "model_fields", {}).get(name)
+    return [field, *fields_along(field.annotation, rest)] if field else []
 
 
 def _read_as(annotation: Any, text: str) -> Any:

@@ -1,11 +1,13 @@
 """Tables of text, for terminals, pages, notebooks and spreadsheets."""
 
 import csv
+import dataclasses
 import html
 import io
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -35,15 +37,19 @@ class Tabular(ABC):
         )
 
 
+class Result(Tabular):
+    """A dataclass that the command line can also give as JSON."""
+
+    def to_dict(self: Any) -> dict[str, Any]:
+        """Its fields, as plain values."""
+        return dataclasses.asdict(self)
+
+
 def print_result(output: Console, result: Tabular) -> None:
-    print_tables(output, result.tables())
+    for title, rows in result.tables().items():
+        print_table(output, f"\n{title}", rows)
     for note in result.notes():
         say(output, f"\n{note}")
-
-
-def print_tables(output: Console, tables: dict[str, Rows]) -> None:
-    for title, rows in tables.items():
-        print_table(output, f"\n{title}", rows)
 
 
 def print_table(output: Console, title: str, rows: Rows) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from .cgroups import cgroup_limits
 
@@ -51,54 +51,50 @@ def cancelled_when(condition: Callable[[], bool]) -> Iterator[None]:
         _worker.is_cancelled = before
 
 
-@contextmanager
-def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
-    """Work that is left at the end is cancelled. No thread outlives this, so forking stays safe."""
-    cancelled = threading.Event()
-    pool = ThreadPoolExecutor(
-        threads, initializer=setattr, initargs=(_worker, "is_cancelled", cancelled.is_set)
-    )
-    try:
-        yield pool
-    finally:
-        cancelled.set()
-        pool.shutdown(cancel_futures=True)
+class ThreadPool:
+    """The calling thread, and `size - 1` others that help whenever they are free.
 
+    They start when they are needed, also in a copy or in a forked process.
+    """
 
-class Crew:
-    """The calling thread, and a pool of others that help whenever they are free."""
+    def __init__(self, size: int = 1) -> None:
+        self.size = size
+        self._executor: ThreadPoolExecutor | None = None
+        self._process, self._cancelled = os.getpid(), threading.Event()
 
-    def __init__(self, pool: ThreadPoolExecutor | None = None, size: int = 1) -> None:
-        self._pool, self.size = pool, size
+    def __reduce__(self) -> Any:
+        return ThreadPool, (self.size,)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """`function` of each item, in order. The caller does all that no helper has started."""
-        offered = [self.offer(function, item) for item in items[1:]]
-        done = {0: function(items[0])}
-        for index, future in reversed(list(enumerate(offered, 1))):
-            if future.cancel():
-                done[index] = function(items[index])
-        return [done[i] if i in done else offered[i - 1].result() for i in range(len(items))]
+        if min(self.size, len(items)) <= 1:
+            return [function(item) for item in items]
+        futures = {index: self.submit(function, items[index]) for index in range(1, len(items))}
+        try:
+            own = {0: function(items[0])}
+            own |= {at: function(items[at]) for at in reversed(futures) if futures[at].cancel()}
+            return [own[at] if at in own else futures[at].result() for at in range(len(items))]
+        except BaseException:
+            self.close()
+            raise
 
-    def offer(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
-        """Work for the next free helper. There may never be one, so the caller must cancel it."""
-        return self._pool.submit(function, *arguments) if self._pool else Future()
+    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        """Work for the next free helper. The size must be at least 2."""
+        if self._executor is None or self._process != os.getpid():
+            self._process, self._cancelled = os.getpid(), threading.Event()
+            flag = _worker, "is_cancelled", self._cancelled.is_set
+            self._executor = ThreadPoolExecutor(self.size - 1, initializer=setattr, initargs=flag)
+        return self._executor.submit(function, *arguments)
 
-
-@contextmanager
-def crew_of(threads: int) -> Iterator[Crew]:
-    if threads == 1:
-        yield Crew()
-        return
-    with thread_pool(threads - 1) as pool:
-        yield Crew(pool, threads)
-
-
-def map_in_threads(
-    function: Callable[[Item], Result], items: Sequence[Item], threads: int
-) -> list[Result]:
-    """`function` of each item, in order."""
-    if min(threads, len(items)) <= 1:
-        return [function(item) for item in items]
-    with thread_pool(threads) as pool:
-        return list(pool.map(function, items))
+    def close(self) -> None:
+        """Cancel the work that is left, and end the helpers."""
+        if self._executor and self._process == os.getpid():
+            self._cancelled.set()
+            self._executor.shutdown(cancel_futures=True)
+        self._executor = None

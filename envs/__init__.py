@@ -4,10 +4,10 @@ from . import connect_four_v0, contract, four_by_four_v0
 from .builtin import register_builtin_games
 from .canvas import Scene
 from .conformance import check_game
-from .faces.aec import BoardGameEnv
-from .faces.batch import BatchEnv, Step
-from .faces.parallel import ParallelBoardGameEnv
 from .game import Game
+from .interfaces.aec import BoardGameEnv
+from .interfaces.batch import BatchEnv, Step
+from .interfaces.parallel import ParallelBoardGameEnv
 from .positions import Positions, action_images
 from .registry import game_names, get_game, register_game
 

@@ -7,8 +7,8 @@ from PIL import Image, ImageOps
 
 from ..core.checks import check_integer
 from .canvas import PAPER
-from .faces.aec import BoardGameEnv
-from .faces.parallel import ParallelBoardGameEnv
+from .interfaces.aec import BoardGameEnv
+from .interfaces.parallel import ParallelBoardGameEnv
 from .positions import Positions
 
 __all__ = ["env", "parallel_env", "raw_env"]

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .faces.aec import BoardGameEnv
-from .faces.parallel import ParallelBoardGameEnv
+from .interfaces.aec import BoardGameEnv
+from .interfaces.parallel import ParallelBoardGameEnv
 
 __all__ = ["env", "parallel_env", "raw_env"]
 

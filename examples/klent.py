@@ -1,12 +1,13 @@
 """Another algorithm: KLENT (arXiv 2602.10894), which learns each move's value, with no search.
 
 fourfold train examples/klent.toml --out runs/klent
-fourfold train --resume runs/klent minutes=4
+fourfold train examples/klent.toml opponents.fixed=1 opponents.agents=minimax:2 backend=ray
 
 After two minutes, its network alone errs in 7.3% of Connect Four's test positions, and scores 0.38
 against minimax:4.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from torch import Tensor
 
 from fourfold.agents import Network, NetworkConfig, make_network
 from fourfold.envs import Game, Positions
-from fourfold.training import Optimiser, TrainConfig
+from fourfold.training import Collector, Optimiser, TrainConfig, Turn
 
 
 class WithMoveValues(Network):
@@ -33,56 +34,49 @@ class WithMoveValues(Network):
         return *self.actor(*inputs), {"q": self.critic(*inputs)[0].tanh()}
 
 
+def predict(network: Network, positions: Positions) -> tuple[Tensor, Tensor, Tensor]:
+    logits, values, heads = network.predict_all(positions)
+    illegal = torch.from_numpy(positions.masks() == 0)
+    return logits.masked_fill(illegal, -1e9).log_softmax(dim=1), values, heads["q"]
+
+
+def act(alpha: float, beta: float, turn: Turn) -> tuple[np.ndarray, dict[str, Tensor]]:
+    log_policy, values, q = predict(turn.network, turn.positions)
+    improved = ((q + beta * log_policy) / (alpha + beta)).log_softmax(dim=1)
+    values[:, 0] = (improved.exp() * q).sum(dim=1)
+    return turn.sample(improved)[0], {"policy": improved.exp(), "values": values}
+
+
 class Klent:
     """An iteration plays whole games by the improved policy, then learns from each move once."""
 
     def __init__(self, config: TrainConfig, network: Network) -> None:
         self.config, self.network = config, network
+        policy = partial(act, config.options["alpha"], config.options["beta"])
+        self.collector = Collector(config, network, policy)
         self.optimiser = Optimiser(network, config.learner)
 
     def iterate(self, iteration: int, spent: float) -> dict[str, Any]:
-        # Torch's random state is seeded for each iteration, so a resumed run draws the same.
-        with torch.no_grad():
-            positions, policy, actions, returns = self.play()
+        games = self.collector.collect(iteration)
+        returns = games.lambda_returns(games.kept["values"], self.config.options["lambda"])
+        policy, actions, returns = map(torch.tensor, (games.kept["policy"], games.actions, returns))
         with self.optimiser.learning(spent):
-            for rows in torch.randperm(len(positions)).split(self.config.learner.batch_size):
-                log_policy, values, q = self.predict(positions[rows.numpy()])
+            # Torch's random state is seeded for each iteration, so a resumed run draws the same.
+            for rows in torch.randperm(len(actions)).split(self.config.learner.batch_size):
+                log_policy, values, q = predict(self.network, games.positions[rows.numpy()])
                 policy_loss = -(policy[rows] * log_policy).sum(dim=1).mean()
-                q_loss = (q.gather(1, actions[rows]) - returns[rows, :1]).square().mean()
+                q_loss = (q.gather(1, actions[rows, None]) - returns[rows, :1]).square().mean()
                 value_loss = (values - returns[rows]).square().mean()
                 self.optimiser.minimise(policy_loss + q_loss + value_loss)
-        counts = {"new_games": self.config.selfplay.games, "new_positions": len(positions)}
-        return counts | {"policy_loss": policy_loss, "q_loss": q_loss, "value_loss": value_loss}
-
-    def predict(self, positions: Positions) -> tuple[Tensor, Tensor, Tensor]:
-        logits, values, heads = self.network.predict_all(positions)
-        illegal = torch.from_numpy(positions.masks() == 0)
-        return logits.masked_fill(illegal, -1e9).log_softmax(dim=1), values, heads["q"]
-
-    def play(self) -> tuple[Positions, Tensor, Tensor, Tensor]:
-        alpha, beta, decay = (self.config.options[key] for key in ("alpha", "beta", "lambda"))
-        positions, turns = Positions.start(self.network.game, self.config.selfplay.games), []
-        while len(going := np.flatnonzero(~positions.over)):
-            before, after = positions[going], positions[going]
-            log_policy, values, q = self.predict(before)
-            policy = ((q + beta * log_policy) / (alpha + beta)).softmax(dim=1)
-            actions = torch.multinomial(policy, 1)
-            values[:, 0] = (policy * q).sum(dim=1)
-            after.play(actions[:, 0].numpy())
-            positions[going] = after
-            turns.append((going, before, policy, actions, before.seat_order(values.numpy())))
-
-        examples, later = [], positions.rewards().astype(np.float32)
-        for going, before, policy, actions, values in reversed(turns):  # A λ-return for each seat.
-            examples.append(
-                (before, policy, actions, torch.tensor(before.mover_first(later[going])))
-            )
-            later[going] = (1 - decay) * values + decay * later[going]
-        met, *tensors = zip(*examples, strict=True)
-        return Positions.concatenate(met), *map(torch.cat, tensors)
+        return games.metrics | {
+            "policy_loss": policy_loss,
+            "q_loss": q_loss,
+            "value_loss": value_loss,
+        }
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        return self.optimiser.snapshot()
+        return self.optimiser.snapshot() | self.collector.snapshot()
 
     def restore(self, arrays: dict[str, np.ndarray]) -> None:
         self.optimiser.restore(arrays)
+        self.collector.restore(arrays)

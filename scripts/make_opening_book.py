@@ -15,7 +15,7 @@ from fourfold.agents import make_agent
 from fourfold.agents.connect_four_solver.perfect import BOOK_FILE, book_key
 from fourfold.agents.connect_four_solver.solver import ConnectFourSolver
 from fourfold.core.storage import write_atomically
-from fourfold.core.threads import map_in_threads
+from fourfold.core.threads import ThreadPool
 from fourfold.envs import Positions
 from fourfold.envs.kernels.randomness import make_streams
 
@@ -60,7 +60,8 @@ def main() -> None:
 
     levels, book = [[""], replies([""])], []
     for tokens in range(arguments.moves + 1):
-        answered = map_in_threads(answer, levels[tokens], solver.threads)
+        with ThreadPool(solver.threads) as pool:
+            answered = pool.map(answer, levels[tokens])
         book += answered
         levels.append(replies(answered))
         write_atomically(arguments.out, HEADER + "".join(f"{line}\n" for line in book))

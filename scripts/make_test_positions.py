@@ -15,7 +15,7 @@ import numpy as np
 from fourfold.agents.connect_four_solver.solver import BEST_SCORE, ConnectFourSolver
 from fourfold.agents.solvers import score_every_move
 from fourfold.core.storage import write_atomically
-from fourfold.core.threads import map_in_threads
+from fourfold.core.threads import ThreadPool
 from fourfold.envs import Positions
 from fourfold.envs.kernels.randomness import make_streams
 
@@ -91,7 +91,8 @@ def make_group(group: Group, count: int, random: np.random.Generator) -> str:
     found: dict[bytes, str] = {}
     while len(found) < count:
         lines = random_lines(group.played, random)
-        fits = map_in_threads(lambda line: belongs(line, group), lines, solver.threads)
+        with ThreadPool(solver.threads) as pool:
+            fits = pool.map(lambda line: belongs(line, group), lines)
         for line in np.array(lines)[fits].tolist():
             found.setdefault(Positions.after(game, line).states.tobytes(), line)
     lines = list(found.values())[:count]

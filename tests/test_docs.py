@@ -4,9 +4,12 @@ import re
 
 import pytest
 
+from fourfold.training import evaluate, load_config, train
 from scripts.make_api_reference import PAGE, reference
 
 from .helpers import ROOT, run_python
+
+LIBRARY = ROOT / "docs" / "library.md"
 
 
 def anchors(page):
@@ -29,8 +32,16 @@ def test_the_api_reference_is_up_to_date():
 
 
 def test_the_library_pages_code_runs(tmp_path):
-    blocks = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs" / "library.md").read_text(), re.DOTALL
-    )
+    blocks = re.findall(r"```python\n(.*?)```", LIBRARY.read_text(), re.DOTALL)
     done = run_python("-c", "\n".join(blocks), cwd=tmp_path, OMP_NUM_THREADS="1")
     assert done.returncode == 0, done.stderr
+
+
+def test_the_library_pages_algorithm_learns(tmp_path, monkeypatch):
+    (code,) = re.findall(r"```python\n(import torch\n.*?)```", LIBRARY.read_text(), re.DOTALL)
+    (tmp_path / "from_the_page.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    settings = {"algorithm": "python:from_the_page:ActorCritic", "iterations": 30, "threads": 1}
+    settings |= {"selfplay.games": 64, "evaluation.games": 0, "evaluation.final_games": 0}
+    run = train(load_config("connect_four", settings), tmp_path / "run")
+    assert evaluate(run, "untrained", games=200).interval[0] > 0.65

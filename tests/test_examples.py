@@ -61,12 +61,16 @@ def test_the_changed_loss(tmp_path):
 
 
 @pytest.mark.parametrize("game", ["connect_four", "four_by_four:free_for_all_3"])
-def test_klent_resumes_exactly(game):
-    config = load_config(EXAMPLES / "klent.toml", TINY | {"game": game})
+def test_klent_plays_its_opponents_and_resumes_exactly(game):
+    others = {"pool": 1, "snapshot_every": 1, "fixed": 1, "agents": ["random"]}
+    config = load_config(EXAMPLES / "klent.toml", TINY | {"game": game, "opponents": others})
     with pytest.raises(KeyboardInterrupt):
         train(config, "stopped", callback=interrupt_at(2))
-    assert not same_weights(straight := train(config), "stopped")
+    straight = train(config)
+    assert not same_weights(straight, "stopped")
     assert same_weights(straight, resume("stopped"))
+    logged = {key for line in read_metrics(straight) for key in line}
+    assert {"score_against_fixed", "score_against_pool"} <= logged
 
 
 def test_connect_n(tmp_path):

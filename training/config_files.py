@@ -11,7 +11,7 @@ import tomli_w
 
 from ..agents.networks.config import NetworkConfig
 from ..agents.registry import as_name, split_search
-from ..core.checks import check_format, check_integer, normalise, unknown
+from ..core.checks import check_choice, check_format, check_integer, normalise, unknown
 from ..core.import_paths import allow_code, check_import_path, is_import_path
 from ..core.settings import Flat, checked, flatten, is_free, nest, parse_toml
 from ..core.text_files import read_text
@@ -142,7 +142,16 @@ def _parse(text: str, origin: str) -> Flat:
     check_format(
         origin, "config", check_integer("versions.config", version, 1, 10**6), CONFIG_VERSION
     )
-    return {key: value for key, value in settings.items() if not key.startswith("versions.")}
+    return _over_base({key: it for key, it in settings.items() if not key.startswith("versions.")})
+
+
+def _over_base(settings: Flat) -> Flat:
+    """Settings over those of the shipped config that their key `config` names, if any."""
+    if "config" not in settings:
+        return settings
+    shipped = shipped_files()
+    name = check_choice("shipped config", settings.pop("config"), shipped)
+    return _merged(_parse(shipped[name], name), settings)
 
 
 def _valid_keys() -> list[str]:
@@ -153,15 +162,18 @@ def _valid_keys() -> list[str]:
     return keys
 
 
-def validate(*layers: Flat) -> TrainConfig:
-    """The config for settings that each go over the last, with no shipped ones beneath."""
+def _merged(*layers: Flat) -> Flat:
     settings: Flat = {}
     for layer in layers:
         if any(layer.get(budget) is not None for budget in BUDGETS):
             settings = {key: value for key, value in settings.items() if key not in BUDGETS}
         settings |= layer
+    return settings
 
-    valid = _valid_keys()
+
+def validate(*layers: Flat) -> TrainConfig:
+    """The config for settings that each go over the last, with no shipped ones beneath."""
+    settings, valid = _merged(*layers), _valid_keys()
     tables = tuple(f"{key}." for key in valid)
     for key in settings:
         if key not in valid and not (is_free(key) and key.startswith(tables)):

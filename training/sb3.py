@@ -69,10 +69,8 @@ class SB3VecEnv(VecEnv):
     def env_method(
         self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> list[Any]:
-        chosen, for_each = (
-            list(self._get_indices(indices)),
-            method_name in ("action_masks", "render"),
-        )
+        chosen = list(self._get_indices(indices))
+        for_each = method_name in ("action_masks", "render")
         if not for_each:
             self._require_all(method_name, indices)
         result = getattr(self._env, method_name)(*arguments, **keywords)

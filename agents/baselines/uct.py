@@ -18,7 +18,7 @@ from ...envs.kernels.moves import move_words, random_member, random_move, write_
 from ...envs.kernels.outcomes import write_outcome
 from ..base import BatchAgent
 
-EXPLORATION = 2.0  # For rewards from -1 to 1.
+C_UCT = 2.0  # For rewards from -1 to 1.
 SIMULATIONS_BETWEEN_CHECKS = 10_000
 
 ROOT = 0
@@ -66,7 +66,7 @@ class MonteCarloAgent(BatchAgent):
         )
         actions = np.empty(len(positions), np.int64)
         for index, state in enumerate(positions.states):
-            _plant(game.rules, tree, state, masks[index])
+            _add_root(game.rules, tree, state, masks[index])
             for first in range(1, nodes, SIMULATIONS_BETWEEN_CHECKS):
                 stop_if_cancelled()
                 end = min(nodes, first + SIMULATIONS_BETWEEN_CHECKS)
@@ -75,7 +75,7 @@ class MonteCarloAgent(BatchAgent):
 
 
 @entry
-def _plant(rules: Rules, tree: _Tree, state: np.ndarray, mask: np.ndarray) -> None:
+def _add_root(rules: Rules, tree: _Tree, state: np.ndarray, mask: np.ndarray) -> None:
     copy(state, tree.root)
     tree.nodes[ROOT].visits, tree.nodes[ROOT].first_child = 0, NONE
     for word in range(tree.untried.shape[1]):
@@ -116,7 +116,7 @@ def _has_untried(tree: _Tree, node: int) -> bool:
 
 @inline
 def _most_promising(tree: _Tree, node: int) -> int:
-    weight = np.float32(EXPLORATION) * math.sqrt(math.log(np.float32(tree.nodes[node].visits)))
+    weight = np.float32(C_UCT) * math.sqrt(math.log(np.float32(tree.nodes[node].visits)))
     best, highest, child = NONE, np.float32(-np.inf), tree.nodes[node].first_child
     while child != NONE:
         record = tree.nodes[np.uint32(child)]

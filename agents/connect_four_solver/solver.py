@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...core.checks import check_integer
-from ...core.threads import available_cores, map_in_threads, stop_if_cancelled
+from ...core.threads import ThreadPool, available_cores, stop_if_cancelled
 from ...envs import Positions, get_game
 from ...envs.connect_four.rules import CELLS, occupied
 from ..base import BatchAgent
@@ -54,9 +54,8 @@ class ConnectFourSolver:
         limit = BEST_SCORE if exact else 1
         # Small runs of positions, so that threads share slow ones evenly.
         runs = np.array_split(positions.states, max(1, min(len(positions), 32 * self.threads)))
-        parts = map_in_threads(
-            lambda run: [self.clamped(state, -limit, limit) for state in run], runs, self.threads
-        )
+        with ThreadPool(self.threads) as pool:
+            parts = pool.map(lambda run: [self.clamped(it, -limit, limit) for it in run], runs)
         return np.array([score for part in parts for score in part], np.int64)
 
     def score_moves(

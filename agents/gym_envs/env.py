@@ -10,13 +10,11 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from ...core.checks import check_choice, check_indices, check_integer, check_seed
-from ...envs.faces.conventions import ResetNeededError, board_space
-from ...envs.faces.rendering import RENDER_METADATA, Renderer
-from ...envs.faces.starts import Starts
 from ...envs.game import Game
+from ...envs.interfaces.conventions import ResetNeededError, board_space
+from ...envs.interfaces.rendering import RENDER_METADATA, Renderer
+from ...envs.interfaces.starts import Starts
 from ...envs.registry import configure_game
-from ..base import Agent
-from ..registry import as_agent
 from .seats import SeatBatch
 
 Info = dict[str, Any]
@@ -52,16 +50,12 @@ class _OneSeat:
         self.game = game = configure_game(game, options, _OneSeat)
         self._renderer = Renderer(game, render_mode)
         self.render_mode = self._renderer.mode
-        starts, find = Starts.of(game, first_player), type(self).find_agent
-        self._seats = SeatBatch(starts, num_envs, reward, seat, opponent, partner, find)
+        starts = Starts.of(game, first_player)
+        self._seats = SeatBatch(starts, num_envs, reward, seat, opponent, partner)
         self._opponent, self._started = opponent, False
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)  # A copy must not share games in progress with its original.
-
-    @staticmethod
-    def find_agent(agent: Any, game: Game) -> Agent:
-        return as_agent(agent, game, seed=0)  # Once it plays, the environment's seed takes over.
 
     def set_opponent(self, opponent: Any) -> None:
         """Choose the opponent from the next reset on. A game in progress keeps its own."""

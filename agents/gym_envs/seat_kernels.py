@@ -23,10 +23,10 @@ NO_MOVE = -1
 FOR_STARTS, FIRST_AGENT, FOR_SEATING = 0, 1, -1  # Columns of `streams`.
 
 
-class Tables(NamedTuple):
+class Games(NamedTuple):
     states: np.ndarray  # (games, state_size)
     seats: np.ndarray  # (games,): the learner's.
-    players: np.ndarray  # (games, seats): keys of the roster, or `LEARNER`.
+    players: np.ndarray  # (games, seats): keys of the agents, or `LEARNER`.
     owed: np.ndarray  # (games,): the learner's reward since it was last paid.
     over: np.ndarray  # (games,): by the rules, or because it was
     forfeited: np.ndarray  # (games,).
@@ -52,31 +52,31 @@ def _draw(choices: np.ndarray, streams: np.ndarray) -> int:
 
 
 @entry
-def deal(rules: Rules, tables: Tables, games: np.ndarray, choices: Choices) -> None:
+def start(rules: Rules, batch: Games, games: np.ndarray, choices: Choices) -> None:
     """Set up the boards, and draw who sits where."""
     for game in games:
-        streams = tables.streams[game]
-        tables.starts[game] = random_below(streams, FOR_STARTS, len(choices.states))
-        copy(choices.states[tables.starts[game]], tables.states[game])
-        tables.owed[game] = tables.over[game] = tables.forfeited[game] = False
-        tables.lengths[game], tables.moves[game] = len(choices.moves), NO_MOVE
-        copy(choices.moves, tables.moves[game, : len(choices.moves)])
+        streams = batch.streams[game]
+        batch.starts[game] = random_below(streams, FOR_STARTS, len(choices.states))
+        copy(choices.states[batch.starts[game]], batch.states[game])
+        batch.owed[game] = batch.over[game] = batch.forfeited[game] = False
+        batch.lengths[game], batch.moves[game] = len(choices.moves), NO_MOVE
+        copy(choices.moves, batch.moves[game, : len(choices.moves)])
 
-        own = tables.seats[game] = _draw(choices.seats, streams)
+        own = batch.seats[game] = _draw(choices.seats, streams)
         opponent = partner = _draw(choices.opponents, streams)
         if len(choices.partners):
             partner = _draw(choices.partners, streams)
         for seat in range(rules.seats):
-            tables.players[game, seat] = opponent if (seat - own) % rules.sides else partner
-        tables.players[game, own] = LEARNER
+            batch.players[game, seat] = opponent if (seat - own) % rules.sides else partner
+        batch.players[game, own] = LEARNER
 
 
 @entry
-def find_illegal(rules: Rules, tables: Tables, actions: np.ndarray, games: np.ndarray) -> int:
+def find_illegal(rules: Rules, batch: Games, actions: np.ndarray, games: np.ndarray) -> int:
     """Put the unfinished games whose action is illegal at the front of `games`; count them."""
     count = 0
     for game in range(len(actions)):
-        if not (tables.over[game] or is_legal(rules, tables.states[game], actions[game])):
+        if not (batch.over[game] or is_legal(rules, batch.states[game], actions[game])):
             games[count] = game
             count += 1
     return count
@@ -96,7 +96,7 @@ def _random_move(rules: Rules, state: np.ndarray, streams: np.ndarray, legal: np
 @entry
 def advance(
     rules: Rules,
-    tables: Tables,
+    batch: Games,
     games: np.ndarray,
     actions: np.ndarray,
     is_random: np.ndarray,
@@ -112,40 +112,40 @@ def advance(
     waiting = 0
     for place in range(len(games)):
         game, action = np.uint64(games[place]), actions[place]
-        state = tables.states[game]
-        while not tables.over[game]:
+        state = batch.states[game]
+        while not batch.over[game]:
             if action == NO_MOVE:
-                key = tables.players[game, state[PLAYER]]
+                key = batch.players[game, state[PLAYER]]
                 if not is_random[key]:
                     games[waiting] = game
                     waiting += key != LEARNER
                     break
-                action = _random_move(rules, state, tables.streams[game], legal)
+                action = _random_move(rules, state, batch.streams[game], legal)
             if pay_points:
                 play_and_pay(rules, state, action, True, rewards)
-                tables.owed[game] += rewards[tables.seats[game]]
+                batch.owed[game] += rewards[batch.seats[game]]
             else:
                 contract.play(rules, state, action)
                 if state[OVER]:
                     write_outcome(rules, state, rewards)
-                    tables.owed[game] += rewards[tables.seats[game]]
-            tables.moves[game, tables.lengths[game]] = action
-            tables.lengths[game] += 1
-            tables.over[game], action = state[OVER] != 0, NO_MOVE
+                    batch.owed[game] += rewards[batch.seats[game]]
+            batch.moves[game, batch.lengths[game]] = action
+            batch.lengths[game] += 1
+            batch.over[game], action = state[OVER] != 0, NO_MOVE
     return waiting
 
 
 @entry
-def observe(rules: Rules, tables: Tables, games: np.ndarray, observations: np.ndarray) -> None:
+def observe(rules: Rules, batch: Games, games: np.ndarray, observations: np.ndarray) -> None:
     for place in range(len(games)):
         game = int(games[place])
-        contract.observe(rules, tables.states[game], tables.seats[game], observations[place])
+        contract.observe(rules, batch.states[game], batch.seats[game], observations[place])
 
 
 @entry
-def write_masks(rules: Rules, tables: Tables, masks: np.ndarray) -> None:
+def write_masks(rules: Rules, batch: Games, masks: np.ndarray) -> None:
     for game in range(len(masks)):
-        if tables.over[game]:
+        if batch.over[game]:
             masks[game] = 0
         else:
-            write_mask(rules, tables.states[game], masks[game])
+            write_mask(rules, batch.states[game], masks[game])

@@ -13,10 +13,12 @@ from torch import Tensor, nn
 
 from ...core.import_paths import is_import_path
 from ...envs import Game, Positions
-from ...envs.faces.conventions import pays_points
+from ...envs.interfaces.conventions import pays_points
 from ...envs.kernels.outcomes import reward_for
 from .config import NetworkConfig
 from .devices import as_array, on_own_stream, padded_size, random_state, seeded_torch, to_device
+
+MASKED_LOGIT = -1e9  # Finite, so that a probability of 0 times its logarithm stays 0.
 
 Evaluate = Callable[[Positions], tuple[np.ndarray, np.ndarray]]
 """Gives `float32` logits (positions, actions) and values (positions, seats), the mover's first."""

@@ -1,20 +1,49 @@
 """The shape of a network. This module does not import torch."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, field_validator
 
 from ...core.checks import check_choice
 from ...core.import_paths import check_import_path, is_import_path
-from ...core.settings import Options, Settings
+from ...core.settings import Needs, Options, Settings
 from ...envs import Game
 from ...envs.game import MoveKindFeatures, PatternFeatures
 from .grid import MOST_BOARD_CELLS, MOST_STATES, WindowTable, check_shape
 
-DENSE_KINDS = ("patterns", "move_kinds", "board_kinds", "windows", "colour_sets", "mlp")
-WINDOW_KINDS = ("windows", "colour_sets")
 WINDOWS = ["line4", "2x2"]  # Stored models leave these out, so they can never change.
 MOST_DEFAULT_ROWS = 100_000  # Of a table: 50 MB at the default width.
+
+
+class Kind(NamedTuple):
+    path: str
+    """Its module in `kinds`, and its class."""
+    fits: Callable[[Game], bool] = lambda _: True
+    reads_windows: bool = False
+    is_dense: bool = True
+    """Whether it has no convolutions. It then has a compiled form."""
+
+
+KINDS = {
+    "patterns": Kind(
+        "patterns:PatternNetwork", lambda it: isinstance(it.features, PatternFeatures)
+    ),
+    "move_kinds": Kind(
+        "move_kinds:MoveKindNetwork", lambda it: isinstance(it.features, MoveKindFeatures)
+    ),
+    "board_kinds": Kind("move_kinds:BoardKindNetwork", lambda it: bool(it.board_features)),
+    "windows": Kind("windows:WindowNetwork", reads_windows=True),
+    "colour_sets": Kind(
+        "colour_sets:ColourSetNetwork", lambda it: it.colour_planes is not None, reads_windows=True
+    ),
+    "mlp": Kind("mlp:MLP"),
+    "resnet": Kind("resnet:ResNet", is_dense=False),
+}
+_READS_WINDOWS = Needs(
+    f"network.kind={' or '.join(name for name, kind in KINDS.items() if kind.reads_windows)}",
+    lambda run: run.network.kind not in KINDS or KINDS[run.network.kind].reads_windows,
+)
 
 
 class NetworkConfig(Settings):
@@ -23,7 +52,9 @@ class NetworkConfig(Settings):
     kind: str
     width: int = Field(ge=4, le=1024)
     blocks: int = Field(ge=1, le=40)
-    windows: list[str] = Field(default=WINDOWS, min_length=1, max_length=16)
+    windows: Annotated[list[str], _READS_WINDOWS] = Field(
+        default=WINDOWS, min_length=1, max_length=16
+    )
     """The shapes that a `windows` or `colour_sets` network reads."""
     options: Options = Field(default={})
     """Any keys, for a network of your own."""
@@ -33,7 +64,7 @@ class NetworkConfig(Settings):
     def _known_kind(cls, kind: Any) -> str:
         if is_import_path(kind):
             return check_import_path(kind)
-        return check_choice("network", kind, (*DENSE_KINDS, "resnet"))
+        return check_choice("network", kind, KINDS)
 
     @field_validator("windows")
     @classmethod
@@ -43,9 +74,9 @@ class NetworkConfig(Settings):
     @staticmethod
     def default(game: Game) -> "NetworkConfig":
         """The network for the features that the game offers, or else for its observation."""
-        if isinstance(game.features, PatternFeatures):
+        if KINDS["patterns"].fits(game):
             return NetworkConfig(kind="patterns", width=128, blocks=3)
-        if isinstance(game.features, MoveKindFeatures):
+        if KINDS["move_kinds"].fits(game):
             return NetworkConfig(kind="move_kinds", width=48, blocks=2)
         for shapes in (WINDOWS, ["line3", "2x2"]):
             if _suits_windows(game, shapes):
@@ -57,13 +88,7 @@ class NetworkConfig(Settings):
             return
         if self.options:
             raise ValueError(f"a {self.kind} network reads no options: they are for your own")
-        offered = {
-            "patterns": isinstance(game.features, PatternFeatures),
-            "move_kinds": isinstance(game.features, MoveKindFeatures),
-            "board_kinds": game.board_features is not None,
-            "colour_sets": game.colour_planes is not None,
-        }
-        if not offered.get(self.kind, True):
+        if not KINDS[self.kind].fits(game):
             raise ValueError(
                 f"{game.name} has no features for a {self.kind} network; "
                 f"its own is {self.default(game).kind}"

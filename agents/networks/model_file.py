@@ -18,14 +18,13 @@ from ...core.storage import Arrays, digest, read_arrays, write_arrays
 from ...envs import Game
 from ...envs.registry import known_game
 from .base import Network
-from .config import WINDOW_KINDS, NetworkConfig
+from .config import NetworkConfig
 from .devices import as_array
 from .kinds.build import build_network
 
 MODEL_NAME = "model.safetensors"
 MODEL_VERSION = 2
-"""It adds `reward`, more network settings and more kinds. A model with none is written as 1."""
-_NEW_KINDS = ("board_kinds", *WINDOW_KINDS)
+"""It adds `reward`, more network settings and more kinds."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +50,6 @@ class Model:
             header["reward"] = network.reward
         if is_import_path(network.config.kind):
             header["seed"] = network.provenance.seed
-        has_more = header["network"].keys() > {"kind", "width", "blocks"} or "reward" in header
-        header["version"] = MODEL_VERSION if has_more or network.config.kind in _NEW_KINDS else 1
         return Model(header, weights_of(network))
 
     @staticmethod
@@ -64,9 +61,7 @@ class Model:
         return Model(*read_arrays(path, "model", MODEL_VERSION), path)
 
     def write(self, path: Path, extras: Arrays | None = None) -> None:
-        write_arrays(
-            path, "model", self.header["version"], self.header, self.arrays | (extras or {})
-        )
+        write_arrays(path, "model", MODEL_VERSION, self.header, self.arrays | (extras or {}))
 
     def without_extras(self) -> "Model":
         weights = {name: array for name, array in self.arrays.items() if "/" not in name}
@@ -79,10 +74,8 @@ class Model:
 
     def weights(self) -> Arrays:
         """Copies, at their full size."""
-        weights, kind = (
-            self.without_extras().arrays,
-            np.float32 if "halved" in self.header else None,
-        )
+        weights = self.without_extras().arrays
+        kind = np.float32 if "halved" in self.header else None
         return {name: np.array(array, kind) for name, array in weights.items()}
 
     @cached_property

@@ -5,6 +5,7 @@ import torch
 from ...core.import_paths import is_import_path
 from ...core.memory import require_memory
 from ...envs import Game, Positions
+from .base import Network
 from .config import NetworkConfig
 from .kinds.build import build_network
 
@@ -22,7 +23,7 @@ def check_training_fits(game: Game, config: NetworkConfig, batch_size: int, devi
     for layer in network.modules():
         if isinstance(layer, torch.nn.Linear | torch.nn.Conv2d):
             layer.register_forward_hook(lambda _, __, output: outputs.append(output.nbytes))
-    if device == "cpu" and config.kind in ("mlp", "resnet"):
+    if device == "cpu" and type(network).inputs is Network.inputs:  # Else it needs real tensors.
         network.predict(Positions.start(game))
     sizes = f"network.width={config.width} network.blocks={config.blocks}"
     activations = 2 * batch_size * sum(outputs)

@@ -66,14 +66,14 @@ class NetworkAgent(BatchAgent):
 
     def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
         if self.simulations:
-            scale = SOFT_VALUE_SCALE if self.temperature else None
+            usual: dict[str, Any] = {"value_scale": SOFT_VALUE_SCALE if self.temperature else None}
             search = Search(
                 self.game,
                 self.simulations,
                 reward=self.network.reward,
                 threads=1,
                 batch_size=len(positions),
-                **{"value_scale": scale} | self._search,
+                **usual | self._search,
             )
             found = search.run(self.network, positions, masks=masks, streams=streams)
             if not self.temperature:

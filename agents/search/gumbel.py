@@ -17,10 +17,10 @@ from ...envs.kernels.bits import call_at, copy
 from ...envs.kernels.moves import is_legal
 from ...envs.kernels.outcomes import POINT_VALUE
 from ..networks.base import Evaluate, NotFiniteError
-from ..networks.compiled.layers import Evaluator
+from ..networks.compiled.layers import CompiledEvaluator
 from ..networks.devices import as_array
 from .halving import Roots, completed_value, expand_root, improve_policy, next_leaf, rank, root_of
-from .tree import NONE, Trees, add_node, back_up
+from .tree import NONE, Constants, Trees, add_node, back_up
 
 NOT_FINITE = -1
 LEAVES_BETWEEN_CHECKS = 100_000  # For Ctrl-C.
@@ -28,16 +28,14 @@ GROUP = 48  # So many trees, and the weights that they use, stay in the cache of
 
 
 class SearchResult(NamedTuple):
-    actions: np.ndarray
-    """(positions,): the move to play."""
-    candidates: np.ndarray
-    """(positions, children): the moves that the root considered, padded with -1."""
-    policy: np.ndarray
-    """(positions, children): the improved policy over the candidates."""
-    visits: np.ndarray
-    """(positions, children): the simulations that went through each."""
-    values: np.ndarray
-    """(positions, seats): the value under that policy, in seat order."""
+    """The arrays of `Found`, in its order."""
+
+    actions: np.ndarray  # (positions,)
+    values: np.ndarray  # (positions, seats), the mover's first.
+    candidates: np.ndarray  # (positions, children)
+    policy: np.ndarray  # (positions, children)
+    visits: np.ndarray  # (positions, children)
+    q_values: np.ndarray  # (positions, children, seats), the mover's first.
 
 
 class _Task(NamedTuple):
@@ -48,9 +46,9 @@ class _Task(NamedTuple):
 
 
 class _Addresses(NamedTuple):
-    plant: int
+    add_roots: int
     advance: int
-    conclude: int
+    write_results: int
 
 
 class _Leaves(NamedTuple):
@@ -63,30 +61,23 @@ class _Leaves(NamedTuple):
 
 
 class GumbelSearch:
-    """Memory for searching up to `games` positions at once. Each thread needs its own.
-
-    Args:
-        children: The most moves that a node considers.
-        value_scale: The paper's c_scale, for values from -1 to 1.
-        explore: Whether the root gets Gumbel noise, as in self-play.
-        for_points: Whether each seat plays for its own total. Values are then final totals.
-    """
+    """Memory for searching up to `games` positions at once. Each thread needs its own."""
 
     def __init__(
         self,
         game: Game,
         games: int,
         simulations: int,
-        *,
         children: int,
-        value_scale: float,
         explore: bool,
-        for_points: bool = False,
+        for_points: bool,
+        constants: Constants,
     ) -> None:
         children = min(children, game.actions)
         self._game, self.games = game, games
-        self._trees = Trees.allocate(game, games * (simulations + 1), children, for_points)
-        self._roots = Roots.allocate(game, games, children, simulations, value_scale, explore)
+        nodes = games * (simulations + 1)
+        self._trees = Trees.allocate(game, nodes, children, for_points, constants)
+        self._roots = Roots.allocate(game, games, children, simulations, explore)
         self._leaves = leaves = _Leaves(
             nodes=np.zeros(games, np.int64),
             states=np.zeros((games, game.state_size), np.int64),
@@ -98,9 +89,9 @@ class GumbelSearch:
         task = self._task(0)
         self._advance = _advance.unchecked(*own, leaves.logits, leaves.values)
         self._addresses = _Addresses(
-            plant=_plant.address(*own, task, 0, 0),
+            add_roots=_add_roots.address(*own, task, 0, 0),
             advance=_advance.address(*own, leaves.logits, leaves.values),
-            conclude=_conclude.address(*own, task, 0, 0),
+            write_results=_write_results.address(*own, task, 0, 0),
         )
 
     def run(
@@ -110,18 +101,18 @@ class GumbelSearch:
         game, count = self._game, len(positions)
         own, task = self._own, self._task(count)
         task.states[:], task.masks[:], task.streams[:] = positions.states, masks, streams
-        if isinstance(evaluate, Evaluator) and evaluate.rules == game.rules:
+        if isinstance(evaluate, CompiledEvaluator) and evaluate.rules == game.rules:
             network = evaluate.address, evaluate.weights, evaluate.space
             run = max(1, LEAVES_BETWEEN_CHECKS // self._roots.simulations)
             for first in range(0, count, run):
                 end = min(count, first + run)
                 _go_on(_search(*own, self._addresses, *network, task, first, end))
         else:
-            waiting = _plant(*own, task, 0, count)
+            waiting = _add_roots(*own, task, 0, count)
             while _go_on(waiting):
                 answer = evaluate(Positions(game, self._leaves.states[:waiting].copy()))
                 waiting = self._advance(*own, *_checked(answer, waiting, game))
-            _conclude(*own, task, 0, count)
+            _write_results(*own, task, 0, count)
         streams[:] = task.streams
         return task.result
 
@@ -137,6 +128,7 @@ class GumbelSearch:
                 policy=np.zeros((count, children), np.float32),
                 visits=np.zeros((count, children), np.int32),
                 values=np.zeros((count, game.seats), np.float32),
+                q_values=np.zeros((count, children, game.seats), np.float32),
             ),
         )
 
@@ -198,19 +190,19 @@ def _search(
     """Whole searches with a compiled network, which is at `evaluate`, and so without the GIL."""
     for start in range(first, end, GROUP):
         group = rules, trees, roots, leaves, task, start, min(end, start + GROUP)
-        waiting = call_at(steps.plant, group)
+        waiting = call_at(steps.add_roots, group)
         while waiting > 0:
             logits, values = leaves.logits[:waiting], leaves.values[:waiting]
             call_at(evaluate, (rules, weights, space, leaves.states[:waiting], logits, values))
             waiting = call_at(steps.advance, (rules, trees, roots, leaves, logits, values))
         if waiting == NOT_FINITE:
             return NOT_FINITE
-        call_at(steps.conclude, group)
+        call_at(steps.write_results, group)
     return 0
 
 
 @entry
-def _plant(
+def _add_roots(
     rules: Rules, trees: Trees, roots: Roots, leaves: _Leaves, task: _Task, first: int, end: int
 ) -> int:
     """Start a tree for each of a run of the task's positions. Their roots wait for the network."""
@@ -241,9 +233,7 @@ def _advance(
         copy(logits[row], trees.logits[node])
         for places in range(rules.seats):
             seat = (mover + places) % rules.seats
-            value = values[row, places]
-            if trees.for_points:
-                value += np.float32(POINT_VALUE * contract.total(rules, trees.states[node], seat))
+            value = values[row, places] + _points_made(rules, trees, node, seat)
             trees.estimates[node, seat] = trees.values[node, seat] = value
         back_up(trees, node)
         if trees.nodes[node].parent == NONE:
@@ -254,6 +244,13 @@ def _advance(
             copy(trees.states[leaf], leaves.states[waiting])
             waiting += 1
     return waiting
+
+
+@inline
+def _points_made(rules: Rules, trees: Trees, node: int, seat: int) -> np.float32:
+    """A tree's values count these, and a network's do not."""
+    points = contract.total(rules, trees.states[node], seat) if trees.for_points else 0
+    return np.float32(POINT_VALUE * points)
 
 
 @inline
@@ -270,7 +267,7 @@ def _are_finite(rules: Rules, state: np.ndarray, logits: np.ndarray, values: np.
 
 
 @entry
-def _conclude(
+def _write_results(
     rules: Rules, trees: Trees, roots: Roots, leaves: _Leaves, task: _Task, first: int, end: int
 ) -> int:
     result = task.result
@@ -278,14 +275,19 @@ def _conclude(
         root, row = root_of(roots, game), first + game
         rank(rules, trees, roots, game)
         result.actions[row] = trees.edges[root, roots.ranking[game, 0]].action
-        improve_policy(trees, root, roots.value_scale, result.policy[row])
+        improve_policy(trees, root, result.policy[row])
         for slot in range(trees.nodes[root].children):
             result.candidates[row, slot] = trees.edges[root, slot].action
             result.visits[row, slot] = trees.edges[root, slot].visits
-            for seat in range(rules.seats):
+        for place in range(rules.seats):
+            seat = (trees.states[root, PLAYER] + place) % rules.seats
+            made = _points_made(rules, trees, root, seat)
+            for slot in range(trees.nodes[root].children):
                 value = completed_value(trees, root, slot, seat)
-                result.values[row, seat] += result.policy[row, slot] * value
-        if trees.nodes[root].proved:
-            copy(trees.values[root], result.values[row])
+                result.q_values[row, slot, place] = value - made
+                result.values[row, place] += result.policy[row, slot] * value
+            if trees.nodes[root].proved:
+                result.values[row, place] = trees.values[root, seat]
+            result.values[row, place] -= made
         task.streams[row] = roots.streams[game]
     return 0

@@ -14,7 +14,6 @@ from ...envs.jit import inline, kernel
 from ...envs.kernels.outcomes import reward_for
 from .tree import NONE, Trees, add_child, back_up, expand, is_proved_loss, select_child
 
-VISIT_OFFSET = 50  # The paper's c_visit.
 # Bonuses in the ranking of the root's moves. Each outweighs all that follows it.
 PROOF_BONUS = 1e12
 CONTENDER_BONUS = 1e8
@@ -38,13 +37,10 @@ class Roots(NamedTuple):
     masks: np.ndarray  # (games, actions)
     streams: np.ndarray  # (games,)
     simulations: int
-    value_scale: float
     explore: bool
 
     @staticmethod
-    def allocate(
-        game: Game, games: int, children: int, simulations: int, value_scale: float, explore: bool
-    ) -> "Roots":
+    def allocate(game: Game, games: int, children: int, simulations: int, explore: bool) -> "Roots":
         return Roots(
             halving=np.zeros(games, HALVING),
             ranking=np.zeros((games, children), np.int64),
@@ -52,7 +48,6 @@ class Roots(NamedTuple):
             masks=np.zeros((games, game.actions), np.int8),
             streams=np.zeros(games, np.uint64),
             simulations=simulations,
-            value_scale=float(value_scale),
             explore=explore,
         )
 
@@ -124,7 +119,7 @@ def next_leaf(rules: Rules, trees: Trees, roots: Roots, game: int) -> int:
 def rank(rules: Rules, trees: Trees, roots: Roots, game: int) -> None:
     """Sort the root's children by noisy logit plus σ(value), but let proofs overrule that."""
     root, ranking, scores = root_of(roots, game), roots.ranking[game], roots.scores
-    mover, weight = trees.states[root, PLAYER], _value_weight(trees, root, roots.value_scale)
+    mover, weight = trees.states[root, PLAYER], _value_weight(trees, root)
     loss = np.float32(reward_for(0.0, rules.sides))
     for count in range(trees.nodes[root].children):
         slot, place = ranking[count], count
@@ -144,12 +139,12 @@ def rank(rules: Rules, trees: Trees, roots: Roots, game: int) -> None:
 
 
 @inline
-def _value_weight(trees: Trees, root: int, value_scale: float) -> float:
+def _value_weight(trees: Trees, root: int) -> float:
     """The slope of the paper's σ, which turns values into logits: it grows with the visits."""
     most_visits = 0
     for slot in range(trees.nodes[root].children):
         most_visits = max(most_visits, trees.edges[root, slot].visits)
-    return (VISIT_OFFSET + most_visits) * value_scale
+    return (trees.constants.c_visit + most_visits) * trees.constants.value_scale
 
 
 @inline
@@ -168,10 +163,10 @@ def completed_value(trees: Trees, root: int, slot: int, seat: int) -> float:
 
 
 @inline
-def improve_policy(trees: Trees, root: int, value_scale: float, policy: np.ndarray) -> None:
+def improve_policy(trees: Trees, root: int, policy: np.ndarray) -> None:
     """Write softmax(logits + σ(completed values)), over the root's children, to `policy`."""
     mover, children = trees.states[root, PLAYER], trees.nodes[root].children
-    weight = _value_weight(trees, root, value_scale)
+    weight = _value_weight(trees, root)
     highest, total = np.float32(-np.inf), np.float32(0)
     for slot in range(children):
         value = completed_value(trees, root, slot, mover)

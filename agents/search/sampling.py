@@ -4,28 +4,23 @@ import math
 
 import numpy as np
 
-from ...envs import Game, Positions
+from ...envs import Game
 from ...envs.contract import Rules
 from ...envs.jit import entry
 from ...envs.kernels.randomness import random_fraction
-from ..networks.base import Evaluate, require_finite
-
-
-def sample_moves(
-    evaluate: Evaluate, positions: Positions, streams: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Moves drawn from the policy over the legal ones, their log-probabilities, and the values."""
-    (logits, values), masks = evaluate(positions), positions.masks()
-    require_finite(logits, values, masks)
-    return *draw_moves(positions.game, logits, masks, streams), values
+from ..networks.base import NotFiniteError
 
 
 def draw_moves(
     game: Game, logits: np.ndarray, masks: np.ndarray, streams: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """A move from the softmax of each row's allowed logits, and its log-probability."""
-    actions, chances = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
+    if logits.shape != masks.shape:
+        raise ValueError(f"expected logits of shape {masks.shape}, not {logits.shape}")
+    actions, chances = np.zeros(len(masks), np.int64), np.empty(len(masks), np.float32)
     _sample(game.rules, np.ascontiguousarray(logits, np.float32), masks, streams, actions, chances)
+    if not np.isfinite(chances).all():
+        raise NotFiniteError
     return actions, chances
 
 

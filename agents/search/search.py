@@ -2,25 +2,26 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from torch import nn
 
 from ...core.checks import check_flag, check_integer, check_number, check_seed
 from ...core.memory import require_memory
-from ...core.threads import available_cores, crew_of
+from ...core.threads import ThreadPool, available_cores
 from ...envs import Game, Positions, get_game
-from ...envs.faces.conventions import pays_points
-from ...envs.kernels.outcomes import POINT_VALUE
+from ...envs.interfaces.conventions import pays_points
 from ...envs.kernels.randomness import Chance, as_streams
 from ..base import MAX_SIMULATIONS
 from ..networks.base import Evaluate, Network, check_positions, not_training, usable_threads
 from ..networks.devices import one_torch_thread
 from ..networks.kinds.users import as_network
 from .gumbel import GumbelSearch, SearchResult
-from .tree import Trees
+from .tree import Constants, Trees
 
 TREE_BYTES = 150_000_000  # For one thread, unless a single tree needs more.
 MOST_TREES = 1024
@@ -44,6 +45,8 @@ class Found:
     """`policy` for just those, which is smaller to store."""
     candidate_visits: np.ndarray
     """Likewise."""
+    candidate_q_values: np.ndarray
+    """Likewise."""
 
     @cached_property
     def policy(self) -> np.ndarray:
@@ -58,17 +61,27 @@ class Found:
         """`int32` (positions, actions): simulations through each move. A proof ends them early."""
         return by_action(self.game, self.candidates, self.candidate_visits)
 
+    @cached_property
+    def q_values(self) -> np.ndarray:
+        """`float32` (positions, actions, seats): the value of each move, the mover's first.
 
-def by_action(game: Game, candidates: np.ndarray, by_candidate: np.ndarray) -> np.ndarray:
-    """(positions, actions) from two arrays of (positions, children)."""
-    dense = np.zeros((len(candidates), game.actions), by_candidate.dtype)
+        A candidate with no visit has the paper's completed value, and any other move has NaN.
+        """
+        return by_action(self.game, self.candidates, self.candidate_q_values, np.nan)
+
+
+def by_action(
+    game: Game, candidates: np.ndarray, sparse: np.ndarray, fill: float = 0
+) -> np.ndarray:
+    """(positions, actions, …) from `sparse` (positions, children, …)."""
+    dense = np.full((len(candidates), game.actions, *sparse.shape[2:]), fill, sparse.dtype)
     rows, slots = np.nonzero(candidates >= 0)
-    dense[rows, candidates[rows, slots]] = by_candidate[rows, slots]
+    dense[rows, candidates[rows, slots]] = sparse[rows, slots]
     return dense
 
 
 @dataclass
-class _Lane:
+class _Workspace:
     """What one thread keeps between runs. An evaluator remembers the positions that it has met."""
 
     trees: GumbelSearch
@@ -90,6 +103,12 @@ class Search:
         threads: By default, one for each core.
         batch_size: The most positions that a thread searches at once. By default, as many as fit
             in 150 MB, up to 1,024.
+        c_visit: The paper's: values weigh as `(c_visit + the most visits) * value_scale` logits.
+        c_puct: How much PUCT explores, below the root.
+        fpu_reduction: First-play urgency: an untried move counts as this much worse than its node.
+        prior_temperature: Flattens the policy in PUCT, so that a long search finds its mistakes.
+        backup_temperature: A child's weight in its parent's value falls by a factor of e for each
+            such step that it lags the best. A large one gives the plain mean.
     """
 
     def __init__(
@@ -104,6 +123,11 @@ class Search:
         seed: int | None = None,
         threads: int | None = None,
         batch_size: int | None = None,
+        c_visit: float = 50,
+        c_puct: float = 1.5,
+        fpu_reduction: float = 0.2,
+        prior_temperature: float = 2,
+        backup_temperature: float = 0.125,
     ) -> None:
         self.game = game = get_game(game)
         self.simulations = check_integer("simulations", simulations, 1, MAX_SIMULATIONS)
@@ -121,17 +145,20 @@ class Search:
         sizes = f"simulations={simulations:,}, children={children} and batch_size={batch_size:,}"
         require_memory(f"a search with {sizes}", self.batch_size * tree)
         self._for_points = pays_points(game, reward)
-        self._make_trees = partial(
-            GumbelSearch,
-            game,
-            simulations=self.simulations,
-            children=children,
+        constants = Constants(
+            c_puct=check_number("c_puct", c_puct, 0, 1e6),
+            fpu_reduction=check_number("fpu_reduction", fpu_reduction, -1000, 1000),
+            prior_temperature=check_number("prior_temperature", prior_temperature, 1e-3, 1e6),
+            backup_temperature=check_number("backup_temperature", backup_temperature, 1e-3, 1e6),
+            c_visit=check_number("c_visit", c_visit, 0, 1e6),
             value_scale=check_number("value_scale", value_scale, 0, 1000),
-            explore=check_flag("explore", explore),
-            for_points=self._for_points,
         )
-        self._lanes: dict[int, _Lane] = {}
+        self._settings = children, check_flag("explore", explore), self._for_points, constants
+        self._idle: list[_Workspace] = []
         self.reset(seed)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_idle": []}
 
     def reset(self, seed: int | None = None) -> None:
         """Restart the random state that explores and breaks ties."""
@@ -168,14 +195,11 @@ class Search:
             found = self._search(lambda: network, 1, positions, allowed, streams)
         else:
             raise ValueError(f"run() takes a network or a function, not {network!r}")
-        if self._for_points:
-            found.values[:] -= POINT_VALUE * positions.totals()
-        values = positions.mover_first(found.values)
-        return Found(self.game, found.actions, values, found.candidates, found.policy, found.visits)
+        return Found(self.game, *found)
 
     def _lines(self) -> list[tuple[list[int], np.ndarray]]:
         """`GumbelSearch.lines`, after a run on one position."""
-        return self._lanes[0].trees.lines()
+        return self._idle[-1].trees.lines()
 
     def _allowed(self, positions: Positions, masks: np.ndarray | None) -> np.ndarray:
         allowed = positions.masks()
@@ -203,20 +227,22 @@ class Search:
         def search_share(thread: int) -> list[SearchResult]:
             first, end = bounds[thread : thread + 2]
             size = max(1, min(self.batch_size, end - first))
-            lane = self._lanes.pop(thread, None)  # Taken out, so that no two calls share it.
-            if lane is None or lane.trees.games < size:
-                lane = _Lane(self._make_trees(size))
-            if lane.evaluate is None or lane.make_evaluator is not make_evaluator:
-                lane.make_evaluator, lane.evaluate = make_evaluator, make_evaluator()
+            space = None
+            with suppress(IndexError):
+                space = self._idle.pop()  # Taken out, so that no two threads share it.
+            if space is None or space.trees.games < size:
+                space = _Workspace(GumbelSearch(self.game, size, self.simulations, *self._settings))
+            if space.evaluate is None or space.make_evaluator is not make_evaluator:
+                space.make_evaluator, space.evaluate = make_evaluator, make_evaluator()
             batches = [slice(at, min(at + size, end)) for at in range(first, max(1, end), size)]
             results = [
-                lane.trees.run(lane.evaluate, positions[rows], masks[rows], streams[rows])
+                space.trees.run(space.evaluate, positions[rows], masks[rows], streams[rows])
                 for rows in batches
             ]
-            self._lanes[thread] = lane
+            self._idle.append(space)
             return results
 
-        with crew_of(len(bounds) - 1) as crew:
-            shares = crew.map(search_share, range(crew.size))
+        with ThreadPool(len(bounds) - 1) as pool:
+            shares = pool.map(search_share, range(pool.size))
         results = (result for share in shares for result in share)
         return SearchResult(*map(np.concatenate, zip(*results, strict=True)))

@@ -21,10 +21,6 @@ from ...envs.kernels.randomness import hash_state, random_fraction
 NONE = -1
 TIE_BREAK = 1e-4  # Noise on the logits that orders equal moves and little else.
 RULED_OUT = 1e6  # A move whose logit is this far below the best is never tried.
-EXPLORATION = 1.5  # PUCT's constant.
-PRIOR_TEMPERATURE = 2  # A trained policy is too sure for a long search to find its mistakes.
-UNTRIED_PENALTY = 0.2  # A move is taken to be this much worse than its node until it is tried.
-GREED = np.float32(8)  # How fast a child's part in its parent's value falls, as it lags the best.
 
 NODE = np.dtype(
     [
@@ -51,6 +47,17 @@ EDGE = np.dtype(
 )
 
 
+class Constants(NamedTuple):
+    """As `Search` describes them."""
+
+    c_puct: float
+    fpu_reduction: float
+    prior_temperature: float
+    backup_temperature: float
+    c_visit: float
+    value_scale: float
+
+
 class Trees(NamedTuple):
     """Game `g` owns an equal run of nodes, of which the first is its root."""
 
@@ -63,14 +70,17 @@ class Trees(NamedTuple):
     by_hash: np.ndarray  # (nodes,): a game's run is a hash table of lists of its nodes.
     moves: np.ndarray  # (actions,): scratch space.
     for_points: bool  # Whether values are final totals, in `POINT_VALUE`s, rather than outcomes.
+    constants: Constants
 
     @staticmethod
     def node_bytes(game: Game, children: int) -> int:
-        one: Any = Trees.allocate(game, 1, min(children, game.actions))
-        return sum(array.nbytes for array in one[: one._fields.index("moves")])
+        edges = min(children, game.actions) * EDGE.itemsize
+        return NODE.itemsize + edges + 8 * game.state_size + 4 * (game.actions + 2 * game.seats + 1)
 
     @staticmethod
-    def allocate(game: Game, nodes: int, children: int, for_points: bool = False) -> "Trees":
+    def allocate(
+        game: Game, nodes: int, children: int, for_points: bool, constants: Constants
+    ) -> "Trees":
         return Trees(
             nodes=np.zeros(nodes, NODE),
             edges=np.zeros((nodes, children), EDGE),
@@ -81,6 +91,7 @@ class Trees(NamedTuple):
             by_hash=np.zeros(nodes, np.int32),
             moves=np.zeros(game.actions, np.int64),
             for_points=for_points,
+            constants=constants,
         )
 
 
@@ -141,12 +152,12 @@ def expand(
 
     while edges[kept - 1].noisy_logit < edges[0].noisy_logit - RULED_OUT:
         kept -= 1
-    highest, total = -np.inf, 0.0
+    highest, total, exponent = -np.inf, 0.0, 1 / trees.constants.prior_temperature
     for edge in edges[:kept]:
         edge.node, edge.visits, edge.logit = NONE, 0, trees.logits[node, edge.action]
         highest = max(highest, edge.logit)
     for edge in edges[:kept]:
-        edge.prior = math.exp(np.float32(max((edge.logit - highest) / PRIOR_TEMPERATURE, -60)))
+        edge.prior = math.exp(np.float32(max((edge.logit - highest) * exponent, -60)))
         total += edge.prior
     for edge in edges[:kept]:
         edge.prior /= total
@@ -167,12 +178,12 @@ def select_child(rules: Rules, trees: Trees, node: int, streams: np.ndarray, gam
         expand(trees, node, count, False, streams, game)
         return 0
     mover, chosen, highest = trees.states[node, PLAYER], 0, -np.inf
-    untried = trees.values[node, mover] - UNTRIED_PENALTY
-    exploration = EXPLORATION * math.sqrt(trees.nodes[node].visits)
+    first_play_urgency = trees.values[node, mover] - trees.constants.fpu_reduction
+    exploration = trees.constants.c_puct * math.sqrt(trees.nodes[node].visits)
     for slot in range(trees.nodes[node].children):
         edge = trees.edges[node, slot]
         if edge.node == NONE or not is_proved_loss(rules, trees, edge.node, mover):
-            value = untried if edge.node == NONE else trees.values[edge.node, mover]
+            value = first_play_urgency if edge.node == NONE else trees.values[edge.node, mover]
             score = value + exploration * edge.prior / (1 + edge.visits)
             if score > highest:
                 chosen, highest = slot, score
@@ -199,7 +210,7 @@ def _try_to_prove(trees: Trees, node: int) -> bool:
 
 @inline
 def _revalue(trees: Trees, node: int) -> None:
-    """The mean of the network's estimate and of the children, by their visits and by `GREED`.
+    """The mean of the network's estimate and of the children, weighted by visits and softmax.
 
     In a plain mean, every visit to a move that is now refuted would count against the node.
     """
@@ -209,10 +220,11 @@ def _revalue(trees: Trees, node: int) -> None:
         if edge.node != NONE:
             best = max(best, trees.values[edge.node, mover])
     copy(trees.estimates[node], values)
+    slope = np.float32(1 / trees.constants.backup_temperature)
     for edge in edges:
         if edge.node != NONE:
             lag = best - trees.values[edge.node, mover]
-            weight = np.float32(edge.visits) * (math.exp(-GREED * lag) if lag else np.float32(1))
+            weight = np.float32(edge.visits) * (math.exp(-slope * lag) if lag else np.float32(1))
             total += weight
             for seat in range(len(values)):
                 values[seat] += weight * trees.values[edge.node, seat]

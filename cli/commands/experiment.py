@@ -1,13 +1,12 @@
 """`fourfold experiment` and `fourfold report`."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .flags import AcceptEdits, AllowNetwork, Json, print_json
+from .flags import AcceptEdits, AllowNetwork, Json
+from .output import answer, users_output_aside
 
 
 def experiment(
@@ -25,22 +24,15 @@ def experiment(
 ) -> None:
     """Train variants × seeds and compare them. Run again, it does only what is missing."""
     from ...core.console import console, say
-    from ...core.tables import print_result
     from ...training.experiments.runner import default_folder, run_experiment
 
-    with redirect_stdout(sys.stderr):
+    with users_output_aside():
         result = run_experiment(
             file, out, backend=backend, ray_address=ray_address, accept_edits=accept_edits
         )
     report = (out or default_folder(result.name)) / "report.html"
-    if json:
-        print_json(result.model_dump(mode="json") | {"report": str(report)})
-    else:
-        print_result(console(), result)
-        say(
-            console(),
-            f"\nIntervals cover seeds and games. The report is {report}, beside results.csv",
-        )
+    where = f"Intervals cover seeds and games. The report is {report}, beside results.csv"
+    answer(json, result.model_dump(mode="json") | {"report": str(report)}, result, where)
     if result.failures:
         for run, cause in result.failures.items():
             say(console(stderr=True), f"{run} failed, and is left out: {cause}")
@@ -60,6 +52,6 @@ def report(
     is_experiment = (folder / RESULTS_FILE).is_file()
     path = write_experiment_report(folder) if is_experiment else write_run_report(RunFolder(folder))
     if json:
-        print_json({"report": str(path)})
+        answer(json, {"report": str(path)})
     else:
         print(path)

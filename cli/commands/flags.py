@@ -1,11 +1,7 @@
 """Flags that several commands share."""
 
-import json
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -45,24 +41,3 @@ AcceptEdits = Annotated[
 SaveGames = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A new JSON Lines file for the games.")
 ]
-
-
-@contextmanager
-def kept_games(path: Path | None) -> Iterator[None]:
-    """If play is cut short, say where the finished games are."""
-    had_games = path is not None and path.is_file() and path.stat().st_size > 0
-    try:
-        yield
-    except (ValueError, KeyboardInterrupt) as error:
-        if had_games or path is None or not path.is_file() or not path.stat().st_size:
-            raise
-        kept = f"The games that were finished are in {path}"
-        if isinstance(error, ValueError):
-            error.args = (f"{error}. {kept}",)
-        else:
-            print(f"Stopped. {kept}", file=sys.stderr)
-        raise
-
-
-def print_json(document: Any) -> None:
-    print(json.dumps(document, indent=2))

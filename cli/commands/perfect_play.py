@@ -1,13 +1,13 @@
 """`fourfold solve` and `fourfold accuracy`."""
 
 import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .flags import AllowNetwork, Device, Json, print_json
+from .flags import AllowNetwork, Device, Json
+from .output import answer, users_output_aside
 
 SOLVED_AT_ONCE = 16
 
@@ -55,7 +55,7 @@ def _solve_position(moves: str, json: bool) -> None:
     best_moves = [game.format_move(action) for action, each in enumerate(scores) if each == best]
     if json:
         written = game.format_moves(game.parse_moves(moves))
-        print_json({"moves": written, "score": best, "columns": scores, "best": best_moves})
+        answer(json, {"moves": written, "score": best, "columns": scores, "best": best_moves})
         return
     verdict = "a win" if best > 0 else "a loss" if best < 0 else "a draw"
     print(game.draw_text(position.states[0]), end="\n\n")
@@ -91,8 +91,7 @@ def _solve_file(file: Path, moves_column: str | None, json: bool) -> None:
                 if not json:
                     print(moves, score, flush=True)
             show(advance=len(scores))
-    if json:
-        print_json({"positions": solved})
+    answer(json, {"positions": solved})
 
 
 def accuracy(
@@ -112,9 +111,9 @@ def accuracy(
     """Measure how often an agent gives away a win or a draw at Connect Four."""
     from ...core.console import console, progress_bar
     from ...training.evaluation import mistakes
-    from ...training.reports.tables import print_accuracy
+    from ...training.reports.tables import describe_mistakes
 
-    with redirect_stdout(sys.stderr), progress_bar(console(stderr=True), "Judging", None) as show:
+    with users_output_aside(), progress_bar(console(stderr=True), "Judging", None) as show:
         result = mistakes.accuracy(
             agent,
             files or [],
@@ -125,7 +124,4 @@ def accuracy(
             score_column=score_column,
             on_progress=lambda done, total: show(completed=done, total=total),
         )
-    if json:
-        print_json(result.to_dict())
-    else:
-        print_accuracy(console(), result)
+    answer(json, result.to_dict(), result, *describe_mistakes(result))

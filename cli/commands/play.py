@@ -12,7 +12,7 @@ from .flags import AllowNetwork
 
 if TYPE_CHECKING:
     from ...envs import Game
-    from ..sitting import Sitting
+    from ..live_game import LiveGame
 
 DEFAULT_OPPONENT = "pretrained"
 OPPONENT_FOR_ANY_GAME = "mcts:1000"
@@ -62,19 +62,19 @@ def play(
             raise ValueError(
                 "--resume goes on from its file, so it takes no --moves or --first-player"
             )
-        sitting = _resumed(resume, game)
+        live = _resumed(resume, game)
     else:
-        sitting = _started(_game_of(game, named), moves, first_player, seed)
+        live = _started(_game_of(game, named), moves, first_player, seed)
     players = [
         None
         if normalise(name) in PEOPLE
-        else Player(name_of(name), make_agent(name, sitting.game, seed))
-        for name in _seating(sitting.game, player, against, seat or 0)
+        else Player(name_of(name), make_agent(name, live.game, seed))
+        for name in _seating(live.game, player, against, seat or 0)
     ]
     if web:
         from ..web.server import serve
 
-        serve(sitting, players, seed, port)
+        serve(live, players, seed, port)
         return
 
     from ...training.evaluation.records import read_games
@@ -84,7 +84,7 @@ def play(
         read_games(save)  # Refuse now, rather than after the game.
     if hasattr(sys.stdin, "reconfigure"):
         sys.stdin.reconfigure(errors="replace")  # pyright: ignore[reportAttributeAccessIssue]
-    terminal = TerminalGame(sitting, players, seed)
+    terminal = TerminalGame(live, players, seed)
     try:
         terminal.run()
     finally:
@@ -106,27 +106,27 @@ def _game_of(name: str | None, agents: list[str]) -> "Game":
     return get_game(game_names()[0] if name is None else name)
 
 
-def _started(game: "Game", moves: str, first_player: str, seed: int) -> "Sitting":
-    from ..sitting import Sitting
+def _started(game: "Game", moves: str, first_player: str, seed: int) -> "LiveGame":
+    from ..live_game import LiveGame
 
     choices = {str(seat): seat for seat in range(game.seats)} | {"random": seed % game.seats}
     if (first := choices.get(first_player.strip().lower())) is None:
         raise ValueError(
             f"--first-player must be one of {', '.join(choices)}, not {first_player!r}"
         )
-    return Sitting.after(game, moves, first)
+    return LiveGame.after(game, moves, first)
 
 
-def _resumed(path: Path, game: str | None) -> "Sitting":
+def _resumed(path: Path, game: str | None) -> "LiveGame":
     from ...envs import get_game
-    from ..sitting import Sitting
+    from ..live_game import LiveGame
     from ..terminal.replay import read_game
 
     wanted = game and get_game(game).name
-    sitting = Sitting.from_record(read_game(path, None)[0])
-    if wanted and wanted != sitting.game.name:
-        raise ValueError(f"{path} ends with a game of {sitting.game.name}, not of {game}")
-    return sitting
+    live = LiveGame.from_record(read_game(path, None)[0])
+    if wanted and wanted != live.game.name:
+        raise ValueError(f"{path} ends with a game of {live.game.name}, not of {game}")
+    return live
 
 
 def _seating(game: "Game", players: list[str] | None, against: str | None, seat: int) -> list[str]:

@@ -1,13 +1,12 @@
 """`fourfold train` and `fourfold exploit`."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .flags import AcceptEdits, AllowNetwork, GameName, Json, Out, print_json
+from .flags import AcceptEdits, AllowNetwork, GameName, Json, Out
+from .output import answer, users_output_aside
 
 
 def train(
@@ -28,13 +27,11 @@ def train(
 ) -> None:
     """Train a network by self-play, as in: fourfold train connect_four minutes=2"""
     from ... import training
-    from ...core.console import console, say
     from ...core.settings import parse_overrides
-    from ...core.tables import print_result
-    from ...training.reports.tables import print_matches
+    from ...training.reports.tables import MatchTables
 
     words = words or []
-    with redirect_stdout(sys.stderr):
+    with users_output_aside():
         if resume is not None:
             if out is not None:
                 raise ValueError("--resume goes on in the run's own folder: leave out --out")
@@ -48,15 +45,11 @@ def train(
             )
             run = training.train(config, out)
 
-    if json:
-        summary = {"folder": str(run.folder), "iterations": run.iterations, "seconds": run.seconds}
-        summary["matches"] = [result.to_dict() for result in run.results]
-        print_json(summary | {"scorecard": run.scorecard and run.scorecard.to_dict()})
-    else:
-        print_matches(console(), run.results)
-        if run.scorecard:
-            print_result(console(), run.scorecard)
-        say(console(), f"\nThe finished model and report.html are in {run.folder}")
+    document = {"folder": str(run.folder), "iterations": run.iterations, "seconds": run.seconds}
+    document["matches"] = [result.to_dict() for result in run.results]
+    document["scorecard"] = run.scorecard and run.scorecard.to_dict()
+    where = f"The finished model and report.html are in {run.folder}"
+    answer(json, document, MatchTables(run.results), run.scorecard, where)
 
 
 def exploit(
@@ -77,22 +70,15 @@ def exploit(
 ) -> None:
     """Train a best response to an agent, and score it on fresh games."""
     from ... import training
-    from ...core.console import console, say
     from ...core.settings import parse_overrides
-    from ...training.reports.tables import print_matches
+    from ...training.reports.tables import MatchTables
     from ...training.runs.exploit import CAVEAT
 
-    with redirect_stdout(sys.stderr):
+    with users_output_aside():
         run = training.exploit(agent, game, parse_overrides(words or [], training.TrainConfig), out)
-    if json:
-        keys = ("seconds", "games", "score", "score_low", "score_high")
-        lines = [line for line in training.read_metrics(run) if "score" in line]
-        curve = [{key: line[key] for key in keys} for line in lines]
-        matches = [result.to_dict() for result in run.results]
-        print_json({"folder": str(run.folder), "matches": matches, "curve": curve, "note": CAVEAT})
-    else:
-        print_matches(console(), run.results)
-        say(
-            console(),
-            f"\n{CAVEAT}\nThe responder, and its curve in report.html, are in {run.folder}",
-        )
+    keys = ("seconds", "games", "score", "score_low", "score_high")
+    lines = [line for line in training.read_metrics(run) if "score" in line]
+    document = {"folder": str(run.folder), "matches": [result.to_dict() for result in run.results]}
+    document |= {"curve": [{key: line[key] for key in keys} for line in lines], "note": CAVEAT}
+    where = f"The responder, and its curve in report.html, are in {run.folder}"
+    answer(json, document, MatchTables(run.results), f"{CAVEAT}\n{where}")

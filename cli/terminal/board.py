@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ...envs.tabletop import Cell, Piece, Tabletop
-from ..sitting import Sitting
+from ..live_game import LiveGame
 
 
 def printable(text: str) -> str:
@@ -14,18 +14,18 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else "?" for each in text)
 
 
-def show_board(output: Console, sitting: Sitting, names: Sequence[str]) -> None:
-    game, scene = sitting.game, sitting.scene
+def show_board(output: Console, live: LiveGame, names: Sequence[str]) -> None:
+    game, scene = live.game, live.scene
     if (tabletop := game.lay_out(scene)) is None:
         lines = [Text(game.draw_text(scene.state))]
     else:
-        lines = [*_grid(tabletop), Text(), *_seats(sitting, tabletop, names)]
+        lines = [*_grid(tabletop), Text(), *_seats(live, tabletop, names)]
     output.print(Text("\n").join([Text(), *lines]), soft_wrap=True)
 
 
-def describe_last_move(sitting: Sitting, names: Sequence[str]) -> str:
-    game, turn = sitting.game, sitting.turns()[-1]
-    line = f"{len(sitting.actions)}. {game.seat_name(turn.seat)}, {printable(names[turn.seat])},"
+def describe_last_move(live: LiveGame, names: Sequence[str]) -> str:
+    game, turn = live.game, live.turns()[-1]
+    line = f"{len(live.actions)}. {game.seat_name(turn.seat)}, {printable(names[turn.seat])},"
     line += f" plays {turn.move}{f' and scores {turn.points}' if turn.points else ''}."
     skips = [f"{game.seat_name(seat)} cannot move, and is skipped." for seat in turn.skipped]
     return "\n".join([line, *skips])
@@ -58,11 +58,11 @@ def _face_up(piece: Piece) -> str:
     return f"bold #000000 on {piece.colour}"
 
 
-def _seats(sitting: Sitting, tabletop: Tabletop, names: Sequence[str]) -> list[Text]:
-    game, totals, lines = sitting.game, sitting.position.totals()[0], []
+def _seats(live: LiveGame, tabletop: Tabletop, names: Sequence[str]) -> list[Text]:
+    game, totals, lines = live.game, live.position.totals()[0], []
     names = [printable(name) for name in names]
     for index, seat in enumerate(tabletop.seats):
-        line = Text(f"{'>' if index == sitting.mover else ' '} {game.seat_name(index)}  ")
+        line = Text(f"{'>' if index == live.mover else ' '} {game.seat_name(index)}  ")
         line.append(names[index].ljust(max(map(len, names))))
         for piece, held in zip(tabletop.pieces, seat.reserve, strict=False):
             line.append("  ").append(piece.letter, _face_up(piece) if held else "dim")

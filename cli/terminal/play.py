@@ -13,7 +13,7 @@ from ...core.console import console, progress_bar, say
 from ...core.folders import first_unused
 from ...envs.kernels.randomness import make_streams
 from ...training.evaluation.records import add_game
-from ..sitting import PERSON, Sitting
+from ..live_game import PERSON, LiveGame
 from .board import describe_last_move, printable, show_board
 
 HINT_SIMULATIONS = 400
@@ -25,8 +25,8 @@ COMMANDS = "undo, hint, save [FILE], rules, help or quit"
 class TerminalGame:
     """`players` has None for each seat that a person plays."""
 
-    def __init__(self, sitting: Sitting, players: Sequence[Player | None], seed: int) -> None:
-        self.sitting, self.players, self.seed = sitting, players, seed
+    def __init__(self, live: LiveGame, players: Sequence[Player | None], seed: int) -> None:
+        self.live, self.players, self.seed = live, players, seed
         self.names = [player.name if player else PERSON for player in players]
         self.output: Console = console()
         self._commands: dict[str, Callable[[], None]] = {
@@ -45,28 +45,28 @@ class TerminalGame:
             self._help()
         shown = None
         while True:
-            mover = self.sitting.mover
+            mover = self.live.mover
             player = None if mover is None else self.players[mover]
-            if shown is not self.sitting and (player is None or None not in self.players):
-                shown = self.sitting
+            if shown is not self.live and (player is None or None not in self.players):
+                shown = self.live
                 show_board(self.output, shown, self.names)
                 if mover is None:
                     self._say(f"{shown.scene.status}.")
             if player:
                 with progress_bar(console(stderr=True), f"{player.name} is thinking", None):
-                    after = self.sitting.let_move(player, self.seed)
+                    after = self.live.let_move(player, self.seed)
                 self._advance(after)
             elif None not in self.players or not self._ask():
                 return
 
     def save(self, path: Path) -> None:
-        number = add_game(path, self.sitting.record(self.names))
+        number = add_game(path, self.live.record(self.names))
         self._say(f"Saved as game {number} of {path}.")
 
     def _ask(self) -> bool:
         """Obey one line of input, and return whether to go on."""
-        mover = self.sitting.mover
-        who = "undo, save or quit" if mover is None else self.sitting.game.seat_name(mover)
+        mover = self.live.mover
+        who = "undo, save or quit" if mover is None else self.live.game.seat_name(mover)
         if (line := _read_line(f"{who}> ")) is None:
             return False
         word, rest = [*line.split(maxsplit=1), "", ""][:2]
@@ -81,49 +81,49 @@ class TerminalGame:
             elif line.lower() in self._commands:
                 self._commands[line.lower()]()
             elif line:
-                action = self.sitting.game.parse_move("".join(line.split()))
-                self._advance(self.sitting.play(action))
+                action = self.live.game.parse_move("".join(line.split()))
+                self._advance(self.live.play(action))
         except (ValueError, RuntimeError) as error:
             self._say(f"{printable(str(error))}.")
         except OSError as error:
             self._say(f"Not saved: {error.strerror}.")
         return True
 
-    def _advance(self, sitting: Sitting) -> None:
-        self.sitting = sitting
-        self._say(describe_last_move(sitting, self.names))
+    def _advance(self, live: LiveGame) -> None:
+        self.live = live
+        self._say(describe_last_move(live, self.names))
 
     def _undo(self) -> None:
         """Take back the last move of a person, and the agents' moves since."""
-        turns = self.sitting.turns()
+        turns = self.live.turns()
         own = [index for index, turn in enumerate(turns) if self.players[turn.seat] is None]
         if not own:
             raise ValueError("There is no move of yours to take back")
-        self.sitting = self.sitting.rewound(own[-1])
+        self.live = self.live.rewound(own[-1])
         self._say(f"Took back {', '.join(turn.move for turn in turns[own[-1] :])}.")
 
     def _hint(self) -> None:
-        sitting, game = self.sitting, self.sitting.game
-        sitting.require_unfinished()
+        live, game = self.live, self.live.game
+        live.require_unfinished()
         if not has_pretrained(game):
             adviser = Player("", make_agent(HINT_WITHOUT_NETWORK, game))
-            self._say(f"Hint: {sitting.let_move(adviser, self.seed).turns()[-1].move}.")
+            self._say(f"Hint: {live.let_move(adviser, self.seed).turns()[-1].move}.")
             return
         from ...agents import load_model
-        from ...agents.search.insight import look_into
+        from ...agents.search.analysis import analyse
 
-        seen = look_into(load_model("pretrained", game), sitting.position, HINT_SIMULATIONS)
-        share = f"{seen.shares[sitting.mover]:.0%}"
+        seen = analyse(load_model("pretrained", game), live.position, HINT_SIMULATIONS)
+        share = f"{seen.shares[live.mover]:.0%}"
         self._say(
             f"Hint: {game.format_move(seen.best)}. Your expected share of the win is {share}."
         )
 
     def _rules(self) -> None:
-        for rule in self.sitting.game.brief_rules:
+        for rule in self.live.game.brief_rules:
             self.output.print(f"- {rule}")
 
     def _help(self) -> None:
-        example = self.sitting.game.format_move(self.sitting.game.actions // 2)
+        example = self.live.game.format_move(self.live.game.actions // 2)
         self._say(f"Type a move, such as {example}, or {COMMANDS}.")
 
     def _say(self, message: str) -> None:

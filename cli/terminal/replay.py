@@ -10,7 +10,7 @@ from PIL import Image
 from ...core.console import console, say
 from ...core.storage import require_new, write_new
 from ...training.evaluation.records import GameRecord, read_games
-from ..sitting import Sitting
+from ..live_game import LiveGame
 from .board import describe_last_move, show_board
 
 LAST_FRAME_DELAYS = 4
@@ -29,12 +29,12 @@ def read_game(path: Path, number: int | None) -> tuple[GameRecord, int]:
 
 def show_game(record: GameRecord, delay: float) -> None:
     output = console()
-    for sitting in _steps(record):
-        if sitting.actions:
+    for live in _steps(record):
+        if live.actions:
             time.sleep(delay if sys.stdout.isatty() else 0)
-            say(output, "\n" + describe_last_move(sitting, record.players))
-        show_board(output, sitting, record.players)
-    status = Sitting.from_record(record).scene.status
+            say(output, "\n" + describe_last_move(live, record.players))
+        show_board(output, live, record.players)
+    status = LiveGame.from_record(record).scene.status
     say(output, f"{status}." if record.finished else f"Unfinished: {status}.")
 
 
@@ -57,6 +57,6 @@ def write_gif(record: GameRecord, path: Path, delay: float) -> None:
     write_new(path, content.getvalue())
 
 
-def _steps(record: GameRecord) -> list[Sitting]:
-    whole = Sitting.from_record(record)
+def _steps(record: GameRecord) -> list[LiveGame]:
+    whole = LiveGame.from_record(record)
     return [whole.rewound(length) for length in range(len(whole.actions) + 1)]

@@ -23,7 +23,7 @@ from ...envs import game_names
 from ...envs.registry import known_game
 from ...training.evaluation.mistakes import RESULT_NAMES
 from ...training.evaluation.records import format_game, parse_games
-from ..sitting import Sitting
+from ..live_game import LiveGame
 from .guard import MAX_UPLOAD_BYTES, UPLOAD_PATH
 from .roster import MAX_SIMULATIONS, THINKING_SECONDS, Roster
 from .views import (
@@ -50,8 +50,8 @@ class GameSoFar(Settings):
     first_player: int = 0
     moves: str = ""
 
-    def sitting(self) -> Sitting:
-        return Sitting.after(known_game(self.game), self.moves, self.first_player)
+    def live(self) -> LiveGame:
+        return LiveGame.after(known_game(self.game), self.moves, self.first_player)
 
 
 class Move(GameSoFar):
@@ -76,7 +76,7 @@ class Record(GameSoFar):
     opening_moves: int = Field(0, ge=0)
 
 
-def make_app(start: Sitting, seats: list[str], roster: Roster, seed: int) -> FastAPI:
+def make_app(start: LiveGame, seats: list[str], roster: Roster, seed: int) -> FastAPI:
     app = FastAPI(openapi_url=None, default_response_class=_AsciiResponse)
     for kind in (ValueError, TimeoutError, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
@@ -84,7 +84,7 @@ def make_app(start: Sitting, seats: list[str], roster: Roster, seed: int) -> Fas
     @app.get("/api/setup")
     def setup() -> Json:
         games = {game.name: game for game in map(known_game, game_names())}.values()
-        drawable = [game for game in games if game.lay_out(Sitting(game).scene)]
+        drawable = [game for game in games if game.lay_out(LiveGame(game).scene)]
         return {
             "games": [describe_game(game, roster) for game in drawable],
             "start": identify(start)
@@ -94,45 +94,45 @@ def make_app(start: Sitting, seats: list[str], roster: Roster, seed: int) -> Fas
 
     @app.post("/api/position")
     def position(request: GameSoFar) -> Json:
-        return describe_position(request.sitting())
+        return describe_position(request.live())
 
     @app.post("/api/move")
     def move(request: Move) -> Json:
-        sitting = request.sitting()
-        return describe_position(sitting.play(sitting.game.parse_move(request.move.strip())))
+        live = request.live()
+        return describe_position(live.play(live.game.parse_move(request.move.strip())))
 
     @app.post("/api/reply")
     def reply(request: Reply) -> Json:
-        sitting = request.sitting()
-        with roster.player(request.agent, sitting.game) as player:
-            return describe_position(sitting.let_move(player, request.seed))
+        live = request.live()
+        with roster.player(request.agent, live.game) as player:
+            return describe_position(live.let_move(player, request.seed))
 
     @app.post("/api/analysis")
     def analysis(request: Analysis) -> Json:
-        sitting = request.sitting()
-        shown = len(sitting.actions) if request.shown is None else request.shown
-        if shown > len(sitting.actions):
-            raise ValueError(f"shown is {shown}, but the game has {len(sitting.actions)} moves")
-        agent = roster.analyst(request.network, sitting.game)
+        live = request.live()
+        shown = len(live.actions) if request.shown is None else request.shown
+        if shown > len(live.actions):
+            raise ValueError(f"shown is {shown}, but the game has {len(live.actions)} moves")
+        agent = roster.analyst(request.network, live.game)
         simulations = request.simulations or agent.simulations
         with roster.thinking(THINKING_SECONDS, "the analysis"):
-            return describe_thoughts(agent.network, sitting, shown, simulations, request.seed)
+            return describe_thoughts(agent.network, live, shown, simulations, request.seed)
 
     @app.post("/api/verdict")
     def verdict(request: Move) -> Json:
         """The result of one move under perfect play, or null if it is not found yet."""
-        sitting = request.sitting()
-        solver, action = _solver(sitting.game.name), sitting.game.parse_move(request.move.strip())
-        sitting.play(action)
+        live = request.live()
+        solver, action = _solver(live.game.name), live.game.parse_move(request.move.strip())
+        live.play(action)
         with suppress(TimeoutError), roster.thinking(SOLVER_SECONDS, "the solver"):
-            score = solver.score_moves(sitting.position, np.array([action]), exact=False)
+            score = solver.score_moves(live.position, np.array([action]), exact=False)
             return {"verdict": RESULT_NAMES[int(score[0])]}
         return {"verdict": None}
 
     @app.post("/api/record")
     def record(request: Record) -> Json:
-        sitting = replace(request.sitting(), opening_moves=request.opening_moves)
-        return {"line": format_game(sitting.record(request.players))}
+        live = replace(request.live(), opening_moves=request.opening_moves)
+        return {"line": format_game(live.record(request.players))}
 
     @app.post(UPLOAD_PATH)
     async def games(request: Request) -> Json:

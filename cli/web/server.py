@@ -9,7 +9,7 @@ import uvicorn
 
 from ...agents.player import Player
 from ...envs.kernels.randomness import make_streams
-from ..sitting import PERSON, Sitting
+from ..live_game import PERSON, LiveGame
 from .api import make_app
 from .guard import Guard
 from .roster import Roster
@@ -30,7 +30,7 @@ class _Server(uvicorn.Server):
         super().handle_exit(sig, frame)
 
 
-def serve(start: Sitting, players: Sequence[Player | None], seed: int, port: int) -> None:
+def serve(start: LiveGame, players: Sequence[Player | None], seed: int, port: int) -> None:
     """Serve until Ctrl-C. `players` has None for each seat that a person plays."""
     describe_position(start)  # Refuses a game that has no board.
     agents = [player for player in players if player]

@@ -3,11 +3,11 @@
 from typing import Any
 
 from ...agents.networks.base import Network
-from ...agents.search.insight import expected_shares, look_into
+from ...agents.search.analysis import analyse, expected_shares
 from ...agents.solvers import has_solver
 from ...envs import Game
 from ...training.evaluation.records import GameRecord
-from ..sitting import PERSON, Sitting
+from ..live_game import PERSON, LiveGame
 from .roster import Roster
 
 Json = dict[str, Any]
@@ -28,19 +28,19 @@ def describe_game(game: Game, roster: Roster) -> Json:
     }
 
 
-def identify(sitting: Sitting) -> Json:
-    moves = [sitting.game.format_move(action) for action in sitting.actions]
-    return {"game": sitting.game.name, "first_player": sitting.first_player, "moves": moves}
+def identify(live: LiveGame) -> Json:
+    moves = [live.game.format_move(action) for action in live.actions]
+    return {"game": live.game.name, "first_player": live.first_player, "moves": moves}
 
 
 def describe_record(record: GameRecord, roster: Roster) -> Json:
     """A seat is null if its player may not play here."""
-    sitting = Sitting.from_record(record)
-    return identify(sitting) | {
+    live = LiveGame.from_record(record)
+    return identify(live) | {
         "opening_moves": record.opening_moves,
         "players": record.players,
         "seats": [
-            it if it == PERSON or roster.allows(it, sitting.game) else None for it in record.players
+            it if it == PERSON or roster.allows(it, live.game) else None for it in record.players
         ],
         "winners": [seat for seat, it in enumerate(record.rewards) if it > 0]
         if record.finished
@@ -48,15 +48,15 @@ def describe_record(record: GameRecord, roster: Roster) -> Json:
     }
 
 
-def describe_position(sitting: Sitting) -> Json:
-    game, position = sitting.game, sitting.position
-    if (tabletop := game.lay_out(sitting.scene)) is None:
+def describe_position(live: LiveGame) -> Json:
+    game, position = live.game, live.position
+    if (tabletop := game.lay_out(live.scene)) is None:
         raise ValueError(f"{game.name} has no board for the browser: play it in the terminal")
     standings = zip(
         tabletop.seats, position.totals()[0].tolist(), position.rewards()[0], strict=True
     )
-    return identify(sitting) | {
-        "mover": sitting.mover,
+    return identify(live) | {
+        "mover": live.mover,
         "column_labels": tabletop.column_labels,
         "row_labels": tabletop.row_labels,
         "pieces": [piece._asdict() for piece in tabletop.pieces],
@@ -67,20 +67,20 @@ def describe_position(sitting: Sitting) -> Json:
         ],
         "legal": [
             {"action": action, "cell": tabletop.landings[action], "points": gain * game.has_points}
-            for action, gain in sitting.gains().items()
+            for action, gain in live.gains().items()
         ],
-        "turns": [turn._asdict() for turn in sitting.turns()],
+        "turns": [turn._asdict() for turn in live.turns()],
     }
 
 
 def describe_thoughts(
-    network: Network, sitting: Sitting, shown: int, simulations: int, seed: int
+    network: Network, live: LiveGame, shown: int, simulations: int, seed: int
 ) -> Json:
     """The shares of the win through the whole game, and the moves after the first `shown`."""
-    thoughts = {"shares": expected_shares(network, sitting.history).round(4).tolist()}
-    if (earlier := sitting.rewound(shown)).mover is None:
+    thoughts = {"shares": expected_shares(network, live.history).round(4).tolist()}
+    if (earlier := live.rewound(shown)).mover is None:
         return thoughts | {"moves": [], "best": None}
-    seen = look_into(network, earlier.position, simulations, earlier.streams(seed))
+    seen = analyse(network, earlier.position, simulations, earlier.streams(seed))
     moves = [
         {"action": action, "policy": float(seen.policy[action]), "visits": int(seen.visits[action])}
         | dict(zip(("line", "share"), seen.lines.get(action, ([action], None)), strict=True))

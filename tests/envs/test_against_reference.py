@@ -5,8 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from pettingzoo.classic.connect_four import connect_four
 
 from fourfold.envs import BoardGameEnv, connect_four_v0, get_game

@@ -174,3 +174,16 @@ def test_a_setting_that_has_no_effect_gets_a_warning(words, ignored, caplog, tmp
     assert (f"{words.split()[1].partition('=')[0]} has no effect" in caplog.text) == ignored
     (tmp_path / "config.toml").write_text(dump_config(config))
     assert load_config(tmp_path / "config.toml") == config
+
+
+def test_a_file_may_go_over_a_shipped_config(tmp_path):
+    file = tmp_path / "mine.toml"
+    file.write_text(
+        'config = "Four-By-Four_Duel_Pretrained"\ngame = "four_by_four:teams"\niterations = 3'
+    )
+    config, base = load_config(file), load_config("four_by_four_duel_pretrained")
+    assert (config.game, config.iterations, config.minutes) == ("four_by_four:teams", 3, None)
+    assert (config.network, config.ppo) == (base.network, base.ppo)
+    file.write_text('config = "mine.toml"')
+    with pytest.raises(ValueError, match="unknown shipped config"):
+        load_config(file)

@@ -1,83 +1,216 @@
-"""Gumbel AlphaZero: an iteration plays some moves of self-play, and learns from earlier games."""
+"""Gumbel AlphaZero (Danihelka et al., 2022): its policy, targets, loss and iteration."""
 
-from functools import partial
+import math
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from ...agents.networks.base import Network, usable_threads
+from ...agents.networks.base import MASKED_LOGIT, Network
+from ...agents.search.search import Search, by_action
+from ...agents.search.tree import Trees
+from ...core.memory import require_memory
 from ...core.storage import Arrays, prefixed, section
-from ...core.threads import crew_of
-from ..config import TrainConfig
-from ..learning.algorithm import describe_games
-from ..learning.opponents import Opponents
+from ...core.threads import ThreadPool
+from ...envs import Game, Positions, action_images
+from ...envs.kernels.randomness import draw_below
+from ..config import SelfPlayConfig, TrainConfig
+from ..learning import losses
+from ..learning.learner import Learner
 from ..learning.replay import ReplayBuffer
-from .examples import Examples
-from .learner import AlphaZeroLearner
-from .selfplay import check_selfplay_fits
-from .workers import LocalWorkers, RemoteWorkers, Worker
+from ..parallelism import larger_sizes, learning_threads
+from ..selfplay.collector import Collector
+from ..selfplay.policy import Turn
+from ..selfplay.quiet_moves import wander
+from ..selfplay.trajectories import Trajectories
+from .migration import with_present_games
+
+CLEARLY_WINNING = 0.8
+EVALUATIONS_IN_LEARNING = 7  # Of a search, in the time that it takes to learn from a position.
+
+
+class SearchPolicy:
+    """Plays what the search finds, but for a seat that wanders or eases off.
+
+    It searches `games` at once, or with None as many as `Search` does by default.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        config: SelfPlayConfig,
+        reward: str,
+        games: int | None,
+        threads: int | None,
+    ) -> None:
+        simulations, children = config.simulations, config.children
+        trees = (games or 1) * (simulations + 1) * Trees.node_bytes(game, children)
+        sizes = f"selfplay.games={config.games} selfplay.{simulations=} selfplay.{children=}"
+        require_memory(sizes, trees)
+        self.easing = config.easing if reward == "outcome" else 0
+        self.search = Search(
+            game,
+            simulations,
+            children=children,
+            value_scale=config.value_scale,
+            explore=True,
+            reward=reward,
+            threads=threads,
+            batch_size=games,
+        )
+
+    def __call__(self, turn: Turn) -> tuple[np.ndarray, Arrays]:
+        positions, streams, wandered = turn.positions, turn.streams, turn.wandering
+        found = self.search.run(turn.evaluate, positions, streams=streams)
+        turn.counts["new_simulations"] += int(found.candidate_visits.sum())
+        if self.easing:
+            eases_off = draw_below(streams, 1000) < 1000 * self.easing
+            wandered |= eases_off & (found.values[:, 0] > CLEARLY_WINNING)
+        trial = np.empty(positions.game.state_size, np.int64)
+        wander(positions.game.rules, positions.states, streams, wandered, found.actions, trial)
+        kept = {"candidates": found.candidates, "policy": found.candidate_policy}
+        return found.actions, kept | {"values": found.values, "wandered": wandered}
+
+
+class Examples(NamedTuple):
+    """Searched positions with their targets. All fields have the same leading axes."""
+
+    states: np.ndarray
+    """(examples, state_size): `Positions(game, states)` gives the positions."""
+    candidates: np.ndarray
+    """(examples, children): the moves searched, padded with -1."""
+    policy: np.ndarray
+    """(examples, children): the target over those moves."""
+    values: np.ndarray
+    """(examples, seats): the target, with the mover's first."""
+
+    @staticmethod
+    def allocate(game: Game, children: int, *shape: int) -> "Examples":
+        """Zeros, with leading axes of `shape`."""
+        children = min(children, game.actions)
+        return Examples(
+            states=np.zeros((*shape, game.state_size), np.int64),
+            candidates=np.zeros((*shape, children), np.int16),
+            policy=np.zeros((*shape, children), np.float32),
+            values=np.zeros((*shape, game.seats), np.float32),
+        )
+
+    def policy_by_action(self, game: Game) -> np.ndarray:
+        """(examples, actions): `policy`, with 0 for each move that was not searched."""
+        return by_action(game, self.candidates, self.policy)
+
+    def take(self, index: Any) -> "Examples":
+        """Those at an index."""
+        return Examples(*(field[index] for field in self))
+
+
+def examples_of(games: Trajectories, value_lambda: float) -> Examples:
+    """A value's target blends the search's with what followed, unless a random move followed."""
+    kept, decays = games.kept, np.where(games.kept["wandered"], 0.0, value_lambda)
+    later, decays = games.lambda_returns(kept["values"], decays), decays[:, None]
+    values = ((1 - decays) * kept["values"] + decays * later).astype(np.float32)
+    return Examples(games.positions.states, kept["candidates"], kept["policy"], values)
+
+
+@dataclass
+class Batch(losses.Batch):
+    """Examples from the buffer, each turned by a random symmetry."""
+
+    candidates: Tensor
+    """`int64` (positions, children): the moves that were searched, padded with -1."""
+    candidate_policy: Tensor
+    """(positions, children): the target over those moves."""
+    values: Tensor
+    """(positions, seats): the target, the mover's first."""
+
+    @cached_property
+    def policy(self) -> Tensor:
+        """(positions, actions): the target, with 0 for each move that was not searched."""
+        zeros = torch.zeros_like(self.masks, dtype=torch.float32)
+        return zeros.scatter_add(1, self.candidates.clamp(min=0), self.candidate_policy)
+
+
+def loss(logits: Tensor, values: Tensor, batch: Batch) -> dict[str, Tensor]:
+    """The policy's cross-entropy, and the values' squared error.
+
+    The softmax is over the searched moves only, since the target says nothing about the others.
+    """
+    searched = logits.gather(1, batch.candidates.clamp(min=0))
+    log_policy = searched.masked_fill(batch.candidates < 0, MASKED_LOGIT).log_softmax(dim=1)
+    policy_loss = -(batch.candidate_policy * log_policy).sum(dim=1).mean()
+    value_loss = (values - batch.values).square().mean()
+    total = policy_loss + batch.config.learner.value_weight * value_loss
+    return {"loss": total, "policy_loss": policy_loss, "value_loss": value_loss}
 
 
 class AlphaZero:
-    """The `Algorithm` called `alphazero`."""
+    """The `Algorithm` called `alphazero`. It plays some moves while it learns from older games."""
 
     def __init__(self, config: TrainConfig, network: Network) -> None:
         self.config, self.network = config, network
-        self.learner = AlphaZeroLearner(network, config)
-        self.advice, self._learn = self.learner.sharing.advice, self.learner.learn
-        if config.learners_in_use > 1:
-            from ..cluster.learners import Learners
-
-            self._learn = Learners(self.learner).learn
+        game, selfplay, is_local = network.game, config.selfplay, config.backend == "local"
+        simulations = selfplay.simulations
+        self.collector = Collector(
+            config,
+            network,
+            SearchPolicy(game, selfplay, network.reward, selfplay.games if is_local else None, 1),
+            moves=selfplay.moves,
+            simulations=simulations,
+            wandering=selfplay.wandering,
+        )
+        trial = examples_of(self.collector.trial, selfplay.value_lambda)
         self.buffer = ReplayBuffer(Examples, config.learner.buffer_size)
-        self.buffer.add(Examples.allocate(network.game, config.selfplay.children, 0))
-        self.opponents = Opponents(network, config.opponents, self.learner.sharing.playing)
-        self.workers = _workers(config, self.opponents)
+        self.buffer.add(trial.take(slice(0)))  # So that its size is checked now.
+        # A last column turns the padding of candidates into itself.
+        self._action_images = np.pad(action_images(game), [(0, 0), (0, 1)], constant_values=-1)
+
+        # The learner takes threads in proportion to its part of the work.
+        work = EVALUATIONS_IN_LEARNING * config.learner.reuse
+        threads = math.ceil(config.threads * (work / (work + simulations) if is_local else 1))
+        self.advice = larger_sizes(config, simulations, config.threads - threads, threads)
+        fields = self._augmented(trial, np.zeros(len(trial.states), np.int64))
+        self.learner = Learner(
+            config, network, Batch, loss, fields, learning_threads(config, threads)
+        )
 
     def iterate(self, iteration: int, spent: float) -> dict[str, float]:
-        selfplay, learner = self.config.selfplay, self.config.learner
-        positions = min(selfplay.games * selfplay.moves, len(self.buffer))
-        steps = max(1, round(learner.reuse * positions / learner.batch_size))
-        random = np.random.default_rng([self.config.seed, iteration])
-        self.opponents.update_pool(iteration)
-        with crew_of(usable_threads(self.network, self.config.threads)) as crew:
-            finish_playing = self.workers.play(iteration, crew, crew.size - self.learner.shares)
-            metrics = {}
-            if positions:
-                metrics = self._learn(self.learner.lesson(self.buffer, steps, random), spent, crew)
-            games, seating, about_play = finish_playing()
+        selfplay, learn = self.config.selfplay, partial(self._learn, iteration, spent)
+        games = self.collector.collect_during(iteration, learn, self.learner.threads)
+        self.buffer.add(examples_of(games, selfplay.value_lambda))
+        sizes = {"new_positions": selfplay.games * selfplay.moves, "buffer_size": len(self.buffer)}
+        return games.metrics | sizes
 
-        is_own = games.examples.candidates[:, 0] >= 0
-        self.buffer.add(games.examples if is_own.all() else games.examples.take(is_own))
-        metrics |= describe_games(games.lengths, games.rewards)
-        metrics |= self.opponents.note_results(seating, games.rewards)
-        return metrics | about_play | {"buffer_size": len(self.buffer)}
+    def _learn(self, iteration: int, spent: float, pool: ThreadPool) -> dict[str, float]:
+        config, symmetries = self.config, self.network.game.symmetries
+        if not (positions := min(config.selfplay.games * config.selfplay.moves, len(self.buffer))):
+            return {}
+
+        def fetch(rows: np.ndarray) -> Examples:
+            ages, symmetry = np.divmod(rows, symmetries)
+            return self._augmented(self.buffer.aged(ages), symmetry)
+
+        size, random = config.learner.batch_size, np.random.default_rng([config.seed, iteration])
+        steps = max(1, round(config.learner.reuse * positions / size))
+        minibatches = random.integers(len(self.buffer) * symmetries, size=(steps, size))
+        return self.learner.learn(fetch, list(minibatches), spent, pool)
+
+    def _augmented(self, examples: Examples, symmetries: np.ndarray) -> Examples:
+        states = Positions(self.network.game, examples.states).transformed(symmetries).states
+        candidates = self._action_images[symmetries[:, None], examples.candidates]
+        return examples._replace(states=states, candidates=candidates)
 
     def snapshot(self) -> Arrays:
         return self.volatile_snapshot() | prefixed("buffer", self.buffer.snapshot())
 
     def volatile_snapshot(self) -> Arrays:
         """What an iteration that fails may have changed. It fills the buffer last."""
-        return (
-            prefixed("learner", self.learner.optimiser.snapshot())
-            | prefixed("pool", self.opponents.snapshot())
-            | self.workers.snapshot()
-        )
+        return prefixed("learner", self.learner.optimiser.snapshot()) | self.collector.snapshot()
 
     def restore(self, arrays: Arrays) -> None:
         self.learner.optimiser.restore(section("learner", arrays))
+        self.collector.restore(with_present_games(self.network.game, arrays))
         if examples := section("buffer", arrays):
             self.buffer.restore(examples)
-        self.opponents.restore(section("pool", arrays))
-        self.workers.restore(arrays)
-
-
-def _workers(config: TrainConfig, opponents: Opponents) -> LocalWorkers | RemoteWorkers:
-    selfplay, network = config.selfplay, opponents.network
-    if config.backend == "local":
-        check_selfplay_fits(network.game, selfplay)
-        return LocalWorkers(opponents, selfplay, config.seed)
-    from ..cluster.actors import Actors
-
-    make = partial(Worker, config=selfplay, opponents=config.opponents, seed=config.seed)
-    actors = Actors(network, make, selfplay.games, config.actors, config.max_staleness)
-    return RemoteWorkers(actors, opponents)

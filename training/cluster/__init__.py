@@ -1,4 +1,4 @@
-"""Joining a Ray cluster, and playing and learning on its nodes. This needs the `ray` extra."""
+"""Joining a Ray cluster. This needs the `ray` extra."""
 
 import os
 

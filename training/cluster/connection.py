@@ -6,13 +6,19 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import metadata
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import ray
 import ray.exceptions
+import torch
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from ...core.import_paths import users_sources
+from ...agents.networks.base import Network
+from ...agents.networks.config import NetworkConfig
+from ...agents.networks.kinds.build import build_network
+from ...core.import_paths import allow_code, allowed_code, users_sources
+from ...envs import get_game
+from ...envs.registry import portable_name
 
 PATIENCE_SECONDS = 20  # For the cluster to answer, and again for its nodes.
 
@@ -73,10 +79,10 @@ def _check_nodes() -> None:
     # A node that is slow or has just gone is no error: its workers check again as they start.
     for answer in ray.wait(list(asked), num_returns=len(asked), timeout=PATIENCE_SECONDS)[0]:
         with suppress(ray.exceptions.RayError):
-            require_version(ray.get(answer), metadata.version("fourfold"), asked[answer])
+            _require_version(ray.get(answer), metadata.version("fourfold"), asked[answer])
 
 
-def require_version(workers: Any, drivers: str, node: str) -> None:
+def _require_version(workers: Any, drivers: str, node: str) -> None:
     if workers != drivers:
         has = f"Fourfold {workers}" if workers else "no Fourfold"
         raise ValueError(
@@ -85,9 +91,41 @@ def require_version(workers: Any, drivers: str, node: str) -> None:
         )
 
 
-def require_drivers_version(version: str) -> None:
-    """For a worker to call, in case its node joined after the first check."""
-    require_version(metadata.version("fourfold"), version, ray.util.get_node_ip_address())
+class Driver(NamedTuple):
+    """What a process on another node takes over from the one that it works for."""
+
+    version: str
+    allowed_code: list[str]
+
+    @classmethod
+    def here(cls) -> Self:
+        return cls(metadata.version("fourfold"), allowed_code())
+
+    def join(self) -> None:
+        """The version is checked again, in case this node joined after the first check."""
+        _require_version(metadata.version("fourfold"), self.version, ray.util.get_node_ip_address())
+        torch.set_num_threads(1)
+        for name in self.allowed_code:
+            allow_code(name)
+
+
+class NetworkSpec(NamedTuple):
+    """What another node needs to build the driver's network, with any weights."""
+
+    driver: Driver
+    game: str
+    config: NetworkConfig
+    reward: str
+    seed: int
+
+    @classmethod
+    def of(cls, network: Network) -> Self:
+        game, seed = portable_name(network.game), network.provenance.seed
+        return cls(Driver.here(), game, network.config, network.reward, seed)
+
+    def build(self) -> Network:
+        self.driver.join()
+        return build_network(get_game(self.game), self.config, self.seed).playing_for(self.reward)
 
 
 def result_of(answer: Any) -> Any:

@@ -1,74 +1,209 @@
-"""Playing many games between agents, in batches."""
+"""Playing many games between agents, in batches. Every kind of evaluation goes through this.
 
-from collections.abc import Iterator, Sequence
+A *line-up* has a player's index for each seat. In a *round*, one line-up plays one opening several
+times, and moves on by a seat each time. A player's *place* is its seat in the first of those games.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from importlib import metadata
+from typing import Any
 
 import numpy as np
 
-from ...agents.player import Player
+from ...agents import Agent, BatchAgent
+from ...agents.base import GameNeededError
+from ...agents.player import Player, name_of
+from ...agents.registry import AgentName, as_agent, digest_of, on_device
 from ...core.checks import check_integer
-from ...envs import Game, Positions
+from ...envs import Game, Positions, get_game
 from ...envs.kernels.outcomes import share_for
 from ...envs.kernels.randomness import make_streams
+from .records import GameRecord
 
 GAMES_AT_ONCE = 1024
+MAX_GAMES = 1_000_000
+MAX_TOTAL_GAMES = 10_000_000
 OPENING_ATTEMPTS = 1000
 USUAL_OPENING = 4
 
 # Purposes of the random streams that come from a match's seed.
 _OPENINGS, _TIES = range(2)
 
+OnRecord = Callable[[GameRecord], object]
+
 
 @dataclass(frozen=True)
-class PlayedGame:
-    moves: tuple[int, ...]
-    """Every action, those of the opening included."""
-    seating: tuple[int, ...]
-    """For each seat, the index of its player."""
-    totals: tuple[int, ...]
-    rewards: tuple[float, ...]
+class Rounds:
+    """Games that have been played."""
 
-
-class Rounds(NamedTuple):
-    """Games as arrays of (rounds, games in a round, …). A round's games share an opening."""
-
-    shares: np.ndarray
-    """(…, seats): of the win."""
-    totals: np.ndarray
-    """(…, seats)"""
-    seatings: np.ndarray
-    """(…, seats): the index of the player."""
+    lineups: np.ndarray
+    """(rounds, seats)"""
     games: np.ndarray
-    """Equal numbers for games with equal moves."""
+    """(rounds, games in a round): equal numbers for games with equal moves."""
+    finals: Positions
+    """How each ended."""
 
-    @classmethod
-    def of(cls, game: Game, played: Sequence[PlayedGame], round_size: int) -> Self:
-        numbers: dict[tuple[int, ...], int] = {}
-        games = np.array([numbers.setdefault(each.moves, len(numbers)) for each in played])
-        rewards, totals, seatings = (
-            np.array([getattr(each, field) for each in played]).reshape(-1, round_size, game.seats)
-            for field in ("rewards", "totals", "seating")
-        )
-        return cls(share_for(rewards, game.sides), totals, seatings, games.reshape(-1, round_size))
+    @property
+    def shares(self) -> np.ndarray:
+        """Of the win, as `by_place`."""
+        return self.by_place(share_for(self.finals.rewards(), self.finals.game.sides))
 
-    def shares_of(self, player: int) -> np.ndarray:
-        """(rounds, games in a round), for a player who has one side."""
-        seats = (self.seatings == player).argmax(axis=2)
-        return np.take_along_axis(self.shares, seats[..., None], 2)[..., 0]
+    def by_place(self, by_seat: np.ndarray) -> np.ndarray:
+        """(rounds, games in a round, places), from (games, seats)."""
+        by_seat = by_seat.reshape(*self.games.shape, -1)
+        games, places = np.arange(by_seat.shape[1])[:, None], np.arange(by_seat.shape[2])
+        return by_seat[:, games, (games + places) % len(places)]
 
 
-def rotations(tables: np.ndarray) -> np.ndarray:
-    """Seatings (tables * seats, seats). In a table's game `n`, its first player has seat `n`."""
-    seats = np.arange(tables.shape[1])
-    return tables[:, seats - seats[:, None]].reshape(-1, len(seats))
+class Arena:
+    """Some agents and their game, all checked. `evaluate` describes the arguments."""
+
+    def __init__(
+        self,
+        agents: Sequence[AgentName | Agent],
+        game: str | Game | None,
+        seed: int,
+        device: str | None = None,
+    ) -> None:
+        self.game, self.players = find_players(agents, game, seed, device)
+        self.seed = seed
+
+    def draw_openings(
+        self, round_size: int, games: int, opening_moves: int, matches: int = 1, shared: bool = True
+    ) -> None:
+        """For so many matches of at least `games` each, which may share their openings."""
+        rounds = -(-check_integer("games", games, 1, MAX_GAMES) // round_size)
+        self.round_size, self.total_games = round_size, matches * rounds * round_size
+        if self.total_games > MAX_TOTAL_GAMES:
+            raise ValueError(
+                f"that is {self.total_games:,} games; the limit is {MAX_TOTAL_GAMES:,}"
+            )
+        count = rounds if shared else matches * rounds
+        self.openings = random_openings(self.game, count, opening_moves, self.seed)
+
+    def play_rounds(self, lineups: Any, on_record: OnRecord, seed: int | None = None) -> Rounds:
+        """A round from each opening, with one line-up for all or one for each.
+
+        Each seat of each game breaks ties by its own random stream, from `seed` or the arena's.
+        """
+        game, size = self.game, self.round_size
+        lineups = np.broadcast_to(lineups, (len(self.openings), game.seats))
+        turned = np.arange(game.seats) - np.arange(size)[:, None]
+        seatings = lineups[:, turned].reshape(-1, game.seats)
+        openings = self.openings.repeat(size, 0)
+        streams = make_streams(self.seed if seed is None else seed, seatings.size, _TIES)
+        finals, moves = Positions.start(game, len(seatings)), [""] * len(seatings)
+        for rows in _batches([self.players[each] for each in np.unique(lineups)], len(seatings)):
+            batch = seatings[rows], openings[rows], streams.reshape(seatings.shape)[rows]
+            for index, final, record in self._play_batch(*batch):
+                finals.states[rows.start + index], moves[rows.start + index] = final, record.moves
+                on_record(record)
+        numbers: dict[str, int] = {}
+        games = np.array([numbers.setdefault(each, len(numbers)) for each in moves])
+        return Rounds(lineups, games.reshape(-1, size), finals)
+
+    def how_to_repeat(self) -> dict[str, Any]:
+        """What decides a result, besides the agents' names and the number of games."""
+        return {
+            "seed": self.seed,
+            "opening_moves": self.openings.shape[1],
+            "fourfold": metadata.version("fourfold"),
+            "weights": {player.name: digest_of(player.agent) for player in self.players},
+        }
+
+    def _play_batch(
+        self, seatings: np.ndarray, openings: np.ndarray, streams: np.ndarray
+    ) -> Iterator[tuple[int, np.ndarray, GameRecord]]:
+        """Yields each game as it finishes, with its row and its final state."""
+        game, players = self.game, {index: self.players[index] for index in np.unique(seatings)}
+        for index, player in players.items():
+            player.begin(streams[seatings == index][:1])
+        rows, ply = np.arange(len(seatings)), openings.shape[1]
+        moves = np.zeros((len(rows), game.max_moves), np.int64)
+        positions = Positions.start(game, len(rows))
+        moves[:, :ply] = openings
+        positions.replay(openings.tolist())
+
+        while len(rows):
+            seats = positions.players
+            for index, player in players.items():
+                if (turn := seatings[rows, seats] == index).any():
+                    mine = rows[turn], seats[turn]
+                    their_streams, history = streams[mine], moves[rows[turn], :ply]
+                    moves[rows[turn], ply] = player.ask(positions[turn], their_streams, history)
+                    streams[mine] = their_streams
+            positions.play(moves[rows, ply])
+            ply += 1
+
+            ended = positions[over := positions.over]
+            totals, rewards = ended.totals().tolist(), ended.rewards().tolist()
+            for at, row in enumerate(rows[over]):
+                names = tuple(players[index].name for index in seatings[row])
+                played = game.format_moves(moves[row, :ply].tolist()), openings.shape[1]
+                result = tuple(totals[at]), tuple(rewards[at])
+                yield row, ended.states[at], GameRecord(game.name, 0, *played, names, *result)
+            rows, positions = rows[~over], positions[~over]
 
 
-def by_place(by_seat: np.ndarray) -> np.ndarray:
-    """(rounds, games, seats) from `rotations`, with each game turned back to its table's order."""
-    games, seats = np.arange(by_seat.shape[1])[:, None], np.arange(by_seat.shape[2])
-    return by_seat[:, games, (games + seats) % len(seats)]
+def _batches(players: Sequence[Player], games: int) -> Iterator[slice]:
+    # An agent that can be reset but not batched may keep notes on its game.
+    one_at_a_time = any(
+        hasattr(player.agent, "reset") and not hasattr(player.agent, "act_batch")
+        for player in players
+    )
+    largest = 1 if one_at_a_time else GAMES_AT_ONCE
+    # Batches with a user's agent start small, so that if it fails, most of its games are finished.
+    first, size = 0, largest if all(player.is_built_in for player in players) else 1
+    while first < games:
+        yield slice(first, first + size)
+        first, size = first + size, min(2 * size, largest)
+
+
+def find_players(
+    agents: Sequence[AgentName | Agent],
+    game: str | Game | None,
+    seed: int,
+    device: str | None = None,
+) -> tuple[Game, list[Player]]:
+    """The game and the agents, all checked. With no game given, it is the first model's."""
+    check_integer("seed", seed, 0, 2**64 - 1)
+    made = list(agents)
+    if game is None:
+        errors = []
+        for index, agent in enumerate(agents):
+            try:
+                made[index] = candidate = as_agent(agent, None, seed)
+            except GameNeededError as error:
+                errors.append(error)
+                continue
+            if isinstance(candidate, BatchAgent):
+                game = candidate.game
+                break
+        if game is None:
+            raise errors[0] if errors else ValueError("name the game that these agents play")
+    game = get_game(game)
+    players = [
+        Player(name_of(given), as_agent(agent, game, seed))
+        for given, agent in zip(agents, made, strict=True)
+    ]
+    on_device((player.agent for player in players), device)
+    return game, players
+
+
+def number_namesakes(players: Sequence[Player]) -> None:
+    seen = Counter[str]()
+    for player in players:
+        seen[player.name] += 1
+        if seen[player.name] > 1:
+            player.name += f" #{seen[player.name]}"
+
+
+def lineup_of(seats: int, sides: int, agent: int, opponent: int, partner: int) -> list[int]:
+    """That of a match: the agent is first, and has the opponent on all other sides."""
+    return [agent, *(opponent if seat % sides else partner for seat in range(1, seats))]
 
 
 def random_openings(game: Game, count: int, length: int, seed: int) -> np.ndarray:
@@ -100,68 +235,3 @@ def _openings(game: Game, count: int, length: int, seed: int) -> np.ndarray:
         if not len(wanted := np.setdiff1d(wanted, going)):
             return openings
     raise ValueError(f"random games of {game.name} rarely last {length} moves: use fewer")
-
-
-def play_games(
-    game: Game, players: Sequence[Player], seatings: np.ndarray, openings: np.ndarray, seed: int
-) -> Iterator[tuple[int, PlayedGame]]:
-    """Play one game for each row of `seatings` (games, seats) and `openings` (games, moves).
-
-    Yields each game with its row as it finishes. Each seat of each game has its own random stream.
-    """
-    streams = make_streams(seed, seatings.size, _TIES).reshape(seatings.shape)
-    # An agent that can be reset but not batched may keep notes on its game.
-    one_at_a_time = any(
-        hasattr(player.agent, "reset") and not hasattr(player.agent, "act_batch")
-        for player in players
-    )
-    largest = 1 if one_at_a_time else GAMES_AT_ONCE
-    # Batches with a user's agent start small, so that if it fails, most of its games are finished.
-    first, size = 0, largest if all(player.is_built_in for player in players) else 1
-    while first < len(seatings):
-        rows = slice(first, first + size)
-        for index, played in _play_batch(
-            game, players, seatings[rows], openings[rows], streams[rows]
-        ):
-            yield first + index, played
-        first, size = first + size, min(2 * size, largest)
-
-
-def _play_batch(
-    game: Game,
-    players: Sequence[Player],
-    seatings: np.ndarray,
-    openings: np.ndarray,
-    streams: np.ndarray,
-) -> Iterator[tuple[int, PlayedGame]]:
-    for index, player in enumerate(players):
-        if index in seatings:
-            player.begin(streams[seatings == index][:1])
-
-    rows, ply = np.arange(len(seatings)), openings.shape[1]
-    moves = np.zeros((len(rows), game.max_moves), np.int64)
-    moves[:, :ply] = openings
-    positions = Positions.start(game, len(rows))
-    for actions in openings.T:
-        positions.play(actions)
-
-    while len(rows):
-        seats = positions.players
-        for index, player in enumerate(players):
-            if (turn := seatings[rows, seats] == index).any():
-                mine = rows[turn], seats[turn]
-                their_streams = streams[mine]
-                history = moves[rows[turn], :ply]
-                moves[rows[turn], ply] = player.ask(positions[turn], their_streams, history)
-                streams[mine] = their_streams
-        positions.play(moves[rows, ply])
-        ply += 1
-
-        over = positions.over
-        finished = positions[over]
-        for row, totals, rewards in zip(
-            rows[over], finished.totals(), finished.rewards(), strict=True
-        ):
-            fields = moves[row, :ply], seatings[row], totals, rewards
-            yield int(row), PlayedGame(*(tuple(field.tolist()) for field in fields))
-        rows, positions = rows[~over], positions[~over]

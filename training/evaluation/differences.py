@@ -1,35 +1,21 @@
 """Whether one agent does better than another against the same opponent."""
 
-import dataclasses
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ...agents import Agent
 from ...agents.player import Player
 from ...agents.registry import AgentName
-from ...core.tables import Rows, Tabular
+from ...core.tables import Result, Rows
 from ...envs import Game
-from .arena import PlayedGame, Rounds, random_openings
-from .matches import (
-    AGENT,
-    PARTNER,
-    MatchResult,
-    count_rounds,
-    find_players,
-    games_in_a_round,
-    match_rows,
-    play_rounds,
-    summarise,
-)
-from .statistics import difference_interval, worth_of
-
-Match = tuple[list[Player], list[PlayedGame]]
+from .arena import Rounds
+from .matches import Matches, MatchResult, match_rows, summarise
+from .statistics import difference_interval, effective_sample_size
 
 
 @dataclass(frozen=True)
-class Difference(Tabular):
+class Difference(Result):
     """What `compare` found."""
 
     first: MatchResult
@@ -51,9 +37,6 @@ class Difference(Tabular):
             f"{self.difference:+.3f} (95%: {low:+.3f} to {high:+.3f}), so {verdict}."
         ]
 
-    def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
-
 
 def compare(
     first: AgentName | Agent,
@@ -68,19 +51,15 @@ def compare(
     device: str | None = None,
 ) -> Difference:
     """Let two agents each play `opponent`, as in `evaluate`, from the same openings."""
-    partners = [] if partner is None else [partner]
-    game, players = find_players([first, second, opponent, *partners], game, seed, device)
-    rounds = count_rounds(games_in_a_round(game, bool(partners)), games)
-    openings = random_openings(game, rounds, opening_moves, seed)
-    tables = [[agent, *players[2:]] for agent in players[:2]]
-    matches = [(each, play_rounds(game, each, openings, seed, lambda _: None)) for each in tables]
-    return difference_of(game, *matches)
+    matches = Matches(
+        [first, second], [opponent], partner, game, games, seed, opening_moves, device
+    )
+    one, other = (matches.play_rounds(each, lambda _: None) for each in matches.lineups)
+    return difference_of(one, other, matches.players)
 
 
-def difference_of(game: Game, first: Match, second: Match) -> Difference:
-    size = games_in_a_round(game, len(first[0]) > PARTNER)
-    one, other = (Rounds.of(game, played, size) for _, played in (first, second))
-    differences = (one.shares_of(AGENT) - other.shares_of(AGENT)).mean(axis=1)
-    interval = difference_interval(differences, worth_of(np.hstack([one.games, other.games])))
-    results = summarise(game, *first), summarise(game, *second)
-    return Difference(*results, float(differences.mean()), interval)
+def difference_of(one: Rounds, other: Rounds, players: list[Player]) -> Difference:
+    differences = (one.shares - other.shares)[..., 0].mean(axis=1)
+    size = effective_sample_size(np.hstack([one.games, other.games]))
+    results = summarise(one, players), summarise(other, players)
+    return Difference(*results, float(differences.mean()), difference_interval(differences, size))

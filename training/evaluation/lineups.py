@@ -1,32 +1,23 @@
 """Line-ups: an agent for each seat, in every order round the table."""
 
-import dataclasses
 import itertools
 import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...agents import Agent, BatchAgent
 from ...agents.player import Player
 from ...agents.registry import AgentName
-from ...core.tables import Rows, Tabular, span
-from ...envs import Game, Positions
+from ...core.tables import Result, Rows, span
+from ...envs import Game
 from ...envs.kernels.randomness import make_streams
-from .arena import PlayedGame, Rounds, by_place, random_openings, rotations
-from .matches import (
-    about_repeats,
-    check_total,
-    count_rounds,
-    find_players,
-    number_namesakes,
-    play_recorded,
-)
+from .arena import Arena, OnRecord, Rounds, number_namesakes
+from .matches import about_repeats
 from .records import GameRecord, record_writer
-from .statistics import share_interval, worth_of
+from .statistics import effective_sample_size, share_interval
 
 MAX_SEATS = 7
 
@@ -53,7 +44,7 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class LineupResult(Tabular):
+class LineupResult(Result):
     """What `lineup` found."""
 
     game: str
@@ -97,9 +88,6 @@ class LineupResult(Tabular):
             for note in about_repeats(f"In order {number}", each.distinct_games, each.games)
         ]
 
-    def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
-
 
 def _rows(each: Scores) -> Rows:
     return [
@@ -115,17 +103,11 @@ def _rows(each: Scores) -> Rows:
     ]
 
 
-class _Order(NamedTuple):
-    """Its arrays are (openings, rotations, …)."""
-
-    table: tuple[int, ...]
-    shares: np.ndarray  # (…, places)
-    points: np.ndarray
-    totals: np.ndarray
-    games: np.ndarray
+Place = tuple[Rounds, int]
+"""The games of one order, and a place in it."""
 
 
-class Lineup:
+class Lineup(Arena):
     """A line-up whose arguments have all been checked. `lineup` describes them."""
 
     def __init__(
@@ -139,7 +121,8 @@ class Lineup:
     ) -> None:
         if isinstance(agents, str | os.PathLike) or not agents:
             raise ValueError("a line-up takes a list of agents, one for each seat")
-        self.game, self.players = game, players = find_players(agents, game, seed, device)
+        super().__init__(agents, game, seed, device)
+        game, players = self.game, self.players
         if len(agents) != game.seats:
             raise ValueError(
                 f"{game.name} has {game.seats} seats, but {len(agents)} agents are given"
@@ -150,76 +133,61 @@ class Lineup:
         self.given = tuple(map(kinds.index, kinds))
         number_namesakes([players[index] for index in dict.fromkeys(self.given)])
 
-        tables: dict[tuple[int, ...], tuple[int, ...]] = {}
+        orders: dict[tuple[int, ...], tuple[int, ...]] = {}
         for others in itertools.permutations(self.given[1:]):
-            table = self.given[0], *others
-            tables.setdefault(min(map(tuple, rotations(np.array([table])).tolist())), table)
-        self.tables, self.seed, rounds = (
-            list(tables.values()),
-            seed,
-            count_rounds(game.seats, games),
-        )
-        self.total_games = check_total(len(tables) * rounds * game.seats)
-        self.openings = random_openings(game, rounds, opening_moves, seed)
+            order = self.given[0], *others
+            orders.setdefault(min(order[at:] + order[:at] for at in range(game.seats)), order)
+        self.orders = list(orders.values())
+        self.draw_openings(game.seats, games, opening_moves, len(orders))
 
-    def play(self, on_record: Callable[[GameRecord], None]) -> LineupResult:
-        game, orders = self.game, []
-        openings, seeds = (
-            self.openings.repeat(game.seats, 0),
-            make_streams(self.seed, len(self.tables)),
-        )
-        for table, seed in zip(self.tables, seeds.tolist(), strict=True):
-            seatings = rotations(np.tile(table, (len(self.openings), 1)))
-            played = play_recorded(game, self.players, seatings, openings, seed, on_record)
-            rounds = Rounds.of(game, played, game.seats)
-            points = _own_points(game, played).reshape(rounds.totals.shape)
-            shares, points, totals = map(by_place, (rounds.shares, points, rounds.totals))
-            orders.append(_Order(table, shares, points, totals, rounds.games))
-
-        def places_of(player: int, among: Sequence[_Order]) -> list[tuple[_Order, int]]:
-            return [
-                (each, at) for each in among for at in range(game.seats) if each.table[at] == player
-            ]
-
-        teams: dict[tuple[int, ...], list[list[tuple[_Order, int]]]] = {}
-        for order, side in itertools.product(
-            orders, range(game.sides) if game.sides < game.seats else []
-        ):
-            places = sorted(range(side, game.seats, game.sides), key=order.table.__getitem__)
-            members = teams.setdefault(
-                tuple(order.table[at] for at in places), [[] for _ in places]
-            )
-            for member, place in zip(members, places, strict=True):
-                member.append((order, place))
+    def play(self, on_record: OnRecord) -> LineupResult:
+        game, seeds = self.game, make_streams(self.seed, len(self.orders)).tolist()
+        played = [
+            self.play_rounds(order, on_record, seed)
+            for order, seed in zip(self.orders, seeds, strict=True)
+        ]
+        places = [(rounds, at) for rounds in played for at in range(game.seats)]
+        teams: dict[tuple[int, ...], list[list[Place]]] = {}
+        for rounds, side in (each for each in places if each[1] < game.sides < game.seats):
+            team = sorted(((rounds, at) for at in range(side, game.seats, game.sides)), key=_player)
+            teams.setdefault(tuple(map(_player, team)), []).append(team)
         return LineupResult(
             game.name,
             1 / game.sides,
-            orders=[self._scores([[(each, at)] for at in range(game.seats)]) for each in orders],
-            overall=self._scores([places_of(player, orders) for player in self.given]),
-            pairings=[self._scores(members) for members in teams.values()],
+            orders=[self._scores([[(each, at)] for at in range(game.seats)]) for each in played],
+            overall=self._scores(
+                [[it for it in places if _player(it) == own] for own in self.given]
+            ),
+            pairings=[self._scores([*zip(*each, strict=True)]) for each in teams.values()],
         )
 
-    def _scores(self, agents: list[list[tuple[_Order, int]]]) -> Scores:
+    def _scores(self, agents: Sequence[Sequence[Place]]) -> Scores:
         """For agents that are each given as the places at which they sat."""
-        shares, points, totals = (
-            [
-                np.hstack([getattr(order, field)[..., at] for order, at in places])
-                for places in agents
-            ]
-            for field in ("shares", "points", "totals")
-        )
-        games = {order.table: order.games for order, _ in agents[0]}.values()
-        worth, has_points = worth_of(np.hstack([*games])), self.game.has_points
+
+        def of_each(by_place: Callable[[Rounds], np.ndarray]) -> list[np.ndarray]:
+            return [np.hstack([by_place(it)[..., at] for it, at in places]) for places in agents]
+
+        def mean_points(key: str) -> list[float] | None:
+            def points(rounds: Rounds) -> np.ndarray:
+                known = self.game.info(rounds.finals.states) | {"totals": rounds.finals.totals()}
+                return rounds.by_place(known.get(key, known["totals"]))
+
+            return (
+                [float(each.mean()) for each in of_each(points)] if self.game.has_points else None
+            )
+
+        games = {id(rounds): rounds.games for rounds, _ in agents[0]}.values()
+        shares, size = of_each(lambda it: it.shares), effective_sample_size(np.hstack([*games]))
         return Scores(
-            agents=[self.players[order.table[at]].name for (order, at), *_ in agents],
+            agents=[self.players[_player(places[0])].name for places in agents],
             games=sum(each.size for each in games),
             distinct_games=sum(len(np.unique(each)) for each in games),
             scores=[float(each.mean()) for each in shares],
-            intervals=[share_interval(each.mean(axis=1), worth) for each in shares],
+            intervals=[share_interval(each.mean(axis=1), size) for each in shares],
             wins=[float(np.mean(each == 1)) for each in shares],
             draws=[float(np.mean((each > 0) & (each < 1))) for each in shares],
-            points=[float(each.mean()) for each in points] if has_points else None,
-            totals=[float(each.mean()) for each in totals] if has_points else None,
+            points=mean_points("scores"),
+            totals=mean_points("totals"),
         )
 
 
@@ -252,7 +220,6 @@ def _kind(given: AgentName | Agent, player: Player) -> object:
     return player.agent.name if isinstance(player.agent, BatchAgent) else player.name
 
 
-def _own_points(game: Game, played: Sequence[PlayedGame]) -> np.ndarray:
-    finals = Positions.start(game, len(played))
-    finals.replay([each.moves for each in played])
-    return game.info(finals.states).get("scores", finals.totals())
+def _player(place: Place) -> int:
+    rounds, at = place
+    return int(rounds.lineups[0, at])

@@ -1,36 +1,27 @@
 """Matches: how one agent scores against another."""
 
-import dataclasses
 import os
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import metadata
 from typing import Any
 
 import numpy as np
+import pydantic
 
-from ...agents import Agent, BatchAgent
-from ...agents.base import GameNeededError
-from ...agents.player import Player, name_of
-from ...agents.registry import AgentName, as_agent, digest_of, on_device
-from ...core.checks import check_integer
-from ...core.tables import Rows, Tabular, span
-from ...envs import Game, get_game
-from .arena import PlayedGame, Rounds, play_games, random_openings
+from ...agents import Agent
+from ...agents.player import Player
+from ...agents.registry import AgentName
+from ...core.tables import Result, Rows, span
+from ...envs import Game
+from .arena import Arena, Rounds, lineup_of
 from .records import GameRecord, record_writer
-from .statistics import share_interval, worth_of
+from .statistics import effective_sample_size, share_interval
 
-MAX_GAMES = 1_000_000
-MAX_TOTAL_GAMES = 10_000_000
 FEW_REPEATS = 0.9  # Distinct games, as a share of all.
-
-# The places in a match's list of players.
-AGENT, OPPONENT, PARTNER = range(3)
 
 
 @dataclass(frozen=True)
-class MatchResult(Tabular):
+class MatchResult(Result):
     """What `evaluate` found, from the agent's side."""
 
     agent: str
@@ -63,8 +54,10 @@ class MatchResult(Tabular):
             f"Between {self.agent} and {self.opponent}", self.distinct_games, self.games
         )
 
-    def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+    @staticmethod
+    def from_dict(fields: dict[str, Any]) -> "MatchResult":
+        """The inverse of `to_dict`, also after it has been through JSON."""
+        return pydantic.TypeAdapter(MatchResult).validate_python(fields)
 
 
 def about_repeats(where: str, distinct: int, games: int) -> list[str]:
@@ -121,142 +114,59 @@ def evaluate(
         on_game: Called with each game as it finishes.
         device: Where to move the networks: `auto`, `cpu`, `cuda` or `mps`.
     """
-    partners = [] if partner is None else [partner]
-    game, players = find_players([agent, opponent, *partners], game, seed, device)
-    rounds = count_rounds(games_in_a_round(game, bool(partners)), games)
-    openings = random_openings(game, rounds, opening_moves, seed)
+    matches = Matches([agent], [opponent], partner, game, games, seed, opening_moves, device)
     with record_writer(save_games, on_game) as save:
-        return summarise(game, players, play_rounds(game, players, openings, seed, save))
+        return summarise(matches.play_rounds(matches.lineups[0], save), matches.players)
 
 
-def games_in_a_round(game: Game, has_partner: bool) -> int:
-    if has_partner and game.seats == game.sides:
-        raise ValueError(f"{game.name} has no partners: leave out the partner")
-    return game.seats if has_partner else game.sides
+class Matches(Arena):
+    """Each of some agents against each of some opponents, from the same openings."""
 
-
-def count_rounds(round_size: int, games: int) -> int:
-    """How many openings it takes to play at least `games` games."""
-    return -(-check_integer("games", games, 1, MAX_GAMES) // round_size)
-
-
-def check_total(games: int) -> int:
-    if games > MAX_TOTAL_GAMES:
-        raise ValueError(f"that is {games:,} games; the limit is {MAX_TOTAL_GAMES:,}")
-    return games
-
-
-def play_rounds(
-    game: Game,
-    players: list[Player],
-    openings: np.ndarray,
-    seed: int,
-    on_record: Callable[[GameRecord], None],
-) -> list[PlayedGame]:
-    """Play a round from each opening. In a round's game `n`, the agent has seat `n`."""
-    has_partner = len(players) > PARTNER
-    round_size = games_in_a_round(game, has_partner)
-    distances = np.arange(game.seats) - np.arange(round_size)[:, None]
-    one_round = np.where(distances % game.sides, OPPONENT, PARTNER if has_partner else AGENT)
-    one_round[distances == 0] = AGENT
-    seatings = np.tile(one_round, (len(openings), 1))
-
-    return play_recorded(game, players, seatings, openings.repeat(round_size, 0), seed, on_record)
-
-
-def play_recorded(
-    game: Game,
-    players: Sequence[Player],
-    seatings: np.ndarray,
-    openings: np.ndarray,
-    seed: int,
-    on_record: Callable[[GameRecord], None],
-) -> list[PlayedGame]:
-    """`play_games`, in the order of the rows."""
-    played: dict[int, PlayedGame] = {}
-    for row, each in play_games(game, players, seatings, openings, seed):
-        played[row] = each
-        moves, names = game.format_moves(each.moves), tuple(players[i].name for i in each.seating)
-        on_record(
-            GameRecord(game.name, 0, moves, openings.shape[1], names, each.totals, each.rewards)
+    def __init__(
+        self,
+        agents: Sequence[AgentName | Agent],
+        opponents: Sequence[AgentName | Agent],
+        partner: AgentName | Agent | None,
+        game: str | Game | None,
+        games: int,
+        seed: int,
+        opening_moves: int,
+        device: str | None,
+    ) -> None:
+        everyone = [*agents, *opponents]
+        super().__init__(everyone + ([] if partner is None else [partner]), game, seed, device)
+        game, ally = self.game, None if partner is None else len(everyone)
+        if ally and game.seats == game.sides:
+            raise ValueError(f"{game.name} has no partners: leave out the partner")
+        self.lineups = [
+            lineup_of(game.seats, game.sides, agent, opponent, ally or agent)
+            for opponent in range(len(agents), len(everyone))
+            for agent in range(len(agents))
+        ]
+        self.draw_openings(
+            game.seats if ally else game.sides, games, opening_moves, len(self.lineups)
         )
-    return [played[row] for row in range(len(seatings))]
 
 
-def find_players(
-    agents: Sequence[AgentName | Agent],
-    game: str | Game | None,
-    seed: int,
-    device: str | None = None,
-) -> tuple[Game, list[Player]]:
-    """The game and the agents, all checked. With no game given, it is the first model's."""
-    check_integer("seed", seed, 0, 2**64 - 1)
-    made = list(agents)
-    if game is None:
-        errors = []
-        for index, agent in enumerate(agents):
-            try:
-                made[index] = candidate = as_agent(agent, None, seed)
-            except GameNeededError as error:
-                errors.append(error)
-                continue
-            if isinstance(candidate, BatchAgent):
-                game = candidate.game
-                break
-        if game is None:
-            raise errors[0] if errors else ValueError("name the game that these agents play")
-    game = get_game(game)
-    players = [
-        Player(name_of(given), as_agent(agent, game, seed))
-        for given, agent in zip(agents, made, strict=True)
-    ]
-    on_device((player.agent for player in players), device)
-    return game, players
-
-
-def how_to_repeat(players: Sequence[Player], seed: int, openings: np.ndarray) -> dict[str, Any]:
-    """What decides a result, besides the agents' names and the number of games."""
-    return {
-        "seed": seed,
-        "opening_moves": openings.shape[1],
-        "fourfold": metadata.version("fourfold"),
-        "weights": {player.name: digest_of(player.agent) for player in players},
-    }
-
-
-def number_namesakes(players: Sequence[Player]) -> None:
-    seen = Counter[str]()
-    for player in players:
-        seen[player.name] += 1
-        if seen[player.name] > 1:
-            player.name += f" #{seen[player.name]}"
-
-
-def summarise(
-    game: Game, players: list[Player], played: list[PlayedGame], player: int = AGENT
-) -> MatchResult:
-    """The result of `play_rounds` for the agent or, if there are two sides, for the opponent."""
-    has_partner = len(players) > PARTNER
-    rounds = Rounds.of(game, played, games_in_a_round(game, has_partner))
-    shares = rounds.shares_of(player)
-    seated = np.array([each.seating for each in played]) == player
-    totals = np.array([each.totals[: game.sides] for each in played])
-    is_own = np.arange(game.sides) == seated.argmax(axis=1)[:, None] % game.sides
-    margins = totals[is_own] - totals[~is_own].reshape(len(played), -1).max(axis=1)
+def summarise(rounds: Rounds, players: Sequence[Player], place: int = 0) -> MatchResult:
+    """A match, for the agent or, if there are two sides, from the opponent's place."""
+    game, lineup, shares = rounds.finals.game, rounds.lineups[0], rounds.shares[..., place]
+    totals, size = rounds.by_place(rounds.finals.totals())[..., : game.sides], shares.shape[1]
+    margins = totals[..., place] - np.delete(totals, place, axis=2).max(axis=2)
     wins, losses = int((shares == 1).sum()), int((shares == 0).sum())
     return MatchResult(
-        agent=players[player].name,
-        opponent=players[1 - player].name,
+        agent=players[lineup[place]].name,
+        opponent=players[lineup[1 - place]].name,
         game=game.name,
-        games=len(played),
-        distinct_games=len({each.moves for each in played}),
+        games=shares.size,
+        distinct_games=len(np.unique(rounds.games)),
         wins=wins,
-        draws=len(played) - wins - losses,
+        draws=shares.size - wins - losses,
         losses=losses,
         score=float(shares.mean()),
-        interval=share_interval(shares.mean(axis=1), worth_of(rounds.games)),
+        interval=share_interval(shares.mean(axis=1), effective_sample_size(rounds.games)),
         par=1 / game.sides,
-        by_seat=tuple(float(shares.ravel()[games].mean()) for games in seated.T),
+        by_seat=tuple(float(shares[:, (seat - place) % size].mean()) for seat in range(game.seats)),
         mean_margin=float(margins.mean()) if game.has_points else None,
-        partner=players[PARTNER].name if has_partner else None,
+        partner=players[lineup[game.sides]].name if size > game.sides else None,
     )

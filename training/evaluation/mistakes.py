@@ -1,11 +1,9 @@
 """Mistake rates against perfect play. A mistake is a move that gives away a win or a draw."""
 
-import dataclasses
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -14,10 +12,10 @@ from ...agents.player import Player
 from ...agents.registry import AgentName
 from ...agents.solvers import DEFAULT_GAME, Solver, make_solver, score_every_move
 from ...core.checks import check_integer
-from ...core.tables import Rows, Tabular
+from ...core.tables import Result, Rows
 from ...envs import Game, get_game
 from ...envs.kernels.randomness import make_streams
-from .matches import find_players
+from .arena import find_players
 from .position_files.reader import PositionSet, read_positions
 from .position_files.rows import Columns
 from .statistics import share_interval
@@ -50,7 +48,7 @@ class Mistake:
 
 
 @dataclass(frozen=True)
-class AccuracyResult(Tabular):
+class AccuracyResult(Result):
     """What `accuracy` found."""
 
     agent: str
@@ -70,9 +68,6 @@ class AccuracyResult(Tabular):
             ]
             for heading, rates in groups.items()
         }
-
-    def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
 
 
 def _row(each: MistakeRate) -> list[str]:

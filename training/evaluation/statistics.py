@@ -13,7 +13,7 @@ Interval = tuple[float, float]
 
 
 def share_interval(
-    shares: np.ndarray, worth: float | None = None, z: float = Z_95
+    shares: np.ndarray, size: float | None = None, z: float = Z_95
 ) -> tuple[float, float]:
     """A 95% interval for the mean of observations between 0 and 1.
 
@@ -21,23 +21,23 @@ def share_interval(
     stays honest after a clean sweep. On 0s and 1s alone it is Agresti and Coull's (1998).
 
     Args:
-        worth: How many independent observations they amount to. By default, their number.
+        size: How many independent observations they amount to. By default, their number.
     """
-    imagined, worth = z**2 / 2, len(shares) if worth is None else worth
-    count = worth + 2 * imagined
-    mean = (worth * float(np.mean(shares)) + imagined) / count
-    variance = (worth * float(np.mean(np.square(shares))) + imagined) / count - mean**2
+    imagined, size = z**2 / 2, len(shares) if size is None else size
+    count = size + 2 * imagined
+    mean = (size * float(np.mean(shares)) + imagined) / count
+    variance = (size * float(np.mean(np.square(shares))) + imagined) / count - mean**2
     half_width = z * math.sqrt(variance / count)
     return max(0.0, mean - half_width), min(1.0, mean + half_width)
 
 
-def difference_interval(differences: np.ndarray, worth: float) -> tuple[float, float]:
+def difference_interval(differences: np.ndarray, size: float) -> tuple[float, float]:
     """`share_interval`, for paired differences of shares."""
-    low, high = share_interval((1 + differences) / 2, worth)
+    low, high = share_interval((1 + differences) / 2, size)
     return 2 * low - 1, 2 * high - 1
 
 
-def worth_of(games: np.ndarray) -> float:
+def effective_sample_size(games: np.ndarray) -> float:
     """How many independent rounds some rounds amount to, given that games may repeat.
 
     `games` (rounds, games in a round) has equal numbers for equal games. Each place in the round

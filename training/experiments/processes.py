@@ -3,7 +3,9 @@
 Run as a module, this is such a process.
 """
 
+import logging
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -17,6 +19,7 @@ from ...core.interrupts import Interrupts
 from ..runs.launch import resume
 
 LOG_FILE = "log.txt"
+WARNING = "Warning: "
 SECONDS_BETWEEN_CHECKS = 0.1
 
 
@@ -29,11 +32,8 @@ def train_all(
         threads: How many each run uses. As many runs go at once as fit on `cores`.
         on_check: Called regularly with the runs in progress, and the result so far.
     """
-    waiting, running, ended = (
-        list(threads),
-        dict[Path, subprocess.Popen[bytes]](),
-        dict[Path, str](),
-    )
+    waiting, ended = list(threads), dict[Path, str]()
+    running: dict[Path, subprocess.Popen[bytes]] = {}
     with Interrupts("Saving the runs in progress.") as interrupts:
         try:
             while (waiting or running) and not interrupts.requested:
@@ -54,6 +54,12 @@ def train_all(
     if interrupts.requested:
         raise KeyboardInterrupt
     return ended
+
+
+def warnings_in(folder: Path) -> list[str]:
+    """Those that a run has logged. It has no log if it was lost with its node."""
+    text = log.read_text("utf-8", "replace") if (log := folder / LOG_FILE).exists() else ""
+    return re.findall(f"^{WARNING}(.*)", text, re.MULTILINE)
 
 
 def _start(folder: Path) -> subprocess.Popen[bytes]:
@@ -84,6 +90,7 @@ def _stop_when_input_ends() -> None:
 
 
 if __name__ == "__main__":
+    logging.basicConfig(format=f"{WARNING}%(message)s")
     threading.Thread(target=_stop_when_input_ends, daemon=True).start()
     for name in sys.argv[2:]:
         allow_code(name)

@@ -2,16 +2,14 @@
 
 import tempfile
 from collections.abc import Callable, Mapping
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from ...core.import_paths import allow_code, allowed_code
 from ...core.storage import write_atomically
-from ..cluster.connection import connected, require_drivers_version
+from ..cluster.connection import Driver, connected
 from ..config import TrainConfig
 from ..runs.folder import RunFolder
 from .processes import SECONDS_BETWEEN_CHECKS, train_all
@@ -29,7 +27,7 @@ def train_on_cluster(
     ended: dict[Path, str] = {}
     with connected(address):
         task: Any = ray.remote(_train)
-        version, running = metadata.version("fourfold"), {}
+        running = {}
         on_gpu = ["cuda", *["auto"] * ("GPU" in ray.cluster_resources())]
         for folder, config in configs.items():
             needs = {"CPU": config.threads, "GPU": int(config.device in on_gpu)}
@@ -37,7 +35,7 @@ def train_on_cluster(
                 wanted = " and ".join(f"{count} {kind}" for kind, count in needs.items() if count)
                 raise ValueError(f"{folder} needs {wanted}, which no node of the cluster has")
             placed = task.options(num_cpus=needs["CPU"], num_gpus=needs["GPU"])
-            running[placed.remote(version, allowed_code(), config.threads, _read(folder))] = folder
+            running[placed.remote(Driver.here(), config.threads, _read(folder))] = folder
         try:
             while running:
                 for answer in ray.wait(list(running), timeout=SECONDS_BETWEEN_CHECKS)[0]:
@@ -54,10 +52,8 @@ def _has_room(node: Any, needs: dict[str, int]) -> bool:
     return node["Alive"] and all(node["Resources"].get(kind, 0) >= needs[kind] for kind in needs)
 
 
-def _train(version: str, allowed: list[str], threads: int, files: Files) -> tuple[str, Files]:
-    require_drivers_version(version)
-    for name in allowed:
-        allow_code(name)
+def _train(driver: Driver, threads: int, files: Files) -> tuple[str, Files]:
+    driver.join()
     with tempfile.TemporaryDirectory() as scratch:
         _write((folder := RunFolder(scratch)).path, files)
         cause = train_all({folder.path: threads}, threads, lambda *_: None)

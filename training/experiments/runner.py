@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from ...core.console import console, progress_bar, say
+from ...core.console import console, each_warning_once, progress_bar, say
 from ...core.folders import locked, require_empty
 from ...core.storage import DamagedFileError
 from ...core.threads import available_cores
@@ -19,7 +19,7 @@ from ..runs.folder import RunFolder
 from ..runs.inputs import Inputs
 from .comparison import Referee
 from .plan import Plan, Variant, read_plan
-from .processes import LOG_FILE, train_all
+from .processes import LOG_FILE, train_all, warnings_in
 from .report import write_experiment_report
 from .results import RESULTS_FILE, ExperimentResult
 
@@ -187,12 +187,14 @@ def _train(plan: Plan, out: Path, output: Console) -> dict[Path, str]:
     on_stop = "stops, and keeps the finished ones" if plan.backend == "ray" else "saves and stops"
     say(output, f"{len(missing)} of {total} runs to train. Ctrl-C {on_stop}.")
     told: set[Path] = set()
-    with progress_bar(output, "Training", len(missing)) as show:
+    with each_warning_once(), progress_bar(output, "Training", len(missing)) as show:
 
         def on_check(running: list[Path], ended: dict[Path, str]) -> None:
             for path in ended.keys() - told:
                 failed = f"failed: {ended[path]} (see {path / LOG_FILE})"
                 say(output, f"{path} {failed if ended[path] else 'is done.'}")
+                for line in warnings_in(path):
+                    _log.warning("%s: %s", path.parent, line)
             told.update(ended)
             names = (f"{path.parent.name}/{path.name}" for path in running)
             show(completed=len(ended), detail=" ".join(names))

@@ -1,1 +1,1 @@
-"""What the algorithms share."""
+"""Learning under any algorithm: examples go in, and the weights change."""

@@ -6,92 +6,103 @@ Each share is a fixed part of its batch, so the result does not depend on which 
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ...agents.networks.base import Network
-from ...agents.networks.devices import flushed_denormals
-from ...core.threads import Crew
+from ...agents.networks.devices import flushed_denormals, to_device
+from ...core.threads import ThreadPool
+from ...envs import Positions
 from ..config import TrainConfig
 from .losses import Batch, Objective
 from .optimiser import Gradients, Optimiser
-from .sharing import Sharing
 
 Terms = dict[str, Tensor]
-
-
-class Lesson(NamedTuple):
-    """What an iteration learns from."""
-
-    fetch: Callable[[np.ndarray], Sequence[np.ndarray]]
-    """The fields of the examples at some rows. Several threads may call it."""
-    steps: Sequence[np.ndarray]
-    """The rows of each batch."""
-
-    @staticmethod
-    def of(fields: Sequence[np.ndarray], steps: Sequence[np.ndarray]) -> "Lesson":
-        return Lesson(lambda rows: [field.take(rows, axis=0) for field in fields], steps)
+Fields = Sequence[np.ndarray]
+"""Of some examples: their states, and then an array for each further field of a `Batch`."""
+Fetch = Callable[[np.ndarray], Fields]
+"""The examples at some rows. Several threads may call it."""
 
 
 class Learner:
-    """An algorithm subclasses it, to say what its loss is given."""
+    """It minimises `loss`, or the user's, which is first tried on the examples `trial`.
+
+    Args:
+        on_policy: Whether the network that learns must be the one that played: without dropout,
+            and with batch norm's running statistics.
+    """
 
     def __init__(
-        self, network: Network, config: TrainConfig, loss: Callable[..., Any], sharing: Sharing
+        self,
+        config: TrainConfig,
+        network: Network,
+        kind: type[Batch],
+        loss: Callable[..., Any],
+        trial: Fields,
+        threads: int,
+        on_policy: bool = False,
     ) -> None:
-        self.sharing = sharing
-        self.network, self.config = network, config
+        self.config, self.network, self._kind = config, network, kind
         self.optimiser = Optimiser(network, config.learner)
         self.objective = Objective(config.learner.loss, loss)
-        has_side_effects = self.objective.try_on(self.batch(*self.made_up()))
-        self.is_pure = not (has_side_effects or list(network.buffers()))
-        """Whether it keeps no statistics or activations, and draws no random numbers."""
-        self.shares = sharing.learning if self.is_pure and network.device.type == "cpu" else 1
-        self.train_mode = True
+        # Statistics, kept activations and random draws would depend on the order of threads.
+        is_pure = not (self.objective.try_on(self.batch(trial)) or list(network.buffers()))
+        self.threads = threads if is_pure and network.device.type == "cpu" else 1
+        self._train_mode, self._replicas = is_pure or not on_policy, None
+        if config.learners_in_use > 1:
+            from .distributed import Replicas
 
-    def batch(self, *fields: np.ndarray) -> Batch:
-        raise NotImplementedError
+            alone = config.model_copy(update={"learners": 1})
+            same = {"kind": kind, "loss": loss, "trial": trial, "on_policy": on_policy}
+            make = partial(Learner, alone, threads=threads, **same)
+            self._replicas = Replicas(config.learners, self.optimiser, make, trial)
 
-    def made_up(self) -> Sequence[np.ndarray]:
-        """The fields of `TRIAL_POSITIONS` examples, to try a user's code on."""
-        raise NotImplementedError
+    def batch(self, fields: Fields) -> Batch:
+        network, (states, *others) = self.network, fields
+        tensors = (to_device(each, network.device) for each in others)
+        return self._kind(self.config, network, Positions(network.game, states), *tensors)
 
     def learn(
-        self,
-        lesson: Lesson,
-        spent: float,
-        crew: Crew,
-        pool: Callable[[Sequence[Gradients]], Sequence[Gradients]] = lambda own: own,
+        self, fetch: Fetch, minibatches: Sequence[np.ndarray], spent: float, pool: ThreadPool
     ) -> dict[str, float]:
-        """Take the steps, with a fraction `spent` of the budget gone, and return mean losses.
+        """Take a step for the rows of each minibatch, and return the mean of each loss."""
+        if self._replicas:
+            return self._replicas.learn(self.take_steps, fetch, minibatches, spent, pool)
+        return self.take_steps(fetch, minibatches, spent, pool)
 
-        `pool` turns a step's gradients into those of all of a cluster's learners.
-        """
+    def take_steps(
+        self,
+        fetch: Fetch,
+        minibatches: Sequence[np.ndarray],
+        spent: float,
+        pool: ThreadPool,
+        all_reduce: Callable[[Sequence[Gradients]], Sequence[Gradients]] = lambda own: own,
+    ) -> dict[str, float]:
         taken: list[tuple[int, Terms]] = []
-        with self.optimiser.learning(spent, crew) as rate:
-            self.network.train(self.train_mode)
-            for rows in lesson.steps:
-                shares = np.array_split(rows, min(self.shares, len(rows)))
-                parts = crew.map(partial(self._gradients, lesson, len(rows)), shares)
-                self.optimiser.step(*pool([gradients for gradients, _ in parts]))
+        with self.optimiser.learning(spent, pool) as rate:
+            self.network.train(self._train_mode)
+            for rows in minibatches:
+                shares = np.array_split(rows, min(self.threads, len(rows)))
+                parts = pool.map(partial(self._gradients, fetch, len(rows)), shares)
+                self.optimiser.step(*all_reduce([gradients for gradients, _ in parts]))
                 taken += [(len(it), terms) for it, (_, terms) in zip(shares, parts, strict=True)]
-            if not self.train_mode and list(self.network.buffers()):
-                self._update_statistics(lesson)
+            if not self._train_mode and list(self.network.buffers()):
+                self._update_statistics(fetch, minibatches)
         return _means(taken) | {"learning_rate": rate}
 
     @torch.no_grad()
-    def _update_statistics(self, lesson: Lesson) -> None:
+    def _update_statistics(self, fetch: Fetch, minibatches: Sequence[np.ndarray]) -> None:
         """Such as batch norm's, which stand still in `eval` mode."""
         self.network.train()
-        for rows in (each for each in lesson.steps if len(each) > 1):
-            self.network.predict(self.batch(*lesson.fetch(rows)).positions)
+        for rows in (each for each in minibatches if len(each) > 1):
+            self.network.predict(self.batch(fetch(rows)).positions)
 
     @flushed_denormals()
-    def _gradients(self, lesson: Lesson, size: int, rows: np.ndarray) -> tuple[Gradients, Terms]:
-        terms = self.objective(self.batch(*lesson.fetch(rows)))
+    def _gradients(self, fetch: Fetch, size: int, rows: np.ndarray) -> tuple[Gradients, Terms]:
+        terms = self.objective(self.batch(fetch(rows)))
         gradients = self.optimiser.gradients(terms["loss"] * (len(rows) / size))
         return gradients, {name: term.detach() for name, term in terms.items()}
 

@@ -16,9 +16,6 @@ from ...core.import_paths import import_named, is_import_path
 from ...envs import Positions
 from ..config import TrainConfig
 
-MASKED_LOGIT = -1e9  # Finite, so that a probability of 0 times its logarithm stays 0.
-TRIAL_POSITIONS = 11  # Unlike any other size, so that a wrong shape shows.
-
 
 @dataclass
 class Batch:

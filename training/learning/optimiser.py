@@ -15,7 +15,7 @@ from ...agents.networks.base import Network
 from ...agents.networks.devices import as_array, flushed_denormals
 from ...agents.networks.kinds.pattern_table import RowGradients, gradients_by_row
 from ...core.storage import Arrays, section
-from ...core.threads import Crew
+from ...core.threads import ThreadPool
 from ..config import LearnerConfig
 from .table_steps import BETAS, EPSILON, TableSteps
 
@@ -45,7 +45,7 @@ class Optimiser:
     def __init__(self, network: nn.Module, config: LearnerConfig) -> None:
         self.network, self.config = network, config
         self.parameters: dict[str, Tensor] = dict(network.named_parameters())
-        self._rate, self._crew = config.learning_rate, None
+        self._rate, self._pool = config.learning_rate, None
         self._tables = {
             name: TableSteps(network.game, each)
             for name, each in self.parameters.items()
@@ -54,19 +54,19 @@ class Optimiser:
         self._moments: dict[str, tuple[Tensor, ...]] = {}
 
     @contextmanager
-    def learning(self, spent: float, crew: Crew | None = None) -> Iterator[float]:
+    def learning(self, spent: float, pool: ThreadPool | None = None) -> Iterator[float]:
         """A spell of steps with a fraction `spent` of the budget gone. Yields the learning rate.
 
         That is constant for the first half of a run, and then falls in a straight line.
         """
         self._rate = self.config.learning_rate * max(FINAL_RATE_FRACTION, min(1, 2 * (1 - spent)))
-        self._crew = crew or Crew()
+        self._pool = pool or ThreadPool()
         self.network.train()
         try:
             with flushed_denormals():
                 yield self._rate
         finally:
-            self._crew = None
+            self._pool = None
             self.network.eval()
             for table in self._tables.values():
                 table.decay()
@@ -92,13 +92,11 @@ class Optimiser:
         (dense, rows), rate, decay = self._sum(gradients), self._rate, self.config.weight_decay
         for name, table in self._tables.items():
             if table.table.requires_grad:
-                table.step(self._crew or Crew(), rows, dense.pop(name, None), rate, decay)
-            if not self._crew:
+                table.step(self._pool or ThreadPool(), rows, dense.pop(name, None), rate, decay)
+            if not self._pool:
                 table.decay()
-        weights, moments = (
-            [self.parameters[name] for name in dense],
-            [*map(self._moments_of, dense)],
-        )
+        weights = [self.parameters[name] for name in dense]
+        moments = [*map(self._moments_of, dense)]
         momenta, squares, counts = ([each[field] for each in moments] for field in range(3))
         # The fused step walks through memory, so every tensor must have the usual layout.
         fused = all(each.is_contiguous() for each in weights)

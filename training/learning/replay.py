@@ -1,5 +1,6 @@
 """A buffer that keeps the latest examples."""
 
+from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -89,3 +90,7 @@ class ReplayBuffer(Generic[Example]):
                 for name, field in fields.items()
             }
         return fields
+
+
+def take_rows(fields: Sequence[np.ndarray], rows: np.ndarray) -> list[np.ndarray]:
+    return [field.take(rows, axis=0) for field in fields]

@@ -13,7 +13,7 @@ from torch import Tensor
 from ...agents.networks.compiled.vectors import sum_of_squares
 from ...agents.networks.devices import flushed_denormals
 from ...agents.networks.kinds.pattern_table import RowGradients, add_row_gradient
-from ...core.threads import Crew
+from ...core.threads import ThreadPool
 from ...envs import Game
 from ...envs.contract import Rules
 from ...envs.jit import entry
@@ -28,7 +28,12 @@ class TableSteps:
         self._shrink = 1.0
 
     def step(
-        self, crew: Crew, rows: list[RowGradients], dense: Tensor | None, rate: float, decay: float
+        self,
+        pool: ThreadPool,
+        rows: list[RowGradients],
+        dense: Tensor | None,
+        rate: float,
+        decay: float,
     ) -> None:
         """Follow the sum of both gradients. The weight decay is left for `decay`."""
         self._shrink *= 1 - rate * decay
@@ -47,7 +52,7 @@ class TableSteps:
             first, end = len(table) * run // len(rows), len(table) * (run + 1) // len(rows)
             update(first, end, np.zeros(table.shape[1], np.float32))
 
-        crew.map(visit, range(len(rows)))
+        pool.map(visit, range(len(rows)))
 
     def total(self, rows: list[RowGradients], dense: Tensor | None) -> Tensor:
         total = torch.zeros_like(self.table) if dense is None else dense.clone()

@@ -1,35 +1,37 @@
-"""Matches and mistake rates as tables."""
+"""Matches and mistakes, as the terminal shows them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from rich.console import Console
-
-from ...core.console import say
-from ...core.tables import print_tables
-from ...envs import Positions, get_game
+from ...core.tables import Rows, Tabular
+from ...envs import Positions
 from ...envs.positions import describe_turn
 from ..evaluation.matches import MatchResult, match_rows
 from ..evaluation.mistakes import AccuracyResult
 
 
-def print_matches(output: Console, results: Sequence[MatchResult]) -> None:
-    """One table for each agent."""
-    for agent in dict.fromkeys(result.agent for result in results):
-        own = [result for result in results if result.agent == agent]
-        print_tables(output, dict.fromkeys(own[0].tables(), match_rows(own, with_agent=False)))
-    for note in dict.fromkeys(note for result in results for note in result.notes()):
-        say(output, f"\n{note}")
+@dataclass
+class MatchTables(Tabular):
+    """One for each agent."""
+
+    results: Sequence[MatchResult]
+
+    def tables(self) -> dict[str, Rows]:
+        by_title: dict[str, list[MatchResult]] = {}
+        for result in self.results:
+            by_title.setdefault(next(iter(result.tables())), []).append(result)
+        return {title: match_rows(own, with_agent=False) for title, own in by_title.items()}
+
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(note for result in self.results for note in result.notes()))
 
 
-def print_accuracy(output: Console, result: AccuracyResult) -> None:
-    print_tables(output, result.tables())
-    game = get_game(result.game)
+def describe_mistakes(result: AccuracyResult) -> Iterator[str]:
     for mistake in result.worst:
-        position = Positions.after(game, mistake.moves)
-        say(output, f"\nAfter {mistake.moves}, with {describe_turn(position)}:")
-        say(output, game.draw_text(position.states[0]))
-        change = f"turns a {mistake.result_before} into a {mistake.result_after}"
-        say(
-            output,
-            f"It played {mistake.played}, which {change}. Right: {', '.join(mistake.better)}",
+        position = Positions.after(result.game, mistake.moves)
+        yield (
+            f"After {mistake.moves}, with {describe_turn(position)}:\n"
+            f"{position.game.draw_text(position.states[0])}\n"
+            f"It played {mistake.played}, which turns a {mistake.result_before} into a "
+            f"{mistake.result_after}. Right: {', '.join(mistake.better)}"
         )

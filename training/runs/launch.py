@@ -22,7 +22,8 @@ from ...core.settings import Flat, flatten
 from ...core.storage import checksum
 from ...core.tables import Rows, Tabular
 from ...envs import get_game
-from ..config import TrainConfig
+from ..algorithm import Algorithm
+from ..config import Role, TrainConfig, rules_of
 from ..config_files import (
     BUDGETS,
     changed_settings,
@@ -36,30 +37,15 @@ from ..evaluation.matches import MatchResult, match_rows
 from ..evaluation.scorecards.play import scorecard
 from ..evaluation.scorecards.protocol import has_scorecard
 from ..evaluation.scorecards.result import Scorecard
-from ..learning.algorithm import Algorithm
 from .advice import Resumption
 from .checkpoints import Checkpoint, Progress
+from .evaluator import Evaluator
 from .folder import Results, RunFolder
 from .inputs import Inputs, network_code
 from .loop import Callback, Loop
 from .monitor import monitor
 from .preparation import prepare, settled
 from .report import write_run_report
-from .strength import Examiner
-
-# A checkpoint only makes sense under the values that these had when it was written.
-FIXED_KEYS = (
-    "game",
-    "algorithm",
-    "reward",
-    "seed",
-    "start_from",
-    "network.",
-    "selfplay.games",
-    "selfplay.children",
-)
-OF_THE_RESULTS = ("evaluation.final_", "evaluation.foresee", "evaluation.scorecard")
-PLACEMENT = ("threads", "device", "precision")
 
 _log = logging.getLogger("fourfold")
 
@@ -208,7 +194,7 @@ def _resumed_config(
     for key, value in settings_of(config).items():
         if key == "start_from" and key not in changes:
             continue  # Before 0.2, a cluster's node had a path of its own.
-        if key.startswith(FIXED_KEYS) and value != (before := trained.get(key)):
+        if Role.FIXED in rules_of(key) and value != (before := trained.get(key)):
             raise ValueError(f"{key} cannot change when resuming: this run has {before!r}")
     warn_of_ignored(config, changes)
     if config.device != stored.device and "precision" not in changes:
@@ -220,7 +206,7 @@ def _with_other_results(stored: TrainConfig, wanted: TrainConfig) -> TrainConfig
     """A finished run's config, with those changes that can still take effect."""
     heeded = {}
     for key, (_, value) in changed_settings(stored, wanted).items():
-        if key.startswith(OF_THE_RESULTS + PLACEMENT):
+        if Role.RESULTS in rules_of(key) or Role.PLACEMENT in rules_of(key):
             heeded[key] = value
         elif key not in BUDGETS:
             _log.warning("%s has no effect: it needs a larger budget.", key)
@@ -228,7 +214,7 @@ def _with_other_results(stored: TrainConfig, wanted: TrainConfig) -> TrainConfig
 
 
 def _of_the_results(config: TrainConfig) -> Flat:
-    return {key: it for key, it in settings_of(config).items() if key.startswith(OF_THE_RESULTS)}
+    return {key: it for key, it in settings_of(config).items() if Role.RESULTS in rules_of(key)}
 
 
 def _results_are_outdated(folder: RunFolder, stored: TrainConfig, config: TrainConfig) -> bool:
@@ -254,7 +240,7 @@ def _train(
     output: Console,
 ) -> Progress:
     folder.rewind(progress.iteration)
-    examiner, first_weights = Examiner(network, config), checksum(weights_of(network))
+    evaluator, first_weights = Evaluator(network, config), checksum(weights_of(network))
     where = f"on {config.device} in {config.precision}, with threads={config.threads}"
     plan = f"Training {network.game.name} for {config.budget} in {folder.path}, {where}."
     say(output, f"{plan} Ctrl-C saves and stops.")
@@ -262,7 +248,7 @@ def _train(
         settings = " ".join(f"{key}={value}" for key, value in advice.items())
         say(output, f"{config.threads} threads need more work at a time to pay. Try: {settings}")
     with one_torch_thread(), monitor(output, config) as report:
-        loop = Loop(config, folder, network, algorithm, examiner.measure, progress)
+        loop = Loop(config, folder, network, algorithm, evaluator.measure, progress)
         loop.run([report, callback] if callback else [report])
     if checksum(weights_of(network)) == first_weights:
         _log.warning("No learning step was taken, so the weights are unchanged: train for longer.")
@@ -281,11 +267,11 @@ def _final_results(folder: RunFolder, config: TrainConfig, output: Console) -> R
     results, evaluation = Results(matches=[], settings=_of_the_results(config)), config.evaluation
     if evaluation.final_games and evaluation.final_opponents:
         say(output, "Playing the final matches.")
-        examiner = Examiner(
+        evaluator = Evaluator(
             load_model(folder.model).placed(config.device, config.precision), config
         )
         with progress_bar(output, "Final matches", None) as show:
-            results.matches = examiner.final_matches(
+            results.matches = evaluator.final_matches(
                 lambda done, of: show(completed=done, total=of)
             )
     if evaluation.final_games and evaluation.scorecard and has_scorecard(get_game(config.game)):

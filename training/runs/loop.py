@@ -15,14 +15,13 @@ from ...core.interrupts import Interrupts
 from ...envs.compiling.waiting import working_clock
 from ...envs.kernels.randomness import make_streams
 from ...envs.positions import varied_positions
-from ..config import TrainConfig
+from ..algorithm import Algorithm
+from ..config import ALGORITHMS, TrainConfig
 from ..config_files import named_code, settings_of
-from ..learning.algorithm import Algorithm
-from ..registry import ALGORITHMS
 from .checkpoints import Progress, describe_training
 from .events import Events
 from .folder import Metrics, RunFolder
-from .handover import plain_metrics, stored_snapshot
+from .users_algorithm import plain_metrics, stored_snapshot
 
 ON_INTERRUPT = "Saving after this iteration. Ctrl-C again stops at once, without saving."
 

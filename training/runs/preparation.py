@@ -1,6 +1,6 @@
 """What is checked and settled before a run starts."""
 
-import inspect
+import pkgutil
 
 from ...agents import load_model, make_agent
 from ...agents.networks.base import Network
@@ -10,19 +10,15 @@ from ...agents.networks.model_file import Model, set_weights
 from ...agents.networks.precision import fastest_precision
 from ...agents.networks.sizing import check_training_fits
 from ...agents.registry import BoundName, identity_of, split_search
-from ...core.import_paths import import_named
 from ...envs import get_game
 from ...envs.compiling.cache import is_users
 from ...envs.conformance import check_play
+from ..algorithm import Algorithm
 from ..cluster import prepare_ray
-from ..config import TrainConfig
+from ..config import ALGORITHMS, TrainConfig
 from ..config_files import settings_of
-from ..learning.algorithm import Algorithm
-from ..registry import ALGORITHMS
 from .checkpoints import Checkpoint
-from .handover import snapshot_in
-
-METHODS = ("iterate", "snapshot", "restore")
+from .users_algorithm import UsersAlgorithm, snapshot_in
 
 
 @one_torch_thread()
@@ -30,18 +26,13 @@ def prepare(config: TrainConfig, checkpoint: Checkpoint | None = None) -> tuple[
     """The network and the algorithm that a run starts or goes on with, both checked."""
     network = _first_network(config, checkpoint.model if checkpoint else None)
     built_in = ALGORITHMS.get(config.algorithm)
-    make = import_named(built_in.import_path if built_in else config.algorithm)
-    try:
-        inspect.signature(make).bind(config, network)
-    except TypeError as error:
-        raise ValueError(f"{config.algorithm} must take (config, network): {error}") from None
     with seeded_torch(config.seed):
-        algorithm = make(config, network)
-    if missing := [name for name in METHODS if not callable(getattr(algorithm, name, None))]:
-        raise ValueError(f"{config.algorithm} is no Algorithm: it has no {' or '.join(missing)}")
+        algorithm = (pkgutil.resolve_name(built_in) if built_in else UsersAlgorithm)(
+            config, network
+        )
     if checkpoint:
         snapshot = snapshot_in(checkpoint.model.arrays)
-        if built_in and _has_other_opponents(config, checkpoint):
+        if _has_other_opponents(config, checkpoint):
             # Unfinished games were seated under the old settings.
             snapshot = {name: it for name, it in snapshot.items() if not name.startswith("games/")}
         algorithm.restore(snapshot)

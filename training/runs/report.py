@@ -10,7 +10,7 @@ from ..evaluation.matches import match_rows
 from ..reports.charts import MOST_POINTS, MetricLines, chart, series
 from ..reports.page import paragraph, sections, terms, write_page
 from .folder import RunFolder
-from .handover import RESERVED
+from .users_algorithm import RESERVED
 
 CHART_TITLES = {
     "mistake_rate": "Mistake rate of the network alone",

@@ -62,11 +62,9 @@ def _read(
         counts[kind] = np.sqrt(counts[kind]) / 4
 
     for colour in range(colours - 1, -1, -1):  # The first block is the source, so it goes last.
-        names, block, named = (
-            tables.kinds[colour],
-            numbers[size * colour :],
-            codes[windows * colour :],
-        )
+        names = tables.kinds[colour]
+        block = numbers[size * colour :]
+        named = codes[windows * colour :]
         for window in range(windows):
             named[window] = names[np.uint64(own[window])]
         for kind in range(kinds):

@@ -17,10 +17,8 @@ BLOCK = 4 * TILE_ROWS  # Rows that go through the layers together, within the fa
 
 def packed(*parts: Any) -> np.ndarray:
     """One layer for `apply_layer`, with the outputs of several `nn.Linear`s side by side."""
-    weight, bias = (
-        torch.cat([part.weight for part in parts]),
-        torch.cat([part.bias for part in parts]),
-    )
+    weight = torch.cat([part.weight for part in parts])
+    bias = torch.cat([part.bias for part in parts])
     return pack_layer(weight.detach().numpy(), bias.detach().numpy())
 
 
@@ -34,7 +32,7 @@ def observation_scales(game: Game) -> np.ndarray:
     return np.reciprocal(game.observation_high.ravel().clip(1), dtype=np.float32)
 
 
-class Evaluator:
+class CompiledEvaluator:
     """For one thread. It calls `kernel(rules, weights, space, states, logits, values)`.
 
     Search calls it directly, by its `address`, so it must return an `int`: how many it answered.

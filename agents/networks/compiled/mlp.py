@@ -10,7 +10,15 @@ from ....envs import Game, contract
 from ....envs.contract import PLAYER, Rules
 from ....envs.jit import entry
 from ....envs.kernels.bits import copy
-from .layers import BLOCK, Evaluator, observation_scales, packed, rectify, stacked, write_values
+from .layers import (
+    BLOCK,
+    CompiledEvaluator,
+    observation_scales,
+    packed,
+    rectify,
+    stacked,
+    write_values,
+)
 from .vectors import Rounded, aligned_zeros, apply_layer
 
 ROWS = 2 * BLOCK  # Its layers are larger, so each is worth using on more rows once fetched.
@@ -31,7 +39,7 @@ class _Workspace(NamedTuple):
     rounded: Rounded
 
 
-def mlp_evaluators(network: Any) -> Callable[[], Evaluator]:
+def mlp_evaluators(network: Any) -> Callable[[], CompiledEvaluator]:
     weights = _Weights(
         scales=observation_scales(network.game),
         first=packed(network.layers[0]),
@@ -41,7 +49,7 @@ def mlp_evaluators(network: Any) -> Callable[[], Evaluator]:
     return partial(_evaluator, network.game, network.policy.in_features, weights)
 
 
-def _evaluator(game: Game, width: int, weights: _Weights) -> Evaluator:
+def _evaluator(game: Game, width: int, weights: _Weights) -> CompiledEvaluator:
     space = _Workspace(
         observation=np.zeros(len(weights.scales), np.int8),
         inputs=aligned_zeros(ROWS, len(weights.scales)),
@@ -49,7 +57,7 @@ def _evaluator(game: Game, width: int, weights: _Weights) -> Evaluator:
         heads=aligned_zeros(ROWS, game.actions + game.sides),
         rounded=Rounded.allocate(ROWS, max(width, len(weights.scales))),
     )
-    return Evaluator(_evaluate, game.rules, weights, space)
+    return CompiledEvaluator(_evaluate, game.rules, weights, space)
 
 
 @entry

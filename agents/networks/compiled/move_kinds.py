@@ -10,7 +10,7 @@ from ....envs import Game
 from ....envs.contract import Rules
 from ....envs.jit import entry, inline
 from ....envs.kernels.bits import copy
-from .layers import Evaluator, packed, rectify, relu, stacked, write_values
+from .layers import CompiledEvaluator, packed, rectify, relu, stacked, write_values
 from .readers import Reader, read
 from .vectors import TILE_ROWS, Rounded, aligned_zeros, apply_layer, pack_layer
 
@@ -44,7 +44,7 @@ class _Workspace(NamedTuple):
     rounded: Rounded
 
 
-def move_kind_evaluators(network: Any) -> Callable[[], Evaluator]:
+def move_kind_evaluators(network: Any) -> Callable[[], CompiledEvaluator]:
     spread = np.empty((0, 0, 0), np.int32)
     if network.spread is not None:
         spread = pack_layer(network.spread.T, np.zeros(network.spread.shape[1], np.float32))
@@ -64,7 +64,7 @@ def move_kind_evaluators(network: Any) -> Callable[[], Evaluator]:
 
 def _evaluator(
     game: Game, weights: _Weights, blocks: int, numbers: int, codes: int, kinds: int, width: int
-) -> Evaluator:
+) -> CompiledEvaluator:
     rows = TILE_ROWS * blocks
     features = np.zeros((TILE_ROWS, blocks * numbers), np.float32)
     space = _Workspace(
@@ -82,7 +82,7 @@ def _evaluator(
         shares=aligned_zeros(TILE_ROWS, game.sides),
         rounded=Rounded.allocate(rows, max(width, numbers, codes)),
     )
-    return Evaluator(_evaluate, game.rules, weights, space)
+    return CompiledEvaluator(_evaluate, game.rules, weights, space)
 
 
 @entry
@@ -109,11 +109,9 @@ def _evaluate(
             )
             _pool(weights.shared[layer], space, count, blocks)
             for row in range(count * blocks):
-                hidden, own, shared = (
-                    space.hidden[row],
-                    space.change[row],
-                    space.pooled[row // blocks],
-                )
+                hidden = space.hidden[row]
+                own = space.change[row]
+                shared = space.pooled[row // blocks]
                 for column in range(len(hidden)):
                     hidden[column] += relu(own[column] + shared[column])
 

@@ -11,7 +11,7 @@ from ....envs.contract import PLAYER, Rules
 from ....envs.jit import entry, inline
 from ....envs.kernels.bits import are_equal, copy, prefetch, shift_down
 from ....envs.kernels.randomness import hash_state
-from .layers import BLOCK, Evaluator, packed, relu, stacked, write_values
+from .layers import BLOCK, CompiledEvaluator, packed, relu, stacked, write_values
 from .readers import Reader, read
 from .vectors import (
     CACHE_LINE,
@@ -51,7 +51,7 @@ class _Workspace(NamedTuple):
     known_outputs: np.ndarray  # (slots, actions + seats): with logits and values.
 
 
-def pattern_evaluators(network: Any) -> Callable[[], Evaluator]:
+def pattern_evaluators(network: Any) -> Callable[[], CompiledEvaluator]:
     table = network.table.detach().numpy()
     whole = aligned_zeros(len(table), table.shape[1], np.int16)
     weights = _Weights(
@@ -83,7 +83,7 @@ def _round_table(rules: Rules, table: np.ndarray, whole: np.ndarray) -> float:
     return float(unit)
 
 
-def _evaluator(game: Game, patterns: int, numbers: int, weights: _Weights) -> Evaluator:
+def _evaluator(game: Game, patterns: int, numbers: int, weights: _Weights) -> CompiledEvaluator:
     width, outputs = weights.table.shape[1], game.actions + game.seats
     slots = 1 + MEMORY_BYTES // (8 * game.state_size + 4 * outputs)
     space = _Workspace(
@@ -101,7 +101,7 @@ def _evaluator(game: Game, patterns: int, numbers: int, weights: _Weights) -> Ev
         known_outputs=np.empty((slots, outputs), np.float32),
     )
     space.known_states[:, PLAYER] = -1
-    return Evaluator(_evaluate, game.rules, weights, space)
+    return CompiledEvaluator(_evaluate, game.rules, weights, space)
 
 
 @entry

@@ -6,10 +6,10 @@ from ....envs import Game
 from ..base import ValueHead
 from ..compiled.mlp import mlp_evaluators
 from ..config import NetworkConfig
-from .twinned import TwinnedNetwork
+from .compilable import CompilableNetwork
 
 
-class MLP(TwinnedNetwork):
+class MLP(CompilableNetwork):
     """Plain dense layers: one from the observation, then `blocks` more."""
 
     def __init__(self, game: Game, config: NetworkConfig) -> None:
@@ -18,7 +18,7 @@ class MLP(TwinnedNetwork):
         self.layers = nn.ModuleList(nn.Linear(size, config.width) for size in sizes)
         self.policy = nn.Linear(config.width, game.actions)
         self.value = ValueHead(config.width, game)
-        self._twin_with(mlp_evaluators)
+        self._compile_with(mlp_evaluators)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         hidden = observations.flatten(1)

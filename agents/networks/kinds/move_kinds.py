@@ -1,7 +1,5 @@
 """Networks for actions in like blocks, and the one for a game that offers `MoveKindFeatures`."""
 
-from typing import cast
-
 import numpy as np
 from torch import Tensor, nn
 
@@ -11,11 +9,11 @@ from ..base import ValueHead
 from ..compiled.move_kinds import move_kind_evaluators
 from ..compiled.readers import Reader, read_features
 from ..config import NetworkConfig
+from .compilable import CompilableNetwork
 from .features import features_of
-from .twinned import TwinnedNetwork
 
 
-class BlockNetwork(TwinnedNetwork):
+class BlockNetwork(CompilableNetwork):
     """Treats all blocks of actions alike: from a block's numbers, it weighs every kind of code.
 
     A move's logit is a sum of such weights, so a lesson about one move holds for all like it.
@@ -36,7 +34,7 @@ class BlockNetwork(TwinnedNetwork):
         self.policy = nn.Linear(width, kinds)
         self.summary = nn.Linear(width, width)
         self.value = ValueHead(width, game)
-        self._twin_with(move_kind_evaluators)
+        self._compile_with(move_kind_evaluators)
 
     def _weigh(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
         """The weight of each of `codes`, and the values."""
@@ -48,13 +46,13 @@ class BlockNetwork(TwinnedNetwork):
 
 
 class MoveKindNetwork(BlockNetwork):
-    """Its numbers and codes are the game's `features`, or as `board_kinds` its `board_features`."""
+    """Its numbers and codes are the game's `features`."""
 
     input_names = ("numbers", "codes")
+    layout_name = "features"
 
     def __init__(self, game: Game, config: NetworkConfig) -> None:
-        offered = game.board_features if config.kind == "board_kinds" else game.features
-        layout = cast(MoveKindFeatures, offered)
+        layout: MoveKindFeatures = getattr(game, self.layout_name)
         codes = layout.aspects * game.actions // layout.blocks
         super().__init__(game, config, layout.blocks, layout.block_numbers, codes, layout.kinds)
         self.aspects = layout.aspects
@@ -68,3 +66,7 @@ class MoveKindNetwork(BlockNetwork):
     def forward(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
         weights, values = self._weigh(numbers, codes)
         return weights.unflatten(2, (self.aspects, -1)).sum(dim=2).flatten(1), values
+
+
+class BoardKindNetwork(MoveKindNetwork):
+    layout_name = "board_features"

@@ -12,9 +12,9 @@ from ..base import ValueHead
 from ..compiled.patterns import pattern_evaluators
 from ..compiled.readers import Reader, read_features
 from ..config import NetworkConfig
+from .compilable import CompilableNetwork
 from .features import features_of
 from .pattern_table import sum_rows
-from .twinned import TwinnedNetwork
 
 
 class DenseTrunk(nn.ModuleList):
@@ -27,7 +27,7 @@ class DenseTrunk(nn.ModuleList):
         return hidden
 
 
-class TableNetwork(TwinnedNetwork):
+class TableNetwork(CompilableNetwork):
     """Sums a learned vector for the state of each pattern, under a few residual layers."""
 
     def __init__(
@@ -41,7 +41,7 @@ class TableNetwork(TwinnedNetwork):
         self.trunk = DenseTrunk(config.width, config.blocks)
         self.policy = nn.Linear(config.width, game.actions)
         self.value = ValueHead(config.width, game)
-        self._twin_with(pattern_evaluators)
+        self._compile_with(pattern_evaluators)
 
     @property
     def row_table(self) -> Tensor:
@@ -69,7 +69,7 @@ class PatternNetwork(TableNetwork):
         numbers = layout.move_flags * game.actions
         super().__init__(game, config, layout.table_size, layout.patterns, numbers)
         self.flag_weights = nn.Parameter(torch.zeros(layout.move_flags))
-        self._twin_with(pattern_evaluators)
+        self._compile_with(pattern_evaluators)
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
         return features_of(positions, (self.board.in_features,), (self.patterns,))

@@ -9,7 +9,7 @@ import safetensors.numpy
 import torch
 
 from fourfold.agents import load_model, make_agent, make_network, save_model
-from fourfold.agents.networks.config import DENSE_KINDS, NetworkConfig
+from fourfold.agents.networks.config import KINDS, NetworkConfig
 from fourfold.agents.networks.kinds.build import build_network
 from fourfold.agents.networks.kinds.pattern_table import sum_rows
 from fourfold.agents.networks.model_file import Model, weights_of
@@ -79,7 +79,7 @@ def test_building_leaves_torchs_random_state_alone():
     assert torch.equal(torch.get_rng_state(), before)
 
 
-@pytest.mark.parametrize("kind", [*DENSE_KINDS, "resnet"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_stored_models_still_give_their_outputs(kind):
     (file,) = FIXTURES.glob(f"models_*/{kind}.safetensors")
     network, expected = (
@@ -125,7 +125,7 @@ def test_a_halved_model_loads_at_full_size(model, tmp_path):
 
 
 def test_other_files_are_refused(model):
-    header, weights = read_arrays(model, "model", 1)
+    header, weights = read_arrays(model, "model", 2)
     del header["crc32"], header["version"]
     write_arrays(model, "model", 3, header, weights)
     with pytest.raises(ValueError, match="newer Fourfold"):

@@ -3,14 +3,15 @@
 import numpy as np
 import pytest
 
-from fourfold.agents import load_model, make_agent
-from fourfold.agents.search.gumbel import GumbelSearch
+from fourfold.agents import Search, load_model, make_agent, make_network, save_model
+from fourfold.agents.networks.config import KINDS
 from fourfold.agents.solvers import make_solver
 from fourfold.envs import Positions, get_game
 from fourfold.envs.kernels.randomness import make_streams
+from fourfold.training import load_config, train
 from fourfold.training.evaluation.position_files.reader import read_positions
 
-from ...helpers import random_positions
+from ...helpers import TINY, random_positions
 from ...reference import GAMES
 from ..endgames import endgames, paranoid_value
 
@@ -19,16 +20,10 @@ def ignorant(positions):
     return np.zeros((len(positions), positions.game.actions)), np.zeros(positions.totals().shape)
 
 
-def search(evaluate, positions, simulations, children=16, explore=False, value_scale=0.2):
-    searcher = GumbelSearch(
-        positions.game,
-        len(positions),
-        simulations,
-        children=children,
-        value_scale=value_scale,
-        explore=explore,
-    )
-    return searcher.run(evaluate, positions, positions.masks(), make_streams(0, len(positions)))
+def search(evaluate, positions, simulations, children=16, value_scale=0.2, **settings):
+    settings |= {"children": children, "value_scale": value_scale, "batch_size": len(positions)}
+    searcher = Search(positions.game, simulations, **settings)
+    return searcher.run(evaluate, positions, streams=make_streams(0, len(positions)))
 
 
 @pytest.mark.parametrize("name", GAMES)
@@ -57,7 +52,7 @@ def test_enough_simulations_prove_the_exact_result(name, left):
     for reference, position in endgames(name, 6, left):
         found, mover = search(ignorant, position, 50_000, 64, value_scale=1e-4), reference.player
         exact = paranoid_value(reference, mover, reward)
-        assert found.values[0, mover] == exact
+        assert found.values[0, 0] == exact
         assert paranoid_value(reference.after(found.actions[0]), mover, reward) == exact
 
 
@@ -74,7 +69,7 @@ def test_each_seat_maximises_its_own_value(name):
         position = Positions.after(game, "Ra1 Gb1 Bc1 Re1", first)
         found = search(counts_points, position, 256, children=256)
         assert game.format_move(found.actions[0]) == "Yd1"
-        assert found.values[0, position.players[0]] == found.values[0].max() > 0
+        assert found.values[0, 0] == found.values[0].max() > 0
 
 
 def test_exploration_samples_the_prior_when_values_say_nothing():
@@ -85,7 +80,7 @@ def test_exploration_samples_the_prior_when_values_say_nothing():
 
     found = search(opinionated, Positions.start(get_game("connect_four"), 5000), 8, explore=True)
     assert np.bincount(found.actions) / 5000 == pytest.approx(prior, abs=0.025)
-    assert np.allclose(found.policy, prior[found.candidates])
+    assert np.allclose(found.policy, prior)
 
 
 def test_one_batched_call_for_each_simulation():
@@ -140,3 +135,73 @@ def test_more_simulations_go_on_mending_mistakes():
         actions = make_agent(network, simulations=simulations, seed=0).act_on(known.positions)
         mistakes.append((known.move_results[np.arange(len(best)), actions] < best).sum())
     assert mistakes[0] > mistakes[1] > mistakes[2]
+
+
+def test_the_values_of_the_roots_moves_are_those_of_the_positions_after_them():
+    def counts_points(positions):
+        return ignorant(positions)[0], positions.mover_first(positions.totals()) / 8
+
+    position = Positions.after("four_by_four:free_for_all_3", "Ra1 Gb1 Bc1 Re1", 1)
+    legal = np.flatnonzero(position.masks())
+    (found,) = search(counts_points, position, len(legal), children=256).q_values
+    (after := position[[0] * len(legal)]).play(legal)
+    assert after.totals().any()
+    assert np.array_equal(found[legal], np.roll(after.totals(), -position.players[0], axis=1) / 8)
+    assert np.isnan(np.delete(found, legal, axis=0)).all()
+
+
+@pytest.mark.parametrize("reward", ["outcome", "points"])
+def test_a_positions_value_is_the_mean_of_its_moves_under_the_policy(reward):
+    network = make_network("four_by_four:teams", width=8).playing_for(reward)
+    positions = random_positions("four_by_four:teams", 50)
+    found = search(network, positions, 12, reward=reward)
+    mean, unproved = (
+        np.nansum(found.policy[..., None] * found.q_values, 1),
+        found.visits.sum(1) == 12,
+    )
+    assert unproved.sum() > 40
+    assert np.allclose(mean[unproved], found.values[unproved], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "name", ["c_puct", "c_visit", "fpu_reduction", "prior_temperature", "backup_temperature"]
+)
+def test_each_constant_is_an_argument(name):
+    network, positions = (
+        load_model("pretrained:1", "connect_four"),
+        random_positions("connect_four", 30),
+    )
+    usual, changed = (search(network, positions, 64, **each) for each in ({}, {name: 7}))
+    assert not np.allclose(usual.q_values, changed.q_values, atol=1e-3, equal_nan=True)
+    with pytest.raises(ValueError, match=f"{name} must be from"):
+        Search("connect_four", **{name: np.nan})
+
+
+def test_c_puct_trades_depth_for_breadth():
+    def deepest(c_puct):
+        tokens = []
+
+        def noting(positions):
+            tokens.append(positions.observations().sum())
+            return ignorant(positions)
+
+        search(noting, Positions.start("connect_four"), 8, children=2, c_puct=c_puct)
+        return max(tokens)
+
+    # Each of two moves gets four visits: in one line, or over its replies and one step further.
+    assert (deepest(0), deepest(100)) == (4, 3)
+
+
+@pytest.mark.parametrize("kind", [name for name, kind in KINDS.items() if kind.is_dense])
+def test_each_dense_networks_search_is_one_compiled_call(kind, monkeypatch, tmp_path):
+    game = next(name for name in GAMES if KINDS[kind].fits(get_game(name)))
+    save_model(network := make_network(game, kind=kind, width=8), tmp_path / "fresh.safetensors")
+    settings = TINY | {"network.kind": kind, "evaluation.games": 0, "evaluation.final_games": 0}
+    positions = random_positions(game, 3)
+    # Only a search that returns to Python for each simulation calls this.
+    monkeypatch.setattr("fourfold.agents.search.gumbel._checked", lambda *_: 1 / 0)
+    Search(game, 4).run(network, positions)
+    make_agent(f"{tmp_path}/fresh.safetensors@4").act_on(positions)
+    train(load_config(game, settings | {"iterations": 2}), tmp_path / "run")
+    with pytest.raises(ZeroDivisionError):
+        Search(game, 4).run(network.evaluate, positions)

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from fourfold.cli.live_game import LiveGame
 from fourfold.cli.main import run
-from fourfold.cli.sitting import Sitting
 from fourfold.envs import get_game
 from fourfold.training import read_games
 
@@ -122,13 +122,13 @@ def test_mistakes_get_one_line(capsys, arguments, cause):
 
 @pytest.mark.parametrize("name", GAMES[1:])
 def test_turns_and_the_table_follow_the_literal_rules(name):
-    sitting, reference, chance = Sitting(get_game(name)), reference_for(name), random.Random(3)
+    live, reference, chance = LiveGame(get_game(name)), reference_for(name), random.Random(3)
     while not reference.over:
-        assert sitting.gains() == {move: reference.scores(move) for move in reference.legal()}
+        assert live.gains() == {move: reference.scores(move) for move in reference.legal()}
         mover, action = reference.player, lively_move(reference, chance)
-        points, sitting = reference.scores(action), sitting.play(action)
+        points, live = reference.scores(action), live.play(action)
         reference.play(action)
-        turn, table = sitting.turns()[-1], sitting.game.lay_out(sitting.scene)
+        turn, table = live.turns()[-1], live.game.lay_out(live.scene)
         assert (turn.seat, turn.points) == (mover, points)
         assert (
             reference.over or (mover + 1 + len(turn.skipped)) % reference.seats == reference.player
@@ -158,5 +158,5 @@ def test_a_gif_has_a_frame_for_each_position(tmp_path):
         assert gif.n_frames == len(record.actions) + 1
         gif.seek(gif.n_frames - 1)
         last = np.array(gif.convert("RGB"), int)
-    sitting = Sitting.from_record(record)
-    assert np.abs(last - sitting.game.draw_picture(sitting.scene)).mean() < 2
+    live = LiveGame.from_record(record)
+    assert np.abs(last - live.game.draw_picture(live.scene)).mean() < 2

@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from fastapi.responses import FileResponse
 
+from fourfold.cli.live_game import LiveGame
 from fourfold.cli.main import run
-from fourfold.cli.sitting import Sitting
 from fourfold.cli.web import roster
 from fourfold.cli.web.api import make_app
 from fourfold.envs import get_game
@@ -137,7 +137,7 @@ def test_thinking_has_a_time_limit(monkeypatch):
         pytest.raises(TimeoutError, match=r"minimax:12 needs more than the limit of 0\.05"),
         roster.Roster(game, []).player("minimax:12", game) as player,
     ):
-        Sitting(game).let_move(player, 0)
+        LiveGame(game).let_move(player, 0)
 
 
 def test_a_port_in_use_gets_one_line(port, capsys):
@@ -148,7 +148,7 @@ def test_a_port_in_use_gets_one_line(port, capsys):
 def test_the_expected_line_of_a_forced_win_ends_in_that_win(ask):
     thoughts = ask("analysis", START | {"moves": "4455", "network": "pretrained@800"})[1]
     (best,) = (move for move in thoughts["moves"] if move["action"] == thoughts["best"])
-    end = Sitting.after(get_game("connect_four"), "4455", 0)
+    end = LiveGame.after(get_game("connect_four"), "4455", 0)
     for action in best["line"]:
         end = end.play(action)
     assert (best["share"], end.position.rewards()[0, 0]) == (1, 1)
@@ -157,5 +157,5 @@ def test_the_expected_line_of_a_forced_win_ends_in_that_win(ask):
 def test_our_files_have_their_own_types_whatever_the_system_says():
     mimetypes.add_type("text/plain", ".js")
     game = get_game("connect_four")
-    make_app(Sitting(game), [], roster.Roster(game, []), 0)
+    make_app(LiveGame(game), [], roster.Roster(game, []), 0)
     assert FileResponse("app.js").media_type == "text/javascript"

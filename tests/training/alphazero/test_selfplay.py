@@ -5,14 +5,15 @@ import pytest
 
 from fourfold.agents import make_agent
 from fourfold.envs import Positions, get_game
-from fourfold.training import ReplayBuffer, evaluate, load_config, train
+from fourfold.training import ReplayBuffer, SelfPlay, evaluate, load_config, train
 from fourfold.training.alphazero import Examples
-from fourfold.training.alphazero.selfplay import SelfPlay, write_value_targets
+from fourfold.training.alphazero.algorithm import examples_of
 from fourfold.training.config import SelfPlayConfig
 
 from ... import third_game  # noqa: F401
 from ...helpers import observation_after
 from ...reference import GAMES, reference_for
+from ..helpers import made_up_game
 
 NO_MATCHES = {"evaluation.games": 0, "evaluation.final_games": 0, "threads": 2}
 
@@ -28,13 +29,10 @@ NO_MATCHES = {"evaluation.games": 0, "evaluation.final_games": 0, "threads": 2}
 )
 def test_value_targets_of_a_game_worked_out_in_full(decays, expected):
     # Three seats. Seat 1 moves twice, seat 2 is skipped, and seat 0 moves last and wins.
-    game = get_game("four_by_four:free_for_all_3")
-    examples = Examples.allocate(game, 1, 3)
-    examples.states[:, 0] = [1, 1, 0]
-    examples.values[:] = [[0, 0, 0], [0.2, 0.4, -0.6], [0.6, -0.1, -0.5]]
-    rewards = np.array([[1, -0.5, -0.5]])
-    write_value_targets(game.rules, examples, np.array([3]), rewards, np.array(decays))
-    assert np.allclose(examples.values, expected)
+    values = [[0, 0, 0], [0.4, -0.6, 0.2], [0.6, -0.1, -0.5]]
+    kept = {"values": values, "wandered": np.equal(decays, 0), "candidates": [], "policy": []}
+    games = made_up_game("four_by_four:free_for_all_3", [1, 1, 0], [1, -0.5, -0.5], kept)
+    assert np.allclose(examples_of(games, 0.5).values, expected)
 
 
 @pytest.mark.parametrize("name", GAMES)
@@ -74,13 +72,13 @@ def test_only_a_seat_that_is_clearly_winning_eases_off():
     selfplay = SelfPlay(get_game("connect_four"), config, games=400)
     for _ in range(2):
         selfplay.step(favours_seat_zero)
-    assert selfplay.wandered[:, :2].mean(axis=0) == pytest.approx([0.5, 0], abs=0.07)
+    assert selfplay.games.kept["wandered"][:, :2].mean(axis=0) == pytest.approx([0.5, 0], abs=0.07)
 
 
 def test_a_wandering_seat_offers_no_point_and_passes_none_up():
     game, network = get_game("four_by_four"), make_agent("untrained", "four_by_four").network
     selfplay = SelfPlay(game, simulations=2, wandering=0.5, games=200)
-    assert 0.4 < (selfplay.wanders_until > 0).mean() < 0.6
+    assert 0.4 < (selfplay.games.wanders_until > 0).mean() < 0.6
 
     def can_score(position):
         moves = np.flatnonzero(position.masks()[0])
@@ -91,9 +89,9 @@ def test_a_wandering_seat_offers_no_point_and_passes_none_up():
     for ply in range(20):
         before = selfplay.positions[:]
         selfplay.step(network.evaluate)
-        wandered = np.flatnonzero(selfplay.wandered[:, ply])
+        wandered = np.flatnonzero(selfplay.games.kept["wandered"][:, ply])
         assert len(wandered)
-        assert (selfplay.wanders_until[wandered, before.players[wandered]] > ply).all()
+        assert (selfplay.games.wanders_until[wandered, before.players[wandered]] > ply).all()
         assert not any(
             can_score(each[[i]]) for i in wandered for each in (before, selfplay.positions)
         )

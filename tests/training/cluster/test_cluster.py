@@ -13,15 +13,13 @@ import torch
 
 from fourfold.agents import make_network, save_model
 from fourfold.cli.main import run
-from fourfold.core.threads import Crew
-from fourfold.training import evaluate, load_config, resume, run_experiment, train
-from fourfold.training.alphazero.learner import AlphaZeroLearner
+from fourfold.core.threads import ThreadPool
+from fourfold.training import Collector, evaluate, load_config, resume, run_experiment, train
 from fourfold.training.cluster.connection import connected
-from fourfold.training.cluster.learners import Learners
-from fourfold.training.learning.learner import Lesson
 from fourfold.training.runs.folder import RunFolder
 
-from ...helpers import ROOT, TINY, TINY_WORDS, random_positions, run_python
+from ...helpers import ROOT, TINY, TINY_WORDS, run_python
+from ..helpers import learner_and_examples
 from .conftest import ADDRESS, actors_on, wait_until
 
 ON_CLUSTER = {"backend": "ray", "ray_address": ADDRESS}
@@ -162,24 +160,24 @@ def test_a_users_game_reaches_the_nodes_from_the_current_folder(cluster, tmp_pat
         assert done.returncode == 0, done.stderr
 
 
+def one_and_two_learners(**network):
+    for count in (1, 2):
+        settings = {"learners": count, "network": network}
+        config = load_config("connect_four", TINY | ON_CLUSTER | settings)
+        yield learner_and_examples(make_network("connect_four", **network), config, 11)
+
+
 def test_two_learners_take_the_steps_of_one(add_node):
     add_node()
-    config = load_config("connect_four", TINY | ON_CLUSTER | {"learners": 2})
-    one, two = (AlphaZeroLearner(make_network("connect_four", seed=0), config) for _ in range(2))
-    *fields, values = one.made_up()
-    values = np.random.default_rng(0).uniform(-1, 1, values.shape).astype(np.float32)
-    fields[1] = random_positions("connect_four", len(values)).states
-    fields[2][:, :2] = 0, 1
-    lesson = Lesson.of([*fields, values], [np.arange(10), np.arange(1, 11), np.arange(4)])
-    before = one.network.table.detach().clone()
-    # Steps alone come first, so that the newcomer must be given weights and moments.
-    two.learn(lesson, 0, Crew())
-    one.learn(lesson, 0, Crew())
+    steps = [np.arange(10), np.arange(1, 11), np.arange(4)]
     with connected(ADDRESS):
-        learners = Learners(two)
-        assert [learners.learn(lesson, 0, Crew())["learners"] for _ in range(2)] == [2, 2]
-    for _ in range(2):
-        one.learn(lesson, 0, Crew())
+        (one, fetch), (two, _) = one_and_two_learners()
+        before = one.network.table.detach().clone()
+        # Steps alone come first, so that the newcomer must be given weights and moments.
+        two.take_steps(fetch, steps, 0, ThreadPool())
+        assert [two.learn(fetch, steps, 0, ThreadPool())["learners"] for _ in range(2)] == [2, 2]
+    for _ in range(3):
+        one.learn(fetch, steps, 0, ThreadPool())
     moved = (one.network.table - before).norm()
     assert (one.network.table - two.network.table).norm() < 0.1 * moved
     assert torch.allclose(one.network.value.weight, two.network.value.weight, atol=1e-3)
@@ -224,16 +222,15 @@ class HalfFrozen(torch.nn.Module):
 
 def test_other_learners_get_frozen_weights_and_buffers(add_node):
     add_node()
-    kind = f"python:{__name__}:HalfFrozen"
-    config = load_config("connect_four", TINY | ON_CLUSTER | {"learners": 2, "network.kind": kind})
-    one, two = (AlphaZeroLearner(make_network("connect_four", kind=kind), config) for _ in range(2))
-    for each in (one, two):
-        each.network.module.body.bias.add_(torch.linspace(-3, 3, 8))
-        each.network.module.shift.add_(torch.linspace(5, -5, 8))
-    lesson = Lesson.of(one.made_up(), [np.arange(10)] * 3)
     with connected(ADDRESS):
-        assert Learners(two).learn(lesson, 0, Crew())["learners"] == 2
-    one.learn(lesson, 0, Crew())
+        for learner, fetch in (
+            both := [*one_and_two_learners(kind=f"python:{__name__}:HalfFrozen")]
+        ):
+            learner.network.module.body.bias.add_(torch.linspace(-3, 3, 8))
+            learner.network.module.shift.add_(torch.linspace(5, -5, 8))
+            metrics = learner.learn(fetch, [np.arange(10)] * 3, 0, ThreadPool())
+    (one, _), (two, _) = both
+    assert metrics["learners"] == 2
     assert torch.allclose(one.network.module.head.weight, two.network.module.head.weight, atol=1e-5)
 
 
@@ -245,3 +242,44 @@ def test_actors_get_a_runs_own_opponents_and_need_no_file(cluster, tmp_path):
     teacher.unlink()
     resume(first, ON_CLUSTER | {"iterations": 6, "actors": 1})
     assert {"staleness", "score_against_fixed"} <= RunFolder(first).read_metrics()[-1].keys()
+
+
+class Changing:
+    """Its policy is a method, which reads what each iteration changes."""
+
+    def __init__(self, config, network):
+        self.network, self.iteration = network, 0
+        self.collector = Collector(config, network, self.act)
+
+    def act(self, turn):
+        seen = [self.iteration, self.network.policy.bias[0], turn.network.policy.bias[0]]
+        return turn.positions.random_moves(turn.streams), {
+            "seen": torch.tensor([seen] * len(turn.positions))
+        }
+
+    def iterate(self, iteration, spent):
+        self.network.policy.bias.data[0] = self.iteration = iteration
+        games = self.collector.collect(iteration)
+        assert (games.kept["seen"] == iteration).all()
+        return games.metrics
+
+    def snapshot(self):
+        return {}
+
+    restore = print
+
+
+def test_users_algorithms_play_on_actors_with_no_code_of_their_own(
+    cluster, tmp_path, caplog, monkeypatch
+):
+    monkeypatch.syspath_prepend(ROOT)
+    settings = {"iterations": 3, "evaluation.games": 0, "evaluation.final_games": 0, "actors": 1}
+    settings |= ON_CLUSTER | {"selfplay.games": 16, "network.width": 8, "max_staleness": 0}
+    settings |= {"opponents": {"fixed": 3, "agents": ["random"], "mixed": True}}
+    changing = load_config("connect_four", settings | {"algorithm": f"python:{__name__}:Changing"})
+    klent = load_config(ROOT / "examples" / "klent.toml", settings)
+    with connected(ADDRESS):
+        for config in (changing, klent):
+            last = RunFolder(train(config, tmp_path / config.algorithm[-5:])).read_metrics()[-1]
+            assert (last["actors"], last["games"], "score_against_fixed" in last) == (1, 48, True)
+    assert "has no effect" not in caplog.text

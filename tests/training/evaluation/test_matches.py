@@ -1,5 +1,7 @@
 """Matches, and the interval around their score."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,11 @@ from fourfold.agents.base import AgentError
 from fourfold.envs import get_game
 from fourfold.training import compare, evaluate
 from fourfold.training.evaluation.arena import random_openings
-from fourfold.training.evaluation.statistics import difference_interval, share_interval, worth_of
+from fourfold.training.evaluation.statistics import (
+    difference_interval,
+    effective_sample_size,
+    share_interval,
+)
 
 from ...reference import GAMES, reference_for
 
@@ -96,7 +102,9 @@ def test_the_interval_covers_the_score_when_only_a_few_lines_are_ever_played(lin
     random, covered = np.random.default_rng(0), []
     for _ in range(1000):
         played = random.choice(lines, (200, 1), p=random.dirichlet(np.ones(lines)))
-        low, high = share_interval((random.random(lines) < 0.7)[played[:, 0]], worth_of(played))
+        low, high = share_interval(
+            (random.random(lines) < 0.7)[played[:, 0]], effective_sample_size(played)
+        )
         covered.append(low <= 0.7 <= high)
     assert np.mean(covered) >= 0.93
 
@@ -191,3 +199,8 @@ def test_long_openings_never_finish_the_game():
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):
         evaluate(**{"agent": "random", "opponent": "random", "game": "connect_four"} | arguments)
+
+
+def test_a_result_comes_back_from_json():
+    result = evaluate("heuristic", "random", "connect_four", 4)
+    assert result.from_dict(json.loads(json.dumps(result.to_dict()))) == result

@@ -6,6 +6,7 @@
 """
 
 import csv
+import inspect
 import itertools
 import json
 import shutil
@@ -15,10 +16,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fourfold.agents import load_model, make_agent, save_model
+from fourfold.agents import Search, load_model, make_agent, save_model
 from fourfold.agents.pretrained import STRANGERS, pretrained_file
 from fourfold.agents.registry import digest_of
-from fourfold.agents.search import halving, tree
 from fourfold.cli.main import run
 from fourfold.envs import get_game
 from fourfold.training import (
@@ -31,6 +31,7 @@ from fourfold.training import (
     train,
 )
 from fourfold.training.config_files import shipped_files
+from fourfold.training.evaluation.arena import Arena
 from fourfold.training.evaluation.scorecards import play
 from fourfold.training.evaluation.scorecards.protocol import (
     PROTOCOL_FILE,
@@ -64,15 +65,15 @@ def _few_games_in_an_empty_folder(tmp_path, monkeypatch):
 
 def first_games(game):
     """For each scenario, checksums of the first games that `heuristic` plays in it."""
-    games, real = [], play.play_recorded
+    games, real = [], Arena._play_batch
 
-    def recorded(game, *arguments):
-        played = real(game, *arguments)
-        games.append([zlib.crc32(game.format_moves(it.moves).encode()) % 10**4 for it in played])
+    def recorded(arena, *arguments):
+        played = sorted(real(arena, *arguments), key=lambda each: each[0])
+        games.append([zlib.crc32(record.moves.encode()) % 10**4 for *_, record in played])
         return played
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(play, "play_recorded", recorded)
+        patch.setattr(Arena, "_play_batch", recorded)
         found = scorecard("heuristic", game, threads=1)
     return {each.name: own for each, own in zip(found.scenarios, games, strict=True)}
 
@@ -93,8 +94,8 @@ def stored():
 
 def test_the_protocol_its_networks_and_its_search_are_pinned():
     assert pins().items() <= stored().items()
-    constants = tree.EXPLORATION, tree.PRIOR_TEMPERATURE, tree.UNTRIED_PENALTY, tree.GREED
-    assert (halving.VISIT_OFFSET, *constants) == (50, 1.5, 2, 0.2, 8)
+    unwritten = inspect.signature(Search).parameters.keys() - protocol().search.keys()
+    assert unwritten == {"game", "simulations", "reward", "seed", "threads", "batch_size"}
 
 
 @pytest.mark.parametrize("game", GAMES)

@@ -9,12 +9,7 @@ from PIL import Image
 
 from fourfold.training import read_games, tournament
 from fourfold.training.evaluation.tournaments.nash import nash_average
-from fourfold.training.evaluation.tournaments.ratings import (
-    Evidence,
-    alone_against,
-    expected_shares,
-    fit_ratings,
-)
+from fourfold.training.evaluation.tournaments.ratings import Evidence, expected_shares, fit_ratings
 from fourfold.training.evaluation.tournaments.round_robin import cross_examine
 from fourfold.training.reports.tournament_files import write_tournament
 
@@ -37,7 +32,7 @@ def evidence_of(shares, sides):
     pairs = (itertools.combinations if sides == 2 else itertools.permutations)(range(agents), 2)
     parts = [
         (
-            np.tile(alone_against(*pair, sides, sides), (count, 1)),
+            np.tile([pair[0], *[pair[1]] * (sides - 1)], (count, 1)),
             sides * np.stack([shares[pair], *[(1 - shares[pair]) / (sides - 1)] * (sides - 1)], 1),
             np.arange(count),
             np.ones(count),

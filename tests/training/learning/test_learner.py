@@ -8,13 +8,12 @@ import pytest
 import torch
 
 from fourfold.agents import load_model, make_network
-from fourfold.core.threads import Crew, crew_of
+from fourfold.core.threads import ThreadPool
 from fourfold.training import Optimiser, alphazero, load_config, resume, train
-from fourfold.training.alphazero.learner import AlphaZeroLearner
-from fourfold.training.learning.learner import Lesson
 from fourfold.training.runs.preparation import prepare
 
 from ...helpers import TINY, random_positions
+from ..helpers import learner_and_examples
 
 GAME = "connect_four"
 SHARED = TINY | {"threads": 4, "learner.batch_size": 1200, "evaluation.final_games": 0}
@@ -83,17 +82,13 @@ def test_the_first_releases_moments_of_a_table_are_taken_over():
 def test_shares_of_a_batch_add_up_to_it():
     outcomes, count = [], 301
     for threads in (1, 4):
-        learner = AlphaZeroLearner(
-            small_network(), load_config(GAME, SHARED | {"threads": threads})
-        )
-        fields = [np.resize(each, (count, *each.shape[1:])) for each in learner.made_up()]
-        fields[1] = random_positions(GAME, count).states
-        fields[4] = np.random.default_rng(0).uniform(-1, 1, (count, 2)).astype(np.float32)
-        with crew_of(threads) as crew:
-            metrics = learner.learn(Lesson.of(fields, [np.arange(count)] * 3), 0, crew)
-        outcomes.append((learner.shares, metrics, weights(learner.network)))
+        config = load_config(GAME, SHARED | {"threads": threads})
+        learner, fetch = learner_and_examples(small_network(), config, count)
+        with ThreadPool(threads) as pool:
+            metrics = learner.learn(fetch, [np.arange(count)] * 3, 0, pool)
+        outcomes.append((learner.threads, metrics, weights(learner.network)))
     (one, alone, expected), (several, shared, found) = outcomes
-    assert (one, several) == (1, 3)
+    assert (one, several) == (1, 4)
     assert shared == pytest.approx(alone, rel=1e-4)
     assert torch.allclose(found, expected, atol=1e-4)
 
@@ -118,17 +113,18 @@ def test_a_run_on_many_threads_repeats_across_a_resume(changes, tmp_path):
     assert torch.equal(weights(load_model(straight)), weights(load_model(resumed)))
 
 
-def test_a_crew_works_side_by_side_and_never_waits_for_a_busy_helper():
+def test_a_pool_works_side_by_side_and_never_waits_for_a_busy_helper():
     meeting, released = threading.Barrier(3, timeout=30), threading.Event()
-    with crew_of(3) as crew:
-        assert sorted(crew.map(lambda _: meeting.wait(), range(3))) == [0, 1, 2]
-        busy = [crew.offer(released.wait, 30) for _ in range(2)]
-        assert crew.map(lambda item: item**2, range(5)) == [0, 1, 4, 9, 16]
+    with ThreadPool(3) as pool:
+        assert sorted(pool.map(lambda _: meeting.wait(), range(3))) == [0, 1, 2]
+        busy = [pool.submit(released.wait, 30) for _ in range(2)]
+        assert pool.map(lambda item: item**2, range(5)) == [0, 1, 4, 9, 16]
         assert not any(each.done() for each in busy)
         released.set()
         with pytest.raises(ZeroDivisionError):
-            crew.map(lambda item: 1 / item, [2, 1, 0])
-    assert Crew().map(str, [1, 2]) == ["1", "2"]
+            pool.map(lambda item: 1 / item, [2, 1, 0])
+        assert sorted(pool.map(lambda _: meeting.wait(), range(3))) == [0, 1, 2]
+        assert pool.map(str, []) == []
 
 
 def test_the_default_is_every_core(monkeypatch):
@@ -148,7 +144,7 @@ def test_following_the_advice_gives_every_thread_work(algorithm):
     assert set(advice) == {"selfplay.games", "learner.batch_size"}
     after = made(threads=16, **advice)
     assert after.advice == {}
-    assert after.learner.sharing.playing + after.learner.shares >= 16
+    assert len(after.collector._shards) + after.learner.threads >= 16
 
 
 def test_a_run_starts_with_the_advice(tmp_path, capsys):

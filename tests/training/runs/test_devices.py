@@ -13,7 +13,7 @@ from fourfold.agents.networks.precision import fastest_precision
 from fourfold.cli.main import run
 from fourfold.training import evaluate, load_config, resume, train
 
-from ...helpers import TINY, TINY_WORDS, advised_words, random_positions
+from ...helpers import TINY, TINY_WORDS, advised_words, as_in_a_new_process, random_positions
 
 PRESENT = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
 DEVICES = ["cpu"] + [
@@ -90,6 +90,7 @@ def test_a_full_device_gets_advice(tmp_path, monkeypatch, capsys):
     def fail(*_):
         raise torch.OutOfMemoryError
 
+    as_in_a_new_process(monkeypatch)  # Or this file would count as a user's code.
     monkeypatch.setattr("fourfold.training.learning.optimiser.Optimiser.step", fail)
     assert run(["train", "connect_four", *TINY_WORDS, "--out", str(tmp_path)]) == 2
     advice = capsys.readouterr().err

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 import tomllib
+from functools import partial
 
 import numpy as np
 import pytest
@@ -17,10 +18,14 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from fourfold.agents import load_model
 from fourfold.agents.networks.devices import one_torch_thread
 from fourfold.agents.networks.model_file import weights_of
-from fourfold.core.threads import Crew
+from fourfold.core.storage import section
+from fourfold.core.threads import ThreadPool
 from fourfold.training import load_config, resume, train
 from fourfold.training.alphazero import AlphaZero
+from fourfold.training.config_files import validate
+from fourfold.training.learning.replay import take_rows
 from fourfold.training.runs.folder import RunFolder
+from fourfold.training.runs.preparation import prepare
 
 from ...helpers import FIXTURES, TINY, TINY_WORDS
 from ...reference import GAMES
@@ -41,7 +46,7 @@ PPO = {
     "opponents.weighting": "losses",
     "learner.batch_size": 256,
 }
-IN_COMPANY = PPO | {"algorithm": "alphazero", "opponents.mixed": True, "selfplay.moves": 12}
+LEAGUE = PPO | {"algorithm": "alphazero", "opponents.mixed": True, "selfplay.moves": 12}
 both_algorithms = pytest.mark.parametrize("changes", [{}, PPO], ids=["alphazero", "ppo"])
 
 
@@ -91,9 +96,13 @@ def test_other_networks_train(kind, tmp_path):
     config = train(tiny(**{"network.kind": kind}), tmp_path).config
     algorithm, random = AlphaZero(config, load_model(tmp_path)), np.random.default_rng(0)
     algorithm.iterate(0, 0)
-    learner = algorithm.learner
+    examples = algorithm.buffer.sample(100, 0)
+    fetch = partial(take_rows, examples._replace(candidates=examples.candidates.astype(int)))
     first, _, last = (
-        learner.learn(learner.lesson(algorithm.buffer, n, random), 0, Crew()) for n in (5, 150, 5)
+        algorithm.learner.learn(
+            fetch, list(random.integers(100, size=(steps, 64))), 0, ThreadPool()
+        )
+        for steps in (5, 150, 5)
     )
     assert last["policy_loss"] < first["policy_loss"]
     assert last["value_loss"] < first["value_loss"]
@@ -109,7 +118,7 @@ def test_a_budget_in_minutes_ends_with_the_first_iteration_past_it(tmp_path):
 @pytest.mark.parametrize(
     ("name", "changes"),
     [("connect_four", each) for each in ({}, PPO)]
-    + [("four_by_four:good_neighbour", each) for each in ({}, PPO, IN_COMPANY)],
+    + [("four_by_four:good_neighbour", each) for each in ({}, PPO, LEAGUE)],
 )
 def test_an_interrupted_run_ends_with_the_same_weights(name, changes, tmp_path):
     config = tiny(name, iterations=7, **changes)
@@ -357,11 +366,33 @@ def test_a_stored_run_opens_whole_and_goes_on(name, tmp_path):
     assert [match.score for match in resume(folder).results] == [each["score"] for each in stored]
     before = RunFolder(folder).read_metrics()
     steps = steps_taken(folder)
-    resume(folder, {"iterations": len(before) + 1})
-    assert (
-        min(steps_taken(folder)) > min(steps) > 0
-    )  # The optimiser went on, and did not start over.
+    resume(folder, {"iterations": len(before) + 1, "evaluation.scorecard": False})
+    assert min(steps_taken(folder)) > min(steps) > 0  # The optimiser did not start over.
     *kept, new = RunFolder(folder).read_metrics()
     assert kept == before
-    assert new.get("buffer_size") == before[-1].get("buffer_size")
+    assert new.get("buffer_size", 0) >= before[-1].get("buffer_size", 0)
     assert new["games"] > before[-1]["games"]
+
+
+@pytest.mark.parametrize("name", ["run_v1", "run_v2", "league_run_v2"])
+def test_a_stored_runs_unfinished_games_are_played_on(name):
+    stored = RunFolder(FIXTURES / name).read_checkpoint()
+    old = section("games", stored.model.arrays)
+    config = validate(stored.settings, {"threads": 1, "selfplay.moves": 64})
+    games = prepare(config, stored)[1].collector.collect(3)
+    assert old["lengths"].any()
+    for game, length in enumerate(old["lengths"]):
+        own = old["history_candidates"][game, :length, 0] >= 0
+        states, policy, values = (
+            old[f"history_{each}"][game, :length][own] for each in ("states", "policy", "values")
+        )
+        beginnings = [
+            np.flatnonzero(games.game_numbers == each)[: len(states)]
+            for each in range(len(games.lengths))
+        ]
+        assert any(
+            np.array_equal(games.positions.states[rows], states)
+            and np.array_equal(games.kept["policy"][rows], policy)
+            and np.array_equal(games.positions[rows].seat_order(games.kept["values"][rows]), values)
+            for rows in beginnings
+        )

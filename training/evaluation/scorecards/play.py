@@ -16,12 +16,11 @@ from ....agents.search.agent import NetworkAgent
 from ....agents.solvers import has_solver, make_solver
 from ....core.checks import check_integer
 from ....core.console import console, progress_bar
-from ....core.threads import available_cores, map_in_threads, stop_if_cancelled
+from ....core.threads import ThreadPool, available_cores, stop_if_cancelled
 from ....envs import Game
-from ..arena import Rounds, random_openings, rotations
-from ..matches import AGENT, count_rounds, find_players, games_in_a_round, play_recorded
+from ..arena import Arena, find_players
 from ..mistakes import measure, shipped_positions
-from ..statistics import mean_interval, share_interval, worth_of
+from ..statistics import effective_sample_size, mean_interval, share_interval
 from .protocol import Scenario, has_scorecard, protocol, reference_scores
 from .result import Reference, ScenarioScore, Scorecard
 
@@ -71,7 +70,7 @@ def scorecard(
                 game, scenarios[number], seed, player, opponents, lambda: show(advance=1)
             )
 
-        scores = map_in_threads(play, range(len(scenarios)), at_once)
+        scores = stack.enter_context(ThreadPool(at_once)).map(play, range(len(scenarios)))
         mistakes = None
         if has_solver(game):
             mistakes = measure(player, shipped_positions(game.name), make_solver(game), 0).overall
@@ -111,23 +110,20 @@ def play_scenario(
     on_game: Callable[[], None],
 ) -> ScenarioScore:
     """Each opening is played once from every side, or with a partner from every seat."""
-    seating, size = scenario.seating(game), games_in_a_round(game, scenario.partner is not None)
+    seating = scenario.seating(game)
     names = list(dict.fromkeys(seating))
-    players = [player if name is None else Player(name, opponents[name]) for name in names]
-    one_round = rotations(np.array([[*map(names.index, seating)]]))[:size]
-    rounds = count_rounds(size, scenario.games)
-    openings = random_openings(game, rounds, protocol().opening_moves, seed).repeat(size, axis=0)
+    arena = Arena([player.agent, *(opponents[name] for name in names if name)], game, seed)
+    arena.players[0] = player
+    size = game.seats if scenario.partner else game.sides
+    arena.draw_openings(size, scenario.games, protocol().opening_moves)
 
     def on_record(_: object) -> None:
         stop_if_cancelled()
         on_game()
 
-    seatings = np.tile(one_round, (rounds, 1))
-    played = Rounds.of(
-        game, play_recorded(game, players, seatings, openings, seed, on_record), size
-    )
-    shares = played.shares_of(AGENT)
-    interval = share_interval(shares.mean(axis=1), worth_of(played.games))
+    played = arena.play_rounds([*map(names.index, seating)], on_record)
+    shares = played.shares[..., 0]
+    interval = share_interval(shares.mean(axis=1), effective_sample_size(played.games))
     return ScenarioScore(scenario.name, float(shares.mean()), interval, 1 / game.sides, shares.size)
 
 

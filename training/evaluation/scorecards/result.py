@@ -1,10 +1,8 @@
 """What the scorecard found."""
 
-import dataclasses
 from dataclasses import dataclass
-from typing import Any
 
-from ....core.tables import Rows, Tabular, span
+from ....core.tables import Result, Rows, span
 
 
 @dataclass(frozen=True)
@@ -23,7 +21,7 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Scorecard(Tabular):
+class Scorecard(Result):
     """What `scorecard` found."""
 
     scorecard: int
@@ -76,9 +74,6 @@ class Scorecard(Tabular):
             between = "{:.1%} to {:.1%}".format(*self.mistake_interval)
             sentences.append(f"It errs in {self.mistake_rate:.1%} of test positions ({between}).")
         return [" ".join(sentences), *about_seen(self.agent, self.seen)]
-
-    def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
 
 
 def about_seen(agent: str, seen: list[str]) -> list[str]:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import softmax, stdtrit
 
+from ..arena import lineup_of
 from ..statistics import Z_95
 
 ELO_PER_NAT = 400 / math.log(10)
@@ -22,9 +23,9 @@ LEAST_FREEDOM = 3  # The imagined games have a spread of their own.
 
 
 class Evidence(NamedTuple):
-    """Rounds of games. In a round, one table plays one opening from every side."""
+    """Rounds of games. In a round, one line-up plays one opening from every side."""
 
-    tables: np.ndarray  # (rounds, seats): the agents. Place `p` plays for side `p % sides`.
+    lineups: np.ndarray  # (rounds, seats): the agents. Place `p` plays for side `p % sides`.
     wins: np.ndarray  # (rounds, sides): shares of the win, summed over the round's games.
     openings: np.ndarray  # (rounds,): rounds that share one are not independent.
     weights: np.ndarray  # (rounds,): 1, but for repeated rounds, of which only the first counts.
@@ -36,31 +37,25 @@ class Ratings(NamedTuple):
     high: np.ndarray
 
 
-def alone_against(agent: int, opponent: int, seats: int, sides: int) -> np.ndarray:
-    """The table of a match."""
-    return np.where(np.arange(seats) % sides, opponent, agent)
-
-
-def expected_shares(elo: np.ndarray, tables: np.ndarray, sides: int) -> np.ndarray:
-    """(tables, sides)"""
-    return softmax(elo[tables].reshape(len(tables), -1, sides).mean(axis=1) / ELO_PER_NAT, axis=1)
+def expected_shares(elo: np.ndarray, lineups: np.ndarray, sides: int) -> np.ndarray:
+    """(lineups, sides)"""
+    return softmax(elo[lineups].reshape(len(lineups), -1, sides).mean(axis=1) / ELO_PER_NAT, axis=1)
 
 
 def fit_ratings(
     evidence: Evidence, agents: int, anchor: int, seed: int = 0, resamples: int = RESAMPLES
 ) -> Ratings:
     """Ratings with agent `anchor` at 0."""
-    (rounds, seats), sides = evidence.tables.shape, evidence.wins.shape[1]
+    (rounds, seats), sides = evidence.lineups.shape, evidence.wins.shape[1]
     # Each agent gets about one imagined game at par, spread over its opponents, which keeps a
     # rating finite after a clean sweep.
-    pairs = [
-        alone_against(*each, seats, sides) for each in itertools.permutations(range(agents), 2)
-    ]
-    tables, rows = np.unique([*evidence.tables, *pairs], axis=0, return_inverse=True)
+    matches = itertools.permutations(range(agents), 2)
+    pairs = [lineup_of(seats, sides, one, other, one) for one, other in matches]
+    lineups, rows = np.unique([*evidence.lineups, *pairs], axis=0, return_inverse=True)
     rows = rows.ravel()  # NumPy 2.0.0 gives it a second axis.
-    imagined = np.zeros((len(tables), sides))
+    imagined = np.zeros((len(lineups), sides))
     imagined[rows[rounds:]] = 1 / (agents * sides)
-    imagined, model = imagined.ravel(), _Model(tables, sides, agents, anchor)
+    imagined, model = imagined.ravel(), _Model(lineups, sides, agents, anchor)
 
     columns = (sides * rows[:rounds, None] + np.arange(sides)).ravel()
     wins = imagined + np.bincount(columns, evidence.wins.ravel(), len(imagined))
@@ -88,24 +83,24 @@ def fit_ratings(
 
 
 class _Model:
-    """A multinomial logit over the sides of each of some distinct tables."""
+    """A multinomial logit over the sides of each of some distinct line-ups."""
 
-    def __init__(self, tables: np.ndarray, sides: int, agents: int, anchor: int) -> None:
+    def __init__(self, lineups: np.ndarray, sides: int, agents: int, anchor: int) -> None:
         self.sides, self.free = sides, np.flatnonzero(np.arange(agents) != anchor)
-        count, seats = tables.shape
+        count, seats = lineups.shape
         side_of = sides * np.arange(count)[:, None] + np.arange(seats) % sides
         part = sides / seats
-        # From agents to sides; and from pairs of sides at one table to pairs of agents.
-        self.members = _sparse(part, side_of, tables, (count * sides, agents))
+        # From agents to sides; and from pairs of sides in one line-up to pairs of agents.
+        self.members = _sparse(part, side_of, lineups, (count * sides, agents))
         self.meetings = _sparse(
             part**2,
             sides * side_of[:, :, None] + np.arange(seats) % sides,
-            agents * tables[:, :, None] + tables[:, None, :],
+            agents * lineups[:, :, None] + lineups[:, None, :],
             (count * sides**2, agents**2),
         )
 
     def fit(self, wins: np.ndarray, start: np.ndarray) -> np.ndarray:
-        """Log-strengths (fits, agents), by Newton's method, from wins (fits, tables * sides)."""
+        """Log-strengths (fits, agents), by Newton's method, from wins (fits, lineups * sides)."""
         strengths, (fits, agents), free = start.copy(), start.shape, self.free
         wins = wins.reshape(fits, -1, self.sides)
         games = wins.sum(axis=2, keepdims=True)

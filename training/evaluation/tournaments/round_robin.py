@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import NormalDist
 
@@ -15,22 +15,12 @@ from ....agents.registry import AgentName, as_name, split_search
 from ....core.checks import check_flag, normalise
 from ....envs import Game, Positions
 from ....envs.kernels.randomness import make_streams
-from ..arena import Rounds, by_place, random_openings, rotations
-from ..matches import (
-    MatchResult,
-    check_total,
-    count_rounds,
-    find_players,
-    how_to_repeat,
-    number_namesakes,
-    play_recorded,
-    play_rounds,
-    summarise,
-)
-from ..records import GameRecord, record_writer
-from ..statistics import share_interval, worth_of
+from ..arena import Arena, OnRecord, Rounds, find_players, lineup_of, number_namesakes
+from ..matches import summarise
+from ..records import record_writer
+from ..statistics import effective_sample_size, share_interval
 from .nash import nash_average
-from .ratings import Evidence, alone_against, expected_shares, fit_ratings
+from .ratings import Evidence, expected_shares, fit_ratings
 from .standings import Misfit, Standing, TournamentResult
 
 MAX_AGENTS = 40
@@ -38,7 +28,7 @@ LEAST_MISFIT = 0.05  # In score. With enough games, any smaller one would be sig
 FALSE_ALARMS = 0.01  # The chance of reporting a misfit in results that follow the model.
 
 
-class RoundRobin:
+class RoundRobin(Arena):
     """A tournament whose arguments have all been checked. `tournament` describes them."""
 
     def __init__(
@@ -57,7 +47,8 @@ class RoundRobin:
         entrants = [each for agent in agents for each in _expand(agent)]
         if len(entrants) > MAX_AGENTS:
             raise ValueError(f"a tournament takes at most {MAX_AGENTS} agents, not {len(entrants)}")
-        self.game, self.players = game, players = find_players(entrants, game, seed, device)
+        super().__init__(entrants, game, seed, device)
+        game, players = self.game, self.players
         if not (anchors := [each for each in players if _is_anchor(each, anchor)]):
             players += (anchors := find_players([anchor], game, seed, device)[1])
         if len(players) < 2:
@@ -69,19 +60,19 @@ class RoundRobin:
 
         pair_up = itertools.combinations if game.sides == 2 else itertools.permutations
         self.pairs = list(pair_up(range(len(players)), 2))
-        self.mixed, self.seed = check_flag("mixed", mixed), seed
+        self.mixed = check_flag("mixed", mixed)
         size = game.seats if mixed else game.sides
-        rounds = count_rounds(size, games)
-        self.total_games = check_total(len(self.pairs) * rounds * size)
-        rounds *= len(self.pairs) if mixed else 1
-        self.openings = random_openings(game, rounds, opening_moves, seed)
+        self.draw_openings(size, games, opening_moves, len(self.pairs), shared=not mixed)
 
-    def play(self, on_record: Callable[[GameRecord], None]) -> TournamentResult:
+    def play(self, on_record: OnRecord) -> TournamentResult:
         game, players = self.game, self.players
         for player in players:
             _warm_up(player, game)
-        parts, matches = self._mixed_tables(on_record) if self.mixed else self._matches(on_record)
-        evidence = Evidence(*map(np.concatenate, zip(*(each for each, _ in parts), strict=True)))
+        played = [self._mixed_tables(on_record)] if self.mixed else self._matches(on_record)
+        # With two sides, the same games also give the second agent's score.
+        places = [] if self.mixed else range(1 + (game.sides == 2))
+        matches = [summarise(each, players, place) for each in played for place in places]
+        evidence = Evidence(*map(np.concatenate, zip(*map(_evidence, played), strict=True)))
         fit = fit_ratings(evidence, len(players), self.anchor, self.seed)
         scores, misfits = cross_examine(evidence, fit.elo, self.mixed)
         weights, averages = nash_average(scores)
@@ -100,7 +91,7 @@ class RoundRobin:
         ]
         return TournamentResult(
             game.name,
-            **how_to_repeat(players, self.seed, self.openings),
+            **self.how_to_repeat(),
             ratings=standings,
             matches=matches,
             anchor=players[self.anchor].name,
@@ -112,39 +103,22 @@ class RoundRobin:
                 for agent, rival, due in misfits
             ),
             games=self.total_games,
-            distinct_games=sum(distinct for _, distinct in parts),
+            distinct_games=sum(len(np.unique(_numbered(each))) for each in played),
         )
 
-    def _matches(
-        self, on_record: Callable[[GameRecord], None]
-    ) -> tuple[list[tuple[Evidence, int]], list[MatchResult]]:
-        game, parts, matches = self.game, [], []
-        tie_seeds = make_streams(self.seed, len(self.pairs)).tolist()
-        for (first, second), seed in zip(self.pairs, tie_seeds, strict=True):
-            pair = [self.players[first], self.players[second]]
-            played = play_rounds(game, pair, self.openings, seed, on_record)
-            tables = np.tile(
-                alone_against(first, second, game.seats, game.sides), (len(self.openings), 1)
-            )
-            parts.append(_evidence(game, tables, Rounds.of(game, played, game.sides)))
-            # With two sides, the same games also give the second agent's score.
-            matches += [
-                summarise(game, pair, played, each) for each in range(1 + (game.sides == 2))
-            ]
-        return parts, matches
+    def _matches(self, on_record: OnRecord) -> list[Rounds]:
+        game, seeds = self.game, make_streams(self.seed, len(self.pairs)).tolist()
+        return [
+            self.play_rounds(lineup_of(game.seats, game.sides, one, other, one), on_record, seed)
+            for (one, other), seed in zip(self.pairs, seeds, strict=True)
+        ]
 
-    def _mixed_tables(
-        self, on_record: Callable[[GameRecord], None]
-    ) -> tuple[list[tuple[Evidence, int]], list[MatchResult]]:
-        """An agent has two seats at a table only if there are too few to fill it."""
-        game, random, count = self.game, np.random.default_rng(self.seed), len(self.players)
+    def _mixed_tables(self, on_record: OnRecord) -> Rounds:
+        """An agent has two seats in a line-up only if there are too few to fill it."""
+        random, count = np.random.default_rng(self.seed), len(self.players)
         drawn = random.permuted(np.tile(np.arange(count), (len(self.openings), 1)), axis=1)
-        tables = random.permuted(drawn[:, np.arange(game.seats) % count], axis=1)
-        openings = self.openings.repeat(game.seats, 0)
-        played = play_recorded(
-            game, self.players, rotations(tables), openings, self.seed, on_record
-        )
-        return [_evidence(game, tables, Rounds.of(game, played, game.seats))], []
+        lineups = random.permuted(drawn[:, np.arange(self.game.seats) % count], axis=1)
+        return self.play_rounds(lineups, on_record)
 
 
 def tournament(
@@ -174,32 +148,35 @@ def tournament(
         return plan.play(save)
 
 
-def _evidence(game: Game, tables: np.ndarray, rounds: Rounds) -> tuple[Evidence, int]:
-    """With the number of distinct games."""
-    wins = by_place(rounds.shares)[..., : game.sides].sum(axis=1)
-    wins *= game.sides / rounds.games.shape[1]  # A round counts as one game from each side.
-    # Equal games at different tables are different evidence.
-    table_numbers = np.unique(tables, axis=0, return_inverse=True)[1].ravel()
-    games = rounds.games + rounds.games.size * table_numbers[:, None]
+def _evidence(rounds: Rounds) -> Evidence:
+    sides, games = rounds.finals.game.sides, _numbered(rounds)
+    # A round counts as one game from each side.
+    wins = rounds.shares[..., :sides].sum(axis=1) * (sides / games.shape[1])
     _, firsts, repeats = np.unique(games, axis=0, return_index=True, return_counts=True)
     weights = np.zeros(len(games))
-    weights[firsts] = repeats * worth_of(games) / len(games)
-    return Evidence(tables, wins, np.arange(len(games)), weights), len(np.unique(games))
+    weights[firsts] = repeats * effective_sample_size(games) / len(games)
+    return Evidence(rounds.lineups, wins, np.arange(len(games)), weights)
+
+
+def _numbered(rounds: Rounds) -> np.ndarray:
+    """`rounds.games`, in which equal games of different line-ups differ."""
+    lineups = np.unique(rounds.lineups, axis=0, return_inverse=True)[1].ravel()
+    return rounds.games + rounds.games.size * lineups[:, None]
 
 
 def cross_examine(
     evidence: Evidence, elo: np.ndarray, mixed: bool
 ) -> tuple[np.ndarray, list[tuple[int, int, float]]]:
     """The cross table, and the cells that the ratings do not explain, with what they predict."""
-    (_, seats), sides = evidence.tables.shape, evidence.wins.shape[1]
-    shares, predicted = evidence.wins / sides, expected_shares(elo, evidence.tables, sides)
+    (_, seats), sides = evidence.lineups.shape, evidence.wins.shape[1]
+    shares, predicted = evidence.wins / sides, expected_shares(elo, evidence.lineups, sides)
     # In a match with three or more sides, only the agent that plays alone has a score.
     places = range(seats) if mixed or sides == 2 else [0]
     met = defaultdict[tuple[int, int], set[int]](set)
-    for row, table in enumerate(evidence.tables.tolist()):
+    for row, lineup in enumerate(evidence.lineups.tolist()):
         for own, other in itertools.product(places, range(seats)):
-            if (own - other) % sides and table[own] != table[other]:
-                met[table[own], table[other]].add(row * sides + own % sides)
+            if (own - other) % sides and lineup[own] != lineup[other]:
+                met[lineup[own], lineup[other]].add(row * sides + own % sides)
 
     scores, misfits = np.full((len(elo), len(elo)), np.nan), []
     z = NormalDist().inv_cdf(1 - FALSE_ALARMS / (2 * max(1, len(met))))

@@ -1,0 +1,23 @@
+from . import alphazero as alphazero, ppo as ppo
+from .algorithm import Algorithm as Algorithm
+from .alphazero.selfplay import SelfPlay as SelfPlay
+from .config import TrainConfig as TrainConfig
+from .config_files import load_config as load_config
+from .evaluation.differences import Difference as Difference, compare as compare
+from .evaluation.lineups import LineupResult as LineupResult, lineup as lineup
+from .evaluation.matches import MatchResult as MatchResult, evaluate as evaluate
+from .evaluation.mistakes import AccuracyResult as AccuracyResult, accuracy as accuracy
+from .evaluation.records import GameRecord as GameRecord, read_games as read_games
+from .evaluation.scorecards.play import scorecard as scorecard
+from .evaluation.scorecards.result import Scorecard as Scorecard
+from .evaluation.tournaments.round_robin import tournament as tournament
+from .evaluation.tournaments.standings import TournamentResult as TournamentResult
+from .experiments.metrics import read_metrics as read_metrics
+from .experiments.runner import run_experiment as run_experiment
+from .learning.optimiser import Optimiser as Optimiser
+from .learning.replay import ReplayBuffer as ReplayBuffer
+from .runs.exploit import exploit as exploit
+from .runs.launch import Run as Run, resume as resume, train as train
+from .selfplay.collector import Collector as Collector
+from .selfplay.policy import Turn as Turn
+from .selfplay.trajectories import Trajectories as Trajectories

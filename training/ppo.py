@@ -1,0 +1,111 @@
+"""Masked PPO (Schulman et al., 2017): self-play without search, against a mix of opponents."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..agents.networks.base import MASKED_LOGIT, Network, usable_threads
+from ..core.storage import Arrays, prefixed, section
+from ..core.threads import ThreadPool
+from .config import TrainConfig
+from .learning import losses
+from .learning.learner import Learner
+from .learning.replay import take_rows
+from .parallelism import larger_sizes, learning_threads
+from .selfplay.collector import Collector
+from .selfplay.policy import Turn
+from .selfplay.trajectories import Trajectories
+
+__all__ = ["PPO", "Batch", "loss"]
+
+
+def policy(turn: Turn) -> tuple[np.ndarray, Arrays]:
+    logits, values = turn.evaluate(turn.positions)
+    actions, log_probabilities = turn.sample(logits)
+    return actions, {"log_probabilities": log_probabilities, "values": values}
+
+
+def targets(games: Trajectories, gae_lambda: float) -> tuple[list[np.ndarray], float]:
+    """A `Batch`'s fields, and the variance of the returns that the values explain.
+
+    This is generalised advantage estimation (Schulman et al., 2016), undiscounted, for every seat.
+    """
+    values = games.kept["values"]
+    returns = games.lambda_returns(values, gae_lambda).astype(np.float32)
+    advantages = returns[:, 0] - values[:, 0]
+    explained = 1 - advantages.var() / max(returns[:, 0].var(), 1e-8)
+    advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+    played = games.positions.states, games.actions, games.kept["log_probabilities"]
+    return [*played, returns, advantages], float(explained)
+
+
+@dataclass
+class Batch(losses.Batch):
+    """The learner's own moves."""
+
+    actions: Tensor
+    """`int64` (positions,): the move that was played."""
+    log_probabilities: Tensor
+    """(positions,): of that move, when it was played."""
+    returns: Tensor
+    """(positions, seats): the target for the values, the mover's first."""
+    advantages: Tensor
+    """(positions,): normalised over the iteration."""
+
+
+def loss(logits: Tensor, values: Tensor, batch: Batch) -> dict[str, Tensor]:
+    """The clipped objective over the legal moves, the values' squared error, and entropy."""
+    ppo, advantages = batch.config.ppo, batch.advantages
+    log_policy = logits.masked_fill(~batch.masks, MASKED_LOGIT).log_softmax(dim=1)
+    log_ratio = log_policy.gather(1, batch.actions[:, None])[:, 0] - batch.log_probabilities
+    ratio = log_ratio.exp()
+    gain = torch.minimum(ratio * advantages, ratio.clamp(1 - ppo.clip, 1 + ppo.clip) * advantages)
+    policy_loss, value_loss = -gain.mean(), (values - batch.returns).square().mean()
+    entropy = -(log_policy.softmax(dim=1) * log_policy).sum(dim=1).mean()
+    total = policy_loss + batch.config.learner.value_weight * value_loss
+    return {
+        "loss": total - ppo.entropy_weight * entropy,
+        "policy_loss": policy_loss,
+        "value_loss": value_loss,
+        "entropy": entropy,
+        "kl": (ratio - 1 - log_ratio).mean(),
+        "clip_fraction": ((ratio - 1).abs() > ppo.clip).float().mean(),
+    }
+
+
+class PPO:
+    """The `Algorithm` called `ppo`. It plays a batch of whole games, and then learns from them."""
+
+    def __init__(self, config: TrainConfig, network: Network) -> None:
+        self.config, self.network = config, network
+        self.collector = Collector(config, network, policy)
+        trial = targets(self.collector.trial, config.ppo.gae_lambda)[0]
+        threads = learning_threads(config, config.threads)
+        self.learner = Learner(config, network, Batch, loss, trial, threads, on_policy=True)
+        # Playing is the smaller part of the work, so it need not keep all threads busy.
+        self.advice = larger_sizes(config, 0, config.threads // 2, config.threads)
+
+    def iterate(self, iteration: int, spent: float) -> dict[str, float]:
+        config, random = self.config, np.random.default_rng([self.config.seed, iteration])
+        games = self.collector.collect(iteration)
+        if not (count := len(games.positions)):
+            return games.metrics
+        fields, explained = targets(games, config.ppo.gae_lambda)
+        steps = max(1, round(count / config.learner.batch_size))
+        orders = (random.permutation(count) for _ in range(config.ppo.epochs))
+        minibatches = [rows for order in orders for rows in np.array_split(order, steps)]
+        with ThreadPool(usable_threads(self.network, config.threads)) as pool:
+            learned = self.learner.learn(partial(take_rows, fields), minibatches, spent, pool)
+        return learned | {"explained_variance": explained} | games.metrics
+
+    def snapshot(self) -> Arrays:
+        return prefixed("learner", self.learner.optimiser.snapshot()) | self.collector.snapshot()
+
+    volatile_snapshot = snapshot
+
+    def restore(self, arrays: Arrays) -> None:
+        self.learner.optimiser.restore(section("learner", arrays))
+        self.collector.restore(arrays)

@@ -1,0 +1,79 @@
+"""Search against the replies that the others would really make."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ...agents.networks.base import MASKED_LOGIT, Evaluate, Network
+from ...agents.search.agent import NetworkAgent
+from ...agents.search.search import Search
+from ...envs import Positions
+from ...envs.kernels.outcomes import POINT_VALUE
+from ...envs.kernels.randomness import draw_below
+from ..config import OpponentsConfig
+from .opponents import CURRENT, Opponents
+
+Reply = Callable[[np.ndarray, Positions, np.ndarray], np.ndarray]
+"""`Opponents.reply`, with its fixed players."""
+
+
+def foreseeing(
+    evaluate: Evaluate, reply: Reply, seats: np.ndarray, random: np.random.Generator, reward: str
+) -> Evaluate:
+    """`evaluate`, for games with `seats` as their row of a seating.
+
+    Where an opponent is to move, the policy is all on its reply, and the values are those of the
+    learner's next turn. So the network is asked only about the positions that it learns from.
+    """
+
+    def foresee(leaves: Positions) -> tuple[np.ndarray, np.ndarray]:
+        ahead, first_replies = leaves[:], np.full(len(leaves), -1)
+        while len(rows := np.flatnonzero((seats[ahead.players] != CURRENT) & ~ahead.over)):
+            theirs = ahead[rows]
+            streams = random.integers(2**64, size=len(rows), dtype=np.uint64)
+            theirs.play(actions := reply(seats[theirs.players], theirs, streams))
+            ahead[rows] = theirs
+            first_replies[rows] = np.where(first_replies[rows] < 0, actions, first_replies[rows])
+
+        logits = np.empty((len(leaves), leaves.game.actions), np.float32)
+        values = ahead.mover_first(ahead.rewards()) * (reward == "outcome")
+        if (going := ~ahead.over).any():
+            logits[going], values[going] = evaluate(ahead[going])
+        values = ahead.seat_order(values)
+        if reward == "points":
+            values += POINT_VALUE * (ahead.totals() - leaves.totals())
+        rows = np.flatnonzero(first_replies >= 0)
+        logits[rows] = MASKED_LOGIT
+        logits[rows, first_replies[rows]] = 0
+        return logits, leaves.mover_first(values)
+
+    return foresee
+
+
+class ForeseeingAgent(NetworkAgent):
+    """A network that searches against the replies of the agent called `opponent`."""
+
+    def __init__(
+        self, name: str, network: Network, simulations: int, opponent: str, partner: str | None
+    ) -> None:
+        super().__init__(name, network, None, simulations)
+        # To validate the names would strip them of what they are bound to.
+        config = OpponentsConfig.model_construct(fixed=1, agents=[opponent], partner=partner)
+        opponents = Opponents(network, config)
+        self._reply = partial(opponents.reply, opponents.make_fixed_players())
+        self._ally = CURRENT if partner is None else config.names.index(partner)
+        self.threads = 1
+
+    def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
+        game, reward, actions = self.game, self.network.reward, np.empty(len(masks), np.int64)
+        search = Search(game, self.simulations, reward=reward)
+        evaluate = self.network.evaluators()()
+        for seat in np.unique(positions.players):
+            seats = np.where((np.arange(game.seats) - seat) % game.sides, 0, self._ally)
+            seats[seat], rows = CURRENT, positions.players == seat
+            random = np.random.default_rng(draw_below(streams, 2**31 - 1))
+            looking = foreseeing(evaluate, self._reply, seats, random, reward)
+            found = search.run(looking, positions[rows], masks=masks[rows], streams=streams[rows])
+            actions[rows] = found.actions
+        return actions
