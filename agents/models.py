@@ -23,7 +23,8 @@ def make_network(game: str | Game, *, seed: int | None = 0, **settings: Any) -> 
 
     Args:
         seed: Decides the weights. With None, torch's global random state does.
-        settings: `kind`, `width`, `blocks` and `options`. By default, those that fit the game.
+        settings: The `network` settings, such as `kind`, `width` and `heads`. By default, those
+            that fit the game.
     """
     game, seed = get_game(game), check_seed(seed)
     given = nest(flatten(settings))

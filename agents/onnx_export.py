@@ -71,7 +71,7 @@ def _convert(network: Network, inputs: dict[str, np.ndarray]) -> bytes:
                 network,
                 examples,
                 input_names=list(inputs),
-                output_names=list(OUTPUTS),
+                output_names=[*OUTPUTS, *(f"head_{name}" for name in sorted(network.config.heads))],
                 dynamic_shapes=tuple({0: "positions"} for _ in examples),
                 dynamo=True,
                 verbose=False,

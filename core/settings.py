@@ -82,7 +82,7 @@ def _paths_as_text(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-FREE_TABLE = "options"
+FREE_TABLES = {"options", "heads"}  # The user names their keys.
 Options = Annotated[
     dict[str, JsonValue], BeforeValidator(_paths_as_text), AfterValidator(_storable)
 ]
@@ -165,14 +165,14 @@ def nest(flat: Flat) -> dict[str, Any]:
 
 
 def is_free(key: str) -> bool:
-    """Whether a key is within a table of `Options`."""
-    return FREE_TABLE in key.split(".")[:-1]
+    """Whether a key is within one of the `FREE_TABLES`."""
+    return not FREE_TABLES.isdisjoint(key.split(".")[:-1])
 
 
 def _standard_key(key: str) -> str:
-    """The keys of a user's own options stay as they were typed."""
+    """The keys within a free table stay as they were typed."""
     parts = normalise(key).split(".")
-    own = parts.index(FREE_TABLE) + 1 if FREE_TABLE in parts else len(parts)
+    own = next((at for at, part in enumerate(parts, 1) if part in FREE_TABLES), len(parts))
     return ".".join(parts[:own] + key.strip().split(".")[own:])
 
 

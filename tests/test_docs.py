@@ -41,7 +41,7 @@ def test_the_library_pages_algorithm_learns(tmp_path, monkeypatch):
     (code,) = re.findall(r"```python\n(import torch\n.*?)```", LIBRARY.read_text(), re.DOTALL)
     (tmp_path / "from_the_page.py").write_text(code)
     monkeypatch.syspath_prepend(tmp_path)
-    settings = {"algorithm": "python:from_the_page:ActorCritic", "iterations": 30, "threads": 1}
+    settings = {"algorithm": "python:from_the_page:ActorCritic", "iterations": 90, "threads": 1}
     settings |= {"selfplay.games": 64, "evaluation.games": 0, "evaluation.final_games": 0}
     run = train(load_config("connect_four", settings), tmp_path / "run")
     assert evaluate(run, "untrained", games=200).interval[0] > 0.65

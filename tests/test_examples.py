@@ -2,7 +2,6 @@
 
 import ast
 import importlib
-import json
 import re
 import sys
 
@@ -13,6 +12,7 @@ import pytest
 from fourfold.cli.main import run
 from fourfold.envs import registry
 from fourfold.training import load_config, read_metrics, resume, run_experiment, train
+from fourfold.training.experiments.plan import read_plan
 
 from .helpers import ROOT, TINY, TINY_WORDS, run_python
 from .test_public_surface import PUBLIC_MODULES
@@ -44,20 +44,25 @@ def test_alphazero(game, tmp_path):
     assert run(["eval", "runs/alphazero.safetensors", "--against", "random", "--games", "2"]) == 0
 
 
-def test_the_changed_loss(tmp_path):
-    tiny = "".join(
-        f"{key} = {json.dumps(value)}\n" for key, value in TINY.items() if key != "threads"
-    )
+def test_the_ownership_trial(tmp_path):
+    tiny = "".join(f"{word}\n" for word in TINY_WORDS if not word.startswith("threads"))
     text = re.sub(
-        r"minutes = .*\nseeds = 3", f"{tiny}seeds = 1", (EXAMPLES / "changed_loss.toml").read_text()
+        r"minutes = .*\nseeds = 3", f"{tiny}seeds = 1", (EXAMPLES / "ownership.toml").read_text()
     )
     (tmp_path / "idea.toml").write_text(
         text.replace("[comparison]", "[comparison]\nscorecard = false")
     )
-    assert len(run_experiment("idea.toml").against_each_other) == 2
-    assert {line["variant"] for line in read_metrics("runs/idea") if "entropy" in line} == {
-        "entropy bonus"
+    assert len(run_experiment("idea.toml").against_each_other) == 12
+    with_the_head = {
+        line["variant"] for line in read_metrics("runs/idea") if "ownership_loss" in line
     }
+    assert with_the_head == {"ownership", "both"}
+
+
+def test_the_changed_loss():
+    settings = {"learner.loss": "python:examples.changed_loss:loss", "options.bonus": 0.3}
+    assert "entropy" in read_metrics(train(load_config("connect_four", TINY | settings)))[-1]
+    assert len(read_plan(EXAMPLES / "changed_loss.toml").variants) == 2
 
 
 @pytest.mark.parametrize("game", ["connect_four", "four_by_four:free_for_all_3"])

@@ -16,6 +16,7 @@ from .experiments.metrics import read_metrics as read_metrics
 from .experiments.runner import run_experiment as run_experiment
 from .learning.optimiser import Optimiser as Optimiser
 from .learning.replay import ReplayBuffer as ReplayBuffer
+from .runs.callbacks import LiveRun as LiveRun
 from .runs.exploit import exploit as exploit
 from .runs.launch import Run as Run, resume as resume, train as train
 from .selfplay.collector import Collector as Collector

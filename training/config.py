@@ -72,6 +72,8 @@ class SelfPlayConfig(Settings):
     """The chance that a seat which is clearly winning makes a quiet random move instead."""
     value_lambda: Annotated[float, ALPHAZERO] = Field(0.7, ge=0, le=1)
     """1 trains the value on the result alone, and 0 on the search's value alone."""
+    save_games: float = Field(0.0, ge=0, le=1)
+    """The share of the games that go to the run's `games.jsonl`."""
 
     @property
     def opening_range(self) -> tuple[int, int]:
@@ -94,6 +96,8 @@ class LearnerConfig(Settings):
     reuse: Annotated[float, ALPHAZERO] = Field(4.0, gt=0, le=1000)
     """How many times a position is trained on, on average."""
     buffer_size: Annotated[int, ALPHAZERO] = Field(200_000, ge=1, le=10_000_000)
+    average: float = Field(0.0, ge=0, lt=1)
+    """The decay, for each step, of an average of the weights that is the run's model. 0 is none."""
     loss: str | None = None
     """`python:module:function`, in place of the algorithm's own."""
 

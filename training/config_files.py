@@ -78,7 +78,7 @@ def _built_in_values() -> Flat:
 
 
 def _shape_of_start(given: Flat, game: Game) -> Flat:
-    """The network of the model that a run starts from, unless the settings name their own."""
+    """The network of the model that a run starts from, but for its heads, unless one is named."""
     if not isinstance(start := as_name(given.get("start_from")), str) or "network.kind" in given:
         return {}
     from ..agents import load_model
@@ -87,7 +87,7 @@ def _shape_of_start(given: Flat, game: Game) -> Flat:
         network = load_model(split_search(start)[0], game)
     except ValueError as error:
         raise ValueError(f"start_from: {error}") from error
-    return flatten({"network": network.config.model_dump()})
+    return flatten({"network": network.config.model_dump(exclude={"heads"})})
 
 
 def override(config: TrainConfig, overrides: Mapping[str, Any]) -> TrainConfig:

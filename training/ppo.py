@@ -28,18 +28,19 @@ def policy(turn: Turn) -> tuple[np.ndarray, Arrays]:
     return actions, {"log_probabilities": log_probabilities, "values": values}
 
 
-def targets(games: Trajectories, gae_lambda: float) -> tuple[list[np.ndarray], float]:
+def targets(games: Trajectories, config: TrainConfig) -> tuple[list[np.ndarray], float]:
     """A `Batch`'s fields, and the variance of the returns that the values explain.
 
     This is generalised advantage estimation (Schulman et al., 2016), undiscounted, for every seat.
     """
     values = games.kept["values"]
-    returns = games.lambda_returns(values, gae_lambda).astype(np.float32)
+    returns = games.lambda_returns(values, config.ppo.gae_lambda).astype(np.float32)
     advantages = returns[:, 0] - values[:, 0]
     explained = 1 - advantages.var() / max(returns[:, 0].var(), 1e-8)
     advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
     played = games.positions.states, games.actions, games.kept["log_probabilities"]
-    return [*played, returns, advantages], float(explained)
+    endings = losses.Endings.of(games) if config.learner.loss else ()
+    return [*played, returns, advantages, *endings], float(explained)
 
 
 @dataclass
@@ -82,7 +83,7 @@ class PPO:
     def __init__(self, config: TrainConfig, network: Network) -> None:
         self.config, self.network = config, network
         self.collector = Collector(config, network, policy)
-        trial = targets(self.collector.trial, config.ppo.gae_lambda)[0]
+        trial = targets(self.collector.trial, config)[0]
         threads = learning_threads(config, config.threads)
         self.learner = Learner(config, network, Batch, loss, trial, threads, on_policy=True)
         # Playing is the smaller part of the work, so it need not keep all threads busy.
@@ -93,7 +94,7 @@ class PPO:
         games = self.collector.collect(iteration)
         if not (count := len(games.positions)):
             return games.metrics
-        fields, explained = targets(games, config.ppo.gae_lambda)
+        fields, explained = targets(games, config)
         steps = max(1, round(count / config.learner.batch_size))
         orders = (random.permutation(count) for _ in range(config.ppo.epochs))
         minibatches = [rows for order in orders for rows in np.array_split(order, steps)]

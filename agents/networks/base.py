@@ -143,6 +143,9 @@ class Network(nn.Module):
         shapes = [tuple(logits.shape), tuple(values.shape)]
         if shapes != (wanted := [(count, self.game.actions), (count, self.game.seats)]):
             raise ValueError(f"{kind} must give outputs of shapes {wanted}, not {shapes}")
+        for name, size in self.config.heads.items():
+            if getattr(heads.get(name), "shape", None) != (count, size):
+                raise ValueError(f"{kind} must give the head {name!r}, of shape {count, size}")
         return logits, values, dict(heads)
 
 

@@ -16,6 +16,9 @@ WINDOWS = ["line4", "2x2"]  # Stored models leave these out, so they can never c
 MOST_DEFAULT_ROWS = 100_000  # Of a table: 50 MB at the default width.
 
 
+HeadName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+
+
 class Kind(NamedTuple):
     path: str
     """Its module in `kinds`, and its class."""
@@ -56,6 +59,8 @@ class NetworkConfig(Settings):
         default=WINDOWS, min_length=1, max_length=16
     )
     """The shapes that a `windows` or `colour_sets` network reads."""
+    heads: dict[HeadName, Annotated[int, Field(ge=1, le=65_536)]] = Field(default={}, max_length=16)
+    """The size of each further output."""
     options: Options = Field(default={})
     """Any keys, for a network of your own."""
 

@@ -23,8 +23,7 @@ from .devices import as_array
 from .kinds.build import build_network
 
 MODEL_NAME = "model.safetensors"
-MODEL_VERSION = 2
-"""It adds `reward`, more network settings and more kinds."""
+MODEL_VERSION = 3
 
 
 @dataclass(frozen=True)

@@ -105,8 +105,9 @@ def tournament(
 ) -> None:
     """Play a round robin, and rate the agents on the Elo scale."""
     from ...core.folders import new_folder
+    from ...training.evaluation.records import GAMES_FILE
     from ...training.evaluation.tournaments.round_robin import RoundRobin
-    from ...training.reports.tournament_files import GAMES_FILE, write_tournament
+    from ...training.reports.tournament_files import write_tournament
 
     with new_folder(out, "tournament") as out, users_output_aside():
         plan = RoundRobin(agents, game, games, seed, opening_moves, device, anchor, mixed)

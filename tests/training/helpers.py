@@ -24,7 +24,9 @@ def made_up_game(name, movers, rewards, kept):
         final_positions = SimpleNamespace(rewards=lambda: np.array([rewards], float))
 
     kept = {key: np.array(each, np.float32) for key, each in kept.items()}
-    return MadeUp(game, "outcome", None, None, np.array([len(movers)]), nothing, nothing == 0, kept)
+    return MadeUp(
+        game, "outcome", None, None, None, np.array([len(movers)]), nothing, nothing == 0, kept
+    )
 
 
 def learner_and_examples(network, config, count):

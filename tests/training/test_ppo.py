@@ -27,7 +27,7 @@ def targets(name, moves, rewards):
     """One game, from the seat and the values (the mover's first) of each of the learner's moves."""
     seats, values = zip(*moves, strict=True)
     games = made_up_game(name, seats, rewards, {"values": values, "log_probabilities": []})
-    (*_, returns, advantages), _ = ppo.targets(games, 0.5)
+    (*_, returns, advantages), _ = ppo.targets(games, config_for(name, ppo={"gae_lambda": 0.5}))
     return returns.astype(float).round(6).tolist(), advantages
 
 

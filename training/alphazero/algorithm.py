@@ -19,7 +19,7 @@ from ...envs import Game, Positions, action_images
 from ...envs.kernels.randomness import draw_below
 from ..config import SelfPlayConfig, TrainConfig
 from ..learning import losses
-from ..learning.learner import Learner
+from ..learning.learner import Fields, Learner
 from ..learning.replay import ReplayBuffer
 from ..parallelism import larger_sizes, learning_threads
 from ..selfplay.collector import Collector
@@ -164,14 +164,17 @@ class AlphaZero:
         trial = examples_of(self.collector.trial, selfplay.value_lambda)
         self.buffer = ReplayBuffer(Examples, config.learner.buffer_size)
         self.buffer.add(trial.take(slice(0)))  # So that its size is checked now.
-        # A last column turns the padding of candidates into itself.
+        self.endings = ReplayBuffer(losses.Endings, config.learner.buffer_size)
+        """With a user's loss, one for each example."""
+        # A last column turns -1, which stands for no move, into itself.
         self._action_images = np.pad(action_images(game), [(0, 0), (0, 1)], constant_values=-1)
 
         # The learner takes threads in proportion to its part of the work.
         work = EVALUATIONS_IN_LEARNING * config.learner.reuse
         threads = math.ceil(config.threads * (work / (work + simulations) if is_local else 1))
         self.advice = larger_sizes(config, simulations, config.threads - threads, threads)
-        fields = self._augmented(trial, np.zeros(len(trial.states), np.int64))
+        endings = losses.Endings.of(self.collector.trial) if config.learner.loss else None
+        fields = self._augmented(trial, endings, np.zeros(len(trial.states), np.int64))
         self.learner = Learner(
             config, network, Batch, loss, fields, learning_threads(config, threads)
         )
@@ -180,6 +183,8 @@ class AlphaZero:
         selfplay, learn = self.config.selfplay, partial(self._learn, iteration, spent)
         games = self.collector.collect_during(iteration, learn, self.learner.threads)
         self.buffer.add(examples_of(games, selfplay.value_lambda))
+        if self.config.learner.loss:
+            self.endings.add(losses.Endings.of(games))
         sizes = {"new_positions": selfplay.games * selfplay.moves, "buffer_size": len(self.buffer)}
         return games.metrics | sizes
 
@@ -188,22 +193,35 @@ class AlphaZero:
         if not (positions := min(config.selfplay.games * config.selfplay.moves, len(self.buffer))):
             return {}
 
-        def fetch(rows: np.ndarray) -> Examples:
+        def fetch(rows: np.ndarray) -> Fields:
             ages, symmetry = np.divmod(rows, symmetries)
-            return self._augmented(self.buffer.aged(ages), symmetry)
+            endings = self.endings.aged(ages) if config.learner.loss else None
+            return self._augmented(self.buffer.aged(ages), endings, symmetry)
 
         size, random = config.learner.batch_size, np.random.default_rng([config.seed, iteration])
         steps = max(1, round(config.learner.reuse * positions / size))
         minibatches = random.integers(len(self.buffer) * symmetries, size=(steps, size))
         return self.learner.learn(fetch, list(minibatches), spent, pool)
 
-    def _augmented(self, examples: Examples, symmetries: np.ndarray) -> Examples:
-        states = Positions(self.network.game, examples.states).transformed(symmetries).states
+    def _augmented(
+        self, examples: Examples, endings: losses.Endings | None, symmetries: np.ndarray
+    ) -> Fields:
+        def turned(states: np.ndarray) -> np.ndarray:
+            return Positions(self.network.game, states).transformed(symmetries).states
+
         candidates = self._action_images[symmetries[:, None], examples.candidates]
-        return examples._replace(states=states, candidates=candidates)
+        fields = [turned(examples.states), candidates, examples.policy, examples.values]
+        if endings:
+            fields += (
+                turned(endings.final_states),
+                self._action_images[symmetries, endings.next_actions],
+            )
+        return fields
 
     def snapshot(self) -> Arrays:
-        return self.volatile_snapshot() | prefixed("buffer", self.buffer.snapshot())
+        return self.volatile_snapshot() | prefixed(
+            "buffer", self.buffer.snapshot() | self.endings.snapshot()
+        )
 
     def volatile_snapshot(self) -> Arrays:
         """What an iteration that fails may have changed. It fills the buffer last."""
@@ -214,3 +232,9 @@ class AlphaZero:
         self.collector.restore(with_present_games(self.network.game, arrays))
         if examples := section("buffer", arrays):
             self.buffer.restore(examples)
+        if examples and self.config.learner.loss:
+            # Where the endings were not kept, a state that is not final says so.
+            states = examples["states"]
+            self.endings.restore(
+                {"final_states": states, "next_actions": 0 * states[:, 0]} | examples
+            )

@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from ...core.text_files import read_text
 from ...envs import Positions
 from ...envs.registry import known_game
 
+GAMES_FILE = "games.jsonl"
 RECORD_VERSION = 1
 MAX_RECORD_BYTES = 500_000_000
 REWARD_TOLERANCE = 0.005  # A third may have been rounded.
@@ -91,8 +92,8 @@ def _require_no_games(path: Path) -> None:
         raise ValueError(f"{path} already exists: choose another file for the games")
 
 
-def format_game(record: GameRecord) -> str:
-    return json.dumps({"version": RECORD_VERSION} | asdict(record))
+def format_game(record: GameRecord, **notes: Any) -> str:
+    return json.dumps({"version": RECORD_VERSION} | vars(record) | notes)
 
 
 def add_game(path: Path, record: GameRecord) -> int:

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 import pydantic
 
-from ...agents import load_model
 from ...agents.networks.model_file import Model
 from ...agents.registry import as_name
 from ...core.import_paths import is_import_path
@@ -66,6 +65,7 @@ class Referee:
         self.plan, self.out, self.failures = plan, out, failures
         self._baseline, self._entrant = cache(_baseline), cache(self._read_entrant)
         self._rows = defaultdict[tuple[str, int], list[tuple[str, MatchResult]]](list)
+        self._trainings: dict[Path, dict[str, Any]] = {}
         self._known, self._saved_at = _Known(), time.monotonic()
         with suppress(OSError, pydantic.ValidationError):  # If it is lost, play them again.
             self._known = _Known.model_validate_json((out / MATCHES_FILE).read_bytes())
@@ -73,6 +73,8 @@ class Referee:
     def compare(self, result: ExperimentResult, on_progress: Callable[[int, int], None]) -> None:
         """Fill in the scores of `result`, and write `results.csv`."""
         variants, comparison = self.plan.variants, self.plan.comparison
+        for variant in variants:
+            list(self._entrants(variant))  # Reads their models, even if nothing is to be played.
         jobs: list[tuple[list[Any], Callable[[], Any]]] = [
             (result.against_baselines, partial(self._score, *pair))
             for pair in itertools.product(variants, comparison.baselines)
@@ -91,6 +93,11 @@ class Referee:
                 found += filter(None, [job()])
         finally:
             self._save()
+        result.extended = {
+            folder.relative_to(self.out).as_posix(): budgets
+            for folder, training in self._trainings.items()
+            if (budgets := training.get("extended_from"))
+        }
         write_atomically(self.out / TABLE_FILE, csv_text(self._table(result)))
 
     def _score(self, variant: Variant, opponent: Variant | str) -> Score | None:
@@ -161,12 +168,13 @@ class Referee:
             return None
         model, simulations = RunFolder(folder).model, self.plan.comparison.simulations
         try:
-            load_model(model, game)
+            (stored := Model.read(model)).network(get_game(game))
         except ValueError as error:
             self.failures[folder] = (
                 f"{error}. Delete it, and run the experiment again to restore it"
             )
             return None
+        self._trainings[folder] = stored.header["training"] or {}
         search = f"@{simulations}" if simulations else ""
         return _Entrant(
             f"{as_name(model)}{search}",
@@ -197,14 +205,26 @@ class Referee:
         columns = {
             name: {it.variant: it.by_seed for it in own} for name, own in columns.items() if own
         }
-        yield ["variant", "seed", "opponent", "score", "games", "seconds", *keys, *columns]
+        extended = ["extended_from"] * bool(result.extended)
+        yield [
+            "variant",
+            "seed",
+            "opponent",
+            "score",
+            "games",
+            "seconds",
+            *keys,
+            *columns,
+            *extended,
+        ]
         for variant in self.plan.variants:
             for seed, _ in self._entrants(variant):
-                header = Model.read(variant.run_folder(self.out, seed)).header
+                training = self._trainings[variant.run_folder(self.out, seed)]
                 of_the_run = [
-                    (header["training"] or {}).get("seconds"),
+                    training.get("seconds"),
                     *(result.settings[variant.name].get(key) for key in keys),
                     *(each.get(variant.name, {}).get(seed) for each in columns.values()),
+                    *(", ".join(training.get(key, [])) for key in extended),
                 ]
                 matches = [
                     [name, it.score, it.games] for name, it in self._rows[variant.name, seed]

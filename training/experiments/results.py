@@ -70,6 +70,8 @@ class ExperimentResult(pydantic.BaseModel, Tabular):
     """For each variant, its runs' folders within the experiment's."""
     failures: dict[str, str] = {}
     """The cause, by run folder."""
+    extended: dict[str, list[str]] = {}
+    """The smaller budgets that a run had before, by its folder."""
     scorecards: list[MeanScorecard] = []
     """For each variant: its `score`, `interval`, scores `by_seed`, and what it has `seen`."""
     against_baselines: list[Score] = []
@@ -111,7 +113,14 @@ class ExperimentResult(pydantic.BaseModel, Tabular):
         return {title: rows for title, rows in tables.items() if rows[1:]}
 
     def notes(self) -> list[str]:
-        return [note for each in self.scorecards for note in about_seen(each.variant, each.seen)]
+        notes = [note for each in self.scorecards for note in about_seen(each.variant, each.seen)]
+        if budgets := dict.fromkeys(it for each in self.extended.values() for it in each):
+            notes.append(
+                f"{len(self.extended)} of {sum(map(len, self.runs.values()))} runs were extended, "
+                f"from {' and '.join(budgets)}. Their learning rate fell and rose again, so they "
+                "differ from runs that had the whole budget from the start."
+            )
+        return notes
 
 
 def _errs(each: Mistakes) -> list[str]:

@@ -14,7 +14,7 @@ from ...core.storage import DamagedFileError
 from ...core.threads import available_cores
 from ..cluster import prepare_ray
 from ..config import TrainConfig
-from ..config_files import changed_settings, validate
+from ..config_files import BUDGETS, changed_settings, override, validate
 from ..runs.folder import RunFolder
 from ..runs.inputs import Inputs
 from .comparison import Referee
@@ -143,7 +143,8 @@ def _require_unchanged(folder: RunFolder, variant: Variant, accept_edits: bool) 
         changes = changed_settings(validate(written), config)
     for key, (before, now) in changes.items():
         is_settled = key in ("device", "precision") and now == "auto"
-        if not is_settled and key != "evaluation.scorecard":  # Runs from before 0.2 lack that.
+        is_extended = key in BUDGETS and before and now and now > before
+        if not (is_settled or is_extended or key == "evaluation.scorecard"):  # 0.1 had none.
             raise ValueError(
                 f"{folder.path} was started with {key} = {before!r}, not {now!r}: {way_on}"
             )
@@ -179,10 +180,17 @@ def _train(plan: Plan, out: Path, output: Console) -> dict[Path, str]:
     missing: dict[Path, TrainConfig] = {}
     # Seed by seed, so that variants meet the same conditions on the machine.
     for seed, variant in itertools.product(plan.seeds, plan.variants):
-        if not (folder := RunFolder(variant.run_folder(out, seed))).is_finished:
-            missing[folder.path] = variant.run_config(seed)
-            if not folder.config.exists():
-                folder.begin(missing[folder.path], variant.inputs)
+        folder, config = RunFolder(variant.run_folder(out, seed)), variant.run_config(seed)
+        if not folder.config.exists():
+            folder.begin(config, variant.inputs)
+        stored = validate(folder.read_settings())
+        if budget := {
+            key: getattr(config, key) for key in changed_settings(stored, config) if key in BUDGETS
+        }:
+            folder.drop_results()
+            folder.write_config(override(stored, budget))
+        if not folder.is_finished:
+            missing[folder.path] = config
     total = len(plan.seeds) * len(plan.variants)
     on_stop = "stops, and keeps the finished ones" if plan.backend == "ray" else "saves and stops"
     say(output, f"{len(missing)} of {total} runs to train. Ctrl-C {on_stop}.")

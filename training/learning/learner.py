@@ -17,12 +17,12 @@ from ...agents.networks.devices import flushed_denormals, to_device
 from ...core.threads import ThreadPool
 from ...envs import Positions
 from ..config import TrainConfig
-from .losses import Batch, Objective
+from .losses import Batch, Endings, Objective
 from .optimiser import Gradients, Optimiser
 
 Terms = dict[str, Tensor]
 Fields = Sequence[np.ndarray]
-"""Of some examples: their states, and then an array for each further field of a `Batch`."""
+"""Of some examples: their states, a `Batch`'s further fields, and with a user's loss `Endings`."""
 Fetch = Callable[[np.ndarray], Fields]
 """The examples at some rows. Several threads may call it."""
 
@@ -61,9 +61,11 @@ class Learner:
             self._replicas = Replicas(config.learners, self.optimiser, make, trial)
 
     def batch(self, fields: Fields) -> Batch:
-        network, (states, *others) = self.network, fields
+        end = -len(Endings._fields) if self.config.learner.loss else len(fields)
+        network, (states, *others), endings = self.network, fields[:end], fields[end:]
+        positions = Positions(network.game, states)
         tensors = (to_device(each, network.device) for each in others)
-        return self._kind(self.config, network, Positions(network.game, states), *tensors)
+        return self._kind(self.config, network, positions, *tensors, _endings=endings)
 
     def learn(
         self, fetch: Fetch, minibatches: Sequence[np.ndarray], spent: float, pool: ThreadPool

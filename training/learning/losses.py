@@ -1,10 +1,12 @@
 """What losses share: the batch that they are given, and the checks of what they return."""
 
 import numbers
-from collections.abc import Callable, Mapping
+import re
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,9 +14,32 @@ from torch import Tensor
 
 from ...agents.networks.base import Network, copy_network, has_side_effects
 from ...agents.networks.devices import to_device
-from ...core.import_paths import import_named, is_import_path
+from ...core.checks import unknown
+from ...core.import_paths import import_named, is_import_path, users_line
 from ...envs import Positions
+from ...envs.contract import OVER
 from ..config import TrainConfig
+
+
+class Endings(NamedTuple):
+    """What followed each example. They are kept only for a user's loss."""
+
+    final_states: np.ndarray  # (examples, state_size)
+    next_actions: np.ndarray  # (examples,)
+
+    @staticmethod
+    def of(games: Any) -> "Endings":
+        """Of `Trajectories`."""
+        return Endings(games.final_positions.states[games.game_numbers], games.next_actions)
+
+
+class _MistakeError(ValueError):
+    """It says all that the user needs, without a traceback."""
+
+
+class _Heads(dict[str, Tensor]):
+    def __missing__(self, name: str) -> Tensor:
+        raise _MistakeError(f"{unknown('head', name, self)}. To add it: network.heads.{name}=SIZE")
 
 
 @dataclass
@@ -26,6 +51,7 @@ class Batch:
     positions: Positions
     heads: dict[str, Tensor] = field(init=False, default_factory=dict)
     """The network's further outputs for `positions`, by name."""
+    _endings: Sequence[np.ndarray] = field(kw_only=True, default=())
 
     @property
     def options(self) -> dict[str, Any]:
@@ -36,6 +62,24 @@ class Batch:
     def masks(self) -> Tensor:
         """`bool` (positions, actions): the legal moves."""
         return self.tensor(self.positions.masks() != 0)
+
+    @cached_property
+    def final_positions(self) -> Positions:
+        """How each example's game ended, under the same symmetry as `positions`."""
+        return Positions(self.positions.game, self._known_endings().final_states)
+
+    @cached_property
+    def next_actions(self) -> Tensor:
+        """`int64` (positions,): the move after the one played here, likewise; -1 at the end."""
+        return self.tensor(self._known_endings().next_actions.astype(np.int64))
+
+    def _known_endings(self) -> Endings:
+        if not self._endings or not Endings(*self._endings).final_states[:, OVER].all():
+            raise _MistakeError(
+                "this run's buffer does not say how its games ended, since it was filled without "
+                "learner.loss or before 0.2: start a new run with start_from"
+            )
+        return Endings(*self._endings)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """An array as a tensor on the network's device."""
@@ -49,8 +93,12 @@ class Objective:
         self._name, self._function = name, default if name is None else import_named(name)
 
     def __call__(self, batch: Batch) -> dict[str, Tensor]:
-        logits, values, batch.heads = batch.network.predict_all(batch.positions)
-        terms = self._function(logits, values, batch)
+        logits, values, heads = batch.network.predict_all(batch.positions)
+        batch.heads = _Heads(heads)
+        try:
+            terms = self._function(logits, values, batch)
+        except _MistakeError as error:
+            raise ValueError(f"{users_line(error)}: {error}") from None
         if not isinstance(terms, Mapping) or "loss" not in terms:
             found = list(terms) if isinstance(terms, Mapping) else type(terms).__name__
             raise ValueError(f'{self._name} must return a dict with the key "loss", not {found}')
@@ -67,7 +115,19 @@ class Objective:
         if self._name is None and not is_import_path(batch.network.config.kind):
             return False
         trial = replace(batch, network=copy_network(batch.network).train())
-        return has_side_effects(trial.network, lambda: self(trial)["loss"].backward())
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("error", "Using a target size")  # Torch would broadcast.
+                return has_side_effects(trial.network, lambda: self(trial)["loss"].backward())
+        except (RuntimeError, ValueError, IndexError, UserWarning) as error:
+            sizes = [
+                f"network.heads.{name}={it}" for name, it in batch.network.config.heads.items()
+            ]
+            if not (sizes and users_line(error) and re.search("size|shape|bounds", str(error))):
+                raise
+            raise ValueError(
+                f"{users_line(error)} does not fit {' '.join(sizes)}: {error}"
+            ) from None
 
     def _scalar(self, name: str, term: Any, device: torch.device) -> Tensor:
         if isinstance(term, numbers.Real):

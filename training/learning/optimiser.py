@@ -14,9 +14,10 @@ from torch.optim.adamw import adamw
 from ...agents.networks.base import Network
 from ...agents.networks.devices import as_array, flushed_denormals
 from ...agents.networks.kinds.pattern_table import RowGradients, gradients_by_row
-from ...core.storage import Arrays, section
+from ...core.storage import Arrays, prefixed, section
 from ...core.threads import ThreadPool
 from ..config import LearnerConfig
+from .average import WeightAverage
 from .table_steps import BETAS, EPSILON, TableSteps
 
 FINAL_RATE_FRACTION = 0.02
@@ -52,6 +53,7 @@ class Optimiser:
             if isinstance(network, Network) and each is network.row_table
         }
         self._moments: dict[str, tuple[Tensor, ...]] = {}
+        self._average = WeightAverage(network, config.average) if config.average else None
 
     @contextmanager
     def learning(self, spent: float, pool: ThreadPool | None = None) -> Iterator[float]:
@@ -104,6 +106,8 @@ class Optimiser:
         with torch.no_grad():
             state = weights, [*dense.values()], momenta, squares, [], counts
             adamw(*state, lr=rate, weight_decay=decay, fused=fused, **_ADAM)
+        if self._average:
+            self._average.update()
 
     def total(self, *gradients: Gradients) -> list[Tensor]:
         """Their sum, as a tensor for each trainable parameter."""
@@ -116,7 +120,7 @@ class Optimiser:
 
     def snapshot(self) -> Arrays:
         """Its names all start with `optimiser/`."""
-        return {
+        return prefixed("optimiser/average", self._average.snapshot() if self._average else {}) | {
             f"optimiser/{name}:{kind}": as_array(moment)
             for name in (*self._tables, *self._moments)
             for kind, moment in self._moments_by_kind(name).items()
@@ -127,6 +131,8 @@ class Optimiser:
         own = section("optimiser", arrays)
         own |= self._from_numbers(own)
         self._moments = {}
+        if self._average:
+            self._average.restore(section("average", own))
         for name in (each for each in self.parameters if f"{each}:step" in own):
             for kind, moment in self._moments_by_kind(name).items():
                 saved = torch.tensor(own[f"{name}:{kind}"])

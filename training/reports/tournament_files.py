@@ -12,8 +12,6 @@ from ...core.tables import csv_text
 from ..evaluation.tournaments.standings import TournamentResult
 from .charts import shortened
 
-GAMES_FILE = "games.jsonl"
-
 
 def write_tournament(result: TournamentResult, folder: str | os.PathLike[str]) -> None:
     """Write `tournament.json`, `ratings.csv`, `cross_table.csv` and `ratings.png`."""

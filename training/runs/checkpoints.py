@@ -18,10 +18,12 @@ from ...core.folders import first_unused
 from ...core.settings import Flat, flatten
 from ...core.storage import Arrays, DamagedFileError
 from ..config import TrainConfig
+from ..config_files import BUDGETS
 
 CHECKPOINT_VERSION = 3
 WHOLE_KEPT = 2
 NETWORKS_KEPT = 6
+LIVE = "live_weights"  # Their section, where the model is their average.
 
 _WHOLE, _NETWORK = ".safetensors", ".model.safetensors"
 
@@ -44,9 +46,17 @@ class Checkpoint(NamedTuple):
     settings: Flat
     """Those that it was trained under."""
 
+    def budgets_before(self, config: TrainConfig) -> list[str]:
+        """Those that the run has had, if it now goes on under `config`."""
+        had = config.model_copy(update={key: self.settings.get(key) for key in BUDGETS}).budget
+        earlier = self.model.header["training"].get("extended_from", [])
+        return earlier + [had] * (had != config.budget)
 
-def describe_training(config: TrainConfig, progress: Progress) -> dict[str, Any]:
-    return {"config": config.model_dump(), **progress._asdict()}
+
+def describe_training(
+    config: TrainConfig, progress: Progress, extended_from: list[str]
+) -> dict[str, Any]:
+    return {"config": config.model_dump(), "extended_from": extended_from, **progress._asdict()}
 
 
 class Checkpoints:

@@ -2,7 +2,9 @@
 
 import json
 import logging
+import math
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,6 +23,7 @@ from ...core.storage import DamagedFileError, write_atomically
 from ..config import TrainConfig
 from ..config_files import dump_config, read_source
 from ..evaluation.matches import MatchResult
+from ..evaluation.records import GAMES_FILE, MAX_RECORD_BYTES, GameRecord, format_game
 from ..evaluation.scorecards.result import Scorecard
 from ..reports.page import REPORT_FILE
 from .checkpoints import Checkpoint, Checkpoints
@@ -49,11 +52,13 @@ class RunFolder:
         self.path = path = Path(path)
         self.config = path / "config.toml"
         self.metrics = path / "metrics.jsonl"
+        self.games = path / GAMES_FILE
         self.model = path / MODEL_NAME
         self.checkpoints = Checkpoints(path / "checkpoints")
         self.inputs = InputsFolder(path / "inputs")
         self.tensorboard = path / "tensorboard"
         self.results = path / "results.json"
+        self._is_full = False
 
     @property
     def is_finished(self) -> bool:
@@ -123,6 +128,15 @@ class RunFolder:
         with self.metrics.open("a", encoding="utf-8") as file:
             file.write(json.dumps({"version": METRICS_VERSION, **metrics}) + "\n")
 
+    def append_games(self, records: list[GameRecord], iteration: int) -> None:
+        text = "".join(f"{format_game(each, iteration=iteration)}\n" for each in records).encode()
+        with self.games.open("ab") as file:
+            if file.tell() + len(text) <= MAX_RECORD_BYTES and not self._is_full:
+                file.write(text)
+            elif not self._is_full:
+                self._is_full = True
+                _log.warning("%s has reached the limit of 500 MB, so it gets no more.", self.games)
+
     def read_metrics(self) -> list[Metrics]:
         """Every whole line. A crash may have left half of one at the end."""
         return [line for line, _ in self._metrics_lines()]
@@ -140,6 +154,11 @@ class RunFolder:
         """Drop what was written after `iteration`, as the run will do that part again."""
         with self.metrics.open("ab") as file:
             file.truncate(self.metrics_size(iteration))
+        if self.games.exists():
+            lines = (content := self.games.read_bytes()).splitlines()
+            kept = b"".join(each + b"\n" for each in lines if _iteration_of(each) <= iteration)
+            if kept != content:
+                write_atomically(self.games, kept)
         self.drop_results()
         self.checkpoints.rewind(iteration)
 
@@ -147,9 +166,10 @@ class RunFolder:
         for stale in (self.results, self.path / REPORT_FILE):
             stale.unlink(missing_ok=True)
 
-    def flush_metrics(self) -> None:
-        with self.metrics.open("ab") as file:
-            os.fsync(file.fileno())
+    def flush_lines(self) -> None:
+        for path in filter(Path.exists, (self.metrics, self.games)):
+            with path.open("ab") as file:
+                os.fsync(file.fileno())
 
     def write_results(self, results: Results) -> None:
         write_atomically(self.results, results.model_dump_json(indent=1))
@@ -181,3 +201,9 @@ class RunFolder:
                 ) from None
             check_format(self.metrics, "metrics", line["version"], METRICS_VERSION)
             yield line, end
+
+
+def _iteration_of(game: bytes) -> float:
+    """Of a line of saved games. One that someone added has none, and one that is cut short goes."""
+    found = re.fullmatch(rb'(.*"iteration": (\d+))?.*}\s*', game)
+    return int(found[2] or 0) if found else math.inf

@@ -38,11 +38,12 @@ from ..evaluation.scorecards.play import scorecard
 from ..evaluation.scorecards.protocol import has_scorecard
 from ..evaluation.scorecards.result import Scorecard
 from .advice import Resumption
+from .callbacks import Callback
 from .checkpoints import Checkpoint, Progress
 from .evaluator import Evaluator
 from .folder import Results, RunFolder
 from .inputs import Inputs, network_code
-from .loop import Callback, Loop
+from .loop import Loop
 from .monitor import monitor
 from .preparation import prepare, settled
 from .report import write_run_report
@@ -93,7 +94,7 @@ def train(
     Args:
         config: From `load_config`.
         out: A new or empty folder. By default, a new one under `runs`.
-        callback: Called after each iteration, with its line of metrics.
+        callback: Called after each iteration with its metrics, and if it needs one a `LiveRun`.
         quiet: Show no progress.
     """
     if not isinstance(config, TrainConfig):
@@ -120,7 +121,7 @@ def start(
         folder.begin(config, inputs)
         code = _code_of(settings_of(config), inputs.agents)
         with Resumption(folder, code, bool(objects)).advised(config, output):
-            progress = _train(folder, config, *prepared, Progress(), callback, output)
+            progress = _train(folder, config, *prepared, None, callback, output)
             return _finish(folder, config, progress, output)
 
 
@@ -172,7 +173,7 @@ def resume(
                     prepared = prepare(config, checkpoint)
                     folder.inputs.write(inputs, progress.iteration)
                     folder.write_config(config)
-                    progress = _train(folder, config, *prepared, progress, callback, output)
+                    progress = _train(folder, config, *prepared, checkpoint, callback, output)
             elif folder.inputs.edited_files(inputs) or _results_are_outdated(
                 folder, stored, config
             ):
@@ -235,10 +236,12 @@ def _train(
     config: TrainConfig,
     network: Network,
     algorithm: Algorithm,
-    progress: Progress,
+    checkpoint: Checkpoint | None,
     callback: Callback | None,
     output: Console,
 ) -> Progress:
+    progress = checkpoint.progress if checkpoint else Progress()
+    budgets = checkpoint.budgets_before(config) if checkpoint else []
     folder.rewind(progress.iteration)
     evaluator, first_weights = Evaluator(network, config), checksum(weights_of(network))
     where = f"on {config.device} in {config.precision}, with threads={config.threads}"
@@ -248,8 +251,8 @@ def _train(
         settings = " ".join(f"{key}={value}" for key, value in advice.items())
         say(output, f"{config.threads} threads need more work at a time to pay. Try: {settings}")
     with one_torch_thread(), monitor(output, config) as report:
-        loop = Loop(config, folder, network, algorithm, evaluator.measure, progress)
-        loop.run([report, callback] if callback else [report])
+        loop = Loop(config, folder, network, algorithm, evaluator.measure, progress, budgets)
+        loop.run(report, callback)
     if checksum(weights_of(network)) == first_weights:
         _log.warning("No learning step was taken, so the weights are unchanged: train for longer.")
     return loop.progress

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Any, cast
 
@@ -12,13 +12,18 @@ from ...agents.networks.base import Network, not_training
 from ...agents.networks.devices import seeded_torch
 from ...agents.networks.model_file import Model, has_finite_weights, set_weights, weights_of
 from ...core.interrupts import Interrupts
+from ...core.storage import prefixed
 from ...envs.compiling.waiting import working_clock
 from ...envs.kernels.randomness import make_streams
 from ...envs.positions import varied_positions
 from ..algorithm import Algorithm
 from ..config import ALGORITHMS, TrainConfig
 from ..config_files import named_code, settings_of
-from .checkpoints import Progress, describe_training
+from ..evaluation.records import GameRecord
+from ..learning.average import averaged
+from ..selfplay.saved_games import games_to_save
+from .callbacks import Callback, LiveRun, takes_the_run
+from .checkpoints import LIVE, Progress, describe_training
 from .events import Events
 from .folder import Metrics, RunFolder
 from .users_algorithm import plain_metrics, stored_snapshot
@@ -28,11 +33,12 @@ ON_INTERRUPT = "Saving after this iteration. Ctrl-C again stops at once, without
 SUSPECT_GROWTH = 1e6  # Of the outputs, since the start: a sign that the network is diverging.
 DIVERGED = 1e15  # Outputs of this size are about to overflow in a loss.
 
-Callback = Callable[[Metrics], object]
-
 
 class Loop:
-    """It goes on from `progress`. `measure` gives metrics of the network's strength."""
+    """It goes on from `progress`. `measure` gives metrics of the network's strength.
+
+    `extended_from` lists the budgets that the run had before.
+    """
 
     def __init__(
         self,
@@ -42,9 +48,11 @@ class Loop:
         algorithm: Algorithm,
         measure: Callable[[], Metrics],
         progress: Progress,
+        extended_from: list[str],
     ) -> None:
         self.config, self.folder, self.progress = config, folder, progress
         self.network, self.algorithm, self.measure = network, algorithm, measure
+        self._extended_from, self._live = extended_from, LiveRun(folder.path, config, network)
         self._saved, self._logged = progress, progress.iteration
         self._next_measurement = progress.seconds
         # Only of a built-in algorithm is it known what an iteration changes.
@@ -56,27 +64,31 @@ class Loop:
     def spent(self) -> float:
         return self.config.fraction_spent(self.progress.iteration, self.progress.seconds)
 
-    def run(self, callbacks: Sequence[Callback]) -> None:
-        """Train until the budget ends, and report each iteration's metrics to `callbacks`.
+    def run(self, report: Callable[[Metrics], None], callback: Callback | None) -> None:
+        """Train until the budget ends, and give each iteration's metrics to both functions.
 
         If a user's code raises, or on Ctrl-C or SIGTERM, save first.
         """
+        # One that may log more is called before the line is written.
+        before, after = (callback, None) if takes_the_run(callback) else (None, callback)
         events = Events(self.folder.tensorboard, self.progress.iteration)
         self._began = working_clock() - self.progress.seconds
         with closing(events), Interrupts(ON_INTERRUPT) as interrupts:
-            while self.spent < 1 and not interrupts.requested:
+            while self.spent < 1 and not (interrupts.requested or self._live._is_stopped):
                 undo = self._undo_point()
                 try:
-                    metrics = self._iterate()
+                    with games_to_save() as games:
+                        metrics = self._iterate()
                 except Exception:
                     if undo:
                         undo()
                         self._save()
                     raise
                 try:
-                    self._record(metrics, events, interrupts)
-                    for callback in callbacks:
-                        callback(metrics)
+                    self._record(metrics, games, before, events, interrupts)
+                    report(metrics)
+                    if after:
+                        after(metrics)
                 except BaseException:
                     self._save()
                     raise
@@ -104,13 +116,25 @@ class Loop:
         )
         return self.progress._asdict() | metrics
 
-    def _record(self, metrics: Metrics, events: Events, interrupts: Interrupts) -> None:
+    def _record(
+        self,
+        metrics: Metrics,
+        games: list[GameRecord],
+        callback: Callback | None,
+        events: Events,
+        interrupts: Interrupts,
+    ) -> None:
         try:
             if self._measurement_is_due() and not interrupts.requested:
-                with interrupts.may_cut_short():
+                with averaged(self.network), interrupts.may_cut_short():
                     metrics |= self.measure()
                 self._note_measurement()
+            if callback:
+                self._live._line = metrics
+                callback(dict(metrics), self._live)
         finally:
+            if games:
+                self.folder.append_games(games, self.progress.iteration)
             self.folder.append_metrics(metrics)
             self._logged = self.progress.iteration
         events.add_metrics(metrics)
@@ -156,11 +180,16 @@ class Loop:
             if is_last:
                 raise FloatingPointError("the network's outputs are no longer finite, or nearly so")
             return
-        model = Model.of(self.network, describe_training(self.config, progress))
+        training = describe_training(self.config, progress, self._extended_from)
+        with averaged(self.network) as has_average:
+            model = copy.deepcopy(Model.of(self.network, training))
+        live = prefixed(LIVE, weights_of(self.network)) if has_average else {}
         try:
             if progress != self._saved:
-                self.folder.flush_metrics()
-                self.folder.checkpoints.write(model, stored_snapshot(self.algorithm.snapshot()))
+                self.folder.flush_lines()
+                self.folder.checkpoints.write(
+                    model, live | stored_snapshot(self.algorithm.snapshot())
+                )
                 self._saved = progress
         finally:  # The model is smaller, so it may still fit on the disk.
             # On Windows, someone may have it open. The next save will bring it up to date.

@@ -7,8 +7,8 @@ from rich.console import Console
 
 from ...core.console import progress_bar, say
 from ..config import TrainConfig
+from .callbacks import Callback
 from .folder import Metrics
-from .loop import Callback
 
 
 @contextmanager

@@ -4,12 +4,14 @@ import pkgutil
 
 from ...agents import load_model, make_agent
 from ...agents.networks.base import Network
+from ...agents.networks.config import KINDS
 from ...agents.networks.devices import one_torch_thread, resolve_device, seeded_torch
 from ...agents.networks.kinds.build import build_network
 from ...agents.networks.model_file import Model, set_weights
 from ...agents.networks.precision import fastest_precision
 from ...agents.networks.sizing import check_training_fits
 from ...agents.registry import BoundName, identity_of, split_search
+from ...core.storage import section
 from ...envs import get_game
 from ...envs.compiling.cache import is_users
 from ...envs.conformance import check_play
@@ -17,7 +19,7 @@ from ..algorithm import Algorithm
 from ..cluster import prepare_ray
 from ..config import ALGORITHMS, TrainConfig
 from ..config_files import settings_of
-from .checkpoints import Checkpoint
+from .checkpoints import LIVE, Checkpoint
 from .users_algorithm import UsersAlgorithm, snapshot_in
 
 
@@ -50,23 +52,38 @@ def _first_network(config: TrainConfig, model: Model | None) -> Network:
     check_training_fits(game, config.network, config.learner.batch_size, config.device)
     if model is None and start is not None:
         first = load_model(start if isinstance(start, BoundName) else split_search(start)[0], game)
-        if first.config != config.network:
-            raise ValueError(
-                f"start_from: {start} is for {game.name} with {first.config}, "
-                f"but this run has {config.network}"
-            )
-        model = Model.of(first)
+        model = _with_its_heads(first, config)
     seed = model.header.get("seed", config.seed) if model else config.seed
     network = build_network(game, config.network, seed).playing_for(config.reward)
     if model:
         try:
-            set_weights(network, model.weights())
+            set_weights(network, section(LIVE, model.arrays) or model.weights())
         except RuntimeError:
             raise ValueError(f"the saved weights no longer fit {config.network.kind}") from None
         network.provenance.seen = model.seen
     others = (make_agent(name, game, 0) for name in config.opponents.names)
     network.provenance.seen |= {*map(identity_of, others)}
     return network.placed(config.device, config.precision)
+
+
+def _with_its_heads(first: Network, config: TrainConfig) -> Model:
+    """The model that a run starts from. It loses the heads that the run lacks, and gains others."""
+    own, wanted, where = first.config, config.network, f"start_from: {config.start_from}"
+    if own.model_copy(update={"heads": wanted.heads}) != wanted:
+        raise ValueError(f"{where} is for {first.game.name} with {own}, but this run has {wanted}")
+    for name, size in own.heads.items():
+        if wanted.heads.get(name, size) != size:
+            raise ValueError(
+                f"{where} has a head {name!r} of size {size}, not {wanted.heads[name]}: give the "
+                "new one another name"
+            )
+    if own == wanted:
+        return Model.of(first)
+    seed = config.seed if own.kind in KINDS else first.provenance.seed  # It may decide constants.
+    network = build_network(first.game, wanted, seed)
+    network.load_state_dict(first.state_dict(), strict=False)
+    network.provenance.seen = first.provenance.seen
+    return Model.of(network)
 
 
 def settled(config: TrainConfig) -> TrainConfig:

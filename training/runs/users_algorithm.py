@@ -9,10 +9,11 @@ from typing import Any
 from ...agents.networks.base import Network
 from ...agents.networks.devices import as_array
 from ...core.import_paths import import_named
-from ...core.settings import FREE_TABLE, Reads, noting_reads
+from ...core.settings import FREE_TABLES, Reads, noting_reads
 from ...core.storage import Arrays
 from ..config import Role, TrainConfig, rules_of
 from ..config_files import build_config, changed_settings
+from .checkpoints import LIVE
 from .folder import Metrics
 
 METHODS = ("iterate", "snapshot", "restore")
@@ -46,16 +47,17 @@ class UsersAlgorithm:
         config = self._config
         usual = build_config({"game": config.game, "algorithm": config.algorithm}, origin="")
         for key in changed_settings(usual, config):
-            section, _, name = key.partition(".")
-            is_in_a_section = name and section != FREE_TABLE
-            read = (
-                (type(getattr(config, section)), name)
-                if is_in_a_section
-                else (TrainConfig, section)
-            )
-            if Role.TRAINING in rules_of(key) and read not in reads and not config.why_ignored(key):
+            is_the_algorithms = Role.TRAINING in rules_of(key) and not config.why_ignored(key)
+            if is_the_algorithms and not _was_read(config, key, reads):
                 _log.warning("%s has no effect so far: %s has not read it.", key, config.algorithm)
         return metrics
+
+
+def _was_read(config: TrainConfig, key: str, reads: Reads) -> bool:
+    section, _, name = key.partition(".")
+    if name and section not in FREE_TABLES:
+        return (type(getattr(config, section)), name) in reads
+    return (TrainConfig, section) in reads
 
 
 def plain_metrics(given: Any) -> Metrics:
@@ -93,4 +95,5 @@ def stored_snapshot(given: Any) -> Arrays:
 
 def snapshot_in(checkpoint: Arrays) -> Arrays:
     """The inverse of `stored_snapshot`."""
-    return {name.removeprefix("/"): array for name, array in checkpoint.items() if "/" in name}
+    own = (name for name in checkpoint if "/" in name and not name.startswith(f"{LIVE}/"))
+    return {name.removeprefix("/"): checkpoint[name] for name in own}

@@ -20,6 +20,7 @@ from ..parallelism import playing_threads
 from .games import GamesInProgress
 from .opponents import Opponents
 from .policy import Policy, try_policy
+from .saved_games import offer
 from .trajectories import Trajectories
 
 Metrics = dict[str, float]
@@ -74,8 +75,8 @@ class Collector:
         self.opponents.update_pool(iteration)
         if self._actors:
             self._actors.publish(iteration, self.policy, self.opponents)
-            return self._with_metrics(*self._actors.collect(keep_playing=True))
-        return self._with_metrics(*self._play((iteration,)))
+            return self._noted(iteration, *self._actors.collect(keep_playing=True))
+        return self._noted(iteration, *self._play((iteration,)))
 
     def collect_during(
         self, iteration: int, learn: Callable[[ThreadPool], Metrics], threads: int
@@ -92,7 +93,7 @@ class Collector:
             else:
                 finish = self._start((iteration,), self._frozen_evaluators(), pool, threads)
             learned, (games, counts) = learn(pool), finish()
-        return self._with_metrics(games, learned | counts)
+        return self._noted(iteration, games, learned | counts)
 
     def snapshot(self) -> Arrays:
         """The pool of past networks under `pool/`, and any unfinished games under `games/`."""
@@ -168,8 +169,11 @@ class Collector:
         self._frozen = copy_network(self.network, self._frozen)  # A user's factory may be slow.
         return self._frozen.evaluators()
 
-    def _with_metrics(self, games: Trajectories, metrics: Metrics) -> Trajectories:
-        games = replace(games, metrics=metrics)
+    def _noted(self, iteration: int, games: Trajectories, metrics: Metrics) -> Trajectories:
+        games, config = replace(games, metrics=metrics), self.config
+        if share := config.selfplay.save_games:
+            random = np.random.default_rng([config.seed, iteration, 1])
+            offer(games, share, config.opponents.names, random)
         metrics |= {"new_games": len(games.lengths), "new_positions": int(games.is_learners.sum())}
         if len(rewards := games.final_positions.rewards()):
             metrics["game_length"] = float(games.lengths.mean())

@@ -16,7 +16,7 @@ from .opponent_model import foreseeing
 from .opponents import CURRENT, Opponents
 from .policy import Policy, Turn
 from .quiet_moves import draw_wanderers, open_quietly
-from .trajectories import Trajectories
+from .trajectories import ARRAYS, UNKNOWN, Trajectories
 
 
 class GamesInProgress:
@@ -43,6 +43,7 @@ class GamesInProgress:
         self.fixed_players = opponents.make_fixed_players() if opponents else []
         self.counts = Counter[str]()
         self.positions, by_move = Positions.start(game, count), (count, game.max_moves)
+        self.openings = np.full(by_move, UNKNOWN, np.int16)
         self.starts = self.positions.states.copy()
         self.streams = np.zeros(count, np.uint64)
         self.seating = np.full((count, game.seats), CURRENT)
@@ -59,8 +60,8 @@ class GamesInProgress:
 
     def restart(self, games: np.ndarray) -> None:
         game, states, streams = self.game, self.positions.states, self.streams
-        trial = np.empty(game.state_size, np.int64)
-        open_quietly(game.rules, states, streams, games, *self.config.opening_range, trial)
+        (fewest, most), trial = self.config.opening_range, np.empty(game.state_size, np.int64)
+        open_quietly(game.rules, states, streams, games, fewest, most, self.openings, trial)
         self.starts[games], self.lengths[games] = states[games], 0
         if chance := self.wandering:
             draw_wanderers(game.rules, self.wanders_until, streams, games, chance, game.max_moves)
@@ -84,11 +85,8 @@ class GamesInProgress:
                 _by_cell(history)[cells[rows]] = as_array(kept[name])
         positions.play(actions)
         _by_cell(self.moves)[cells], _by_cell(self.is_learners)[cells] = actions, movers == CURRENT
-        self.positions[games], self.streams[games], self.lengths[games] = (
-            positions,
-            streams,
-            plies + 1,
-        )
+        self.positions[games], self.streams[games] = positions, streams
+        self.lengths[games] += 1
 
     def finished(self, replace: bool) -> Trajectories:
         """The games that are over. New ones may take their places."""
@@ -97,18 +95,19 @@ class GamesInProgress:
         cells = (games[:, None] * longest + plies)[plies < lengths[:, None]]
         moves, is_learners = _by_cell(self.moves)[cells], _by_cell(self.is_learners)[cells]
         kept = {name: _by_cell(it).take(cells[is_learners], 0) for name, it in self.kept.items()}
-        arrays = self.starts[games], self.seating[games], lengths, moves, is_learners
+        setups = self.openings[games], self.starts[games], self.seating[games]
         if replace:
             self.restart(games)
-        return Trajectories(self.game, self.reward, *arrays, kept)
+        return Trajectories(self.game, self.reward, *setups, lengths, moves, is_learners, kept)
 
     def snapshot(self) -> Arrays:
         """The live arrays, each with a row for every game."""
-        names = "starts", "streams", "seating", "wanders_until", "lengths", "moves", "is_learners"
-        arrays = {name: getattr(self, name) for name in names} | prefixed("kept", self.kept)
+        arrays = {name: getattr(self, name) for name in (*ARRAYS, "streams", "wanders_until")}
+        arrays |= prefixed("kept", self.kept)
         return prefixed("games", arrays | {"states": self.positions.states})
 
     def restore(self, arrays: Arrays) -> None:
+        self.openings[:] = UNKNOWN
         for name, live in self.snapshot().items():
             live[:] = arrays.get(name, live)
 

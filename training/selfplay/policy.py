@@ -47,7 +47,7 @@ Policy = Callable[[Turn], tuple[Any, Mapping[str, Any]]]
 
 @torch.no_grad()
 def try_policy(policy: Policy, network: Network) -> tuple[Trajectories, bool]:
-    """Some games of just one move, and whether the policy draws from torch or keeps anything."""
+    """Random games after one move by the policy, and whether that has side effects."""
     game, count = network.game, TRIAL_POSITIONS
     starts, answers = Positions.start(game, count), []
 
@@ -70,7 +70,14 @@ def try_policy(policy: Policy, network: Network) -> tuple[Trajectories, bool]:
                 f"a policy's {name!r} must be numbers with a row for each of {count} positions, "
                 f"not {array.dtype} of shape {array.shape}"
             )
-    starts[:].play(moves := check_indices("action", as_array(actions), count, game.actions))
-    seating, ones = np.full((count, game.seats), CURRENT), np.ones(count, np.int64)
-    arrays = starts.states, seating, ones, moves.astype(np.int16), ones > 0
-    return Trajectories(game, network.reward, *arrays, kept), is_impure
+    moves = np.full((count, game.max_moves), -1, np.int16)
+    going, positions = np.arange(count), starts[:]
+    actions = check_indices("action", as_array(actions), count, game.actions)
+    for ply in range(game.max_moves):
+        positions.play(actions)
+        moves[going, ply], is_on = actions, ~positions.over
+        going, positions = going[is_on], positions[is_on]
+        actions = positions.random_moves(ply)
+    setups = np.full_like(moves, -1), starts.states, np.full((count, game.seats), CURRENT)
+    played = (moves >= 0).sum(axis=1), moves[moves >= 0], np.nonzero(moves >= 0)[1] == 0
+    return Trajectories(game, network.reward, *setups, *played, kept), is_impure

@@ -35,14 +35,23 @@ def open_quietly(
     games: np.ndarray,
     fewest_moves: int,
     most_moves: int,
+    openings: np.ndarray,
     trial: np.ndarray,
 ) -> None:
-    """Start `games` with a random number of quiet moves. `trial` is scratch space for a state."""
+    """Start `games` with a random number of quiet moves. `trial` is scratch space for a state.
+
+    The moves go to `openings` (all games, max_moves), padded with `NO_MOVE`.
+    """
     for game in games:
         contract.start(rules, states[game], 0)
+        openings[game] = NO_MOVE
+        made = 0
         for _ in range(fewest_moves + random_below(streams, game, most_moves - fewest_moves + 1)):
-            if quiet_move(rules, states[game], streams, game, trial) != NO_MOVE:
+            move = quiet_move(rules, states[game], streams, game, trial)
+            if move != NO_MOVE:
                 copy(trial, states[game])
+                openings[game, made] = move
+                made += 1
 
 
 @entry

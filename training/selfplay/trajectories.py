@@ -11,6 +11,9 @@ from ...envs import Game, Positions
 from ...envs.kernels.outcomes import POINT_VALUE
 from .kernels import replay, write_lambda_returns
 
+ARRAYS = "openings", "starts", "seating", "lengths", "moves", "is_learners"
+UNKNOWN = -2  # The opening of a game that a release before 0.2 began.
+
 
 @dataclass(frozen=True)
 class Trajectories:
@@ -19,8 +22,10 @@ class Trajectories:
     game: Game
     reward: str
     """What the seats play for: `outcome` or `points`."""
+    openings: np.ndarray
+    """(games, max_moves): the random moves that each began with, padded with −1."""
     starts: np.ndarray
-    """(games, state_size): the states after the random openings."""
+    """(games, state_size): the states after those."""
     seating: np.ndarray
     """(games, seats): −1 for the learner, or an opponent's number. `opponents.agents` are first."""
     lengths: np.ndarray
@@ -37,8 +42,8 @@ class Trajectories:
     @staticmethod
     def concatenate(parts: Sequence["Trajectories"]) -> "Trajectories":
         """The games of all the parts, without their metrics."""
-        first, names = parts[0], ("starts", "seating", "lengths", "moves", "is_learners")
-        arrays = {name: np.concatenate([getattr(each, name) for each in parts]) for name in names}
+        first = parts[0]
+        arrays = {name: np.concatenate([getattr(each, name) for each in parts]) for name in ARRAYS}
         kept = {name: np.concatenate([each.kept[name] for each in parts]) for name in first.kept}
         return replace(first, kept=kept, metrics={}, **arrays)
 
@@ -51,6 +56,13 @@ class Trajectories:
     def actions(self) -> np.ndarray:
         """`int64` (positions,): the learner's moves."""
         return self.moves[self.is_learners].astype(np.int64)
+
+    @property
+    def next_actions(self) -> np.ndarray:
+        """`int64` (positions,): the move after each of those, by any seat, or −1 at the end."""
+        following = np.roll(self.moves, -1).astype(np.int64)
+        following[np.cumsum(self.lengths) - 1] = -1
+        return following[self.is_learners]
 
     @property
     def final_positions(self) -> Positions:

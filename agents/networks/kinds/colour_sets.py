@@ -11,6 +11,7 @@ from ..compiled.colour_sets import LEVELS, SetTables, set_reader
 from ..compiled.readers import Reader
 from ..config import NetworkConfig
 from ..grid import windows_of
+from .heads import Outputs
 from .move_kinds import BlockNetwork
 
 MOST_COLOURS = 7  # A set of them fits an `int8`.
@@ -39,7 +40,7 @@ class ColourSetNetwork(BlockNetwork):
     def reader(self) -> Reader:
         return set_reader(self.game, self.tables)
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, observations: Tensor) -> Outputs:
         tables, device = self.tables, observations.device
         colours, kinds = tables.kinds.shape
         arrays = self.spread, tables.kinds, tables.kinds.argsort(axis=1), tables.views
@@ -59,8 +60,8 @@ class ColourSetNetwork(BlockNetwork):
         named = names.expand(codes.shape[0], -1, -1).gather(
             2, codes[:, None].expand(-1, colours, -1)
         )
-        weights, values = self._weigh(numbers, named)
-        return (weights @ spread).flatten(1), values
+        features, weights, values = self._weigh(numbers, named)
+        return self.heads(features, (weights @ spread).flatten(1), values)
 
 
 def set_tables(game: Game, shapes: list[str]) -> SetTables:

@@ -1,4 +1,4 @@
-"""Networks that have a compiled form, which search runs in their place."""
+"""Networks that have a compiled form, which search runs in their place. It has no further heads."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,10 +7,11 @@ import numpy as np
 
 from ....envs.contract import Rules
 from ....envs.jit import entry
-from ..base import Evaluate, Network
+from ..base import Evaluate
+from .heads import BuiltInNetwork
 
 
-class CompilableNetwork(Network):
+class CompilableNetwork(BuiltInNetwork):
     """A subclass ends its constructor with `_compile_with`."""
 
     def _compile_with(self, pack: Callable[[Any], Callable[[], Evaluate]]) -> None:

@@ -7,6 +7,7 @@ from ..base import ValueHead
 from ..compiled.mlp import mlp_evaluators
 from ..config import NetworkConfig
 from .compilable import CompilableNetwork
+from .heads import Heads, Outputs
 
 
 class MLP(CompilableNetwork):
@@ -18,10 +19,11 @@ class MLP(CompilableNetwork):
         self.layers = nn.ModuleList(nn.Linear(size, config.width) for size in sizes)
         self.policy = nn.Linear(config.width, game.actions)
         self.value = ValueHead(config.width, game)
+        self.heads = Heads(config.width, config.heads)
         self._compile_with(mlp_evaluators)
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, observations: Tensor) -> Outputs:
         hidden = observations.flatten(1)
         for layer in self.layers:
             hidden = layer(hidden).relu_()
-        return self.policy(hidden), self.value(hidden)
+        return self.heads(hidden, self.policy(hidden), self.value(hidden))

@@ -11,6 +11,7 @@ from ..compiled.readers import Reader, read_features
 from ..config import NetworkConfig
 from .compilable import CompilableNetwork
 from .features import features_of
+from .heads import Heads, Outputs
 
 
 class BlockNetwork(CompilableNetwork):
@@ -34,15 +35,17 @@ class BlockNetwork(CompilableNetwork):
         self.policy = nn.Linear(width, kinds)
         self.summary = nn.Linear(width, width)
         self.value = ValueHead(width, game)
+        self.heads = Heads(blocks * width, config.heads)
         self._compile_with(move_kind_evaluators)
 
-    def _weigh(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
-        """The weight of each of `codes`, and the values."""
+    def _weigh(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The features of all blocks, the weight of each of `codes`, and the values."""
         hidden = self.embed(numbers).relu_()
         for own, shared in zip(self.own, self.shared, strict=True):
             hidden = hidden + (own(hidden) + shared(hidden.mean(dim=1, keepdim=True))).relu_()
         by_kind: Tensor = self.policy(hidden)
-        return by_kind.gather(2, codes), self.value(self.summary(hidden.mean(dim=1)).relu_())
+        weights = by_kind.gather(2, codes)
+        return hidden.flatten(1), weights, self.value(self.summary(hidden.mean(dim=1)).relu_())
 
 
 class MoveKindNetwork(BlockNetwork):
@@ -63,9 +66,10 @@ class MoveKindNetwork(BlockNetwork):
     def reader(self) -> Reader:
         return Reader.of(read_features, self.game)
 
-    def forward(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
-        weights, values = self._weigh(numbers, codes)
-        return weights.unflatten(2, (self.aspects, -1)).sum(dim=2).flatten(1), values
+    def forward(self, numbers: Tensor, codes: Tensor) -> Outputs:
+        features, weights, values = self._weigh(numbers, codes)
+        logits = weights.unflatten(2, (self.aspects, -1)).sum(dim=2).flatten(1)
+        return self.heads(features, logits, values)
 
 
 class BoardKindNetwork(MoveKindNetwork):

@@ -14,6 +14,7 @@ from ..compiled.readers import Reader, read_features
 from ..config import NetworkConfig
 from .compilable import CompilableNetwork
 from .features import features_of
+from .heads import Heads, Outputs
 from .pattern_table import sum_rows
 
 
@@ -41,6 +42,7 @@ class TableNetwork(CompilableNetwork):
         self.trunk = DenseTrunk(config.width, config.blocks)
         self.policy = nn.Linear(config.width, game.actions)
         self.value = ValueHead(config.width, game)
+        self.heads = Heads(config.width, config.heads)
         self._compile_with(pattern_evaluators)
 
     @property
@@ -51,10 +53,9 @@ class TableNetwork(CompilableNetwork):
         """(move_flags,): what each of a move's numbers adds straight to its logit."""
         return torch.empty(0)
 
-    def _outputs(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+    def _hidden(self, numbers: Tensor, codes: Tensor) -> Tensor:
         hidden = self.board(numbers) + sum_rows(self.game, self.table, codes)
-        hidden = self.trunk(hidden.relu_())
-        return self.policy(hidden), self.value(hidden)
+        return self.trunk(hidden.relu_())
 
 
 class PatternNetwork(TableNetwork):
@@ -80,6 +81,8 @@ class PatternNetwork(TableNetwork):
     def flag_logits(self) -> Tensor:
         return self.FLAG_SCALE * self.flag_weights
 
-    def forward(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
-        logits, values = self._outputs(numbers, codes)
-        return logits + numbers.unflatten(1, (self.game.actions, -1)) @ self.flag_logits(), values
+    def forward(self, numbers: Tensor, codes: Tensor) -> Outputs:
+        hidden = self._hidden(numbers, codes)
+        logits, values = self.policy(hidden), self.value(hidden)
+        flags = numbers.unflatten(1, (self.game.actions, -1)) @ self.flag_logits()
+        return self.heads(hidden, logits + flags, values)

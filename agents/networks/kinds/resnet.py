@@ -3,11 +3,12 @@
 from torch import Tensor, nn
 
 from ....envs import Game
-from ..base import Network, ValueHead
+from ..base import ValueHead
 from ..config import NetworkConfig
+from .heads import BuiltInNetwork, Heads, Outputs
 
 
-class ResNet(Network):
+class ResNet(BuiltInNetwork):
     """Residual 3 × 3 convolutions with `width` channels.
 
     Each block starts as the identity, which keeps a deep stack trainable without batch norm.
@@ -29,10 +30,11 @@ class ResNet(Network):
         self.policy = nn.Linear(flat, game.actions)
         self.summary = nn.Linear(flat, width)
         self.value = ValueHead(width, game)
+        self.heads = Heads(flat, config.heads)
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, observations: Tensor) -> Outputs:
         hidden = self.stem(observations.permute(0, 3, 1, 2)).relu_()
         for block in self.blocks:
             hidden = (hidden + block(hidden)).relu_()
         flat = self.head(hidden).relu_().flatten(1)
-        return self.policy(flat), self.value(self.summary(flat).relu_())
+        return self.heads(flat, self.policy(flat), self.value(self.summary(flat).relu_()))

@@ -9,6 +9,7 @@ from ..compiled.readers import Reader
 from ..compiled.windows import window_reader
 from ..config import NetworkConfig
 from ..grid import MOST_STATES, WindowTable
+from .heads import Outputs
 from .patterns import TableNetwork
 
 
@@ -34,7 +35,7 @@ class WindowNetwork(TableNetwork):
     def reader(self) -> Reader:
         return window_reader(self.game, self.windows)
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, observations: Tensor) -> Outputs:
         windows, constant = self.windows, observations.new_tensor
         with torch.autocast(observations.device.type, enabled=False):  # These must be exact.
             planes = observations.flatten(1, 2).transpose(1, 2).contiguous()
@@ -46,4 +47,5 @@ class WindowNetwork(TableNetwork):
         first = turn * windows.rows_for_a_turn + constant(windows.starts, dtype=torch.long)
         rows = (first + codes) * (codes > 0)
         scaled = observations / constant(self.game.observation_high.clip(1))
-        return self._outputs(scaled.flatten(1), rows)
+        hidden = self._hidden(scaled.flatten(1), rows)
+        return self.heads(hidden, self.policy(hidden), self.value(hidden))

@@ -125,9 +125,9 @@ def test_a_halved_model_loads_at_full_size(model, tmp_path):
 
 
 def test_other_files_are_refused(model):
-    header, weights = read_arrays(model, "model", 2)
+    header, weights = read_arrays(model, "model", 3)
     del header["crc32"], header["version"]
-    write_arrays(model, "model", 3, header, weights)
+    write_arrays(model, "model", 4, header, weights)
     with pytest.raises(ValueError, match="newer Fourfold"):
         load_model(model)
     write_arrays(model, "model", 1, header, {name: w * np.nan for name, w in weights.items()})

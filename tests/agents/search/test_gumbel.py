@@ -195,9 +195,12 @@ def test_c_puct_trades_depth_for_breadth():
 @pytest.mark.parametrize("kind", [name for name, kind in KINDS.items() if kind.is_dense])
 def test_each_dense_networks_search_is_one_compiled_call(kind, monkeypatch, tmp_path):
     game = next(name for name in GAMES if KINDS[kind].fits(get_game(name)))
-    save_model(network := make_network(game, kind=kind, width=8), tmp_path / "fresh.safetensors")
+    save_model(
+        network := make_network(game, kind=kind, width=8, heads={"a": 3}),
+        tmp_path / "fresh.safetensors",
+    )
     settings = TINY | {"network.kind": kind, "evaluation.games": 0, "evaluation.final_games": 0}
-    positions = random_positions(game, 3)
+    settings["network.heads.a"], positions = 3, random_positions(game, 3)
     # Only a search that returns to Python for each simulation calls this.
     monkeypatch.setattr("fourfold.agents.search.gumbel._checked", lambda *_: 1 / 0)
     Search(game, 4).run(network, positions)

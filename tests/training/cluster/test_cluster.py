@@ -14,7 +14,15 @@ import torch
 from fourfold.agents import make_network, save_model
 from fourfold.cli.main import run
 from fourfold.core.threads import ThreadPool
-from fourfold.training import Collector, evaluate, load_config, resume, run_experiment, train
+from fourfold.training import (
+    Collector,
+    evaluate,
+    load_config,
+    read_games,
+    resume,
+    run_experiment,
+    train,
+)
 from fourfold.training.cluster.connection import connected
 from fourfold.training.runs.folder import RunFolder
 
@@ -283,3 +291,27 @@ def test_users_algorithms_play_on_actors_with_no_code_of_their_own(
             last = RunFolder(train(config, tmp_path / config.algorithm[-5:])).read_metrics()[-1]
             assert (last["actors"], last["games"], "score_against_fixed" in last) == (1, 48, True)
     assert "has no effect" not in caplog.text
+
+
+@pytest.mark.parametrize("algorithm", ["alphazero", "ppo"])
+def test_heads_endings_an_average_and_saved_games_work_on_ray(algorithm, cluster, tmp_path):
+    settings = {
+        "algorithm": algorithm,
+        "learner.loss": f"python:{__name__}:with_endings",
+        "actors": 1,
+    }
+    settings |= {"network.heads.next": 7, "learner.average": 0.9, "selfplay.save_games": 1}
+    run = train(load_config("connect_four", TINY | ON_CLUSTER | settings), tmp_path)
+    last = RunFolder(run).read_metrics()[-1]
+    assert (len(read_games(tmp_path / "games.jsonl")), last["next_loss"] > 0) == (
+        last["games"],
+        True,
+    )
+
+
+def with_endings(logits, values, batch):
+    assert batch.final_positions.over.all()
+    error = torch.nn.functional.cross_entropy(
+        batch.heads["next"], batch.next_actions, ignore_index=-1
+    )
+    return {"loss": error + values.square().mean(), "next_loss": error}

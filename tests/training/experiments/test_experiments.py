@@ -89,8 +89,8 @@ def test_an_experiment_survives_a_failed_run_and_then_finishes_only_what_is_miss
     assert f"<td>{html.escape(ODD_NAME)}</td>" in page
     assert 'alt="Clip fraction"' in page
 
-    file.write_text(TEXT.replace("iterations = 4", "iterations = 5"))
-    with pytest.raises(ValueError, match="was started with iterations = 4, not 5"):
+    file.write_text(TEXT.replace("iterations = 4", "iterations = 3"))
+    with pytest.raises(ValueError, match="was started with iterations = 4, not 3"):
         run_experiment(file)
     assert ExperimentResult.read(out) == result
 
@@ -258,3 +258,25 @@ def test_another_folder_is_never_written_to(tmp_path):
     (tmp_path / "idea.toml").write_text(TEXT)
     with pytest.raises(ValueError, match="not empty"):
         run_experiment("idea.toml", tmp_path)
+
+
+def test_a_larger_budget_extends_the_runs_and_the_results_say_so(tmp_path):
+    file, out = tmp_path / "idea.toml", tmp_path / "out"
+    text = TEXT.replace("[3, 5]", "[3]").partition("[variants.'")[0]
+    file.write_text(text)
+    first, before = run_experiment(file, out), read_metrics(out)
+    assert (first.extended, first.notes()) == ({}, [])
+    file.write_text(text.replace("[3]", "[3, 4]").replace("iterations = 4", "iterations = 6"))
+    for _ in range(2):
+        result = run_experiment(file, out)
+        assert result.extended == {"search/seed-3": ["4 iterations"]}
+    lines = read_metrics(out)
+    assert (lines[:4], [each["iteration"] for each in lines]) == (before, [1, 2, 3, 4, 5, 6] * 2)
+    assert "1 of 2 runs were extended, from 4 iterations" in (out / "report.html").read_text()
+    assert pd.read_csv(out / "results.csv").extended_from.fillna("").tolist() == [
+        "4 iterations",
+        "",
+    ]
+    file.write_text(text.replace("iterations = 4", "minutes = 60"))
+    with pytest.raises(ValueError, match="was started with"):
+        run_experiment(file, out)

@@ -20,7 +20,7 @@ from fourfold.agents.networks.devices import one_torch_thread
 from fourfold.agents.networks.model_file import weights_of
 from fourfold.core.storage import section
 from fourfold.core.threads import ThreadPool
-from fourfold.training import load_config, resume, train
+from fourfold.training import load_config, read_games, resume, train
 from fourfold.training.alphazero import AlphaZero
 from fourfold.training.config_files import validate
 from fourfold.training.learning.replay import take_rows
@@ -142,6 +142,10 @@ def test_a_real_process_that_is_cut_short_loses_nothing(ending, changes, tmp_pat
     folder, saves_itself = tmp_path / "a b [c]", ending in (signal.SIGINT, signal.SIGTERM)
     # Saving all the time makes it likely that a kill lands in the middle of a write.
     settings = TINY | changes | {"iterations": 10**6, "checkpoint_seconds": 600 * saves_itself}
+    settings |= {
+        "selfplay.save_games": 0.1 if ending == "full disk" else 0.5,
+        "learner.average": 0.9,
+    }
     words = [f"{key}={value!r}" for key, value in settings.items()]
     command = [
         sys.executable,
@@ -188,6 +192,7 @@ def test_a_real_process_that_is_cut_short_loses_nothing(ending, changes, tmp_pat
         train(load_config("four_by_four", settings), tmp_path / "straight", callback=stop)
     assert iterations_logged(folder) == list(range(1, done + 3))
     assert same_weights(folder, tmp_path / "straight")
+    assert read_games(folder / "games.jsonl") == read_games(tmp_path / "straight" / "games.jsonl")
     events = EventAccumulator(str(folder / "tensorboard")).Reload().Scalars("games")
     assert [event.step for event in events] == list(range(1, done + 3))
 

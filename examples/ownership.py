@@ -1,0 +1,18 @@
+"""KataGo's ownership head (Wu, 2019): the network also predicts whose token ends up in each cell.
+
+fourfold experiment examples/ownership.toml
+"""
+
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from fourfold.training import alphazero
+
+
+def loss(logits: Tensor, values: Tensor, batch: alphazero.Batch) -> dict[str, Tensor]:
+    terms = alphazero.loss(logits, values, batch)
+    final = batch.final_positions.observations(seats=batch.positions.players)
+    error = binary_cross_entropy_with_logits(
+        batch.heads["owner"], batch.tensor(final).flatten(1).float()
+    )
+    return terms | {"loss": terms["loss"] + error, "ownership_loss": error}
