@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 FOR_TRAINING := .venv/.installed-for-training
 
-.PHONY: setup train test lint test-install test-cluster test-clients test-gpu test-lowest
+.PHONY: setup train test lint test-install test-cluster test-clients test-firefox test-gpu test-lowest
 
 setup: $(INSTALLED)
 
@@ -34,6 +34,9 @@ test-install: setup
 
 test-cluster: setup
 	.ci/offline $(BIN)/pytest tests/training/cluster
+
+test-firefox: setup
+	TEST_BROWSER=firefox $(BIN)/pytest tests/cli/web/browser
 
 test-gpu: setup
 	@$(BIN)/python -c 'from fourfold.agents.networks.devices import resolve_device as find; find("auto") != "cpu" or exit("There is no GPU here: neither cuda nor mps.")'

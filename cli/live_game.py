@@ -12,10 +12,11 @@ from ..envs import Game, Positions
 from ..envs.canvas import Scene
 from ..envs.interfaces.rendering import scene_after
 from ..envs.kernels.randomness import make_streams
-from ..envs.registry import known_game
+from ..envs.registry import GameNotLoadedError, known_game
 from ..training.evaluation.records import GameRecord
 
 PERSON = "human"
+LONGEST_NAME = 80
 
 
 class Turn(NamedTuple):
@@ -33,6 +34,8 @@ class LiveGame:
     actions: tuple[int, ...] = ()
     opening_moves: int = 0
     """How many of them were random."""
+    made_by: tuple[str, ...] = ()
+    """Who made each of the moves that came from a record."""
 
     @classmethod
     def after(cls, game: Game, moves: str, first_player: int) -> Self:
@@ -43,7 +46,8 @@ class LiveGame:
     @classmethod
     def from_record(cls, record: GameRecord) -> Self:
         live = cls.after(known_game(record.game), record.moves, record.first_player)
-        return replace(live, opening_moves=record.opening_moves)
+        made_by = tuple(live.movers(record.players))
+        return replace(live, opening_moves=record.opening_moves, made_by=made_by)
 
     @cached_property
     def history(self) -> Positions:
@@ -77,6 +81,11 @@ class LiveGame:
             turns.append(Turn(seat, self.game.format_move(action), points, skipped))
         return turns
 
+    def movers(self, players: Sequence[str]) -> list[str]:
+        """Who made each move, if `players` have had the seats since the record."""
+        seats = self.history.players[len(self.made_by) : -1]
+        return [*self.made_by, *(players[seat] for seat in seats)]
+
     def gains(self) -> dict[int, int]:
         """What each legal move would add to the mover's total."""
         legal = np.flatnonzero(self.position.masks()[0])
@@ -104,22 +113,38 @@ class LiveGame:
 
     def rewound(self, length: int) -> Self:
         opening = min(self.opening_moves, length)
-        return replace(self, actions=self.actions[:length], opening_moves=opening)
+        actions, made_by = self.actions[:length], self.made_by[:length]
+        return replace(self, actions=actions, opening_moves=opening, made_by=made_by)
 
     def require_unfinished(self) -> None:
         if self.mover is None:
             raise ValueError("the game is over")
 
     def record(self, players: Sequence[str]) -> GameRecord:
+        """A seat that changed hands is called after all who played it."""
         if len(players) != self.game.seats:
             raise ValueError(f"{self.game.name} has {self.game.seats} seats, not {len(players)}")
+        names: list[list[str]] = [[] for _ in players]
+        moves = [*zip(self.history.players[:-1], self.movers(players), strict=True)]
+        for seat, mover in moves[self.opening_moves :]:
+            names[seat] += mover.split(" + ")
         return GameRecord(
             game=self.game.name,
             first_player=self.first_player,
             moves=self.game.format_moves(self.actions),
             opening_moves=min(self.opening_moves, len(self.actions)),
-            players=tuple(players),
+            players=tuple(
+                " + ".join(dict.fromkeys(own)) or seated
+                for own, seated in zip(names, players, strict=True)
+            ),
             totals=tuple(self.position.totals()[0].tolist()),
             rewards=tuple(self.position.rewards()[0].tolist()),
             finished=self.mover is None,
         )
+
+
+def how_to_load(error: GameNotLoadedError, flags: str) -> str:
+    return (
+        f"{error.name[:LONGEST_NAME]!r} is not a built-in game. "
+        f"For one of your own, run: fourfold play python:MODULE:FACTORY {flags}"
+    )

@@ -15,6 +15,14 @@ _import_paths: dict[str, str] = {}
 """By name, for the games that became known by being named as `python:module:factory`."""
 
 
+class GameNotLoadedError(ValueError):
+    """A file or a request names a game that this process lacks."""
+
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
+
+
 def register_game(name: str, factory: Callable[[], Game]) -> None:
     """Make a game known to environments, agents, training and evaluation under `name`.
 
@@ -47,7 +55,7 @@ def known_game(name: str) -> Game:
     if is_import_path(name) and name in _import_paths.values():
         return get_game(name)
     hint = "For a game of your own, name its code: --game python:MODULE:FACTORY"
-    raise ValueError(f"{unknown('game', name, _factories)}. {hint}")
+    raise GameNotLoadedError(f"{unknown('game', name, _factories)}. {hint}", name)
 
 
 def is_known(name: object) -> bool:

@@ -1,5 +1,6 @@
 """A position as people see it at the table, for terminals and browsers to draw."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -43,3 +44,19 @@ class Tabletop(NamedTuple):
     landings: dict[int, int]
     """The cell that each action would put its piece on."""
     seats: list[Seat]
+
+
+def cells_in_a_line(pieces: Sequence[int | None], columns: int, length: int) -> set[int]:
+    """Those in a row, column or diagonal of `length` like pieces, which are given row by row."""
+    grid = {divmod(cell, columns): piece for cell, piece in enumerate(pieces) if piece is not None}
+    lines = (
+        [(row + step * down, column + step * across) for step in range(length)]
+        for row, column in grid
+        for down, across in ((0, 1), (1, 0), (1, 1), (1, -1))
+    )
+    return {
+        row * columns + column
+        for line in lines
+        if all(grid.get(place) == grid[line[0]] for place in line)
+        for row, column in line
+    }

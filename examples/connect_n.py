@@ -20,7 +20,7 @@ import numpy as np
 from fourfold.envs import Game, Scene, check_game, contract
 from fourfold.envs.contract import FIRST_OWN_FIELD, OVER, PLAYER, State, implements
 from fourfold.envs.jit import inline
-from fourfold.envs.tabletop import Cell, Piece, Seat, Tabletop
+from fourfold.envs.tabletop import Cell, Piece, Seat, Tabletop, cells_in_a_line
 from fourfold.training import load_config, tournament, train
 
 # The fields of a state. A cell holds its token's seat plus 1, and cells go by rows from the top.
@@ -176,23 +176,24 @@ class ConnectN(Game):
             raise ValueError(f"{text!r} is not a column from 1 to {self.columns}")
         return int(text) - 1
 
+    def explain_illegal(self, state: np.ndarray, action: int) -> str:
+        return f"column {action + 1} is full"
+
     def draw_text(self, state: np.ndarray) -> str:
         letters = np.array([".", *(piece.letter for piece in PIECES)])
         return "\n".join(map(" ".join, letters[state[CELLS:].reshape(self.rows, -1)]))
 
     def lay_out(self, scene: Scene) -> Tabletop:
         """The board for the terminal and the browser."""
-        tokens, cells, landings = scene.state[CELLS:].tolist(), [], {}
-        for cell, token in enumerate(tokens):
+        pieces = [token - 1 if token else None for token in scene.state[CELLS:].tolist()]
+        winning = cells_in_a_line(pieces, self.columns, self.length)
+        is_last = (scene.state != scene.before)[CELLS:].tolist()
+        cells, landings = [], {}
+        for cell, piece in enumerate(pieces):
             row, column = divmod(cell, self.columns)
-            name, is_last = (
-                f"column {column + 1}, row {self.rows - row}",
-                token != scene.before[CELLS + cell],
-            )
-            cells.append(
-                Cell(name, token - 1 if token else None, False, bool(is_last), False, (column,))
-            )
-            if token == NOBODY:
+            name = f"column {column + 1}, row {self.rows - row}"
+            cells.append(Cell(name, piece, False, is_last[cell], cell in winning, (column,)))
+            if piece is None:
                 landings[column] = cell
         labels = tuple(map(self.format_move, range(self.columns)))
         seats = [Seat(piece=seat) for seat in range(self.seats)]

@@ -74,7 +74,7 @@ def play(
     if web:
         from ..web.server import serve
 
-        serve(live, players, seed, port)
+        serve(live, players, seed, port, is_drawn=normalise(first_player) == "random")
         return
 
     from ...training.evaluation.records import read_games
@@ -118,12 +118,17 @@ def _started(game: "Game", moves: str, first_player: str, seed: int) -> "LiveGam
 
 
 def _resumed(path: Path, game: str | None) -> "LiveGame":
+    from ...core.folders import command_line
     from ...envs import get_game
-    from ..live_game import LiveGame
+    from ...envs.registry import GameNotLoadedError
+    from ..live_game import LiveGame, how_to_load
     from ..terminal.replay import read_game
 
     wanted = game and get_game(game).name
-    live = LiveGame.from_record(read_game(path, None)[0])
+    try:
+        live = LiveGame.from_record(read_game(path, None)[0])
+    except GameNotLoadedError as error:
+        raise ValueError(how_to_load(error, command_line("--resume", path))) from None
     if wanted and wanted != live.game.name:
         raise ValueError(f"{path} ends with a game of {live.game.name}, not of {game}")
     return live

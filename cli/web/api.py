@@ -20,20 +20,13 @@ from ...agents.solvers import Solver, make_solver
 from ...core.settings import Settings
 from ...core.text_files import decode_text
 from ...envs import game_names
-from ...envs.registry import known_game
+from ...envs.registry import GameNotLoadedError, known_game
 from ...training.evaluation.mistakes import RESULT_NAMES
 from ...training.evaluation.records import format_game, parse_games
-from ..live_game import LiveGame
+from ..live_game import LiveGame, how_to_load
 from .guard import MAX_UPLOAD_BYTES, UPLOAD_PATH
 from .roster import MAX_SIMULATIONS, THINKING_SECONDS, Roster
-from .views import (
-    Json,
-    describe_game,
-    describe_position,
-    describe_record,
-    describe_thoughts,
-    identify,
-)
+from .views import Json, describe_game, describe_position, describe_record, describe_thoughts
 
 SOLVER_SECONDS = 1.0  # For each request. The solver's table keeps the work for the next.
 # A Windows registry may give these other types, with which a browser refuses them.
@@ -76,7 +69,7 @@ class Record(GameSoFar):
     opening_moves: int = Field(0, ge=0)
 
 
-def make_app(start: LiveGame, seats: list[str], roster: Roster, seed: int) -> FastAPI:
+def make_app(start: Json, roster: Roster) -> FastAPI:
     app = FastAPI(openapi_url=None, default_response_class=_AsciiResponse)
     for kind in (ValueError, TimeoutError, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
@@ -87,8 +80,7 @@ def make_app(start: LiveGame, seats: list[str], roster: Roster, seed: int) -> Fa
         drawable = [game for game in games if game.lay_out(LiveGame(game).scene)]
         return {
             "games": [describe_game(game, roster) for game in drawable],
-            "start": identify(start)
-            | {"seats": seats, "seed": seed % 2**31, "opening_moves": start.opening_moves},
+            "start": start,
             "upload_limit": MAX_UPLOAD_BYTES,
         }
 
@@ -136,7 +128,7 @@ def make_app(start: LiveGame, seats: list[str], roster: Roster, seed: int) -> Fa
 
     @app.post(UPLOAD_PATH)
     async def games(request: Request) -> Json:
-        return {"games": await run_in_threadpool(_read_games, await request.body(), roster)}
+        return await run_in_threadpool(_read_games, await request.body(), roster)
 
     for suffix, kind in FILE_TYPES.items():
         mimetypes.add_type(kind, suffix)
@@ -149,10 +141,11 @@ def _solver(game: str) -> Solver:
     return make_solver(game)
 
 
-def _read_games(content: bytes, roster: Roster) -> list[Json]:
-    if not (records := parse_games(decode_text(content, "the file"), "the file")):
-        raise ValueError("the file holds no game")
-    return [describe_record(each, roster) for each in records]
+def _read_games(content: bytes, roster: Roster) -> Json:
+    notices: list[str] = []
+    if not (records := parse_games(decode_text(content, "The file"), "The file", notices.append)):
+        raise ValueError("The file holds no game")
+    return {"games": [describe_record(each, roster) for each in records], "notices": notices}
 
 
 class _AsciiResponse(JSONResponse):
@@ -164,6 +157,8 @@ class _AsciiResponse(JSONResponse):
 
 def _refuse(request: Request, error: Exception) -> JSONResponse:
     reason = str(error)
+    if isinstance(error, GameNotLoadedError):
+        reason = how_to_load(error, "--web")
     if isinstance(error, RequestValidationError):
         problem = error.errors()[0]
         reason = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"

@@ -60,6 +60,14 @@ class Roster:
             dict.fromkeys([*named, *["pretrained@400", *_PRETRAINED] * has_pretrained(game)])
         )
 
+    def trained_for_points(self, game: Game) -> list[str]:
+        """Networks at the table whose values are no shares of the win."""
+        return [
+            name
+            for (own, name), each in self._named.items()
+            if own == game.name and isinstance(each.agent, NetworkAgent) and not _can_analyse(each)
+        ]
+
     def analyst(self, name: str, game: Game) -> NetworkAgent:
         if not _can_analyse(player := self._find(name, game)):
             raise ValueError(f"{name!r} is not a network that plays to win")
@@ -88,6 +96,8 @@ class Roster:
             with cancelled_when(lambda: self.closing.is_set() or working_clock() > deadline):
                 yield
         except CancelledError:
+            if self.closing.is_set():
+                raise TimeoutError("The server has stopped.") from None
             raise TimeoutError(f"{who} needs more than the limit of {seconds:g} seconds") from None
 
     def _find(self, name: str, game: Game) -> Player:

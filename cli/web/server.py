@@ -13,7 +13,7 @@ from ..live_game import PERSON, LiveGame
 from .api import make_app
 from .guard import Guard
 from .roster import Roster
-from .views import describe_position
+from .views import describe_position, describe_start
 
 ADDRESS = "127.0.0.1"
 
@@ -30,14 +30,22 @@ class _Server(uvicorn.Server):
         super().handle_exit(sig, frame)
 
 
-def serve(start: LiveGame, players: Sequence[Player | None], seed: int, port: int) -> None:
-    """Serve until Ctrl-C. `players` has None for each seat that a person plays."""
+def serve(
+    start: LiveGame, players: Sequence[Player | None], seed: int, port: int, is_drawn: bool
+) -> None:
+    """Serve until Ctrl-C.
+
+    Args:
+        players: None for each seat that a person plays.
+        is_drawn: Whether chance chose who starts.
+    """
     describe_position(start)  # Refuses a game that has no board.
     agents = [player for player in players if player]
     for player in agents:
         player.begin(make_streams(seed, 1))
     roster = Roster(start.game, agents)
-    app = make_app(start, [player.name if player else PERSON for player in players], roster, seed)
+    seats = [player.name if player else PERSON for player in players]
+    app = make_app(describe_start(start, seats, seed, is_drawn), roster)
     try:
         listener = socket.create_server((ADDRESS, port))
     except OSError as error:

@@ -6,6 +6,7 @@ from ...agents.networks.base import Network
 from ...agents.search.analysis import analyse, expected_shares
 from ...agents.solvers import has_solver
 from ...envs import Game
+from ...envs.registry import portable_name
 from ...training.evaluation.records import GameRecord
 from ..live_game import PERSON, LiveGame
 from .roster import Roster
@@ -17,6 +18,7 @@ def describe_game(game: Game, roster: Roster) -> Json:
     return {
         "name": game.name,
         "title": game.title or game.name,
+        "portable_name": portable_name(game),
         "mode": game.name.partition(":")[2].replace("_", " ").replace("+", ", "),
         "seats": game.seats,
         "sides": game.sides,
@@ -24,6 +26,7 @@ def describe_game(game: Game, roster: Roster) -> Json:
         "moves": [game.format_move(action) for action in range(game.actions)],
         "agents": roster.offered(game),
         "analysts": roster.analysts(game),
+        "trained_for_points": roster.trained_for_points(game),
         "has_solver": has_solver(game),
     }
 
@@ -31,6 +34,16 @@ def describe_game(game: Game, roster: Roster) -> Json:
 def identify(live: LiveGame) -> Json:
     moves = [live.game.format_move(action) for action in live.actions]
     return {"game": live.game.name, "first_player": live.first_player, "moves": moves}
+
+
+def describe_start(live: LiveGame, seats: list[str], seed: int, is_drawn: bool) -> Json:
+    return identify(live) | {
+        "opening_moves": live.opening_moves,
+        "by": live.movers(seats),
+        "seats": seats,
+        "seed": seed % 2**31,
+        "is_drawn": is_drawn,
+    }
 
 
 def describe_record(record: GameRecord, roster: Roster) -> Json:

@@ -1,9 +1,8 @@
 """Connect Four as people see it, and its rules in brief."""
 
 from ..canvas import Scene
-from ..contract import OVER
-from ..tabletop import Cell, Piece, Seat, Tabletop
-from .rules import COLUMNS, LINES, ROWS, TOKENS, UP, landing_cells, occupied
+from ..tabletop import Cell, Piece, Seat, Tabletop, cells_in_a_line
+from .rules import COLUMNS, ROWS, TOKENS, UP, landing_cells, occupied
 
 PIECES = (Piece("red", "X", "#e04a3f", "cross"), Piece("yellow", "O", "#f6c431", "ring"))
 
@@ -20,18 +19,12 @@ def lay_out(scene: Scene) -> Tabletop:
     tokens = scene.state[TOKENS : TOKENS + 2].tolist()
     taken, cells = tokens[0] | tokens[1], []
     last, landing = taken ^ int(occupied(scene.before)), landing_cells(taken)
-    winning = {
-        bit
-        for own in (tokens if scene.state[OVER] else [])
-        for line in LINES.tolist()
-        if all(own >> bit & 1 for bit in line)
-        for bit in line
-    }
-    for bit in _BITS:
+    pieces = [next((seat for seat in (0, 1) if tokens[seat] >> bit & 1), None) for bit in _BITS]
+    winning = cells_in_a_line(pieces, COLUMNS, 4)
+    for cell, (bit, piece) in enumerate(zip(_BITS, pieces, strict=True)):
         height, column = divmod(bit, UP)
-        piece = next((seat for seat, own in enumerate(tokens) if own >> bit & 1), None)
         name = f"column {column + 1}, row {height + 1}"
-        cells.append(Cell(name, piece, False, bool(last >> bit & 1), bit in winning, (column,)))
+        cells.append(Cell(name, piece, False, bool(last >> bit & 1), cell in winning, (column,)))
     return Tabletop(
         column_labels=tuple(str(column + 1) for column in range(COLUMNS)),
         row_labels=(),

@@ -112,7 +112,9 @@ def read_games(path: str | os.PathLike[str]) -> list[GameRecord]:
     return parse_games(read_text(Path(path), MAX_RECORD_BYTES), os.fspath(path))
 
 
-def parse_games(text: str, origin: str) -> list[GameRecord]:
+def parse_games(
+    text: str, origin: str, warn: Callable[[str], object] = _log.warning
+) -> list[GameRecord]:
     records: list[GameRecord] = []
     for number, line in enumerate(text.split("\n"), 1):
         try:
@@ -121,9 +123,10 @@ def parse_games(text: str, origin: str) -> list[GameRecord]:
         except (json.JSONDecodeError, RecursionError):
             if not (records and _is_cut_short(line) and text.rstrip().endswith(line.strip())):
                 raise ValueError(f"{origin}, line {number}: it is not whole JSON") from None
-            _log.warning("%s, line %d: the last game is cut short, and left out.", origin, number)
+            warn(f"{origin}, line {number}: the last game is cut short, and left out.")
         except ValueError as error:
-            raise ValueError(f"{origin}, line {number}: {error}") from None
+            error.args = (f"{origin}, line {number}: {error}",)
+            raise
     return records
 
 
@@ -135,6 +138,8 @@ def _parse(fields: Any) -> GameRecord:
     if not isinstance(fields, dict) or not isinstance(fields.get("version"), int):
         raise ValueError("it is not a game record, which has a version")
     check_format("it", "record", fields["version"], RECORD_VERSION)
+    if "moves" not in fields:
+        raise ValueError(f"it is not a game record, as it has no moves: look for {GAMES_FILE}")
     try:
         record = _RECORD.validate_python(fields)
     except pydantic.ValidationError as error:

@@ -54,7 +54,7 @@ def write_experiment_report(path: Path) -> Path:
         "<h2>Training</h2>",
         terms(
             "A faint line is one seed, its dots are measurements, and a bold line is their mean.",
-            "The grey dashed line is par.",
+            "The grey dashed line is par." * any(charts[: len(groups)]),
             f"These are the {len(shown)} best of {len(folders)} variants."
             * (len(shown) < len(folders)),
         ),

@@ -24,7 +24,7 @@ figure ul { list-style: none; margin: 0; padding: 0; font-size: .85rem; }
 .wide, pre { overflow-x: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .3rem .5rem; border-bottom: 1px solid #dde; text-align: left; }
-td { overflow-wrap: anywhere; min-width: 5.5em; }
+td { overflow-wrap: break-word; min-width: 5.5em; max-width: 24em; }
 .figure { text-align: right; white-space: nowrap; min-width: 0; }
 @media (max-width: 40rem) { table { font-size: .8rem; } th, td { padding: .2rem .25rem; } }
 pre { background: #f4f5f8; padding: 1rem; }

@@ -14,6 +14,7 @@ from .users_algorithm import RESERVED
 
 CHART_TITLES = {
     "mistake_rate": "Mistake rate of the network alone",
+    "loss": "Total loss, which training minimises",
     "policy_loss": "Policy loss",
     "value_loss": "Value loss",
     "entropy": "Entropy of the policy",
@@ -78,7 +79,7 @@ def write_run_report(folder: RunFolder) -> Path:
 def chart_titles(runs: Sequence[MetricLines]) -> dict[str, str]:
     """By metric. A user's own are called by their names."""
     own = [key for key in _keys(runs) if key not in _UNCHARTED and not key.startswith(_BY_SEAT)]
-    return {key: CHART_TITLES.get(key, key) for key in [*CHART_TITLES, *own[:MOST_CHARTS]]}
+    return {key: CHART_TITLES.get(key, f"Metric {key}") for key in [*CHART_TITLES, *own[:MOST_CHARTS]]}
 
 
 def _keys(runs: Sequence[MetricLines]) -> list[str]:

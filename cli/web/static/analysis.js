@@ -63,12 +63,13 @@ async function solve(signal) {
   }
 }
 
-/** In a finished game, the moves that cost their own side most. */
+/** In a finished game, the players' moves that cost their own side most. */
 export function slips() {
-  const { end, shares } = state;
+  const { end, shares, table } = state;
   if (end.mover !== null || shares.length !== end.turns.length + 1) return [];
   return end.turns
     .map(({ seat }, index) => ({ index, seat, fall: shares[index][seat] - shares[index + 1][seat] }))
+    .slice(table.opening_moves)
     .filter(({ fall }) => fall >= LEAST_SLIP)
     .sort((a, b) => b.fall - a.fall)
     .slice(0, SLIPS_MARKED);

@@ -1,5 +1,8 @@
 // Requests to the server, which holds the rules and no game.
 
+/** The server has understood, and will say the same again. */
+export class Refusal extends Error {}
+
 export async function call(route, body, signal) {
   const post = body && {
     method: "POST",
@@ -12,7 +15,7 @@ export async function call(route, body, signal) {
   });
   const answer = await response.json().catch(() => ({ detail: response.statusText }));
   signal?.throwIfAborted();
-  if (!response.ok) throw new Error(answer.detail);
+  if (!response.ok) throw new (response.status < 500 ? Refusal : Error)(answer.detail);
   return answer;
 }
 

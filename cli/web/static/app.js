@@ -1,6 +1,6 @@
 // Starts the page, and draws all of it whenever the state changes.
 
-import { act, begin } from "./actions.js";
+import { act, begin, openLink } from "./actions.js";
 import { drawBoard, drawHand } from "./board.js";
 import { drawControls, listen } from "./controls.js";
 import { byId } from "./dom.js";
@@ -24,4 +24,4 @@ onChange(() => {
   for (const draw of [drawBoard, drawHand, drawSeats, drawControls, drawAnalysis]) draw();
 });
 
-act(() => begin().then(listen));
+act(() => begin().then(listen).then(openLink));

@@ -3,7 +3,7 @@
 import { act, play } from "./actions.js";
 import { pick } from "./controls.js";
 import { bar, byId, classes, drawPiece, html, percent, redraw } from "./dom.js";
-import { colourInHand, currentGame, movesWith, state } from "./state.js";
+import { canPick, colourInHand, currentGame, movesWith, seatWithHand, state } from "./state.js";
 import { CANDIDATES_SHOWN } from "./thoughts.js";
 
 const SMALLEST_POLICY_SHOWN = 0.001;
@@ -18,11 +18,13 @@ export function drawBoard() {
   const board = byId("board");
   const columns = view.column_labels.length;
   const upright = !view.row_labels.length;
-  const legal = new Map(movesWith(choice).map((move) => [move.cell, move]));
-  const mover = view.seats[view.mover];
-  const chosen = mover && view.pieces[mover.piece ?? choice];
+  const mover = seatWithHand() === view.mover && view.seats[view.mover];
+  const pieceOf = (cell, action) => view.pieces[mover.piece ?? cell.actions.indexOf(action)];
   cursor = Math.min(cursor, view.cells.length - 1);
 
+  // Each cell has one move, which is both drawn and played.
+  const actions = view.cells.map((cell, index) => best.get(index)?.action ?? cell.actions[choice]);
+  const legal = new Map(view.legal.filter(({ action, cell }) => mover && actions[cell] === action).map((move) => [move.cell, move]));
   const aim = (action) =>
     cells.forEach((cell, index) => {
       cell.classList.toggle("aimed", legal.has(index) && legal.get(index).action === action);
@@ -31,7 +33,7 @@ export function drawBoard() {
   const cells = view.cells.map((cell, index) => {
     const move = legal.get(index);
     const free = cell.piece === null;
-    const action = cell.actions[choice];
+    const action = actions[index];
     return html(
       "button",
       {
@@ -43,10 +45,11 @@ export function drawBoard() {
           scores: move?.points,
           marked: cell.is_marked,
           last: cell.is_last,
+          suggested: best.has(index),
         }),
         "data-key": index,
         "data-name": cell.name,
-        "aria-label": describeCell(view, cell, move),
+        "aria-label": describeCell(view, cell, move, move && pieceOf(cell, action)),
         tabindex: index === cursor ? 0 : -1,
         "data-action": action,
         // The second click of a double click is no move.
@@ -68,7 +71,7 @@ export function drawBoard() {
         },
       },
       !free && drawPiece(view.pieces[cell.piece], { faceDown: cell.face_down }),
-      move && drawPiece(chosen, { ghost: true }),
+      move && drawPiece(pieceOf(cell, action), { ghost: true }),
       best.has(index) && drawThought(best.get(index), cell),
       move?.points > 0 && html("span", { class: "tag gain" }, `+${move.points}`),
     );
@@ -84,17 +87,18 @@ export function drawBoard() {
     children.push(cell);
   });
   board.className = classes({ upright });
-  board.style.setProperty("--columns", columns);
-  board.style.setProperty("--chosen", chosen?.colour);
+  board.style.setProperty("--chosen", mover && view.pieces[mover.piece ?? choice].colour);
+  byId("table").style.setProperty("--columns", columns);
+  byId("table").style.setProperty("--rows", view.cells.length / columns);
   redraw(board, children);
 }
 
-function describeCell(view, cell, move) {
+function describeCell(view, cell, move, piece) {
   const content = cell.piece === null ? "empty" : view.pieces[cell.piece].name;
   const notes = {
     "face down": cell.face_down,
     "last move": cell.is_last,
-    playable: move,
+    [`plays ${piece?.name}`]: move,
     [`scores ${move?.points}`]: move?.points,
   };
   return [cell.name, content, ...Object.keys(notes).filter((note) => notes[note])].join(", ");
@@ -102,6 +106,7 @@ function describeCell(view, cell, move) {
 
 /** The best moves of any colour. Where two share a cell, the better one is drawn. */
 function bestByCell() {
+  if (state.analysis.offBoard) return new Map();
   const cellOf = new Map(state.view.legal.map(({ action, cell }) => [action, cell]));
   const matters = ({ policy, visits }) => policy >= SMALLEST_POLICY_SHOWN || visits > 0;
   const best = (state.thoughts?.moves ?? []).slice(0, CANDIDATES_SHOWN).filter(matters).reverse();
@@ -126,10 +131,11 @@ export function drawHand() {
   const choice = colourInHand();
   const hand = byId("hand");
   hand.hidden = !view.seats[0].reserve.length;
-  const reserve = view.seats[view.mover]?.reserve ?? view.seats[0].reserve.map(() => 0);
+  const isMovers = seatWithHand() === view.mover;
+  const reserve = view.seats[seatWithHand()]?.reserve ?? view.seats[0].reserve.map(() => 0);
   const buttons = reserve.map((held, index) => {
     const piece = view.pieces[index];
-    const moves = movesWith(index);
+    const moves = isMovers ? movesWith(index) : [];
     const gain = Math.max(0, ...moves.map((move) => move.points));
     const policy = (sum, move) => sum + thoughts.moves.find((it) => it.action === move.action).policy;
     return html(
@@ -137,15 +143,15 @@ export function drawHand() {
       {
         "data-key": piece.name,
         "aria-label": `${piece.name}, ${held} left${gain ? `, can score ${gain}` : ""}`,
-        "aria-pressed": index === choice && moves.length > 0,
+        "aria-pressed": index === choice && canPick(index),
         title: `${piece.name} (${piece.letter})`,
-        disabled: moves.length ? undefined : "",
+        disabled: canPick(index) ? undefined : "",
         onclick: () => act(() => pick(index)),
       },
       drawPiece(piece),
       `× ${held}`,
       gain > 0 && html("span", { class: "tag gain" }, `+${gain}`),
-      thoughts && bar("policy", moves.reduce(policy, 0)),
+      thoughts && isMovers && bar("policy", moves.reduce(policy, 0)),
     );
   });
   redraw(hand, buttons);

@@ -2,9 +2,10 @@
 
 import * as actions from "./actions.js";
 import { setAnalysis, slips } from "./analysis.js";
-import { byId, classes, fillSelect, html, redraw } from "./dom.js";
-import { PERSON, changed, currentGame, gameNamed, isAgentsTurn, isLatest, isThinking, keep, moverName, movesWith, state } from "./state.js";
-import { capital, count, describeKeys, describeSaved, describeSeat, gameTitle, shortName } from "./words.js";
+import { byId, classes, drawPiece, fillSelect, html, redraw } from "./dom.js";
+import { writeLink } from "./link.js";
+import { PERSON, canPick, changed, currentGame, isAgentsTurn, isLatest, isThinking, moverName, placeInFile, starter, state } from "./state.js";
+import { capital, count, describeKeys, describeSaved, describeSeat, gameTitle, hasOneKeyMoves, shortName, titleOf } from "./words.js";
 
 const { act, show } = actions;
 
@@ -25,40 +26,61 @@ export function drawControls() {
   byId("rules").replaceChildren(...game.rules.map((rule) => html("li", {}, rule)));
   byId("saved").hidden = !file;
   byId("earlier").hidden = !earlier.length;
+  byId("link").hidden = !state.showsLink;
+  byId("share").setAttribute("aria-expanded", state.showsLink);
+  if (byId("link").value !== writeLink()) byId("link").value = writeLink();
   drawLog();
+  if (!state.waiting) drawPickers(); // A choice stays on show until it has worked, or failed.
+}
 
-  if (state.waiting) return; // A choice stays on show until it has worked, or failed.
-  const starts = table.seats.map((_, seat) => [seat, `${capital(describeSeat(seat))} starts`]);
-  const title = ({ game }) => (gameNamed(game) ? gameTitle(gameNamed(game)) : game);
-  const ways = earlier.map((each, index) => [index, `${title(each)}, ${count(each.moves.length, "move")}`]);
-  const saved = file?.games.map((each, index) => [index, describeSaved(each, index)]) ?? [];
-  fillSelect(byId("game"), state.setup.games.map((each) => [each.name, gameTitle(each)]), game.name);
-  fillSelect(byId("first"), [...starts, ["random", "Anyone starts"]], state.first);
+function drawPickers() {
+  const { table, earlier, file, first } = state;
+  const starts = [...table.seats.keys(), "random"].map(String).map((who) => {
+    const isForLater = who !== starter() && (table.moves.length || table.players || who === first);
+    return [who, `${who === "random" ? "Anyone" : capital(describeSeat(who))} starts${isForLater ? " next game" : ""}`];
+  });
+  const ways = earlier.map((each, index) => [index, `${titleOf(each.game)}, ${count(each.moves.length, "move")}`]);
+  fillSelect(byId("game"), state.setup.games.map((each) => [each.name, gameTitle(each)]), table.game);
+  fillSelect(byId("first"), starts, first ?? starter());
   fillSelect(byId("earlier"), [["", `Go back to an earlier game (${ways.length})…`], ...ways], "");
-  fillSelect(byId("saved"), [["", `Games in ${file?.name}…`], ...saved], table.players ? file?.index : "");
+  if (!file) return;
+  const place = placeInFile();
+  const isMixed = file.games.some(({ game }) => game !== file.games[0].game);
+  const saved = file.games.map((each, index) => [index, describeSaved(each, index, isMixed)]);
+  fillSelect(byId("saved"), place < 0 ? [["", `You have left ${file.name}: go back to…`], ...saved] : saved, place < 0 ? "" : place);
 }
 
 function drawLog() {
+  const { end, table } = state;
   const marked = slips().map(({ index }) => index);
-  const entries = state.end.turns.map(({ seat, move, points, skipped }, index) => {
+  const entries = end.turns.map(({ seat, move, points, skipped }, index) => {
+    const isOpening = index < table.opening_moves;
     const attributes = {
-      class: classes({ slip: marked.includes(index) }),
+      class: classes({ slip: marked.includes(index), opening: isOpening }),
       "data-key": index,
       "aria-current": index + 1 === state.shown,
-      title: capital(describeSeat(seat)),
+      title: capital(describeSeat(seat)) + (isOpening ? ", in the random opening" : ""),
       onclick: () => act(() => show(index + 1)),
     };
-    const notes = [points > 0 && html("b", {}, ` +${points}`), skipped.length > 0 && ` (${skipped.join(", ")} skipped)`];
-    return html("li", {}, html("button", attributes, html("small", {}, `${index + 1}.`), move, notes));
+    const piece = end.pieces[end.seats[seat].piece];
+    const notes = [points > 0 && html("b", {}, ` +${points}`), skipped.length > 0 && ` (${skipped.map(describeSeat).join(", ")} skipped)`];
+    return html("li", {}, html("button", attributes, html("small", {}, `${index + 1}.`), piece && drawPiece(piece), move, notes));
   });
   const log = byId("log");
   if (redraw(log, entries) && entries[state.shown - 1]) {
     log.scrollTop = entries[state.shown - 1].offsetTop - log.offsetTop - 60;
   }
+  byId("opening").textContent = table.opening_moves ? `Dashed: the random opening, of ${count(table.opening_moves, "move")}.` : "";
 }
 
 export function pick(held) {
-  if (movesWith(held).length) changed({ held });
+  if (!canPick(held)) throw new Error(`${capital(state.view.pieces[held].name)} cannot be played now.`);
+  changed({ held });
+}
+
+function share() {
+  changed({ showsLink: !state.showsLink });
+  byId("link").select();
 }
 
 async function save() {
@@ -70,6 +92,7 @@ async function save() {
 const BUTTONS = {
   new: () => actions.newGame(state.table.game),
   save,
+  share,
   undo: actions.undo,
   redo: actions.redo,
   pause: actions.pause,
@@ -79,18 +102,23 @@ const BUTTONS = {
   forward: () => show(state.shown + 1),
   "to-end": () => show(Infinity),
 };
-const PICKERS = { game: actions.newGame, saved: actions.openSaved, earlier: actions.bringBack };
-const KEYS = { u: "undo", home: "to-start", ",": "back", ".": "forward", end: "to-end" };
+const PICKERS = { game: actions.newGame, first: actions.chooseFirst, saved: actions.openSaved, earlier: actions.bringBack };
+const KEYS = { home: "to-start", ",": "back", ".": "forward", end: "to-end" };
 
 /** These keys mean the same while a picker has the focus, which would take them as a search. */
 function onKey(event) {
-  if (event.target.matches("#move") || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();
-  const colour = state.view.pieces.findIndex(({ letter }) => letter.toLowerCase() === key);
-  if (key === "u" && event.shiftKey) act(actions.redo);
+  if (event.repeat && key === "enter") event.preventDefault(); // It would click again and again.
+  if (event.target.matches("#move, #link") || event.ctrlKey || event.metaKey || event.altKey) return;
+  const once = (action) => event.repeat || act(action);
+  const { pieces, seats } = state.view;
+  const colour = seats[0].reserve.findIndex((_, index) => pieces[index].letter.toLowerCase() === key);
+  const move = key.length === 1 && currentGame().moves.find((each) => each.toLowerCase().startsWith(key));
+  if (key === "u") once(event.shiftKey ? actions.redo : actions.undo);
   else if (key in KEYS) act(BUTTONS[KEYS[key]]);
-  else if (currentGame().moves.includes(key)) act(() => actions.play(key));
-  else if (colour >= 0) act(() => pick(colour));
+  else if (colour >= 0) once(() => pick(colour));
+  else if (move && hasOneKeyMoves()) once(() => actions.play(move));
+  else if (move) return byId("move").focus(); // The key goes on into the box.
   else if (!(event.target.matches("select") && /^\S$/.test(key))) return;
   event.preventDefault();
 }
@@ -100,10 +128,6 @@ export function listen() {
   for (const [id, action] of Object.entries(PICKERS)) {
     byId(id).onchange = ({ target: { value } }) => act(() => value === "" || action(value));
   }
-  byId("first").onchange = ({ target: { value } }) => {
-    changed({ first: value });
-    keep();
-  };
   byId("open").onclick = () => byId("file").click();
   byId("file").onchange = ({ target }) => {
     const [file] = target.files;
@@ -121,5 +145,7 @@ export function listen() {
   };
   byId("analyst").onchange = ({ target }) => setAnalysis({ analyst: target.value });
   byId("solver").onchange = ({ target }) => setAnalysis({ solver: target.checked });
+  byId("on-board").onchange = ({ target }) => setAnalysis({ offBoard: !target.checked });
   document.addEventListener("keydown", onKey);
+  addEventListener("hashchange", () => act(actions.openLink));
 }

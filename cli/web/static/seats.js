@@ -2,7 +2,7 @@
 
 import { act, seat } from "./actions.js";
 import { byId, classes, drawPiece, fillSelect, html } from "./dom.js";
-import { PERSON, currentGame, state } from "./state.js";
+import { PERSON, currentGame, playersOf, state } from "./state.js";
 import { capital, count, describeSeat, isYours, shortName, teamOf } from "./words.js";
 
 /** A card's picker is never replaced, so that its list stays open while agents play. */
@@ -40,12 +40,13 @@ function fillCard(card, own, index) {
     ),
   );
   const chosen = table.seats[index] ?? "";
+  const player = playersOf()[index];
   const label = (name) => ({ "": "Choose who plays…", [PERSON]: "A person" })[name] ?? shortName(name);
   const names = [...new Set([PERSON, ...currentGame().agents, chosen])];
   if (!state.waiting) fillSelect(select, names.map((name) => [name, label(name)]), chosen);
   facts.replaceChildren(
     ...parts(
-      table.players && faint(`Played by ${table.players[index]}`),
+      (table.players || player !== chosen) && faint(`Played by ${player}`),
       ally && faint(`${count(own.points, "point")} + ${ally.points} of ${describeSeat(own.ally)}`),
       own.reserve.length && drawReserve(own.reserve),
     ),
@@ -67,7 +68,7 @@ function drawTotals() {
   const entries = seats.slice(0, seats[0].points === null ? 0 : sides).map(({ total }, side) => {
     const isOwn = seats.some((_, index) => index % sides === side && isYours(index));
     const name = teamOf(side) ? capital(teamOf(side)) + (isOwn ? " (you)" : "") : isOwn ? "You" : capital(describeSeat(side));
-    return html("li", { class: classes({ moving: mover !== null && mover % sides === side }) }, `${name} `, html("b", {}, total));
+    return html("li", { class: classes({ moving: mover !== null && mover % sides === side }) }, `${name}: `, html("b", {}, total));
   });
   byId("totals").replaceChildren(...entries);
 }

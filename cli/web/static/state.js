@@ -5,17 +5,18 @@ export const PERSON = "human";
 /** What a reload brings back. Each tab has its own. */
 const kept = {
   start: null, // How the server was started, when this tab first met it.
-  // {game, first_player, moves, opening_moves, seats, seed}. `by` names who made each move; where
-  // it is empty, that is the seat's entry in `players`. A seat is null until someone takes it.
+  // {game, first_player, is_drawn, moves, opening_moves, seats, seed}. `by` names who made each move;
+  // where it is empty, that is the seat's entry in `players`. A seat is null until someone takes it.
   table: null,
   shown: 0, // How many of its moves are on the board.
   undone: [], // Tables for Redo, the latest last.
   earlier: [], // Tables that others have replaced, the latest first.
   file: null, // {name, games, index}
-  first: "0", // Who starts a new game.
+  first: null, // Who starts the next game, if not as in this one.
   held: 0, // The colour last picked.
-  paused: false,
-  analysis: { open: false, analyst: null, solver: false },
+  paused: false, // Agents wait until a person moves, or tells them to go on.
+  analysis: { open: false, analyst: null, solver: false, offBoard: false },
+  portableNames: {}, // By game: how a command names it.
 };
 
 export const state = {
@@ -27,8 +28,9 @@ export const state = {
   shares: [], // By move and seat, through the game,
   sharesBy: null, // and whose they are.
   verdicts: null,
+  showsLink: false,
   waiting: 0, // How many of the person's requests are under way.
-  messages: {}, // By their source: "action", "agent" or "analysis".
+  messages: {}, // By their source: "start", "action", "agent" or "analysis".
 };
 
 let listener;
@@ -63,6 +65,40 @@ export const isThinking = () => isAgentsTurn() && isLatest() && !state.paused;
 export const movesWith = (choice) =>
   state.view.legal.filter(({ action, cell }) => state.view.cells[cell].actions[choice] === action);
 
-/** The colour that was picked, or another for as long as the mover cannot play that one. */
-export const colourInHand = () =>
-  [state.held, ...state.view.cells[0].actions.keys()].find((each) => movesWith(each).length) ?? 0;
+/** Who starts, as its picker has it: a seat or "random". */
+export const starter = () => (state.table.is_drawn ? "random" : String(state.table.first_player));
+
+/** The mover, except that a person who waits for an agent keeps their own hand. */
+export function seatWithHand() {
+  const { mover } = state.view;
+  const { seats } = state.table;
+  if (!isAgentsTurn() || !isLatest()) return mover;
+  return seats.map((_, step) => (mover + step) % seats.length).find((seat) => seats[seat] === PERSON) ?? mover;
+}
+
+export function canPick(choice) {
+  const seat = seatWithHand();
+  return seat === state.view.mover ? movesWith(choice).length > 0 : state.view.seats[seat].reserve[choice] > 0;
+}
+
+/** The colour that was picked, or another for as long as that one cannot be played. */
+export const colourInHand = () => [state.held, ...state.view.cells[0].actions.keys()].find(canPick) ?? 0;
+
+/** By seat, all who have made its moves, or else whoever has it. */
+export function playersOf() {
+  const { table, end } = state;
+  return table.seats.map((name, seat) => {
+    const usual = table.players?.[seat] ?? name;
+    const isOwn = (index) => end.turns[index].seat === seat && index >= (table.opening_moves ?? 0);
+    const movers = [...end.turns.keys()].filter(isOwn).flatMap((index) => (table.by?.[index] ?? usual).split(" + "));
+    return [...new Set(movers)].join(" + ") || usual;
+  });
+}
+
+/** Which of the file's games is on the board, or -1. */
+export function placeInFile() {
+  const identity = ({ game, first_player, moves, players }) => JSON.stringify([game, first_player, moves, players]);
+  const isOnBoard = (each) => identity(each) === identity(state.table) && !state.table.by?.length;
+  const { games, index } = state.file;
+  return isOnBoard(games[index]) ? index : games.findIndex(isOnBoard);
+}

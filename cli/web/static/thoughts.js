@@ -7,21 +7,25 @@ import { currentGame, state } from "./state.js";
 import { capital, count, describeSeat, shortName, teamOf } from "./words.js";
 
 export const CANDIDATES_SHOWN = 5;
-const LINE_MOVES_SHOWN = 7;
 const LINES = [["#6b4fbb", "none"], ["#0b7f86", "6 3"], ["#b4560b", "2 3"], ["#22262e", "9 3 2 3"]];
 const PLOT = { left: 38, right: 362, top: 8, bottom: 120 };
 
 const sideName = (side) => capital(teamOf(side) ?? describeSeat(side));
+const isAnalysing = () => Boolean(analystName()) && !state.messages.analysis;
 
 export function drawAnalysis() {
   const game = currentGame();
-  byId("analysis").hidden = !game.analysts.length && !game.has_solver;
+  byId("analysis").hidden = !game.analysts.length && !game.has_solver && !game.trained_for_points.length;
   byId("analysis").open = state.analysis.open;
   byId("solver").checked = state.analysis.solver;
   byId("solver-choice").hidden = !game.has_solver;
+  byId("on-board").checked = !state.analysis.offBoard;
+  byId("left-out").textContent = game.trained_for_points
+    .map((name) => `${shortName(name)} was trained for points, so it has no share of the win to show.`)
+    .join(" ");
   fillSelect(byId("analyst"), game.analysts.map((name) => [name, shortName(name)]), analystName());
   byId("value").textContent = describeValue();
-  byId("value").classList.toggle("working", !state.thoughts && !state.messages.analysis);
+  byId("value").classList.toggle("working", !state.thoughts && isAnalysing());
   drawCandidates();
   drawChart();
   drawSlips();
@@ -29,9 +33,9 @@ export function drawAnalysis() {
 
 function describeValue() {
   const { thoughts } = state;
-  if (!thoughts) return state.messages.analysis ? "No analysis." : "Analysing…";
+  if (!thoughts) return isAnalysing() ? "Analysing…" : "No analysis.";
   if (!thoughts.moves.length) return "The game is over.";
-  const shares = thoughts.now.slice(0, currentGame().sides).map((share, side) => `${sideName(side)} ${percent(share)}`);
+  const shares = thoughts.now.slice(0, currentGame().sides).map((share, side) => `${percent(share)} for ${teamOf(side) ?? describeSeat(side)}`);
   const how = thoughts.simulations ? count(thoughts.simulations, "simulation") : "no search";
   return `Share of the win, with ${how}: ${shares.join(", ")}`;
 }
@@ -49,7 +53,7 @@ function drawCandidates() {
       html("td", {}, percent(policy), bar("policy", policy)),
       html("td", {}, thoughts.visits > 0 && [visits, bar("visits", visits / thoughts.visits)]),
       html("td", {}, share !== null && percent(share)),
-      html("td", { class: "line" }, line.slice(1, LINE_MOVES_SHOWN).map((each) => names[each]).join(" ")),
+      html("td", { class: "line" }, line.slice(1).map((each) => names[each]).join(" ")),
     );
   });
   byId("candidates").tBodies[0].replaceChildren(...rows);
@@ -69,6 +73,10 @@ function drawChart() {
     svg("line", { class: "grid", x1: PLOT.left, x2: PLOT.right, y1: y(share), y2: y(share) }),
     tick({ x: PLOT.left - 4, y: y(share) + 4 }, percent(share)),
   ]);
+  if (state.table.opening_moves) {
+    const box = { x: x(0), y: y(1), width: x(state.table.opening_moves) - x(0), height: y(0) - y(1) };
+    parts.unshift(svg("rect", { class: "opening", ...box }), tick({ x: x(0), y: y(0) + 15, "text-anchor": "start" }, "random opening"));
+  }
   parts.push(tick({ x: PLOT.right, y: PLOT.bottom + 15 }, `move ${span}`));
   parts.push(svg("line", { class: "now", x1: x(shown), x2: x(shown), y1: y(0), y2: y(1) }));
   LINES.slice(0, shares.length ? sides : 0).forEach(([stroke, dashes], side) => {
@@ -95,8 +103,8 @@ function drawChart() {
 /** A click shows the position in which the move was chosen. */
 function drawSlips() {
   const buttons = slips().map(({ index, seat, fall }) => {
-    const text = `${index + 1}. ${state.end.turns[index].move} by ${describeSeat(seat)}, −${percent(fall)}`;
+    const text = `Move ${index + 1}: ${describeSeat(seat)} played ${state.end.turns[index].move} (−${percent(fall)})`;
     return html("button", { "data-key": index, onclick: () => act(() => show(index)) }, text);
   });
-  redraw(byId("slips"), buttons.length ? [html("span", { class: "faint" }, "The value fell most at"), ...buttons] : []);
+  redraw(byId("slips"), buttons.length ? [html("span", { class: "faint" }, "Where the value fell most, marked ? among the moves:"), ...buttons] : []);
 }

@@ -76,6 +76,14 @@ def test_saving_adds_to_games_and_spares_other_files(play):
     assert [record.moves for record in read_games("my games")] == ["4", "45", "456"]
 
 
+def test_a_resumed_game_credits_each_player_once(play):
+    play("4\n", "--against", "random", "--save", "g")
+    for typed, agent in (("", "heuristic"), ("1\n", "minimax:1"), ("7\n", "random")):
+        play(typed, "--resume", "g", "--against", agent, "--save", "g")
+    opponents = [record.players[1] for record in read_games("g")]
+    assert opponents == ["random"] * 2 + ["random + minimax:1"] * 2
+
+
 def test_agents_alone_play_to_the_end(play):
     seats = ["--player", "random", "--player", "heuristic", "--player", "minimax:1"]
     for _ in range(2):

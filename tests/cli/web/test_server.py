@@ -62,6 +62,7 @@ def test_foreign_hosts_and_origins_are_refused(ask, port):
         ("position", b"[" * 4000, "body"),
         ("position", {}, "game"),
         ("position", {"game": "chess\ud800"}, "game"),
+        ("position", {"game": "mine"}, "run: fourfold play python:MODULE:FACTORY --web"),
         ("position", START | {"first_player": 2}, "first_player"),
         ("position", START | {"moves": 44}, "moves"),
         ("position", START | {"moves": "1" * 5000}, "4,096 bytes"),
@@ -140,6 +141,17 @@ def test_thinking_has_a_time_limit(monkeypatch):
         LiveGame(game).let_move(player, 0)
 
 
+def test_thinking_that_the_servers_end_cuts_short_says_so():
+    game = get_game("four_by_four")
+    closing = roster.Roster(game, [])
+    closing.closing.set()
+    with (
+        pytest.raises(TimeoutError, match="server has stopped"),
+        closing.player("minimax:12", game) as player,
+    ):
+        LiveGame(game).let_move(player, 0)
+
+
 def test_a_port_in_use_gets_one_line(port, capsys):
     assert run(["play", "--web", "--against", "random", "--port", str(port)]) == 2
     assert "choose another --port" in capsys.readouterr().err
@@ -157,5 +169,5 @@ def test_the_expected_line_of_a_forced_win_ends_in_that_win(ask):
 def test_our_files_have_their_own_types_whatever_the_system_says():
     mimetypes.add_type("text/plain", ".js")
     game = get_game("connect_four")
-    make_app(LiveGame(game), [], roster.Roster(game, []), 0)
+    make_app({}, roster.Roster(game, []))
     assert FileResponse("app.js").media_type == "text/javascript"

@@ -1,83 +1,17 @@
-"""Whole games in headless Chromium."""
+"""Whole games in a headless browser."""
 
 import json
 import random
-import shutil
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from fourfold.agents import make_network, save_model
 from fourfold.envs import get_game
-from fourfold.training import read_games
 
-from ...helpers import FIXTURES
-from ...reference import lively_move, reference_for
-from .serving import serving
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the browser tests need chromium on the PATH")
-
-PATIENCE_MS = 120_000  # The server may have kernels to compile.
-expect.set_options(timeout=PATIENCE_MS)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    # No name resolves, so the browser can reach nothing but the server.
-    flags = ["--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
-
-
-@pytest.fixture(scope="module")
-def address():
-    with serving("connect_four") as port:
-        yield f"http://127.0.0.1:{port}/"
-
-
-@pytest.fixture
-def open_tab(browser, address):
-    context, problems = browser.new_context(), []
-    context.set_default_timeout(PATIENCE_MS)
-    context.on("weberror", lambda error: problems.append(error.error))
-    context.on("request", lambda sent: address in sent.url or problems.append(sent.url))
-
-    def new_tab():
-        page = context.new_page()
-        page.goto(address)
-        expect(page.locator("#status")).to_have_text("Your turn (red)")
-        return page
-
-    yield new_tab
-    context.close()
-    assert not problems
-
-
-def saved_game(page):
-    with page.expect_download() as download:
-        page.click("#save")
-    (record,) = read_games(download.value.path())
-    return record
-
-
-def seat_people(page, seats):
-    expect(page.locator(".seat")).to_have_count(seats)
-    for seat in range(1, seats):
-        page.get_by_label(f"Who plays seat {seat}").select_option("human")
-    expect(page.locator("#waiting")).to_have_attribute("hidden", "")
-
-
-def expect_moves(page, shown, total=None):
-    expect(page.locator("#counter")).to_have_text(f"{shown} / {shown if total is None else total}")
-
-
-def open_games(page, tmp_path, *changes):
-    """Opens a file of the stored Connect Four game, with changes to each copy."""
-    game = json.loads((FIXTURES / "games_v1.jsonl").read_text().splitlines()[0])
-    (tmp_path / "games.jsonl").write_text("\n".join(json.dumps(game | each) for each in changes))
-    page.set_input_files("#file", tmp_path / "games.jsonl")
-    expect(page.locator("#saved")).to_have_value("0")
+from ....helpers import FIXTURES
+from ....reference import lively_move, reference_for
+from ..serving import serving
+from .steps import expect_moves, open_games, saved_game, seat_people, unfinished
 
 
 def test_a_whole_game_of_connect_four_against_pretrained(open_tab):
@@ -97,7 +31,7 @@ def test_a_whole_game_of_connect_four_against_pretrained(open_tab):
     page.click("#redo")
     page.click("#analysis summary")
     first = page.locator("#slips button").first
-    number = int(first.inner_text().partition(".")[0])
+    number = int(first.inner_text().partition(":")[0].removeprefix("Move "))
     first.click()
     expect(page.locator("#status")).to_have_text(
         f"Looking back at move {number - 1} of {moves}: Your turn (red)"
@@ -191,13 +125,13 @@ def test_saved_games_can_be_stepped_through_and_their_names_stay_text(open_tab, 
     page.click("#analysis summary")
     page.reload()
     expect_moves(page, count - 1, count)
-    expect(page.locator("#saved option:checked")).to_contain_text(f"2. {count} moves, won by")
+    expect(page.locator("#saved option:checked")).to_contain_text(f"Game 2: 4 par 4: teams, {count} moves, won by")
     expect(page.locator("#candidates")).to_be_visible()
 
 
-def test_a_game_outlives_its_server_and_a_failed_request_changes_nothing(browser, tmp_path):
+def test_a_game_outlives_its_server_and_a_failed_request_changes_nothing(page, tmp_path):
     save_model(make_network("connect_four", kind="mlp", width=8), tmp_path / "mine.safetensors")
-    words, page = ["--against", "mine.safetensors@6", "--first-player", "1"], browser.new_page()
+    words = ["--against", "mine.safetensors@6", "--first-player", "1"]
     with serving(*words, cwd=tmp_path) as port:
         page.goto(f"http://127.0.0.1:{port}/")
         expect_moves(page, 1)
@@ -213,10 +147,9 @@ def test_a_game_outlives_its_server_and_a_failed_request_changes_nothing(browser
         expect_moves(page, 2, 3)
         expect(page.locator("#first")).to_have_value("1")
         page.click("#analysis summary")
-        expect(page.locator("#value")).to_contain_text("with 6 simulations: Red")
+        expect(page.locator("#value")).to_contain_text("with 6 simulations")
         played = page.locator("#log button").last.inner_text().partition(".")[2]
         expect(page.locator("#candidates td").first).to_have_text(f"{played} ★")
-    page.close()
 
 
 def test_no_slip_loses_a_game(open_tab):
@@ -242,9 +175,7 @@ def test_no_slip_loses_a_game(open_tab):
 
 
 def test_an_opened_game_goes_on_with_its_players_and_its_record_stays_true(open_tab, tmp_path):
-    going = {"moves": "4455", "first_player": 0, "opening_moves": 2, "finished": False}
-    going |= {"totals": [0, 0], "rewards": [0, 0]}
-    page = open_tab()
+    page, going = open_tab(), unfinished("4455") | {"opening_moves": 2}
     open_games(
         page, tmp_path, *(going | {"players": ["human", it]} for it in ("minimax:3", "runs/gone"))
     )
@@ -260,6 +191,7 @@ def test_an_opened_game_goes_on_with_its_players_and_its_record_stays_true(open_
         "Looking back at move 3 of 4: Choose who plays yellow"
     )
     page.get_by_label("Who plays seat 1").select_option("random")
+    page.click("#go-on")
     expect(page.locator("#status")).to_have_text("Your turn (red)")
     assert saved_game(page).players == ("human", "random")
 

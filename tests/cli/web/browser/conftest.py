@@ -1,0 +1,62 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from ..serving import serving
+
+PATIENCE_MS = 120_000  # The server may have kernels to compile.
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """No name resolves in it, so it can reach nothing but the server."""
+    with sync_playwright() as playwright:
+        if os.environ.get("TEST_BROWSER") == "firefox":
+            program = shutil.which("firefox") or shutil.which("firefox-esr")
+            assert program, "there is no firefox on the PATH"
+            yield playwright.firefox.launch(
+                channel="moz-firefox",
+                executable_path=program,
+                firefox_user_prefs={"network.dns.disabled": True},
+            )
+        elif program := shutil.which("chromium") or shutil.which("chromium-browser"):
+            flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+            yield playwright.chromium.launch(executable_path=program, args=flags)
+        else:
+            pytest.skip("the browser tests need chromium on the PATH")
+
+
+@pytest.fixture(scope="module")
+def address():
+    with serving("connect_four") as port:
+        yield f"http://127.0.0.1:{port}/"
+
+
+@pytest.fixture
+def context(browser):
+    context, problems = browser.new_context(viewport={"width": 1366, "height": 768}), []
+    context.set_default_timeout(PATIENCE_MS)
+    context.on("weberror", lambda error: problems.append(error.error))
+    context.on("request", lambda sent: "//127.0.0.1:" in sent.url or problems.append(sent.url))
+    yield context
+    context.close()
+    assert not problems
+
+
+@pytest.fixture
+def page(context):
+    return context.new_page()
+
+
+@pytest.fixture
+def open_tab(context, address):
+    def new_tab():
+        page = context.new_page()
+        page.goto(address)
+        expect(page.locator("#status")).to_have_text("Your turn (red)")
+        return page
+
+    return new_tab
