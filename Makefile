@@ -35,8 +35,10 @@ test-install: setup
 test-cluster: setup
 	.ci/offline $(BIN)/pytest tests/training/cluster
 
+# Later versions of Playwright send a command that Firefox lacks.
 test-firefox: setup
-	TEST_BROWSER=firefox $(BIN)/pytest tests/cli/web/browser
+	$(BIN)/python -m pip install --upgrade --target .venv/for-firefox 'playwright==1.63.*'
+	PYTHONPATH=.venv/for-firefox TEST_BROWSER=firefox $(BIN)/pytest tests/cli/web/browser
 
 test-gpu: setup
 	@$(BIN)/python -c 'from fourfold.agents.networks.devices import resolve_device as find; find("auto") != "cpu" or exit("There is no GPU here: neither cuda nor mps.")'

@@ -83,7 +83,7 @@ class LiveGame:
 
     def movers(self, players: Sequence[str]) -> list[str]:
         """Who made each move, if `players` have had the seats since the record."""
-        seats = self.history.players[len(self.made_by) : -1]
+        seats: list[int] = self.history.players[len(self.made_by) : -1].tolist()
         return [*self.made_by, *(players[seat] for seat in seats)]
 
     def gains(self) -> dict[int, int]:

@@ -51,10 +51,11 @@ class Roster:
         return list(dict.fromkeys(names))
 
     def analysts(self, game: Game) -> list[str]:
+        """The first is the default, for which the default opponent is given a search."""
         named = [
             name
             for (own, name), each in self._named.items()
-            if own == game.name and _can_analyse(each)
+            if own == game.name and _can_analyse(each) and name != "pretrained"
         ]
         return list(
             dict.fromkeys([*named, *["pretrained@400", *_PRETRAINED] * has_pretrained(game)])

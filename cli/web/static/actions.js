@@ -3,13 +3,12 @@
 import { Refusal, after, call } from "./api.js";
 import { analyse } from "./analysis.js";
 import { readLink } from "./link.js";
-import { PERSON, changed, gameNamed, isAgentsTurn, isThinking, keep, moverName, playersOf, recall, starter, state, tell } from "./state.js";
+import { PERSON, UNKNOWN, changed, gameNamed, isAgentsTurn, isThinking, keep, moverName, playersOf, recall, starter, state, tell } from "./state.js";
 import { count, describeMissing, describeSeat } from "./words.js";
 
 const AGENT_PAUSE_MS = 450; // So that people can follow the agents' moves.
 const EARLIER_GAMES = 20;
 const RETRY_MS = 2000;
-const UNKNOWN = "unknown"; // Who made a link's moves.
 
 let queue = Promise.resolve();
 let thinking = new AbortController();

@@ -2,7 +2,7 @@
 
 import { act, seat } from "./actions.js";
 import { byId, classes, drawPiece, fillSelect, html } from "./dom.js";
-import { PERSON, currentGame, playersOf, state } from "./state.js";
+import { PERSON, UNKNOWN, currentGame, playersOf, state } from "./state.js";
 import { capital, count, describeSeat, isYours, shortName, teamOf } from "./words.js";
 
 /** A card's picker is never replaced, so that its list stays open while agents play. */
@@ -46,7 +46,7 @@ function fillCard(card, own, index) {
   if (!state.waiting) fillSelect(select, names.map((name) => [name, label(name)]), chosen);
   facts.replaceChildren(
     ...parts(
-      (table.players || player !== chosen) && faint(`Played by ${player}`),
+      (table.players || player !== chosen) && player !== UNKNOWN && faint(`Played by ${player}`),
       ally && faint(`${count(own.points, "point")} + ${ally.points} of ${describeSeat(own.ally)}`),
       own.reserve.length && drawReserve(own.reserve),
     ),

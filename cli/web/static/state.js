@@ -1,6 +1,7 @@
 // All that the page knows. Whatever changes it calls `changed`, and all drawing follows from it.
 
 export const PERSON = "human";
+export const UNKNOWN = "unknown"; // Who made a link's moves.
 
 /** What a reload brings back. Each tab has its own. */
 const kept = {

@@ -1,10 +1,10 @@
-import os
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from ..serving import serving
+from .steps import IN_FIREFOX
 
 PATIENCE_MS = 120_000  # The server may have kernels to compile.
 expect.set_options(timeout=PATIENCE_MS)
@@ -14,7 +14,7 @@ expect.set_options(timeout=PATIENCE_MS)
 def browser():
     """No name resolves in it, so it can reach nothing but the server."""
     with sync_playwright() as playwright:
-        if os.environ.get("TEST_BROWSER") == "firefox":
+        if IN_FIREFOX:
             program = shutil.which("firefox") or shutil.which("firefox-esr")
             assert program, "there is no firefox on the PATH"
             yield playwright.firefox.launch(

@@ -1,15 +1,23 @@
 """What a person does and sees on the page."""
 
 import json
+import os
 
 from playwright.sync_api import expect
 
 from fourfold.training import read_games
+from fourfold.training.evaluation.records import parse_games
 
 from ....helpers import FIXTURES
 
+IN_FIREFOX = os.environ.get("TEST_BROWSER") == "firefox"
+
 
 def saved_game(page):
+    if IN_FIREFOX:  # Its driver tells of no downloads.
+        with page.expect_response("**/api/record") as answer:
+            page.click("#save")
+        return parse_games(answer.value.json()["line"], "the answer")[0]
     with page.expect_download() as download:
         page.click("#save")
     (record,) = read_games(download.value.path())

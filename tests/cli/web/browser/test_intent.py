@@ -69,7 +69,7 @@ def test_the_hand_stays_the_persons_while_an_agent_thinks(open_tab):
     page.route("**/api/reply", lambda route: held.append(route))
     page.locator(".cell").first.click()
     expect(page.locator("#status")).to_contain_text("is thinking")
-    expect(page.locator("#hand button")).to_have_text(["× 6", "× 7", "× 7", "× 7"])
+    expect(page.locator("#hand button")).to_have_text(["× 5", "× 6", "× 6", "× 6"])
     page.locator("#hand button").last.click()
     held[0].continue_()
     expect_moves(page, 2)

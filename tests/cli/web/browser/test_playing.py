@@ -11,7 +11,7 @@ from fourfold.envs import get_game
 from ....helpers import FIXTURES
 from ....reference import lively_move, reference_for
 from ..serving import serving
-from .steps import expect_moves, open_games, saved_game, seat_people, unfinished
+from .steps import IN_FIREFOX, expect_moves, open_games, saved_game, seat_people, unfinished
 
 
 def test_a_whole_game_of_connect_four_against_pretrained(open_tab):
@@ -125,7 +125,9 @@ def test_saved_games_can_be_stepped_through_and_their_names_stay_text(open_tab, 
     page.click("#analysis summary")
     page.reload()
     expect_moves(page, count - 1, count)
-    expect(page.locator("#saved option:checked")).to_contain_text(f"Game 2: 4 par 4: teams, {count} moves, won by")
+    expect(page.locator("#saved option:checked")).to_contain_text(
+        f"Game 2: 4 par 4: teams, {count} moves, won by"
+    )
     expect(page.locator("#candidates")).to_be_visible()
 
 
@@ -169,7 +171,8 @@ def test_no_slip_loses_a_game(open_tab):
     expect(page.locator("#log button").last).to_have_text("5.1")
     page.click("#new")
     expect(page.locator("#earlier option")).to_contain_text(["Go back", "5 moves", "6 moves"])
-    page.locator(".cell").first.dblclick()
+    # Firefox's driver would send two single clicks.
+    page.locator(".cell").first.click(click_count=1 if IN_FIREFOX else 2)
     page.keyboard.press("2")
     expect(page.locator("#log button")).to_have_text(["1.1", "2.2"])
 

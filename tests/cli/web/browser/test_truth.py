@@ -21,30 +21,30 @@ def test_the_files_picker_shows_that_you_have_left_and_brings_you_back(open_tab,
 
 
 def test_an_opening_is_labelled_and_never_blamed(open_tab):
-    page, blunders = open_tab(), "game=connect_four&moves=4141474"
+    page, blunders = open_tab(), "game=connect_four&moves=12121272"
     follow(page, blunders)
     page.click("#analysis summary")
-    expect(page.locator("#slips button").first).to_contain_text("Move 2: yellow played 1")
-    follow(page, f"{blunders}&opening=6&at=1")
+    expect(page.locator("#slips")).to_contain_text("Move 1: red played 1")
+    follow(page, f"{blunders}&opening=7&at=1")
     expect(page.locator("#status")).to_contain_text("the random opening")
-    expect(page.locator("#log .opening")).to_have_count(6)
+    expect(page.locator("#log .opening")).to_have_count(7)
     expect(page.locator("#chart .value")).to_have_count(2)
     expect(page.locator("#log .slip")).to_have_count(0)
 
 
 def test_a_resumed_game_credits_each_player_once(page, tmp_path):
-    write_games(tmp_path / "games", unfinished("45") | {"players": ["human", "runs/a + random"]})
-    model = make_network("connect_four", kind="mlp", width=8)
-    model.reward = "points"
+    game = {"game": "four_by_four:duel", "players": ["human", "runs/a + random"]}
+    write_games(tmp_path / "games", unfinished("Ra1 Gh8") | game)
+    model = make_network(game["game"], kind="mlp", width=8).playing_for("points")
     save_model(model, tmp_path / "p.safetensors")
     with serving("--resume", "games", "--against", "p.safetensors", cwd=tmp_path) as port:
         page.goto(f"http://127.0.0.1:{port}/")
         expect_moves(page, 2)
         assert saved_game(page).players == ("human", "runs/a + random")
-        page.keyboard.press("1")
+        page.locator(".cell.legal").first.click()
         expect_moves(page, 4)
         page.get_by_label("Who plays seat 1").select_option("random")
-        page.keyboard.press("7")
+        page.locator(".cell.legal").first.click()
         expect_moves(page, 6)
         assert saved_game(page).players == ("human", "runs/a + random + p.safetensors")
         page.click("#analysis summary")
