@@ -5,7 +5,7 @@ import re
 import pytest
 
 from fourfold.training import evaluate, load_config, train
-from scripts.make_api_reference import PAGE, reference
+from scripts import make_api_reference, make_settings_reference
 
 from .helpers import ROOT, run_python
 
@@ -27,8 +27,10 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target)
 
 
-def test_the_api_reference_is_up_to_date():
-    assert PAGE.read_text("utf-8") == reference(), "run: python -m scripts.make_api_reference"
+@pytest.mark.parametrize("script", [make_api_reference, make_settings_reference])
+def test_each_generated_page_is_up_to_date(script):
+    is_current = script.PAGE.read_text("utf-8") == script.reference()
+    assert is_current, f"run: python -m {script.__name__}"
 
 
 def test_the_library_pages_code_runs(tmp_path):

@@ -60,12 +60,16 @@ class SelfPlayConfig(Settings):
     moves: Annotated[int, ALPHAZERO] = Field(16, ge=1, le=1024)
     """Moves made in each of them in one iteration."""
     simulations: Annotated[int, ALPHAZERO] = Field(32, ge=2, le=10_000)
+    """Of the search, for each move."""
     children: Annotated[int, ALPHAZERO, FIXED] = Field(16, ge=2, le=256)
+    """The most moves that a node of the search considers."""
     value_scale: Annotated[float, ALPHAZERO] = Field(0.2, gt=0, le=10)
+    """How far values may overrule the policy: the paper's c_scale. Too high favours noisy
+    values."""
     opening_moves: int = Field(0, ge=0, le=1024)
-    """Each game starts after up to this many quiet random moves,"""
+    """Each game starts after up to this many random moves that offer no win and no point."""
     shortest_opening: int = Field(0, ge=0, le=1024)
-    """and at least this many, unless that is more."""
+    """The fewest such moves, unless that is more than `opening_moves`."""
     wandering: Annotated[float, ALPHAZERO] = Field(0.0, ge=0, le=1)
     """The chance that a seat goes on making quiet random moves, for a random part of a game."""
     easing: Annotated[float, ALPHAZERO] = Field(0.0, ge=0, le=1)
@@ -90,12 +94,17 @@ class LearnerConfig(Settings):
     """The `learner` settings."""
 
     batch_size: int = Field(1024, ge=1, le=MOST_EXAMPLES)
+    """Positions in each step of the optimiser, which is AdamW."""
     learning_rate: float = Field(0.002, gt=0, le=1000)
+    """It is constant for half of the budget, and then falls linearly."""
     weight_decay: float = Field(0.01, ge=0, le=1)
+    """AdamW's."""
     value_weight: float = Field(1.0, ge=0, le=1000)
+    """Of the value loss, beside the policy's."""
     reuse: Annotated[float, ALPHAZERO] = Field(4.0, gt=0, le=1000)
     """How many times a position is trained on, on average."""
     buffer_size: Annotated[int, ALPHAZERO] = Field(200_000, ge=1, le=10_000_000)
+    """How many positions the replay buffer keeps."""
     average: float = Field(0.0, ge=0, lt=1)
     """The decay, for each step, of an average of the weights that is the run's model. 0 is none."""
     loss: str | None = None
@@ -109,23 +118,32 @@ class LearnerConfig(Settings):
 
 class PPOConfig(Settings):
     epochs: int = Field(1, ge=1, le=100)
+    """Passes over each iteration's games."""
     clip: float = Field(0.2, gt=0, le=1)
+    """How far from 1 the ratio of a move's new probability to its old may pay."""
     entropy_weight: float = Field(0.05, ge=0, le=10)
+    """Of the bonus that keeps the policy trying other moves."""
     gae_lambda: float = Field(0.7, ge=0, le=1)
+    """1 takes advantages from the result alone, and 0 from the next value alone."""
 
 
 class OpponentsConfig(Settings):
     """Whom the network plays. `current`, `pool` and `fixed` are shares of the games."""
 
     current: float = Field(1.0, ge=0, le=1e6)
+    """The share in which the present network has all seats."""
     pool: float = Field(0.0, ge=0, le=1e6)
+    """The share against its past snapshots."""
     fixed: float = Field(0.0, ge=0, le=1e6)
+    """The share against `agents`."""
     agents: list[NameSetting] = Field([], max_length=20)
-    """The fixed ones."""
+    """The fixed opponents."""
     pool_size: Annotated[int, POOL] = Field(8, ge=1, le=100)
+    """How many of the newest snapshots are kept."""
     snapshot_every: Annotated[int, POOL] = Field(50, ge=1, le=10**9)
-    """In iterations."""
+    """Iterations between two snapshots."""
     weighting: Annotated[Literal["uniform", "losses"], POOL] = "uniform"
+    """With `losses`, a snapshot is drawn by the square of the share that is lost to it."""
     mixed: Annotated[bool, OTHERS] = False
     """Whether each of the other seats draws its own from the pool and the fixed agents."""
     partner: NameSetting | None = None
@@ -154,11 +172,15 @@ class EvaluationConfig(Settings):
     opponent: NameSetting = "minimax:2"
     """Whom the network plays, without search, while it trains."""
     games: int = Field(200, ge=0, le=100_000)
+    """In each of those matches. 0 turns them off."""
     every_seconds: float = Field(15, ge=0, le=1e6)
+    """The time between two of them."""
     final_opponents: Annotated[list[NameSetting], RESULTS] = Field(
         ["random", "minimax:1", "minimax:2"], max_length=20
     )
+    """Whom it plays when the run ends."""
     final_games: Annotated[int, RESULTS] = Field(200, ge=0, le=100_000)
+    """Against each of those. 0 turns the final table off."""
     final_simulations: Annotated[int, RESULTS] = Field(128, ge=0, le=100_000)
     """The final table also shows the network with this much search, unless it is 0."""
     foresee: Annotated[bool, RESULTS] = False
@@ -168,30 +190,43 @@ class EvaluationConfig(Settings):
 
 
 class TrainConfig(Settings):
-    """Every setting of a run, from `load_config`. The training page says what they mean."""
+    """Every setting of a run, from `load_config`. The settings page lists them all."""
 
     game: Annotated[str, FIXED]
+    """Such as `connect_four`, `four_by_four:teams` or `python:module:factory`."""
     algorithm: Annotated[str, FIXED] = "alphazero"
+    """`alphazero`, `ppo` or `python:module:Class`."""
     reward: Annotated[Literal["outcome", "points"], FIXED] = "outcome"
+    """Whether a seat plays to win, or for its total."""
     minutes: float | None = Field(None, gt=0, le=1e6)
+    """A budget of wall time, with the matches on the way, but not compiling or the final
+    results."""
     iterations: int | None = Field(None, ge=1, le=10**9)
+    """A budget in place of `minutes`."""
     seed: Annotated[int, FIXED] = Field(0, ge=0, le=2**63 - 1)
+    """With `iterations` on a CPU, the same seed and threads give the same weights."""
     threads: Annotated[int, PLACEMENT] = Field(
         default_factory=lambda: min(available_cores(), MOST_THREADS), ge=1, le=MOST_THREADS
     )
+    """By default, one for each core that the process may use, within any container's quota."""
     device: Annotated[Literal["auto", "cpu", "cuda", "mps"], PLACEMENT] = "cpu"
+    """Where the network runs. `auto` takes a GPU if there is one."""
     precision: Annotated[Literal["auto", "float32", "bfloat16"], PLACEMENT] = "auto"
+    """Of the layers. On a GPU, `auto` times both."""
     backend: Annotated[Literal["local", "ray"], TRAINING] = "local"
+    """Whether games are played on threads, or on Ray's actors."""
     ray_address: str | None = None
+    """`HOST:PORT`, or `auto` for a Ray that runs on this machine. Without it, a new one starts."""
     actors: Annotated[int | None, RAY, TRAINING] = Field(None, ge=1, le=4096)
-    """By default, one for each CPU of the cluster."""
+    """How many share `selfplay.games`. By default, one for each CPU of the cluster."""
     learners: Annotated[int, RAY, TRAINING] = Field(1, ge=1, le=64)
     """How many of the cluster's nodes share each batch, the driver's among them."""
     max_staleness: Annotated[int, RAY, TRAINING] = Field(2, ge=0, le=1000)
     """Games that an actor played with weights more iterations old than this are dropped."""
     checkpoint_seconds: float = Field(60, ge=0, le=1e6)
+    """How often the run is saved."""
     start_from: Annotated[NameSetting | None, FIXED] = None
-    """The name of a network whose weights the run starts with."""
+    """A model, a run or `pretrained`, whose network and weights the run starts with."""
     network: Annotated[NetworkConfig, FIXED]
     selfplay: Annotated[SelfPlayConfig, TRAINING] = SelfPlayConfig.model_validate({})
     learner: Annotated[LearnerConfig, TRAINING] = LearnerConfig.model_validate({})
@@ -199,7 +234,7 @@ class TrainConfig(Settings):
     opponents: Annotated[OpponentsConfig, TRAINING] = OpponentsConfig.model_validate({})
     evaluation: EvaluationConfig = EvaluationConfig.model_validate({})
     options: Annotated[Options, OWN_CODE, TRAINING] = Field({})
-    """Any keys, for an algorithm or a loss of your own."""
+    """Any keys, for your code to read."""
 
     @field_validator("game", mode="before")
     @classmethod

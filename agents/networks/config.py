@@ -53,8 +53,11 @@ class NetworkConfig(Settings):
     """The `network` settings. A network of your own is handed these."""
 
     kind: str
+    """A built-in network, or `python:module:factory`."""
     width: int = Field(ge=4, le=1024)
+    """Units or channels in each hidden layer."""
     blocks: int = Field(ge=1, le=40)
+    """Its depth."""
     windows: Annotated[list[str], _READS_WINDOWS] = Field(
         default=WINDOWS, min_length=1, max_length=16
     )
