@@ -151,7 +151,7 @@ class SeatBatch:
 
     def _add_players(self, choice: Any) -> np.ndarray:
         is_list = isinstance(choice, Sequence) and not isinstance(choice, str | bytes)
-        choices = list(choice) if is_list and not isinstance(choice, Agent) else [choice]
+        choices: Any = list(choice) if is_list and not isinstance(choice, Agent) else [choice]
         if not choices:
             raise ValueError("a list of agents must hold at least one")
         # Once they play, the environment's seed takes over.

@@ -1,18 +1,17 @@
 """Showing a run's progress in the terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 
 from ...core.console import progress_bar, say
 from ..config import TrainConfig
-from .callbacks import Callback
 from .folder import Metrics
 
 
 @contextmanager
-def monitor(output: Console, config: TrainConfig) -> Iterator[Callback]:
+def monitor(output: Console, config: TrainConfig) -> Iterator[Callable[[Metrics], None]]:
     """Yields a callback that moves a bar, and prints a line for each measurement."""
 
     def report(metrics: Metrics) -> None:

@@ -54,7 +54,8 @@ class Scorecard(Result):
             for each in self.scenarios
         ]
         own = Reference(f"> {self.agent}", self.score)
-        ranked = sorted([own, *self.references], key=lambda each: -each.score)
+        others = [each for each in self.references if each.agent != self.agent]
+        ranked = sorted([own, *others], key=lambda each: -each.score)
         title = f"Scorecard {self.scorecard} at {self.game} (par is {self.scenarios[0].par:.2f})"
         return {
             title: [["against", "score", "95%", "games"], *scenarios],
