@@ -79,9 +79,7 @@ def write_run_report(folder: RunFolder) -> Path:
 def chart_titles(runs: Sequence[MetricLines]) -> dict[str, str]:
     """By metric. A user's own are called by their names."""
     own = [key for key in _keys(runs) if key not in _UNCHARTED and not key.startswith(_BY_SEAT)]
-    return {
-        key: CHART_TITLES.get(key, f"Metric {key}") for key in [*CHART_TITLES, *own[:MOST_CHARTS]]
-    }
+    return {key: CHART_TITLES.get(key, key) for key in [*CHART_TITLES, *own[:MOST_CHARTS]]}
 
 
 def _keys(runs: Sequence[MetricLines]) -> list[str]:

@@ -74,7 +74,7 @@ def test_each_row_stands_for_one_windows_contents_with_one_mover():
     network = make_network("connect_four", kind="windows", windows=shapes, width=4)
     windows = [*windows_of(positions.game, "line4"), *windows_of(positions.game, "3x2")]
     cells, meanings, rows = (positions.observations() @ [1, 2]).reshape(300, -1), {}, {}
-    codes = arguments_of(network, "_outputs", positions)[1]
+    codes = arguments_of(network, "_hidden", positions)[1]
     for board, mover, own in zip(cells, positions.players, codes, strict=True):
         for window, row in zip(windows, own, strict=True):
             contents = tuple(board[list(window)])
@@ -139,7 +139,7 @@ def test_an_onnx_file_takes_the_observation_as_it_is(name, kind, tmp_path):
 )
 def test_low_precision_reads_the_same_windows(name, kind):
     network, positions = make_network(name, kind=kind, width=8), random_positions(name, 30)
-    method = "_outputs" if kind == "windows" else "_weigh"
+    method = "_hidden" if kind == "windows" else "_weigh"
     exact = arguments_of(network, method, positions)[1]
     assert np.array_equal(
         arguments_of(network.placed("cpu", "bfloat16"), method, positions)[1], exact
