@@ -3,8 +3,8 @@
 fourfold train examples/klent.toml --out runs/klent
 fourfold train examples/klent.toml opponents.fixed=1 opponents.agents=minimax:2 backend=ray
 
-After two minutes, its network alone errs in 7.3% of Connect Four's test positions, and scores 0.38
-against minimax:4.
+After two minutes on one core, its network alone errs in 6.4% of Connect Four's test positions, and
+its scorecard is 0.300.
 """
 
 from functools import partial
