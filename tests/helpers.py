@@ -4,8 +4,10 @@ import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +19,21 @@ from fourfold.envs.kernels.randomness import make_streams
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
-PONS = ROOT.parent / "shared" / "data" / "pons"
+PONS = Path(os.environ.get("FOURFOLD_PONS", "data/pons")).absolute()
+ON_WINDOWS = sys.platform == "win32"
 
 needs_pons = pytest.mark.skipif(not PONS.is_dir(), reason=f"Pons' test positions are not in {PONS}")
+needs_unix = pytest.mark.skipif(ON_WINDOWS, reason="Windows has no fork, limits or such signals")
+
+# Windows can send Ctrl-C only to a whole console, so there the process raises it when asked.
+_CTRL_C_BY_PIPE = """
+import os, signal, threading
+from fourfold.cli.main import main
+pipe = os.dup(0)
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+threading.Thread(target=lambda: os.read(pipe, 1) and signal.raise_signal(2), daemon=True).start()
+main()
+"""
 
 # A run that is over in about a second.
 TINY = {
@@ -71,9 +85,35 @@ def run_python(*arguments, cwd=ROOT, **environment):
     )
 
 
+@contextmanager
+def running(*words, **options):
+    """The command `fourfold`, in a process that is killed at the end."""
+    start = ["-c", _CTRL_C_BY_PIPE] if ON_WINDOWS else ["-m", "fourfold.cli"]
+    options |= {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, *start, *words], **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def stop(process, how):
+    """By "SIGINT", "SIGTERM" or "SIGKILL"."""
+    if how == "SIGKILL":
+        process.kill()
+    elif ON_WINDOWS:
+        print(file=process.stdin, flush=True)
+    else:
+        process.send_signal(getattr(signal, how))
+
+
+def shell_words(line):
+    return shlex.split(line.replace("\\", "\\\\") if ON_WINDOWS else line)
+
+
 def advised_words(message):
     """The arguments of the last command that a message advises."""
-    return shlex.split(re.findall(r": fourfold (.*)", message)[-1])
+    return shell_words(re.findall(r": fourfold (.*)", message)[-1])
 
 
 def as_in_a_new_process(monkeypatch):

@@ -14,7 +14,7 @@ from fourfold.core.memory import _fixed_limit
 from fourfold.core.text_files import decode_text
 from fourfold.core.threads import cores_in_quota
 
-from ..helpers import run_python
+from ..helpers import needs_unix, run_python
 
 VERSION_2 = {
     "proc/self/cgroup": "0::/slurm/job/step\n",
@@ -52,6 +52,7 @@ def claim(start):
         (folder / "mine").write_text(str(os.getpid()))
 
 
+@needs_unix
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_commands_that_start_together_each_get_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

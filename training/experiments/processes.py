@@ -83,15 +83,18 @@ def _failure(folder: Path, status: int) -> str:
     return lines[-1] if lines else f"it ended with status {status}"
 
 
-def _stop_when_input_ends() -> None:
+def _stop_when_input_ends(pipe: int) -> None:
     """The input also ends if the experiment is killed, so no run outlives it."""
-    os.read(sys.stdin.fileno(), 1)
+    os.read(pipe, 1)
     signal.raise_signal(signal.SIGTERM)
 
 
 if __name__ == "__main__":
     logging.basicConfig(format=f"{WARNING}%(message)s")
-    threading.Thread(target=_stop_when_input_ends, daemon=True).start()
+    # On Windows, loading a library would wait for any read from the standard input to end.
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_stop_when_input_ends, args=[pipe], daemon=True).start()
     for name in sys.argv[2:]:
         allow_code(name)
     try:

@@ -2,9 +2,6 @@
 
 import functools
 import pickle
-import signal
-import subprocess
-import sys
 import time
 
 import numpy as np
@@ -18,7 +15,7 @@ from fourfold.envs import Positions, get_game
 from fourfold.training import evaluate
 from fourfold.training.evaluation.position_files.reader import read_positions
 
-from ...helpers import PONS, needs_pons, observation_after
+from ...helpers import PONS, needs_pons, observation_after, running, stop
 from ...reference import ConnectFour
 
 GAME = get_game("connect_four")
@@ -160,17 +157,13 @@ def test_the_shipped_test_positions_are_labelled_as_the_solver_finds(solver):
 
 def test_a_long_search_shows_that_it_is_working_and_stops_on_ctrl_c(solver):
     solver.score(Positions.after(GAME, "4455112"))  # So that the process below finds it compiled.
-    command = [sys.executable, "-m", "fourfold.cli", "solve", ""]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            assert any("positions searched" in line for line in process.stderr)
-            process.send_signal(signal.SIGINT)
-            began = time.monotonic()
-            assert process.wait(timeout=60) == 130
-            assert time.monotonic() - began < 10  # The whole search takes minutes.
-            assert "Traceback" not in process.stderr.read()
-        finally:
-            process.kill()
+    with running("solve", "") as process:
+        assert any("positions searched" in line for line in process.stderr)
+        stop(process, "SIGINT")
+        began = time.monotonic()
+        assert process.wait(timeout=60) == 130
+        assert time.monotonic() - began < 10  # The whole search takes minutes.
+        assert "Traceback" not in process.stderr.read()
 
 
 def test_what_it_cannot_solve(solver):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ...helpers import run_python
+from ...helpers import needs_unix, run_python
 
 SCRIPT = """
 import multiprocessing, sys
@@ -43,7 +43,7 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", [pytest.param("fork", marks=needs_unix), "spawn"])
 def test_workers_play_the_same_games_against_a_network(method, tmp_path):
     (tmp_path / "workers.py").write_text(SCRIPT)
     done = run_python(tmp_path / "workers.py", method)

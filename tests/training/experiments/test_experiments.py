@@ -5,8 +5,6 @@ import html
 import json
 import shutil
 import signal
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -28,7 +26,7 @@ from fourfold.training.reports.charts import mean_over_seeds, series
 from fourfold.training.runs.folder import RunFolder
 
 from ... import third_game  # noqa: F401
-from ...helpers import FIXTURES, TINY
+from ...helpers import FIXTURES, TINY, running, stop
 
 ODD_NAME = "../<script>$\\ppo$"
 SHARED = "".join(
@@ -95,21 +93,17 @@ def test_an_experiment_survives_a_failed_run_and_then_finishes_only_what_is_miss
     assert ExperimentResult.read(out) == result
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_stopping_an_experiment_saves_and_stops_its_runs(number, tmp_path):
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
+def test_stopping_an_experiment_saves_and_stops_its_runs(ending, tmp_path):
     (tmp_path / "long.toml").write_text(TEXT.replace("iterations = 4", "minutes = 10"))
     folder = RunFolder(tmp_path / "runs/long/search/seed-3")
-    command = [sys.executable, "-m", "fourfold.cli", "experiment", "long.toml"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            while not folder.read_metrics():
-                assert process.poll() is None, process.stderr.read()
-                time.sleep(0.05)
-            process.send_signal(number)
-            errors = process.communicate(timeout=120)[1]
-        finally:
-            process.kill()
-    assert ("Run the same command" in errors) == (number == signal.SIGINT)
+    with running("experiment", "long.toml") as process:
+        while not folder.read_metrics():
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.05)
+        stop(process, ending)
+        errors = process.communicate(timeout=120)[1]
+    assert ("Run the same command" in errors) == (ending == "SIGINT")
     deadline = time.monotonic() + 120
     while "It was stopped" not in (folder.path / "log.txt").read_text():
         assert time.monotonic() < deadline

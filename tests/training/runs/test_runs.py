@@ -1,7 +1,6 @@
 """Run folders: what they hold, and how runs stop and go on."""
 
 import json
-import resource
 import shutil
 import signal
 import subprocess
@@ -11,6 +10,7 @@ import tomllib
 from functools import partial
 
 import numpy as np
+import psutil
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -27,7 +27,7 @@ from fourfold.training.learning.replay import take_rows
 from fourfold.training.runs.folder import RunFolder
 from fourfold.training.runs.preparation import prepare
 
-from ...helpers import FIXTURES, TINY, TINY_WORDS
+from ...helpers import FIXTURES, TINY, TINY_WORDS, advised_words, needs_unix, running, stop
 from ...reference import GAMES
 
 
@@ -135,11 +135,13 @@ def test_an_interrupted_run_ends_with_the_same_weights(name, changes, tmp_path):
 
 @pytest.mark.parametrize(
     ("ending", "changes"),
-    [(signal.SIGINT, {}), (signal.SIGTERM, PPO)]
-    + [(ending, changes) for ending in (signal.SIGKILL, "full disk") for changes in ({}, PPO)],
+    [("SIGINT", {}), pytest.param("SIGTERM", PPO, marks=needs_unix)]
+    + [(ending, changes) for ending in ("SIGKILL", "full disk") for changes in ({}, PPO)],
 )
 def test_a_real_process_that_is_cut_short_loses_nothing(ending, changes, tmp_path):
-    folder, saves_itself = tmp_path / "a b [c]", ending in (signal.SIGINT, signal.SIGTERM)
+    if ending == "full disk" and sys.platform != "linux":
+        pytest.skip("only Linux can limit a process that is running")
+    folder, saves_itself = tmp_path / "a b [c]", ending in ("SIGINT", "SIGTERM")
     # Saving all the time makes it likely that a kill lands in the middle of a write.
     settings = TINY | changes | {"iterations": 10**6, "checkpoint_seconds": 600 * saves_itself}
     settings |= {
@@ -147,49 +149,32 @@ def test_a_real_process_that_is_cut_short_loses_nothing(ending, changes, tmp_pat
         "learner.average": 0.9,
     }
     words = [f"{key}={value!r}" for key, value in settings.items()]
-    command = [
-        sys.executable,
-        "-m",
-        "fourfold.cli",
-        "train",
-        "four_by_four",
-        *words,
-        "--out",
-        folder,
-    ]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            while len(iterations_logged(folder)) < 3:
-                assert process.poll() is None, process.stderr.read()
-                time.sleep(0.05)
-            with pytest.raises(ValueError, match="another process is writing"):
-                resume(folder)
-            if ending != "full disk":
-                process.send_signal(ending)
-            elif (
-                sys.platform == "linux"
-            ):  # A limit on the size of files fails writes in the same way.
-                room = (folder / "metrics.jsonl").stat().st_size + 5000
-                resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (room, room))
-            else:
-                pytest.skip("only Linux can limit a process that is running")
-            errors = process.communicate(timeout=60)[1]
-        finally:
-            process.kill()
+    with running("train", "four_by_four", *words, "--out", folder) as process:
+        while len(iterations_logged(folder)) < 3:
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.05)
+        with pytest.raises(ValueError, match="another process is writing"):
+            resume(folder)
+        if ending == "full disk":  # A limit on the size of files fails writes in the same way.
+            room = (folder / "metrics.jsonl").stat().st_size + 5000
+            psutil.Process(process.pid).rlimit(psutil.RLIMIT_FSIZE, (room, room))
+        else:
+            stop(process, ending)
+        errors = process.communicate(timeout=60)[1]
 
     done = len(iterations_logged(folder))
-    if ending != signal.SIGKILL:
+    if ending != "SIGKILL":
         assert process.returncode == (130 if saves_itself else 2)
-        assert f"fourfold train --resume '{folder}'" in errors
+        assert advised_words(errors) == ["train", "--resume", str(folder)]
         assert "Traceback" not in errors
     if saves_itself:
         assert "Saving after this iteration" in errors
         assert RunFolder(folder).checkpoints.read().progress.iteration == done
-    stop = interrupt_at(done + 2)
+    later = interrupt_at(done + 2)
     with pytest.raises(KeyboardInterrupt):
-        resume(folder, callback=stop)
+        resume(folder, callback=later)
     with pytest.raises(KeyboardInterrupt):
-        train(load_config("four_by_four", settings), tmp_path / "straight", callback=stop)
+        train(load_config("four_by_four", settings), tmp_path / "straight", callback=later)
     assert iterations_logged(folder) == list(range(1, done + 3))
     assert same_weights(folder, tmp_path / "straight")
     assert read_games(folder / "games.jsonl") == read_games(tmp_path / "straight" / "games.jsonl")

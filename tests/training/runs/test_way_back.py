@@ -3,8 +3,6 @@
 import errno
 import json
 import os
-import resource
-import shlex
 import shutil
 from pathlib import Path
 
@@ -18,7 +16,7 @@ from fourfold.envs import Positions
 from fourfold.training import alphazero, load_config, ppo, read_metrics, resume, train
 from fourfold.training.runs.folder import RunFolder
 
-from ...helpers import TINY, advised_words, as_in_a_new_process
+from ...helpers import TINY, advised_words, as_in_a_new_process, shell_words
 from .test_runs import interrupt_at, iterations_logged, same_weights
 
 GAME = "connect_four"
@@ -49,6 +47,7 @@ def test_no_flipped_bit_in_a_checkpoints_header_goes_unnoticed():
 
 @pytest.mark.parametrize("room", [100, 20_000], ids=["nothing fits", "only the model fits"])
 def test_a_disk_that_fills_before_the_first_checkpoint(room, capsys):
+    resource = pytest.importorskip("resource", reason="Windows cannot limit the size of files")
     straight, words = fit("straight"), ["train", GAME, *WORDS, "--out", "run"]
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
@@ -65,7 +64,7 @@ def test_a_disk_that_fills_before_the_first_checkpoint(room, capsys):
 def test_with_no_checkpoint_left_the_advice_starts_a_new_run(capsys):
     shutil.rmtree(fit("a run").folder / "checkpoints")
     assert run(["train", "--resume", "a run", "iterations=5"]) == 2
-    start = shlex.split(capsys.readouterr().err.rpartition(" with ")[2])
+    start = shell_words(capsys.readouterr().err.rpartition(" with ")[2])
     assert run(["train", GAME, *WORDS, *start]) == 0
 
 
