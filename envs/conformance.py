@@ -221,7 +221,7 @@ def _check_features(going: Positions, layout: PatternFeatures | MoveKindFeatures
         sizes = layout.blocks * layout.block_numbers, layout.aspects * game.actions
         bound = layout.kinds
     for position in going:
-        numbers, codes = _Fenced(sizes[0], np.float32), _Fenced(sizes[1], np.int64, -1)
+        numbers, codes = _Fenced(sizes[0], np.float32), _Fenced(sizes[1], contract.CODE, -1)
         batches.features(game.rules, position.states, numbers.array, codes.array)
         numbers.check("features", "numbers")
         codes.check("features", "codes")

@@ -23,6 +23,7 @@ OVER = 1  # 1 once the game has ended.
 FIRST_OWN_FIELD = 2
 
 HEURISTIC_LIMIT = 10_000
+CODE = np.int32  # The type of the codes that `features` writes.
 
 ESSENTIAL = ("start", "legal_bits", "play", "total", "observe")
 """No game can be played without these functions. Search, training and agents need the rest."""
@@ -142,5 +143,13 @@ def features(rules: Rules, state: State, numbers: np.ndarray, codes: np.ndarray)
 
     Optional: without it, networks read the observation. A game with `Game.board_features` is also
     called with arrays of that layout's sizes.
+    """
+    raise NotImplementedError
+
+
+def afterstate(rules: Rules, state: State, action: int, numbers: np.ndarray) -> int:
+    """Overwrite `numbers` with what a legal move leads to. Return the seat whose view they take.
+
+    Optional: a game that has it sets `Game.afterstate_numbers`.
     """
     raise NotImplementedError

@@ -70,6 +70,8 @@ class Game(ABC):
     features: PatternFeatures | MoveKindFeatures | None = None
     board_features: MoveKindFeatures | None = None
     """For `board_kinds` networks: a larger layout, which `contract.features` tells by its sizes."""
+    afterstate_numbers: int = 0
+    """For `afterstates` networks, with `board_features`: how many `contract.afterstate` writes."""
     colour_planes: tuple[tuple[int, ...], ...] | None = None
     """For `colour_sets` networks, if an action is `cells * colour + cell` and colours are alike:
     each list of planes that has one for every colour, starting with the pieces that show."""
@@ -180,6 +182,7 @@ def check_sizes(game: Game) -> Game:
         raise ValueError(f"{kind}.observation_high must be int8 (rows, columns, planes)")
     has_features = bool(game.features or game.board_features)
     needed = [*ESSENTIAL, *["advice"] * game.has_advice, *["features"] * has_features]
+    needed += ["afterstate"] * bool(game.afterstate_numbers)
     for name in (each for each in needed if each not in IMPLEMENTATIONS[type(game.rules)]):
         decorator = f"@implements(contract.{name}, {type(game.rules).__name__})"
         raise ValueError(f"{kind} has no {name}: write one under {decorator}")

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..agents.networks.base import MASKED_LOGIT, Network, usable_threads
+from ..agents.networks.base import Network, usable_threads
 from ..core.storage import Arrays, prefixed, section
 from ..core.threads import ThreadPool
 from .config import TrainConfig
 from .learning import losses
 from .learning.learner import Learner
 from .learning.replay import take_rows
+from .learning.softmax import log_probabilities_and_entropies
 from .parallelism import larger_sizes, learning_threads
 from .selfplay.collector import Collector
 from .selfplay.policy import Turn
@@ -56,16 +57,21 @@ class Batch(losses.Batch):
     advantages: Tensor
     """(positions,): normalised over the iteration."""
 
+    def evaluate_actions(self, logits: Tensor) -> tuple[Tensor, Tensor]:
+        """By the softmax over the legal moves: each action's log-probability, and the entropy."""
+        return log_probabilities_and_entropies(
+            self.positions.game, logits, self.masks, self.actions
+        )
+
 
 def loss(logits: Tensor, values: Tensor, batch: Batch) -> dict[str, Tensor]:
     """The clipped objective over the legal moves, the values' squared error, and entropy."""
     ppo, advantages = batch.config.ppo, batch.advantages
-    log_policy = logits.masked_fill(~batch.masks, MASKED_LOGIT).log_softmax(dim=1)
-    log_ratio = log_policy.gather(1, batch.actions[:, None])[:, 0] - batch.log_probabilities
+    log_probabilities, entropies = batch.evaluate_actions(logits)
+    log_ratio, entropy = log_probabilities - batch.log_probabilities, entropies.mean()
     ratio = log_ratio.exp()
     gain = torch.minimum(ratio * advantages, ratio.clamp(1 - ppo.clip, 1 + ppo.clip) * advantages)
     policy_loss, value_loss = -gain.mean(), (values - batch.returns).square().mean()
-    entropy = -(log_policy.softmax(dim=1) * log_policy).sum(dim=1).mean()
     total = policy_loss + batch.config.learner.value_weight * value_loss
     return {
         "loss": total - ppo.entropy_weight * entropy,

@@ -72,12 +72,10 @@ class Network(nn.Module):
     def predict_all(self, positions: Positions) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         """`predict`, and any further heads by name."""
         check_positions(positions, self.game)
-        device = self.device
-        inputs = [to_device(array, device) for array in self.inputs(positions)]
         if not self.mixed_precision:
-            return self._checked(self(*inputs), len(positions))
-        with torch.autocast(device.type, torch.bfloat16):
-            logits, values, heads = self._checked(self(*inputs), len(positions))
+            return self._checked(self._outputs(positions), len(positions))
+        with torch.autocast(self.device.type, torch.bfloat16):
+            logits, values, heads = self._checked(self._outputs(positions), len(positions))
         return logits.float(), values.float(), {name: each.float() for name, each in heads.items()}
 
     @torch.no_grad()  # A constant that a network first makes in inference mode could not train.
@@ -128,6 +126,10 @@ class Network(nn.Module):
             return True
         with not_training(self):
             return not has_side_effects(self, partial(self.evaluate, Positions.start(self.game, 2)))
+
+    def _outputs(self, positions: Positions) -> Any:
+        device = self.device
+        return self(*(to_device(array, device) for array in self.inputs(positions)))
 
     def _checked(self, outputs: Any, count: int) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         kind, parts = self.config.kind, outputs if isinstance(outputs, tuple | list) else [outputs]

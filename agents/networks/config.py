@@ -36,6 +36,7 @@ KINDS = {
         "move_kinds:MoveKindNetwork", lambda it: isinstance(it.features, MoveKindFeatures)
     ),
     "board_kinds": Kind("move_kinds:BoardKindNetwork", lambda it: bool(it.board_features)),
+    "afterstates": Kind("afterstates:AfterstateNetwork", lambda it: it.afterstate_numbers > 0),
     "windows": Kind("windows:WindowNetwork", reads_windows=True),
     "colour_sets": Kind(
         "colour_sets:ColourSetNetwork", lambda it: it.colour_planes is not None, reads_windows=True

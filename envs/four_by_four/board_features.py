@@ -10,6 +10,7 @@ import numpy as np
 from ..contract import PLAYER, State
 from ..jit import inline, kernel
 from ..kernels.bits import copy, lowest_bit, scratch, scratch_table, without_lowest
+from ..kernels.wide_stores import store_digits
 from .board import CELLS, COLOURS, neighbours, sides_of
 from .rules import SPOTS, STATE_SIZE, FourByFourRules, occupied, play, reserve, seat_after
 from .survey import (
@@ -18,14 +19,16 @@ from .survey import (
     OPENS,
     OPENS_DOUBLE,
     OPENS_TWICE,
-    ORDER_OF,
     ORDERS,
     OUTLOOK_ROWS,
-    PREPARES,
     amount,
     look_ahead,
+    order_of,
+    pair_of,
     pawns_of,
     quiet_places,
+    rank_colours,
+    survey_spots,
 )
 
 # Kinds for another colour, by what the move does:
@@ -60,17 +63,18 @@ def write_board_features(
     """Overwrite the end of each colour's block of `numbers`, and its last four aspects."""
     outlook, views = scratch_table(OUTLOOK_ROWS, ORDERS), scratch_table(COLOURS, COLOURS)
     safe = scratch(COLOURS)
+    survey_spots(state, survey)
     look_ahead(state, survey, outlook)
     _write_views(rules, state, views)
     for colour in range(COLOURS):
         safe[colour] = quiet_places(state, colour)
         for other in range(COLOURS):
-            safe[colour] &= ~survey[OPENS, COLOURS * colour + other]
+            safe[colour] &= ~survey[OPENS, pair_of(colour, other)]
 
     for colour in range(COLOURS):
         view, future_spots = views[colour], 0
         for other in range(COLOURS):
-            future_spots |= survey[FUTURE_SPOTS, COLOURS * other + colour]
+            future_spots |= survey[FUTURE_SPOTS, pair_of(other, colour)]
         block = numbers[len(numbers) // COLOURS * (colour + 1) - count_numbers(rules.seats) :]
         for place in range(COLOURS):
             block[place] = state[SPOTS + colour] & pawns_of(state, view[place]) != 0
@@ -95,18 +99,12 @@ def write_board_features(
 
 @inline
 def _write_views(rules: FourByFourRules, state: State, views: np.ndarray) -> None:
-    keys = scratch(COLOURS)
-    for colour in range(COLOURS):
-        for distance in range(1, rules.seats + 1):
-            seat = seat_after(rules, state[PLAYER], distance)
-            keys[colour] = keys[colour] << 8 | reserve(state, seat, colour)
-        keys[colour] = COLOURS * keys[colour] + colour
+    ranks = scratch(COLOURS)
+    rank_colours(rules, state, ranks)
     for other in range(COLOURS):
-        rank = 0
         for colour in range(COLOURS):
-            rank += keys[colour] < keys[other]
-        for colour in range(COLOURS):
-            views[colour, 0 if colour == other else rank + (keys[colour] > keys[other])] = other
+            place = 0 if colour == other else ranks[other] + (ranks[colour] > ranks[other])
+            views[colour, place] = other
 
 
 @inline
@@ -120,9 +118,9 @@ def _write_other_numbers(
     numbers: np.ndarray,
 ) -> None:
     """Overwrite `numbers` with what the quiet moves of `view[0]` mean for `other`."""
-    pair, quiet, opens_rest = COLOURS * view[0] + other, quiet_places(state, view[0]), 0
+    pair, quiet, opens_rest = pair_of(view[0], other), quiet_places(state, view[0]), 0
     for third in range(COLOURS):
-        opens_rest |= survey[OPENS, COLOURS * view[0] + third] * (third != other)
+        opens_rest |= survey[OPENS, pair_of(view[0], third)] * (third != other)
     numbers[0] = amount(quiet & survey[OPENS, pair])
     numbers[1] = amount(quiet & survey[OPENS, pair] & ~opens_rest)
     numbers[2] = amount(quiet & survey[OPENS_DOUBLE, pair])
@@ -140,9 +138,8 @@ def _write_other_numbers(
 @inline
 def _two_bits(outlook: np.ndarray, colour: int, other: int, third: int) -> tuple[int, int]:
     """How many cells a move prepares, from 0 to 3, in binary."""
-    order = ORDER_OF[colour, other, third]
-    two = outlook[PREPARES + 1, order]
-    return outlook[PREPARES, order] ^ two ^ outlook[PREPARES + 2, order], two
+    order = order_of(colour, other, third)
+    return outlook[0, order] ^ outlook[1, order] ^ outlook[2, order], outlook[1, order]
 
 
 @inline
@@ -158,7 +155,7 @@ def _write_other_kinds(
 ) -> None:
     """Overwrite `kinds` (64,) for the colour at a place of the view, as if all moves were quiet."""
     colour, other = view[0], view[place]
-    pair = COLOURS * colour + other
+    pair = pair_of(colour, other)
     opens = survey[OPENS, pair]
     # Of several colours to cover, the first of the others counts, and the move's own comes last.
     first = survey[COVERS + view[1], pair]
@@ -173,19 +170,15 @@ def _write_other_kinds(
     fours, eights = first | third | ~opens & b_low, second | third | ~opens & b_high
     sixteens = own | ~opens & quiet_places(state, other) & ~safe[other]
     thirty_twos = ~opens & safe[other]
-    for cell in range(CELLS):
-        kind = ones >> cell & 1 | (twos >> cell & 1) << 1 | (fours >> cell & 1) << 2
-        kind |= (eights >> cell & 1) << 3 | (sixteens >> cell & 1) << 4
-        kind |= (thirty_twos >> cell & 1) << 5
-        kinds[cell] = first_kind + PREPARING_KINDS * (opens >> cell & 1) + kind
+    digits = ones, twos, fours, eights, sixteens, thirty_twos, opens
+    store_digits(kinds, first_kind, digits, (1, 2, 4, 8, 16, 32, PREPARING_KINDS))
 
 
 @inline
 def _write_own_kinds(safe: int, future_spots: int, first_kind: int, kinds: np.ndarray) -> None:
-    (a, b, c, d), bars = sides_of(safe), neighbours(future_spots)
-    for cell in range(CELLS):
-        lost = (a >> cell & 1) + (b >> cell & 1) + (c >> cell & 1) + (d >> cell & 1)
-        kinds[cell] = first_kind + (min(lost, 3) << 1 | bars >> cell & 1)
+    a, b, c, d = sides_of(safe)
+    digits = neighbours(future_spots), a, b, c, d & ~(a & b & c)  # Four sides count as three.
+    store_digits(kinds, first_kind, digits, (1, 2, 2, 2, 2))
 
 
 @inline

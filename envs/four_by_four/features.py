@@ -1,7 +1,5 @@
 """Network inputs for 4 par 4. None of them names a colour or a cell.
 
-A spot's *taker* is the first seat after the mover that holds its colour.
-
 Each move has a kind under two aspects: its tactics (what it scores or opens, and for whom) and its
 shape (what it prepares). Each colour has numbers that sum up its moves and who holds it.
 """
@@ -20,6 +18,7 @@ from ..kernels.bits import (
     scratch_table,
     without_lowest,
 )
+from ..kernels.wide_stores import store_digits
 from .board import CELLS, COLOURS, neighbours
 from .board_features import KINDS, count_numbers, write_board_features
 from .heuristics import heuristic
@@ -27,7 +26,6 @@ from .rules import (
     FACE_UP,
     MAX_SEATS,
     POINTS,
-    RESERVES,
     SPOTS,
     STATE_SIZE,
     FourByFourRules,
@@ -47,10 +45,16 @@ from .survey import (
     OPENS_TWICE,
     SURVEY_ROWS,
     amount,
+    is_friend,
+    pair_of,
+    pawns_left,
     quiet_places,
     survey_pairs,
     survey_threes,
+    taker,
 )
+
+BINARY = 1, 2, 4, 8, 16, 32
 
 ASPECTS = 2
 SHAPE_KINDS = 64
@@ -83,21 +87,6 @@ def _count_kinds(seats: int) -> int:
 
 
 @inline
-def _taker(rules: FourByFourRules, state: State, seat: int, colour: int) -> int:
-    """How many places after `seat` the first holder of `colour` sits, or 0 if nobody holds it."""
-    distance = 0
-    for places_on in range(rules.seats, 0, -1):
-        if reserve(state, seat_after(rules, seat, places_on), colour):
-            distance = places_on
-    return distance
-
-
-@inline
-def _is_friend(rules: FourByFourRules, distance: int) -> bool:
-    return distance in (rules.sides, rules.seats)
-
-
-@inline
 def _write_quiet_kinds(
     rules: FourByFourRules,
     state: State,
@@ -111,7 +100,7 @@ def _write_quiet_kinds(
     opens = twice = cover = three = one_pair = two_pairs = many_pairs = 0
     helps_friend = helps_rival = 0
     for other in range(COLOURS):
-        pair, distance = COLOURS * colour + other, takers[other]
+        pair, distance = pair_of(colour, other), takers[other]
         if distance:
             for_taker[distance - 1] |= survey[OPENS, pair]
             twice |= survey[OPENS_TWICE, pair] | opens & survey[OPENS, pair]
@@ -124,22 +113,17 @@ def _write_quiet_kinds(
         # A pair helps a side that holds one of its missing colours while its rivals lack it.
         for missing in range(COLOURS):
             if missing != colour and missing != other:
-                if takers[missing] and _is_friend(rules, takers[missing]):
+                if takers[missing] and is_friend(rules, takers[missing]):
                     helps_friend |= survey[MAKES_PAIR, pair]
                 elif takers[missing] and not reserve(state, state[PLAYER], missing):
                     helps_rival |= survey[MAKES_PAIR, pair]
 
+    tactics = cover, twice, for_taker[0], for_taker[1], for_taker[2], for_taker[3]
+    store_digits(kinds, FIRST_QUIET_KIND, tactics, BINARY)
     pairs_high, pairs_low = two_pairs | many_pairs, one_pair & ~many_pairs | two_pairs
     near_own = neighbours(neighbours(state[FACE_UP + colour]))
-    first, second, third, fourth = for_taker[0], for_taker[1], for_taker[2], for_taker[3]
-    for cell in range(CELLS):
-        whom = first >> cell & 1 | (second >> cell & 1) << 1
-        whom |= (third >> cell & 1) << 2 | (fourth >> cell & 1) << 3
-        kinds[cell] = FIRST_QUIET_KIND + (whom << 2 | (twice >> cell & 1) << 1 | cover >> cell & 1)
-    for cell in range(CELLS):
-        kind = pairs_low >> cell & 1 | (pairs_high >> cell & 1) << 1
-        kind |= (helps_friend >> cell & 1) << 2 | (helps_rival >> cell & 1) << 3
-        kinds[CELLS + cell] = kind | (three >> cell & 1) << 4 | (near_own >> cell & 1) << 5
+    shape = pairs_low, pairs_high, helps_friend, helps_rival, three, near_own
+    store_digits(kinds[CELLS:], 0, shape, BINARY)
 
 
 @kernel
@@ -185,12 +169,12 @@ def _write_seat_numbers(
     quiet = quiet_places(state, colour) if held else 0
     for_friend = for_rival = 0
     for other in range(COLOURS):
-        if takers[other] and _is_friend(rules, takers[other]):
-            for_friend |= survey[OPENS, COLOURS * colour + other]
+        if takers[other] and is_friend(rules, takers[other]):
+            for_friend |= survey[OPENS, pair_of(colour, other)]
         elif takers[other]:
-            for_rival |= survey[OPENS, COLOURS * colour + other]
+            for_rival |= survey[OPENS, pair_of(colour, other)]
     safe = quiet & ~for_rival
-    pawns = state[RESERVES + seat] * 0x01010101 >> 24 & 0xFF
+    pawns = pawns_left(state, seat)
     lead = heuristic(rules, state, seat)
     numbers[0] = held / 3
     numbers[1] = held == 0
@@ -209,15 +193,14 @@ def _write_seat_numbers(
 @implements(contract.features, FourByFourRules)
 def features(rules: FourByFourRules, state: State, numbers: np.ndarray, codes: np.ndarray) -> None:
     survey = scratch_table(SURVEY_ROWS, COLOUR_PAIRS)
-    sees_board = len(codes) > ASPECTS * rules.actions
-    survey_threes(state, survey, sees_board)
+    survey_threes(state, survey)
     survey_pairs(state, survey)
-    if sees_board:
+    if len(codes) > ASPECTS * rules.actions:
         write_board_features(rules, state, survey, _count_kinds(rules.seats), numbers, codes)
     takers = scratch_table(MAX_SEATS, COLOURS)
     for seat in range(rules.seats):
         for colour in range(COLOURS):
-            takers[seat, colour] = _taker(rules, state, seat, colour)
+            takers[seat, colour] = taker(rules, state, seat, colour)
 
     mover = state[PLAYER]
     for colour in range(COLOURS):
@@ -232,9 +215,9 @@ def features(rules: FourByFourRules, state: State, numbers: np.ndarray, codes: n
         spots, cells = state[SPOTS + colour], places(state, colour)
         opens = opened = barred = 0
         for other in range(COLOURS):
-            opens |= survey[OPENS, COLOURS * colour + other]
-            opened |= survey[OPENS, COLOURS * other + colour] & places(state, other)
-            barred |= survey[MAKES_THREE, COLOURS * other + colour] & places(state, other)
+            opens |= survey[OPENS, pair_of(colour, other)]
+            opened |= survey[OPENS, pair_of(other, colour)] & places(state, other)
+            barred |= survey[MAKES_THREE, pair_of(other, colour)] & places(state, other)
         block = numbers[len(numbers) // COLOURS * colour :]
         block[0] = gain
         block[1] = amount(spots)

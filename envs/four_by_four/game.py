@@ -9,6 +9,7 @@ from ..canvas import Scene
 from ..contract import PLAYER
 from ..game import Game
 from ..tabletop import Tabletop
+from .afterstates import count_numbers
 from .board import CELLS, COLOURS, COLUMN_LETTERS, SIZE
 from .features import board_layout, layout
 from .observation import PAWN_PLANES, SEAT_PLANES, SYMMETRIES
@@ -54,6 +55,7 @@ class FourByFour(Game):
         self.name = f"four_by_four:{self.mode}{'+one_point_per_move' if one_point else ''}"
         self.rules = self._rules = FourByFourRules(*MODES[self.mode], int(one_point))
         self.features, self.board_features = layout(self.seats), board_layout(self.seats)
+        self.afterstate_numbers = count_numbers(self.seats)
         firsts = (0, COLOURS, *(PAWN_PLANES + SEAT_PLANES * seat for seat in range(self.seats)))
         self.colour_planes = tuple(tuple(range(first, first + COLOURS)) for first in firsts)
         self.brief_rules = brief_rules(self._rules)

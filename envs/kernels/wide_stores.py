@@ -1,4 +1,4 @@
-"""Writing many bytes of an `int8` vector at once, as observations and masks need.
+"""Writing many items of a vector at once, as observations, masks and features need.
 
 Nothing here checks bounds. Words are stored low byte first.
 """
@@ -121,3 +121,40 @@ def store_row(typing: Any, array: Any, row: Any, planes: Any, flags: Any, consta
 
     words = types.UniTuple(types.int64, 3)
     return types.none(_BYTES, types.int64, planes, types.int64, words), generate
+
+
+@intrinsic
+def store_digits(typing: Any, array: Any, base: Any, boards: Any, weights: Any) -> Any:
+    """Write 64 integers: `base`, plus the weight of each bitboard that has the cell.
+
+    `boards` and `weights` are tuples, and the weights of a cell add up to less than 256.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def spread(number: Any, kind: Any) -> Any:
+            item = builder.trunc(number, kind.element)
+            first = builder.insert_element(ir.Constant(kind, None), item, ir.IntType(32)(0))
+            return builder.shuffle_vector(first, first, ir.Constant(lanes(32), None))
+
+        def lanes(bits: int) -> Any:
+            return ir.VectorType(ir.IntType(bits), _REGISTER)
+
+        data = context.make_array(array)(context, builder, args[0]).data
+        items, nothing = lanes(array.dtype.bitwidth), ir.Constant(lanes(8), None)
+        for first in (0, _REGISTER):
+            total, cells = nothing, range(first, first + _REGISTER)
+            for board, weight in zip(
+                *(cgutils.unpack_tuple(builder, it) for it in args[2:]), strict=True
+            ):
+                choices = [(cell // 8, 1 << cell % 8) for cell in cells]
+                bits = _pick(builder, _register(builder, [board] * 4), choices)
+                is_set = builder.icmp_unsigned("!=", bits, nothing)
+                total = builder.add(
+                    total, builder.select(is_set, spread(weight, lanes(8)), nothing)
+                )
+            total = builder.add(builder.zext(total, items), spread(args[1], items))
+            address = builder.bitcast(builder.gep(data, [args[1].type(first)]), items.as_pointer())
+            builder.store(total, address, align=1)
+
+    words = types.UniTuple(types.int64, len(boards))
+    return types.none(array, types.int64, words, words), generate

@@ -61,7 +61,7 @@ class Batch:
     @cached_property
     def masks(self) -> Tensor:
         """`bool` (positions, actions): the legal moves."""
-        return self.tensor(self.positions.masks() != 0)
+        return self.tensor(self.positions.masks().view(bool))
 
     @cached_property
     def final_positions(self) -> Positions:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....envs import Game
-from ....envs.contract import Rules
+from ....envs.contract import CODE, Rules
 from ....envs.jit import entry, inline
 from ....envs.kernels.bits import copy
 from .layers import CompiledEvaluator, packed, rectify, relu, stacked, write_values
@@ -71,7 +71,7 @@ def _evaluator(
         observation=np.zeros(game.observation_high.size, np.int8),
         features=features,
         numbers=features.reshape(rows, numbers),
-        codes=np.zeros((TILE_ROWS, blocks * codes), np.int64),
+        codes=np.zeros((TILE_ROWS, blocks * codes), CODE),
         hidden=aligned_zeros(rows, width),
         change=aligned_zeros(rows, width),
         by_kind=aligned_zeros(rows, kinds),
@@ -154,12 +154,22 @@ def _sum_by_move(weights: _Weights, space: _Workspace, rows: int, size: int) -> 
         by_code, by_move = space.by_code[row], space.by_move[row]
         if len(weights.spread):
             for code in range(count):
-                by_code[code] = by_kind[np.uint64(codes[code])]  # Unsigned: no test for below 0.
-            continue
-        by_move[:] = 0
-        for first in range(0, count, size):
-            kinds = codes[first:]
-            for move in range(size):
-                by_move[move] += by_kind[np.uint64(kinds[move])]
+                by_code[code] = by_kind[np.uint32(codes[code])]  # Unsigned: no test for below 0.
+        else:
+            sum_aspects(by_kind, codes[:count], by_move[:size])
     if len(weights.spread):
         apply_layer(weights.spread, space.by_code, space.by_move, rows, space.rounded)
+
+
+@inline
+def sum_aspects(by_kind: np.ndarray, codes: np.ndarray, logits: np.ndarray) -> None:
+    """Overwrite a block's `logits` (size,) from its `codes` (aspects * size,)."""
+    size = len(logits)
+    logits[:] = 0
+    for first in range(0, len(codes) - size, 2 * size):  # Two at a time, to store less often.
+        kinds, others = codes[first:], codes[first + size :]
+        for move in range(size):
+            logit = logits[move] + by_kind[np.uint32(kinds[move])]
+            logits[move] = logit + by_kind[np.uint32(others[move])]
+    for move in range(size * (len(codes) // size % 2)):
+        logits[move] += by_kind[np.uint32(codes[len(codes) - size + move])]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....envs import Game
-from ....envs.contract import PLAYER, Rules
+from ....envs.contract import CODE, PLAYER, Rules
 from ....envs.jit import entry, inline
 from ....envs.kernels.bits import are_equal, copy, prefetch, shift_down
 from ....envs.kernels.randomness import hash_state
@@ -89,7 +89,7 @@ def _evaluator(game: Game, patterns: int, numbers: int, weights: _Weights) -> Co
     space = _Workspace(
         observation=np.zeros(game.observation_high.size, np.int8),
         numbers=np.zeros((BLOCK, numbers), np.float32),
-        codes=np.zeros(patterns, np.int64),
+        codes=np.zeros(patterns, CODE),
         listed=np.zeros(patterns + 3, np.uint32),
         sums=aligned_zeros(1, width, np.int32)[0],
         hidden=aligned_zeros(BLOCK, width),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....envs import Game, contract
-from ....envs.contract import Rules
+from ....envs.contract import CODE, Rules
 from ....envs.jit import Entry, entry, inline
 from ....envs.kernels.bits import call_at
 
@@ -20,7 +20,7 @@ class Reader(NamedTuple):
     @staticmethod
     def of(kernel: Entry[..., int], game: Game, tables: Any = 0) -> "Reader":
         words, numbers = np.empty(1, np.int64), np.empty(1, np.float32)
-        arguments = game.rules, tables, words, np.empty(1, np.int8), numbers, words
+        arguments = game.rules, tables, words, np.empty(1, np.int8), numbers, np.empty(1, CODE)
         return Reader(kernel.address(*arguments), tables)
 
 

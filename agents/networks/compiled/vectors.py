@@ -89,6 +89,28 @@ def sum_of_squares(vector: np.ndarray) -> np.float32:
     return total
 
 
+@inline
+def add_scaled(factor: np.float32, source: np.ndarray, target: np.ndarray) -> None:
+    """`target += factor * source`, for short vectors that do not overlap."""
+    for block in range(len(source) // LANES):
+        _add_scaled_lanes(factor, source, target, LANES * block)
+    for column in range(len(source) // LANES * LANES, len(source)):
+        target[column] += factor * source[column]
+
+
+@intrinsic
+def _add_scaled_lanes(typing: Any, factor: Any, source: Any, target: Any, first: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        starts = (context.make_array(source)(context, builder, it).data for it in args[1:3])
+        given, total = (
+            builder.bitcast(builder.gep(it, args[3:]), _FLOATS.as_pointer()) for it in starts
+        )
+        scaled = builder.fmul(_spread(builder, _FLOATS, args[0]), builder.load(given, align=4))
+        builder.store(builder.fadd(builder.load(total, align=4), scaled), total, align=4)
+
+    return types.none(types.float32, source, target, types.int64), generate
+
+
 @kernel
 def _round_rows(inputs: np.ndarray, rows: int, rounded: Rounded) -> None:
     for row in range(rows):
@@ -116,10 +138,13 @@ class _Matrix:
         return self._builder.load(self.address(kind, row, column), align=4)
 
     def spread(self, kind: Any, row: Any, column: Any) -> Any:
-        """One item in every lane."""
-        item = self.load(kind.element, row, column)
-        first = self._builder.insert_element(ir.Constant(kind, None), item, _INDEX(0))
-        return self._builder.shuffle_vector(first, first, ir.Constant(_SUMS, None))
+        return _spread(self._builder, kind, self.load(kind.element, row, column))
+
+
+def _spread(builder: Any, kind: Any, item: Any) -> Any:
+    """One item in every lane."""
+    first = builder.insert_element(ir.Constant(kind, None), item, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.Constant(_SUMS, None))
 
 
 def _pair_products(builder: Any, left: Any, right: Any) -> Any:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ....envs import Positions
+from ....envs.contract import CODE
 from ....envs.kernels import batches
 
 
@@ -13,6 +14,6 @@ def features_of(
 ) -> tuple[np.ndarray, np.ndarray]:
     count = len(positions)
     numbers = np.empty((count, math.prod(numbers_shape)), np.float32)
-    codes = np.empty((count, math.prod(codes_shape)), np.int64)
+    codes = np.empty((count, math.prod(codes_shape)), CODE)
     batches.features(positions.game.rules, positions.checked_states(), numbers, codes)
     return numbers.reshape(count, *numbers_shape), codes.reshape(count, *codes_shape)

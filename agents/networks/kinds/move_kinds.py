@@ -1,6 +1,9 @@
 """Networks for actions in like blocks, and the one for a game that offers `MoveKindFeatures`."""
 
+from typing import Any
+
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from ....envs import Game, Positions
@@ -12,6 +15,7 @@ from ..config import NetworkConfig
 from .compilable import CompilableNetwork
 from .features import features_of
 from .heads import Heads, Outputs
+from .kind_sums import KindSums
 
 
 class BlockNetwork(CompilableNetwork):
@@ -38,14 +42,15 @@ class BlockNetwork(CompilableNetwork):
         self.heads = Heads(blocks * width, config.heads)
         self._compile_with(move_kind_evaluators)
 
-    def _weigh(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The features of all blocks, the weight of each of `codes`, and the values."""
+    def _trunk(self, numbers: Tensor) -> tuple[Tensor, Tensor]:
+        """The features (positions, blocks, width), and the values."""
         hidden = self.embed(numbers).relu_()
+        share = 1 / hidden.shape[1]
         for own, shared in zip(self.own, self.shared, strict=True):
-            hidden = hidden + (own(hidden) + shared(hidden.mean(dim=1, keepdim=True))).relu_()
-        by_kind: Tensor = self.policy(hidden)
-        weights = by_kind.gather(2, codes)
-        return hidden.flatten(1), weights, self.value(self.summary(hidden.mean(dim=1)).relu_())
+            hidden = (
+                hidden + (own(hidden) + shared(hidden.sum(dim=1, keepdim=True) * share)).relu_()
+            )
+        return hidden, self.value(self.summary(hidden.sum(dim=1) * share).relu_())
 
 
 class MoveKindNetwork(BlockNetwork):
@@ -61,15 +66,33 @@ class MoveKindNetwork(BlockNetwork):
         self.aspects = layout.aspects
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
-        return features_of(positions, self.numbers_shape, self.codes_shape)
+        numbers, codes = features_of(positions, self.numbers_shape, self.codes_shape)
+        return numbers, codes.astype(np.int64)
 
     def reader(self) -> Reader:
         return Reader.of(read_features, self.game)
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Outputs:
-        features, weights, values = self._weigh(numbers, codes)
-        logits = weights.unflatten(2, (self.aspects, -1)).sum(dim=2).flatten(1)
-        return self.heads(features, logits, values)
+        return self.heads(*self._by_kinds(numbers, codes))
+
+    def _outputs(self, positions: Positions) -> Outputs:
+        if not (torch.is_grad_enabled() and self._is_compilable()):
+            return super()._outputs(positions)
+        return self.heads(*self._by_kinds_on_a_cpu(positions))
+
+    def _by_kinds(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Features, logits and values."""
+        hidden, values = self._trunk(numbers)
+        weights = self.policy(hidden).gather(2, codes).unflatten(2, (self.aspects, -1))
+        return hidden.flatten(1), weights.sum(dim=2).flatten(1), values
+
+    def _by_kinds_on_a_cpu(self, positions: Positions) -> tuple[Tensor, Tensor, Tensor]:
+        numbers, codes = features_of(positions, self.numbers_shape, self.codes_shape)
+        hidden, values = self._trunk(torch.from_numpy(numbers))
+        layer, size = (self.policy.weight, self.policy.bias), self.game.actions // codes.shape[1]
+        by_row = codes.reshape(-1, codes.shape[2])
+        logits: Any = KindSums.apply(hidden.flatten(0, 1), *layer, by_row, size, self.game)
+        return hidden.flatten(1), logits.view(len(positions), self.game.actions), values
 
 
 class BoardKindNetwork(MoveKindNetwork):

@@ -73,7 +73,8 @@ class PatternNetwork(TableNetwork):
         self._compile_with(pattern_evaluators)
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
-        return features_of(positions, (self.board.in_features,), (self.patterns,))
+        numbers, codes = features_of(positions, (self.board.in_features,), (self.patterns,))
+        return numbers, codes.astype(np.int64)
 
     def reader(self) -> Reader:
         return Reader.of(read_features, self.game)
