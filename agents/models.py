@@ -9,12 +9,13 @@ import torch
 
 from ..core.checks import check_seed, normalise
 from ..core.settings import checked, flatten, nest
+from ..core.storage import MODEL_NAME
 from ..envs import Game, get_game
 from .base import required_game
 from .networks.base import Network, NotFiniteError
 from .networks.config import NetworkConfig
 from .networks.kinds.build import build_network
-from .networks.model_file import MODEL_NAME, Model, has_finite_weights
+from .networks.model_file import Model, has_finite_weights
 from .pretrained import SHIPPED_NAMES, has_pretrained, pretrained_file
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import BeforeValidator
 
 from ..core.checks import check_integer, check_number, check_seed, normalise, unknown
-from ..core.import_paths import allow_code as allow_code, call_named, is_import_path
+from ..core.import_paths import allow_code as allow_code, call_named, is_import_path, split_text
 from ..envs import Game, get_game
 from .base import MAX_SIMULATIONS, Agent, BatchAgent, required_game
 from .baselines.heuristic import HeuristicAgent
@@ -43,12 +43,13 @@ class BoundName(str):
     `source` and `simulations` are the parts of the name, as `split_search` found them.
     """
 
-    target: "Model | Agent"
+    target: "Model | Agent | list[BoundName]"
+    """A list, for a folder of networks."""
     source: str
     simulations: int | None
 
     @classmethod
-    def of(cls, name: str, target: "Model | Agent", source: str) -> Self:
+    def of(cls, name: str, target: "Model | Agent | list[BoundName]", source: str) -> Self:
         bound = cls(name)
         bound.target, bound.source = target, source
         bound.simulations = None if source == name else int(name.rpartition("@")[2])
@@ -81,6 +82,8 @@ def make_agent(
         raise ValueError(f"an agent's name must be a string, a path or a network, not {name!r}")
 
     bound = name.target if isinstance(name, BoundName) else None
+    if isinstance(bound, list):
+        raise ValueError(f"{name} is a folder of networks: name one of them")
     if isinstance(bound, Agent):
         return copy.copy(bound) if isinstance(bound, BatchAgent) else bound
     source, search = split_search(name)
@@ -116,7 +119,7 @@ def split_search(name: AgentName) -> tuple[str, int | None]:
     """A name without its final `@N`, and that N. A path object has none."""
     if isinstance(name, BoundName):
         return name.source, name.simulations
-    if not (found := isinstance(name, str) and _SEARCH.fullmatch(name)):
+    if not (found := isinstance(name, str) and _SEARCH.fullmatch(name)) or split_text(name)[1]:
         return os.fspath(name), None
     source, simulations = found[1], int(found[2])
     if _is_built_in(source) or not os.path.exists(name):  # noqa: PTH110
@@ -296,7 +299,8 @@ def _network_agent(
 
 
 def _users_agent(name: str, game: Game, seed: int | None) -> Agent:
-    agent = call_named(name, game.name, seed)
+    factory, text = split_text(name)
+    agent = call_named(factory, game.name, seed, *[text] * bool(text))
     if not isinstance(agent, Agent):
         raise ValueError(f"{name} returned {agent!r}, which has no act()")
     return agent

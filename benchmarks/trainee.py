@@ -53,6 +53,16 @@ def closing_all(teams: Mapping[Name, list[Trainee]]) -> Iterator[None]:
             trainee.close()
 
 
+@contextmanager
+def check_out(commit: str) -> Iterator[Path]:
+    """A folder that holds the package as it was."""
+    archive, root = ["git", "archive", "--prefix=fourfold/", commit], Path(__file__).parents[1]
+    files = subprocess.run(archive, cwd=root, capture_output=True, check=True).stdout
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["tar", "-x", "-C", folder], input=files, check=True)
+        yield Path(folder)
+
+
 def race(teams: Mapping[Name, list[Trainee]], rounds: int) -> dict[Name, list[float]]:
     """Each team's positions a second in each round. A team's members run at the same time."""
     from fourfold.core.console import console, progress_bar

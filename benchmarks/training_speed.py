@@ -1,55 +1,38 @@
-"""Train Connect Four on one core beside an earlier commit, for as many positions each.
+"""Train on one core, beside an earlier commit if one is given.
 
-    python benchmarks/training_speed.py
+    python benchmarks/training_speed.py [CONFIG ...] [--commit COMMIT]
 
-Both use their default config, and take an iteration in turn. Mistakes are the network's alone, on
-the test positions that come with the solver. It needs Linux, and a git checkout.
+Both take an iteration in turn. It needs Linux, and for a commit a git checkout.
 """
 
 import argparse
 import os
 import statistics
-import subprocess
-import tempfile
-from pathlib import Path
+from contextlib import nullcontext
 
-from trainee import WARM_ITERATIONS, Trainee, race, ratio
+from trainee import Trainee, check_out, race, ratio
 
 from fourfold.core.console import console
 from fourfold.core.tables import print_table
 
-
-def check_out(commit: str, folder: Path) -> None:
-    root = Path(__file__).parents[1]
-    archive = ["git", "archive", "--prefix=fourfold/", commit]
-    files = subprocess.run(archive, cwd=root, capture_output=True, check=True).stdout
-    subprocess.run(["tar", "-x", "-C", folder], input=files, check=True)
+CONFIGS = ["connect_four", "connect_four_ppo", "four_by_four_duel", "four_by_four_duel_pretrained"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--commit", default="1f7e4b7")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--iterations", type=int, default=150)
-    parser.add_argument("--algorithm", default="alphazero")
-    arguments = parser.parse_args()
-    settings = {"iterations": arguments.iterations, "algorithm": arguments.algorithm, "threads": 1}
-    settings |= {"evaluation.games": 2, "evaluation.every_seconds": 10**6}
-    core = [min(os.sched_getaffinity(0))]
-
-    rows = [["seed", "positions a second", "then", "ratio", "mistakes", "then"]]
-    with tempfile.TemporaryDirectory() as folder:
-        check_out(arguments.commit, Path(folder))
-        for seed in range(arguments.seeds):
-            now, then = (
-                Trainee("connect_four", settings | {"seed": seed}, core, source)
-                for source in (None, Path(folder))
-            )
-            rates = race({"now": [now], "then": [then]}, arguments.iterations - WARM_ITERATIONS)
-            medians = (f"{statistics.median(each):,.0f}" for each in rates.values())
-            mistakes = (f"{each.latest['mistake_rate']:.2%}" for each in (now, then))
-            rows.append([str(seed), *medians, f"{ratio(*rates.values()):.2f}", *mistakes])
-    print_table(console(), f"Beside {arguments.commit} (target: 1.5, and as few mistakes)", rows)
+    parser.add_argument("configs", nargs="*", default=CONFIGS)
+    parser.add_argument("--commit")
+    parser.add_argument("--rounds", type=int, default=20, help="of an iteration each")
+    given, core = parser.parse_args(), [min(os.sched_getaffinity(0))]
+    rows = [["config", "positions a second", *[given.commit, "ratio"] * bool(given.commit)]]
+    with check_out(given.commit) if given.commit else nullcontext() as old:
+        for config in given.configs:
+            sources = dict.fromkeys([None, old])
+            teams = {each: [Trainee(config, {"threads": 1}, core, each)] for each in sources}
+            rates = race(teams, given.rounds).values()
+            rows.append([config, *(f"{statistics.median(each):,.0f}" for each in rates)])
+            rows[-1] += [f"{ratio(*rates):.2f}"] if old else []
+    print_table(console(), "Training on one core", rows)
 
 
 if __name__ == "__main__":

@@ -27,9 +27,15 @@ def check_import_path(name: str) -> str:
     return ":".join(["python", *parts[1:]])
 
 
+def split_text(name: Any) -> tuple[str, str]:
+    """An agent's `python:module:factory:TEXT`, as its code and its text. Other names have none."""
+    parts = name.split(":", 3) if is_import_path(name) else []
+    return (":".join(parts[:3]), parts[3]) if parts[3:] and parts[3] else (name, "")
+
+
 def allow_code(name: str) -> None:
     """Let the models and runs that this process opens import `python:package.module:name`."""
-    _allowed.add(check_import_path(name))
+    _allowed.add(check_import_path(split_text(name)[0]))
 
 
 def allowed_code() -> list[str]:

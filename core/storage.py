@@ -16,6 +16,8 @@ import safetensors.numpy
 
 from .checks import check_format
 
+MODEL_NAME = "model.safetensors"  # In a run's folder.
+
 Arrays = dict[str, np.ndarray]
 
 WAITS_FOR_READERS = (0.01, 0.03, 0.1, 0.3, 0.5, 1, 1)

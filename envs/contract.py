@@ -16,7 +16,7 @@ from typing import Any, Protocol
 import numpy as np
 from numba.extending import overload
 
-from .jit import IMPLEMENTATIONS, OPTIONS, Function, inline
+from .jit import IMPLEMENTATIONS, INLINE, Function, inline
 
 PLAYER = 0  # The seat to move. It may be the same twice running.
 OVER = 1  # 1 once the game has ended.
@@ -62,8 +62,7 @@ def implements(function: Callable[..., Any], rules_class: type) -> Callable[[Fun
             return body if getattr(rules, "instance_class", None) is rules_class else None
 
         IMPLEMENTATIONS[rules_class][function.__name__] = body
-        options: Any = {"forceinline": True, **OPTIONS}
-        overload(function, jit_options=options, strict=False)(select)
+        overload(function, jit_options=INLINE, strict=False)(select)
         return inline(body)
 
     return register

@@ -18,13 +18,15 @@ from numba.extending import register_jitable
 
 from .compiling.cache import CheckedFiles, folder_for, is_users
 from .compiling.errors import explain
+from .compiling.pipeline import EntryCompiler, KernelCompiler
 from .compiling.waiting import compiling
 
 Params = ParamSpec("Params")
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+INLINE: dict[str, Any] = OPTIONS | {"forceinline": True, "pipeline_class": KernelCompiler}
 
 IMPLEMENTATIONS: defaultdict[type, dict[str, Any]] = defaultdict(dict)
 """For each class of rules, its version of each function of the contract, by name."""
@@ -34,25 +36,26 @@ _lock = threading.Lock()
 
 def kernel(function: Function) -> Function:
     """Make `function` callable from compiled code."""
-    return cast(Function, register_jitable(**OPTIONS)(function))
+    return cast(Function, register_jitable(**INLINE | {"forceinline": False})(function))
 
 
 def inline(function: Function) -> Function:
     """A `kernel` that is merged into its callers, for small functions in hot loops."""
-    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
+    return cast(Function, register_jitable(**INLINE)(function))
 
 
 def unordered(function: Function) -> Function:
     """An `inline` that may regroup its arithmetic, so that sums of floats can use vectors."""
-    options = OPTIONS | {"forceinline": True, "fastmath": {"reassoc", "contract"}}
+    options = INLINE | {"fastmath": {"reassoc", "contract"}}
     return cast(Function, register_jitable(**options)(function))
 
 
 class Entry(Generic[Params, Result]):
     """A function that is compiled, and cached on disk, once for each game's class of rules."""
 
-    def __init__(self, function: Callable[Params, Result]) -> None:
+    def __init__(self, function: Callable[Params, Result], **options: Any) -> None:
         self._function = function
+        self._options = OPTIONS | options | {"nogil": True, "pipeline_class": EntryCompiler}
         self._by_rules: dict[type, Any] = {}
         self.__doc__ = function.__doc__
 
@@ -66,22 +69,35 @@ class Entry(Generic[Params, Result]):
         """
         return self._dispatcher(type(args[0])).compile(tuple(map(numba.typeof, args)))
 
-    def address(self, *args: Params.args, **kwargs: Params.kwargs) -> int:
-        """Where that code is, for `bits.call_at`."""
-        dispatcher, types = self._dispatcher(type(args[0])), tuple(map(numba.typeof, args))
-        dispatcher.compile(types)
-        compiled = dispatcher.overloads[types]
-        return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
-
     def _dispatcher(self, rules_class: type) -> Any:
         if rules_class not in self._by_rules:
             with _lock:
                 if rules_class not in self._by_rules:
-                    self._by_rules[rules_class] = _jit(self._function, rules_class)
+                    self._by_rules[rules_class] = _jit(self._function, rules_class, self._options)
         return self._by_rules[rules_class]
 
 
 entry = Entry
+
+
+class Routine(Generic[Params]):
+    """Like an `Entry`, but it is called by its address, with `calls.call_at`.
+
+    So two large kernels can take turns without Python, and are not compiled again for each pairing.
+    """
+
+    def __init__(self, function: Callable[Params, int]) -> None:
+        self._entry = Entry(function, no_cpython_wrapper=True)
+
+    def address(self, *args: Params.args, **kwargs: Params.kwargs) -> int:
+        """Of the machine code for arguments of exactly these types."""
+        dispatcher, types = self._entry._dispatcher(type(args[0])), tuple(map(numba.typeof, args))
+        dispatcher.compile(types)
+        compiled = dispatcher.overloads[types]
+        return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
+routine = Routine
 
 
 def cache_folder(rules_class: type, *users_functions: Any) -> Path | None:
@@ -89,13 +105,13 @@ def cache_folder(rules_class: type, *users_functions: Any) -> Path | None:
     return folder_for(rules_class, [*IMPLEMENTATIONS[rules_class].values(), *users_functions])
 
 
-def _jit(function: Callable[..., Any], rules_class: type) -> Any:
+def _jit(function: Callable[..., Any], rules_class: type, options: dict[str, Any]) -> Any:
     folder = cache_folder(rules_class, *filter(is_users, [function]))
     # Numba reads CACHE_DIR while it decorates, so the user's own setting can be put straight back.
     settings = cast(Any, config)
     users_setting, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
     try:
-        dispatcher: Any = numba.njit(nogil=True, cache=folder is not None, **OPTIONS)(function)
+        dispatcher: Any = numba.njit(cache=folder is not None, **options)(function)
     finally:
         settings.CACHE_DIR = users_setting
     if folder:

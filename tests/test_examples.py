@@ -7,11 +7,13 @@ import sys
 
 import nbclient
 import nbformat
+import numpy as np
 import pytest
 
 from fourfold.cli.main import run
 from fourfold.envs import registry
-from fourfold.training import load_config, read_metrics, resume, run_experiment, train
+from fourfold.training import lineup, load_config, read_metrics, resume, run_experiment, train
+from fourfold.training.evaluation.scorecards.protocol import protocol
 from fourfold.training.experiments.plan import read_plan
 
 from .helpers import ROOT, TINY, TINY_WORDS, run_python
@@ -76,6 +78,33 @@ def test_klent_plays_its_opponents_and_resumes_exactly(game):
     assert same_weights(straight, resume("stopped"))
     logged = {key for line in read_metrics(straight) for key in line}
     assert {"score_against_fixed", "score_against_pool"} <= logged
+
+
+def test_psro_fills_the_table_of_line_ups_and_solves_it():
+    psro = importlib.import_module("examples.psro")
+    agents, payoffs = ["random", "heuristic", "stranger:1"], np.zeros((0, 0, 0))
+    for count in (1, 2, 3):
+        payoffs = psro.with_newest(payoffs, agents[:count], 30)
+    assert payoffs + payoffs.transpose(1, 2, 0) + payoffs.transpose(2, 0, 1) == pytest.approx(1)
+    (order, _) = lineup(agents[::-1], psro.GAME, 30).orders
+    assert abs(payoffs[2, 1, 0] - order.scores[0]) < abs(payoffs[2, 0, 1] - order.scores[0])
+
+    # In this game, the one who differs from both others wins.
+    same = np.eye(2)
+    odd_one_out = (1 - same)[:, :, None] * same + same[:, :, None] * same / 3
+    assert psro.solve(odd_one_out, 500) == pytest.approx([0.5, 0.5], abs=0.02)
+    odd_one_out[0] += 1
+    assert psro.solve(odd_one_out, 500)[0] > 0.99
+    tiny = {"iterations": 1, "selfplay.games": 8, "network.width": 8}
+    assert sum(psro.main(2, tiny, games=6).values()) == pytest.approx(1)
+
+
+def test_maskable_self_play(capsys, monkeypatch):
+    few = [each.model_copy(update={"games": 2}) for each in protocol().scenarios["connect_four"]]
+    monkeypatch.setitem(protocol().scenarios, "connect_four", few)
+    card = importlib.import_module("examples.maskable_self_play").main(rounds=2, steps=2000)
+    assert re.search(r"round 1: loses \d+% \d+%\n", capsys.readouterr().out)
+    assert card.agent.endswith("round-1.zip!")
 
 
 def test_connect_n(tmp_path):

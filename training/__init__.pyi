@@ -1,6 +1,7 @@
 from . import alphazero as alphazero, ppo as ppo
 from .algorithm import Algorithm as Algorithm
 from .alphazero.selfplay import SelfPlay as SelfPlay
+from .best_response import exploit as exploit
 from .config import TrainConfig as TrainConfig
 from .config_files import load_config as load_config
 from .evaluation.differences import Difference as Difference, compare as compare
@@ -17,7 +18,6 @@ from .experiments.runner import run_experiment as run_experiment
 from .learning.optimiser import Optimiser as Optimiser
 from .learning.replay import ReplayBuffer as ReplayBuffer
 from .runs.callbacks import LiveRun as LiveRun
-from .runs.exploit import exploit as exploit
 from .runs.launch import Run as Run, resume as resume, train as train
 from .selfplay.collector import Collector as Collector
 from .selfplay.policy import Turn as Turn

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from ..agents.networks.config import NetworkConfig
+from ..agents.populations import MOST_MEMBERS, MOST_WEIGHT, expanded
 from ..agents.registry import NameSetting
 from ..core.checks import check_choice
 from ..core.import_paths import check_import_path, is_import_path
@@ -46,6 +47,7 @@ POOL = Needs("a share for opponents.pool", lambda run: run.opponents.pool > 0)
 OTHERS = Needs(
     "a share for opponents.pool or opponents.fixed", lambda run: run.opponents.has_others
 )
+NAMED = Needs("opponents.agents", lambda run: bool(run.opponents.agents))
 OWN_CODE = Needs(
     "an algorithm or a loss of your own",
     lambda run: run.algorithm not in ALGORITHMS or run.learner.loss is not None,
@@ -136,14 +138,18 @@ class OpponentsConfig(Settings):
     """The share against its past snapshots."""
     fixed: float = Field(0.0, ge=0, le=1e6)
     """The share against `agents`."""
-    agents: list[NameSetting] = Field([], max_length=20)
-    """The fixed opponents."""
+    agents: list[NameSetting] = Field([], max_length=MOST_MEMBERS)
+    """The fixed opponents. A run's `checkpoints`, or an experiment, stands for its networks."""
+    weights: list[Annotated[float, Field(ge=0, le=MOST_WEIGHT)]] = Field([])
+    """The odds of each of `agents`, which a folder's networks share. By default, 1 for each."""
+    temperature: Annotated[float, NAMED] = Field(0.0, ge=0, le=1000)
+    """At 0, a network among `agents` plays its best move. At 1, it samples, as snapshots do."""
     pool_size: Annotated[int, POOL] = Field(8, ge=1, le=100)
     """How many of the newest snapshots are kept."""
     snapshot_every: Annotated[int, POOL] = Field(50, ge=1, le=10**9)
     """Iterations between two snapshots."""
-    weighting: Annotated[Literal["uniform", "losses"], POOL] = "uniform"
-    """With `losses`, a snapshot is drawn by the square of the share that is lost to it."""
+    weighting: Annotated[Literal["uniform", "losses"], OTHERS] = "uniform"
+    """With `losses`, an opponent's odds grow with the square of the share that is lost to it."""
     mixed: Annotated[bool, OTHERS] = False
     """Whether each of the other seats draws its own from the pool and the fixed agents."""
     partner: NameSetting | None = None
@@ -157,15 +163,26 @@ class OpponentsConfig(Settings):
             raise ValueError("give current, pool or fixed a share above 0")
         if bool(self.fixed) != bool(self.agents):
             raise ValueError("fixed and agents go together: give both a share and names")
+        if self.weights and len(self.weights) != len(self.agents):
+            raise ValueError(
+                f"weights needs one for each of the {len(self.agents)} agents, not {self.weights}"
+            )
+        if self.weights and not any(self.weights):
+            raise ValueError("at least one of the weights must be above 0")
         return self
+
+    def population(self) -> tuple[list[str], list[float]]:
+        """The fixed opponents, with each folder's networks in its place, and their weights."""
+        return expanded(self.agents, self.weights or [1] * len(self.agents))
 
     @property
     def names(self) -> list[str]:
-        return self.agents + ([] if self.partner is None else [self.partner])
+        """Those of the population, and then any partner."""
+        return self.population()[0] + ([] if self.partner is None else [self.partner])
 
     @property
     def has_others(self) -> bool:
-        return bool(self.pool or self.names)
+        return bool(self.pool or self.agents or self.partner is not None)
 
 
 class EvaluationConfig(Settings):
@@ -176,7 +193,7 @@ class EvaluationConfig(Settings):
     every_seconds: float = Field(15, ge=0, le=1e6)
     """The time between two of them."""
     final_opponents: Annotated[list[NameSetting], RESULTS] = Field(
-        ["random", "minimax:1", "minimax:2"], max_length=20
+        ["random", "minimax:1", "minimax:2"], max_length=MOST_MEMBERS
     )
     """Whom it plays when the run ends."""
     final_games: Annotated[int, RESULTS] = Field(200, ge=0, le=100_000)

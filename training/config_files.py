@@ -12,7 +12,7 @@ import tomli_w
 from ..agents.networks.config import NetworkConfig
 from ..agents.registry import as_name, split_search
 from ..core.checks import check_choice, check_format, check_integer, normalise, unknown
-from ..core.import_paths import allow_code, check_import_path, is_import_path
+from ..core.import_paths import allow_code, check_import_path, is_import_path, split_text
 from ..core.settings import Flat, checked, flatten, is_free, nest, parse_toml
 from ..core.text_files import read_text
 from ..envs import Game, game_names, get_game
@@ -64,7 +64,9 @@ def named_code(settings: Flat) -> list[str]:
     """The `python:` names that a run would import. What its options name is the user's affair."""
     values = [value for key, value in settings.items() if not is_free(key)]
     listed = [each for value in values for each in (value if isinstance(value, list) else [value])]
-    return sorted({check_import_path(each) for each in listed if is_import_path(each)})
+    return sorted(
+        {check_import_path(split_text(each)[0]) for each in listed if is_import_path(each)}
+    )
 
 
 def warn_of_ignored(config: TrainConfig, keys: Iterable[str]) -> None:

@@ -13,7 +13,7 @@ from ..envs import Game
 
 __all__ = ["SB3VecEnv"]
 
-_FIXED_OPTIONS = ("game", "seat", "partner", "first_player", "reward", "autoreset_mode")
+_FIXED_OPTIONS = ("game", "seat", "partner", "first_player", "reward", "autoreset_mode", "mixed")
 
 
 class SB3VecEnv(VecEnv):
@@ -62,9 +62,9 @@ class SB3VecEnv(VecEnv):
         """`bool` (num_envs, actions): the learner's legal moves."""
         return self._env.action_masks()
 
-    def set_opponent(self, opponent: Any) -> None:
-        """Choose the opponent of the games that start from now on."""
-        self._env.set_opponent(opponent)
+    def set_opponent(self, opponent: Any, mixed: bool | None = None) -> None:
+        """Choose the opponent, and if given `mixed`, for the games that start from now on."""
+        self._env.set_opponent(opponent, mixed)
 
     def env_method(
         self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any

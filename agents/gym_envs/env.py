@@ -25,7 +25,8 @@ class _OneSeat:
 
     Args:
         game: A game or its name.
-        opponent: An agent or its name, or a list from which one is drawn for each game.
+        opponent: An agent or its name; or a list or a dict of odds, from which each game draws one.
+        mixed: Whether each of the other seats draws its own.
         seat: The learner's: a seat number, or "random" for a new draw in each game.
         partner: Like `opponent`, for the learner's own side. By default the opponent plays it.
         first_player: A seat number, or "random".
@@ -40,6 +41,7 @@ class _OneSeat:
         num_envs: int,
         *,
         opponent: Any = "random",
+        mixed: bool = False,
         seat: int | str = 0,
         partner: Any = None,
         first_player: int | str = 0,
@@ -51,15 +53,16 @@ class _OneSeat:
         self._renderer = Renderer(game, render_mode)
         self.render_mode = self._renderer.mode
         starts = Starts.of(game, first_player)
-        self._seats = SeatBatch(starts, num_envs, reward, seat, opponent, partner)
-        self._opponent, self._started = opponent, False
+        self._seats = SeatBatch(starts, num_envs, reward, seat, partner)
+        self._started = False
+        self.set_opponent(opponent, mixed)
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)  # A copy must not share games in progress with its original.
 
-    def set_opponent(self, opponent: Any) -> None:
-        """Choose the opponent from the next reset on. A game in progress keeps its own."""
-        self._seats.set_opponent(opponent)
+    def set_opponent(self, opponent: Any, mixed: bool | None = None) -> None:
+        """Choose the opponent, and if given `mixed`, for the games that start from now on."""
+        self._seats.set_opponent(opponent, self._seats.mixed if mixed is None else mixed)
         self._opponent = opponent
 
     @property

@@ -16,7 +16,7 @@ from ...envs.kernels.moves import (
     write_mask,
 )
 from ...envs.kernels.outcomes import play_and_pay, write_outcome
-from ...envs.kernels.randomness import last_lot, random_below
+from ...envs.kernels.randomness import last_lot, random_below, random_fraction
 
 LEARNER = 0
 NO_MOVE = -1
@@ -27,6 +27,7 @@ class Games(NamedTuple):
     states: np.ndarray  # (games, state_size)
     seats: np.ndarray  # (games,): the learner's.
     players: np.ndarray  # (games, seats): keys of the agents, or `LEARNER`.
+    places: np.ndarray  # (games, seats): theirs among the choices, or -1 for the learner.
     owed: np.ndarray  # (games,): the learner's reward since it was last paid.
     over: np.ndarray  # (games,): by the rules, or because it was
     forfeited: np.ndarray  # (games,).
@@ -42,13 +43,18 @@ class Choices(NamedTuple):
     states: np.ndarray  # (starts, state_size)
     moves: np.ndarray  # (any,): those that led to each of them.
     seats: np.ndarray  # (any,)
-    opponents: np.ndarray  # (any,): keys.
-    partners: np.ndarray  # Likewise, or none if the opponent plays them.
+    players: np.ndarray  # (any,): the keys of the opponents, and then of any partners.
+    bounds: np.ndarray  # (any,): each one's share of the odds, added up. Partners start again.
+    opponents: int  # How many there are.
+    mixed: bool
 
 
 @inline
-def _draw(choices: np.ndarray, streams: np.ndarray) -> int:
-    return choices[random_below(streams, FOR_SEATING, len(choices)) if len(choices) > 1 else 0]
+def _draw(bounds: np.ndarray, streams: np.ndarray) -> int:
+    place, fraction = 0, random_fraction(streams, FOR_SEATING) if len(bounds) > 1 else 0
+    while place + 1 < len(bounds) and bounds[place] <= fraction:
+        place += 1
+    return place
 
 
 @entry
@@ -62,13 +68,21 @@ def start(rules: Rules, batch: Games, games: np.ndarray, choices: Choices) -> No
         batch.lengths[game], batch.moves[game] = len(choices.moves), NO_MOVE
         copy(choices.moves, batch.moves[game, : len(choices.moves)])
 
-        own = batch.seats[game] = _draw(choices.seats, streams)
-        opponent = partner = _draw(choices.opponents, streams)
-        if len(choices.partners):
-            partner = _draw(choices.partners, streams)
+        seats = len(choices.seats)
+        own = choices.seats[random_below(streams, FOR_SEATING, seats) if seats > 1 else 0]
+        opponents, partners = (
+            choices.bounds[: choices.opponents],
+            choices.bounds[choices.opponents :],
+        )
+        opponent = partner = _draw(opponents, streams)
+        if len(partners):
+            partner = len(opponents) + _draw(partners, streams)
         for seat in range(rules.seats):
-            batch.players[game, seat] = opponent if (seat - own) % rules.sides else partner
-        batch.players[game, own] = LEARNER
+            place = opponent if (seat - own) % rules.sides else partner
+            if choices.mixed and place < len(opponents):
+                place = _draw(opponents, streams)
+            batch.places[game, seat], batch.players[game, seat] = place, choices.players[place]
+        batch.seats[game], batch.places[game, own], batch.players[game, own] = own, -1, LEARNER
 
 
 @entry

@@ -5,13 +5,13 @@ This is all that the Gymnasium and Stable-Baselines3 environments have in common
 
 import itertools
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from ...core.checks import check_integer, check_seat
+from ...core.checks import check_flag, check_integer, check_seat
 from ...core.memory import Recycler, require_memory
 from ...envs.contract import PLAYER
 from ...envs.interfaces.conventions import FORFEIT, pays_points
@@ -19,22 +19,23 @@ from ...envs.interfaces.starts import Starts
 from ...envs.kernels.moves import move_words
 from ...envs.kernels.randomness import streams_of_seeds
 from ...envs.positions import Positions, why_illegal
-from ..base import Agent
 from ..baselines.uniform import RandomAgent
 from ..player import Player, name_of
+from ..populations import with_weights
 from ..registry import as_agent
 from . import seat_kernels as kernels
 from .seat_kernels import FIRST_AGENT, FOR_SEATING, LEARNER, NO_MOVE, Choices, Games
 
 START_ATTEMPTS = 100
 OBSERVATION_COPIES = 8  # A vector env holds the bounds of its space, and two steps' observations.
+_NOBODY = np.empty(0, np.int64), np.empty(0)
 
 
 class SeatBatch:
-    """Between calls, every game is over or waits for the learner."""
+    """Between calls, every game is over or waits for the learner. Start with `set_opponent`."""
 
     def __init__(
-        self, starts: Starts, count: int, reward: str, seat: int | str, opponent: Any, partner: Any
+        self, starts: Starts, count: int, reward: str, seat: int | str, partner: Any
     ) -> None:
         self.game = game = starts.game
         self.starts, self._pays_points = starts, pays_points(game, reward)
@@ -50,8 +51,7 @@ class SeatBatch:
         self._observations = Recycler(count, game.observation_high.size)
         self._masks = Recycler(count, game.actions)
         self._players: dict[int, Player] = {}
-        self._partners = np.empty(0, np.int64) if partner is None else self._add_players(partner)
-        self._opponents = self._add_players(opponent)
+        self._partners = _NOBODY if partner is None else self._add_players(partner)
 
     @property
     def positions(self) -> Positions:
@@ -61,10 +61,12 @@ class SeatBatch:
     def over(self) -> np.ndarray:
         return self._batch.over.copy()
 
-    def set_opponent(self, opponent: Any) -> None:
+    def set_opponent(self, opponent: Any, mixed: bool) -> None:
         """Choose the opponent of the games that start from now on."""
-        self._opponents = self._add_players(opponent)
-        in_use = {*self._opponents, *self._partners, *np.unique(self._batch.players)}
+        mixed, (keys, bounds) = check_flag("mixed", mixed), self._add_players(opponent)
+        self._keys, self.mixed = np.r_[keys, self._partners[0]], mixed
+        self._odds = np.r_[bounds, self._partners[1]], len(keys), mixed
+        in_use = {*self._keys, *np.unique(self._batch.players)}
         self._players = {key: each for key, each in self._players.items() if key in in_use}
 
     @contextmanager
@@ -89,7 +91,7 @@ class SeatBatch:
     def restart(self, games: np.ndarray, starts: Starts, reset_agents: bool) -> None:
         """Start new games, and play them up to the learner's first turn."""
         moves = np.array(starts.moves, np.int16)
-        choices = Choices(starts.states, moves, self._seats, self._opponents, self._partners)
+        choices = Choices(starts.states, moves, self._seats, self._keys, *self._odds)
         for _ in range(START_ATTEMPTS):
             kernels.start(self.game.rules, self._batch, games, choices)
             if reset_agents:
@@ -126,6 +128,7 @@ class SeatBatch:
         shape = self.count, self.game.actions
         masks = np.zeros(shape, np.int8) if of_endings else self.masks()
         own = {"action_mask": masks, "seat": self._batch.seats.copy()}
+        own["opponents"] = self._batch.places.copy()
         return own | self.game.info(self._batch.states)
 
     def story(self, game: int) -> tuple[int, list[int], bool]:
@@ -140,6 +143,7 @@ class SeatBatch:
             states=np.zeros((count, game.state_size), np.int64),
             seats=np.zeros(count, np.int64),
             players=np.full((count, game.seats), LEARNER),
+            places=np.zeros((count, game.seats), np.int64),
             owed=np.zeros(count),
             over=np.zeros(count, np.bool_),
             forfeited=np.zeros(count, np.bool_),
@@ -149,11 +153,9 @@ class SeatBatch:
             streams=np.zeros((count, game.seats + 2), np.uint64),
         )
 
-    def _add_players(self, choice: Any) -> np.ndarray:
-        is_list = isinstance(choice, Sequence) and not isinstance(choice, str | bytes)
-        choices: Any = list(choice) if is_list and not isinstance(choice, Agent) else [choice]
-        if not choices:
-            raise ValueError("a list of agents must hold at least one")
+    def _add_players(self, choice: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Their keys, and their shares of the odds, added up."""
+        choices, weights = with_weights(choice)
         # Once they play, the environment's seed takes over.
         players = [Player(name_of(each), as_agent(each, self.game, 0)) for each in choices]
         added = dict(zip(itertools.count(max(self._players, default=LEARNER) + 1), players))
@@ -161,12 +163,12 @@ class SeatBatch:
         self._is_random = np.zeros(max(added) + 1, np.bool_)
         for key, player in self._players.items():
             self._is_random[key] = type(player.agent) is RandomAgent
-        return np.array([*added])
+        return np.array([*added]), np.cumsum(weights) / np.cumsum(weights)[-1]
 
     def _reset_agents(self, games: np.ndarray) -> None:
         # In a batch, an agent that starts no game now may still start one later.
         batch, alone = self._batch, self.count == 1
-        for key in (*self._opponents.tolist(), *self._partners.tolist()):
+        for key in self._keys.tolist():
             if not self._players[key].is_built_in and (key in batch.players or not alone):
                 self._players[key].begin(batch.streams[games[0], FOR_SEATING:])
 
@@ -179,11 +181,11 @@ class SeatBatch:
             games, actions = games[:waiting], np.empty(waiting, np.int64)
             seats = batch.states[games, PLAYER]
             keys = batch.players[games, seats]
-            for key, player in self._players.items():
-                if len(theirs := games[own := keys == key]):
-                    streams = batch.streams[turns := (theirs, FIRST_AGENT + seats[own])]
-                    actions[own] = player.ask(self.positions[theirs], streams, batch.moves[theirs])
-                    batch.streams[turns] = streams
+            for key in np.unique(keys).tolist():
+                theirs, ask = games[own := keys == key], self._players[key].ask
+                streams = batch.streams[turns := (theirs, FIRST_AGENT + seats[own])]
+                actions[own] = ask(self.positions[theirs], streams, batch.moves[theirs])
+                batch.streams[turns] = streams
 
     def _forfeit(self, games: np.ndarray, actions: np.ndarray) -> None:
         reason = why_illegal(self.game, self.positions.states[games[0]], int(actions[0]))

@@ -14,7 +14,7 @@ import torch
 
 from ...core.checks import normalise
 from ...core.import_paths import is_allowed, is_import_path
-from ...core.storage import Arrays, digest, read_arrays, write_arrays
+from ...core.storage import MODEL_NAME, Arrays, digest, read_arrays, write_arrays
 from ...envs import Game
 from ...envs.registry import known_game
 from .base import Network
@@ -22,7 +22,6 @@ from .config import NetworkConfig
 from .devices import as_array
 from .kinds.build import build_network
 
-MODEL_NAME = "model.safetensors"
 MODEL_VERSION = 3
 
 

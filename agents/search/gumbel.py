@@ -5,6 +5,8 @@ only their most likely children, and results that the tree proves are backed up 
 """
 
 import math
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +14,9 @@ import numpy as np
 from ...core.threads import stop_if_cancelled
 from ...envs import Game, Positions, contract
 from ...envs.contract import PLAYER, Rules
-from ...envs.jit import entry, inline
-from ...envs.kernels.bits import call_at, copy
+from ...envs.jit import entry, inline, routine
+from ...envs.kernels.bits import copy
+from ...envs.kernels.calls import call_at, caller
 from ...envs.kernels.moves import is_legal
 from ...envs.kernels.outcomes import POINT_VALUE
 from ..networks.base import Evaluate, NotFiniteError
@@ -84,10 +87,8 @@ class GumbelSearch:
             logits=np.zeros((games, game.actions), np.float32),
             values=np.zeros((games, game.seats), np.float32),
         )
-        # The types never change, and checking them would take longer than a small batch does.
         self._own = own = game.rules, self._trees, self._roots, leaves
         task = self._task(0)
-        self._advance = _advance.unchecked(*own, leaves.logits, leaves.values)
         self._addresses = _Addresses(
             add_roots=_add_roots.address(*own, task, 0, 0),
             advance=_advance.address(*own, leaves.logits, leaves.values),
@@ -108,13 +109,21 @@ class GumbelSearch:
                 end = min(count, first + run)
                 _go_on(_search(*own, self._addresses, *network, task, first, end))
         else:
-            waiting = _add_roots(*own, task, 0, count)
+            add_roots, advance, write_results = self._steps
+            waiting = add_roots(*own, task, 0, count)
             while _go_on(waiting):
                 answer = evaluate(Positions(game, self._leaves.states[:waiting].copy()))
-                waiting = self._advance(*own, *_checked(answer, waiting, game))
-            _write_results(*own, task, 0, count)
+                waiting = advance(*own, *_checked(answer, waiting, game))
+            write_results(*own, task, 0, count)
         streams[:] = task.streams
         return task.result
+
+    @cached_property
+    def _steps(self) -> list[Callable[..., int]]:
+        """For Python. Checking the types would take longer than a small batch does."""
+        run, answers = (self._task(0), 0, 0), (self._leaves.logits, self._leaves.values)
+        steps = zip(self._addresses, (run, answers, run), strict=True)
+        return [caller(address, *self._own, *rest) for address, rest in steps]
 
     def _task(self, count: int) -> _Task:
         game, children = self._game, self._roots.ranking.shape[1]
@@ -201,7 +210,7 @@ def _search(
     return 0
 
 
-@entry
+@routine
 def _add_roots(
     rules: Rules, trees: Trees, roots: Roots, leaves: _Leaves, task: _Task, first: int, end: int
 ) -> int:
@@ -214,7 +223,7 @@ def _add_roots(
     return end - first
 
 
-@entry
+@routine
 def _advance(
     rules: Rules,
     trees: Trees,
@@ -266,7 +275,7 @@ def _are_finite(rules: Rules, state: np.ndarray, logits: np.ndarray, values: np.
     return faults == 0
 
 
-@entry
+@routine
 def _write_results(
     rules: Rules, trees: Trees, roots: Roots, leaves: _Leaves, task: _Task, first: int, end: int
 ) -> int:

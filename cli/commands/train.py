@@ -1,10 +1,12 @@
 """`fourfold train` and `fourfold exploit`."""
 
+import itertools
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ...core.import_paths import is_import_path
 from .flags import AcceptEdits, AllowNetwork, GameName, Json, Out
 from .output import answer, users_output_aside
 
@@ -37,7 +39,7 @@ def train(
                 raise ValueError("--resume goes on in the run's own folder: leave out --out")
             changes = parse_overrides(words, training.TrainConfig)
             run = training.resume(resume, changes, accept_edits=accept_edits)
-        elif not words or ("=" in words[0] and not Path(words[0]).is_file()):
+        elif not words or _is_setting(words[0]):
             raise ValueError("name a game or a config first, as in: fourfold train connect_four")
         else:
             config = training.load_config(
@@ -53,32 +55,39 @@ def train(
 
 
 def exploit(
-    agent: Annotated[
-        str, typer.Argument(help="The frozen agent, such as runs/first or heuristic.")
-    ],
     words: Annotated[
-        list[str] | None,
+        list[str],
         typer.Argument(
-            metavar="[KEY=VALUE]...",
-            help="Training settings, such as minutes=2, algorithm=alphazero or start_from=AGENT.",
+            metavar="AGENT... [KEY=VALUE]...",
+            help="The frozen agents, such as runs/first or heuristic. Then training settings, such "
+            "as minutes=2, algorithm=alphazero, start_from=AGENT or opponents.weights=[3,1].",
         ),
-    ] = None,
+    ],
     game: GameName = None,
     out: Out = None,
     allow_network: AllowNetwork = None,
     json: Json = False,
 ) -> None:
-    """Train a best response to an agent, and score it on fresh games."""
+    """Train a best response to one agent or a mixture, and score it on fresh games."""
     from ... import training
     from ...core.settings import parse_overrides
+    from ...training.best_response import CAVEAT, mixture_scores
     from ...training.reports.tables import MatchTables
-    from ...training.runs.exploit import CAVEAT
 
+    agents = list(itertools.takewhile(lambda word: not _is_setting(word), words))
+    settings = parse_overrides(words[len(agents) :], training.TrainConfig)
     with users_output_aside():
-        run = training.exploit(agent, game, parse_overrides(words or [], training.TrainConfig), out)
+        run = training.exploit(agents, game, settings, out)
     keys = ("seconds", "games", "score", "score_low", "score_high")
     lines = [line for line in training.read_metrics(run) if "score" in line]
     document = {"folder": str(run.folder), "matches": [result.to_dict() for result in run.results]}
     document |= {"curve": [{key: line[key] for key in keys} for line in lines], "note": CAVEAT}
     where = f"The responder, and its curve in report.html, are in {run.folder}"
-    answer(json, document, MatchTables(run.results), f"{CAVEAT}\n{where}")
+    document["scores"] = scores = mixture_scores(run)
+    means = [f"{name} scores {score:.3f} against the mixture." for name, score in scores.items()]
+    notes = means * (len(run.results) > len(scores)) + [CAVEAT, where]
+    answer(json, document, MatchTables(run.results), "\n".join(notes))
+
+
+def _is_setting(word: str) -> bool:
+    return "=" in word and not (is_import_path(word) or Path(word).exists())

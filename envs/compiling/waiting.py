@@ -1,5 +1,6 @@
 """The wait for the compiler: explaining it, keeping it off the clock, and ending it on Ctrl-C."""
 
+import gc
 import logging
 import signal
 import threading
@@ -36,12 +37,17 @@ def compiling(is_cached: bool) -> Iterator[None]:
         while held:
             handler(*held.pop())
 
+    # The compiler makes so many objects that the collector would keep walking through all of torch.
+    collects = gc.isenabled()
+    gc.disable()
     if holds:
         signal.signal(signal.SIGINT, lambda *arguments: held.append(arguments))
     try:
         with event.install_listener("numba:run_pass", _Listener(between_passes)):
             yield
     finally:
+        if collects:
+            gc.enable()
         if holds:
             signal.signal(signal.SIGINT, handler)
             release()

@@ -27,25 +27,6 @@ def signed(bits: int) -> int:
 
 
 @intrinsic
-def call_at(typing: Any, address: Any, arguments: Any) -> Any:
-    """Call an entry that returns an `int`, by its `address` for exactly these types of arguments.
-
-    So two large kernels can take turns without Python, and are not compiled again for each pairing.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        shape, convention = (types.int64, arguments.types), context.call_conv
-        function = builder.inttoptr(args[0], convention.get_function_type(*shape).as_pointer())
-        values = cgutils.unpack_tuple(builder, args[1])
-        status, result = convention.call_function(builder, function, *shape, values)
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
-        return result
-
-    return types.int64(types.int64, arguments), generate
-
-
-@intrinsic
 def count_bits(typing: Any, bits: Any) -> Any:
     """How many bits are set."""
 

@@ -14,12 +14,12 @@ from typing import Any
 
 import pydantic
 
-from ...agents.networks.model_file import MODEL_NAME, Model
+from ...agents.networks.model_file import Model
 from ...agents.registry import as_name
 from ...core.checks import check_format
 from ...core.folders import command_line, first_unused
 from ...core.settings import Flat
-from ...core.storage import DamagedFileError, write_atomically
+from ...core.storage import MODEL_NAME, DamagedFileError, write_atomically
 from ..config import TrainConfig
 from ..config_files import dump_config, read_source
 from ..evaluation.matches import MatchResult

@@ -3,16 +3,18 @@
 from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, cast
 
 import pydantic
 
 from ...agents.models import find_model
 from ...agents.networks.model_file import Model
+from ...agents.populations import members_of
 from ...agents.pretrained import SHIPPED_NAMES
 from ...agents.registry import BoundName, names_a_model, split_search
 from ...core.checks import check_format, normalise
 from ...core.import_paths import is_allowed
+from ...core.memory import require_memory
 from ...core.source_code import MAIN_SCRIPT, Sources, current_sources, is_same_code
 from ...core.storage import DamagedFileError, digest, write_atomically
 from ...envs import Game, get_game
@@ -20,6 +22,7 @@ from ..config import TrainConfig
 from ..config_files import named_code, settings_of
 
 INPUTS_VERSION = 1
+COPIES = 3  # Of an opponent's weights: as stored, as a network, and compiled.
 
 
 class Inputs(NamedTuple):
@@ -33,10 +36,11 @@ class Inputs(NamedTuple):
         """Look up all that `config` names, but for what is `known` already."""
         game, evaluation = get_game(config.game), config.evaluation
         names = [config.start_from, evaluation.opponent, *evaluation.final_opponents]
+        others = config.opponents
         agents = {
             str(name): bound
-            for name in dict.fromkeys([*names, *config.opponents.names])
-            if name and (bound := known.get(name) or bind_model(name, game))
+            for name in dict.fromkeys([*names, *others.agents, others.partner])
+            if name and (bound := known.get(name) or _bind(name, game, name in others.agents))
         }
         kinds = filter(is_allowed, network_code(agents))  # Any other is refused as it is loaded.
         return Inputs(agents, current_sources([*named_code(settings_of(config)), *kinds]))
@@ -61,8 +65,17 @@ class Inputs(NamedTuple):
         }
         return config.model_copy(update=sections | bound(config, "start_from"))
 
+    def members(self) -> dict[str, BoundName]:
+        """With each folder's networks in its place."""
+        return {str(each): each for it in self.agents.values() for each in members_of(it)}
+
     def models(self) -> dict[str, Model]:
-        return {name: it.target for name, it in self.agents.items() if isinstance(it.target, Model)}
+        named = self.members().items()
+        return {name: it.target for name, it in named if isinstance(it.target, Model)}
+
+    def folders(self) -> dict[str, list[str]]:
+        named = self.agents.items()
+        return {name: [*map(str, it.target)] for name, it in named if isinstance(it.target, list)}
 
 
 def network_code(agents: Mapping[str, BoundName]) -> list[str]:
@@ -79,6 +92,16 @@ def bind_model(name: str, game: Game) -> BoundName | None:
     return None
 
 
+def _bind(name: str, game: Game, may_be_many: bool) -> BoundName | None:
+    if not may_be_many or (members := members_of(name)) == [name]:
+        return bind_model(name, game)
+    bound = [cast(BoundName, bind_model(members[0], game))]
+    size = sum(each.nbytes for each in cast(Model, bound[0].target).arrays.values())
+    require_memory(f"the {len(members):,} networks of {name}", COPIES * size * len(members))
+    bound += [cast(BoundName, bind_model(each, game)) for each in members[1:]]
+    return BoundName.of(name, bound, name)
+
+
 class RecordedModel(pydantic.BaseModel):
     source: str
     """Its name without any `@N`."""
@@ -91,6 +114,8 @@ class Record(pydantic.BaseModel):
     iteration: int
     fourfold: str
     models: dict[str, RecordedModel]
+    folders: dict[str, list[str]] = {}
+    """The names among `models` that each stood for."""
     code: dict[str, str]
     """A digest for each file."""
 
@@ -119,15 +144,17 @@ class InputsFolder:
 
     def agents(self) -> dict[str, BoundName]:
         """The run's own copies of the models that it names."""
-        latest = self.records()[-1:]
-        try:
-            return {
-                name: BoundName.of(name, Model.read(self._model_file(each.digest)), each.source)
-                for record in latest
-                for name, each in record.models.items()
-            }
-        except ValueError as error:
-            raise ValueError(f"{error}: {self._way_on()}") from None
+        agents: dict[str, BoundName] = {}
+        for record in self.records()[-1:]:
+            try:
+                for name, each in record.models.items():
+                    model = Model.read(self._model_file(each.digest))
+                    agents[name] = BoundName.of(name, model, each.source)
+            except ValueError as error:
+                raise ValueError(f"{error}: {self._way_on()}") from None
+            for name, members in record.folders.items():
+                agents[name] = BoundName.of(name, [agents[each] for each in members], name)
+        return agents
 
     def edited_files(self, inputs: Inputs) -> list[str]:
         """Comments and layout do not count. Nor does the main script, which also holds the call."""
@@ -142,25 +169,32 @@ class InputsFolder:
         return edited
 
     def changed_models(self, inputs: Inputs) -> list[str]:
-        return [
-            name
-            for record in self.records()[-1:]
-            for name, model in inputs.models().items()
-            if name in record.models and record.models[name].digest != model.digest
-        ]
+        changed = []
+        for record in self.records()[-1:]:
+            changed += [
+                name for name, it in inputs.folders().items() if record.folders.get(name, it) != it
+            ]
+            changed += [
+                name
+                for name, model in inputs.models().items()
+                if name in record.models and record.models[name].digest != model.digest
+            ]
+        return changed
 
     def code_folder(self, record: Record) -> Path:
         return self.path / f"code-{digest(str(sorted(record.code.items())))}"
 
     def write(self, inputs: Inputs, iteration: int) -> None:
         """Keep what the run uses from `iteration` on, unless that is what it had."""
+        members = inputs.members()
         record = Record(
             iteration=iteration,
             fourfold=metadata.version("fourfold"),
             models={
-                name: RecordedModel(source=inputs.agents[name].source, digest=model.digest)
+                name: RecordedModel(source=members[name].source, digest=model.digest)
                 for name, model in inputs.models().items()
             },
+            folders=inputs.folders(),
             code={name: digest(text) for name, text in inputs.code.items()},
         )
         records = self.records()

@@ -34,16 +34,17 @@ def prepare(config: TrainConfig, checkpoint: Checkpoint | None = None) -> tuple[
         )
     if checkpoint:
         snapshot = snapshot_in(checkpoint.model.arrays)
-        if _has_other_opponents(config, checkpoint):
-            # Unfinished games were seated under the old settings.
-            snapshot = {name: it for name, it in snapshot.items() if not name.startswith("games/")}
+        # Unfinished games were seated, and scores made, under the old settings.
+        outdated = ("games/",) * _has_changed("opponents.", config, checkpoint)
+        outdated += ("pool/fixed_scores",) * _has_changed("opponents.agents", config, checkpoint)
+        snapshot = {name: it for name, it in snapshot.items() if not name.startswith(outdated)}
         algorithm.restore(snapshot)
         checkpoint.model.arrays.clear()  # It is as large as the buffer.
     return network, algorithm
 
 
-def _has_other_opponents(config: TrainConfig, checkpoint: Checkpoint) -> bool:
-    now, keys = settings_of(config), (key for key in checkpoint.settings if "opponents." in key)
+def _has_changed(prefix: str, config: TrainConfig, checkpoint: Checkpoint) -> bool:
+    now, keys = settings_of(config), (key for key in checkpoint.settings if key.startswith(prefix))
     return any(now.get(key) != checkpoint.settings[key] for key in keys)
 
 

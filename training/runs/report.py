@@ -1,7 +1,7 @@
 """The report of a run."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...core.tables import html_table
@@ -9,6 +9,7 @@ from ...envs.registry import is_known, known_game
 from ..evaluation.matches import match_rows
 from ..reports.charts import MOST_POINTS, MetricLines, chart, series
 from ..reports.page import paragraph, sections, terms, write_page
+from ..selfplay.opponents import BY_OPPONENT
 from .folder import RunFolder
 from .users_algorithm import RESERVED
 
@@ -28,6 +29,7 @@ CHART_TITLES = {
     "game_length": "Moves in a game, after its random opening",
 }
 MOST_CHARTS = 40
+OPPONENTS_IN_A_CHART = 6
 SCORE_TERMS = (
     "A score is the mean share of the win, and par is the score of equal players. "
     "“By seat” is the score from each seat, in playing order."
@@ -39,6 +41,7 @@ MATCH_TERMS = (
 INPUT_TERMS = "Models and code are given by their digests. The run's inputs folder has copies."
 
 _BY_SEAT = "reward_seat_"
+_GROUPED = _BY_SEAT, BY_OPPONENT
 _UNCHARTED = (*RESERVED, "learning_rate", "buffer_size")
 
 
@@ -58,6 +61,7 @@ def write_run_report(folder: RunFolder) -> Path:
         chart(strength_title([run]), {"": [series(run, "score")]}, par_of(folder, run), interval),
         *(chart(title, {"": [series(run, key)]}) for key, title in chart_titles([run]).items()),
         chart("Mean reward in self-play", seats),
+        *_by_opponent(run, par_of(folder, run)),
     ]
     parts = [
         paragraph(summary),
@@ -76,9 +80,17 @@ def write_run_report(folder: RunFolder) -> Path:
     return write_page(folder.path, parts)
 
 
+def _by_opponent(run: MetricLines, par: float | None) -> Iterator[str]:
+    keys = sorted(key for key in _keys([run]) if key.startswith(BY_OPPONENT))
+    for first in range(0, len(keys), OPPONENTS_IN_A_CHART):
+        shown = keys[first : first + OPPONENTS_IN_A_CHART]
+        lines = {key.removeprefix(BY_OPPONENT): [series(run, key)] for key in shown}
+        yield chart("Score in training games against each opponent", lines, par)
+
+
 def chart_titles(runs: Sequence[MetricLines]) -> dict[str, str]:
     """By metric. A user's own are called by their names."""
-    own = [key for key in _keys(runs) if key not in _UNCHARTED and not key.startswith(_BY_SEAT)]
+    own = [key for key in _keys(runs) if key not in _UNCHARTED and not key.startswith(_GROUPED)]
     return {key: CHART_TITLES.get(key, key) for key in [*CHART_TITLES, *own[:MOST_CHARTS]]}
 
 

@@ -49,7 +49,7 @@ class Collector:
         wandering: float = 0,
     ) -> None:
         self.config, self.network, self.policy, self._moves = config, network, policy, moves
-        self.opponents = Opponents(network, config.opponents)
+        self.opponents = Opponents(network, config.opponents, config.seed)
         self.trial, is_impure = try_policy(policy, network)
         self._threads = 1 if is_impure else usable_threads(network, config.threads)
         self._shards: list[GamesInProgress] = []
@@ -72,7 +72,7 @@ class Collector:
 
     def collect(self, iteration: int) -> Trajectories:
         """The games that end in this iteration. Their chance follows from it and from the seed."""
-        self.opponents.update_pool(iteration)
+        self.opponents.update(iteration)
         if self._actors:
             self._actors.publish(iteration, self.policy, self.opponents)
             return self._noted(iteration, *self._actors.collect(keep_playing=True))
@@ -85,7 +85,7 @@ class Collector:
 
         `Turn.evaluate` keeps the weights that the iteration began with. `Turn.network` does not.
         """
-        self.opponents.update_pool(iteration)
+        self.opponents.update(iteration)
         with ThreadPool(self._threads) as pool:
             if self._actors:
                 self._actors.publish(iteration, self.policy, self.opponents)
@@ -134,8 +134,8 @@ class Collector:
             if is_new:
                 games.start(np.array_split(streams, len(shards))[index])
             games.counts, stream = Counter(), games.streams[:1].copy()
-            for player in games.fixed_players:
-                player.begin(stream)
+            if games.replies:
+                games.replies.begin(stream)
             while len(finished[index]) < (self._moves or 1):
                 games.step(self.policy, self.network, evaluate)
                 if self._moves or games.positions.over.all():
@@ -173,7 +173,7 @@ class Collector:
         games, config = replace(games, metrics=metrics), self.config
         if share := config.selfplay.save_games:
             random = np.random.default_rng([config.seed, iteration, 1])
-            offer(games, share, config.opponents.names, random)
+            offer(games, share, self.opponents.names, random)
         metrics |= {"new_games": len(games.lengths), "new_positions": int(games.is_learners.sum())}
         if len(rewards := games.final_positions.rewards()):
             metrics["game_length"] = float(games.lengths.mean())

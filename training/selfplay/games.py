@@ -16,6 +16,7 @@ from .opponent_model import foreseeing
 from .opponents import CURRENT, Opponents
 from .policy import Policy, Turn
 from .quiet_moves import draw_wanderers, open_quietly
+from .replies import Replies
 from .trajectories import ARRAYS, UNKNOWN, Trajectories
 
 
@@ -40,7 +41,7 @@ class GamesInProgress:
     ) -> None:
         self.game, self.reward, self.config = game, reward, config
         self.wandering, self.opponents, self.foresee = wandering, opponents, foresee
-        self.fixed_players = opponents.make_fixed_players() if opponents else []
+        self.replies = opponents and Replies(opponents)
         self.counts = Counter[str]()
         self.positions, by_move = Positions.start(game, count), (count, game.max_moves)
         self.openings = np.full(by_move, UNKNOWN, np.int16)
@@ -74,7 +75,7 @@ class GamesInProgress:
         positions, streams, plies = self.positions[games], self.streams[games], self.lengths[games]
         seats, cells = positions.players, games * self.game.max_moves + plies
         movers, is_wandering = self.seating[games, seats], plies < self.wanders_until[games, seats]
-        actions = self._reply(movers, positions, streams)
+        actions = self.replies(movers, positions, streams) if self.replies else movers.copy()
         for rows, seen in self._turns(games, movers, streams, evaluate):
             turn = Turn(
                 positions[rows], network, seen, streams[rows], is_wandering[rows], self.counts
@@ -111,21 +112,16 @@ class GamesInProgress:
         for name, live in self.snapshot().items():
             live[:] = arrays.get(name, live)
 
-    def _reply(self, movers: np.ndarray, positions: Positions, streams: np.ndarray) -> np.ndarray:
-        if not self.opponents:
-            return np.empty(len(movers), np.int64)
-        return self.opponents.reply(self.fixed_players, movers, positions, streams)
-
     def _turns(
         self, games: np.ndarray, movers: np.ndarray, streams: np.ndarray, evaluate: Evaluate
     ) -> Iterator[tuple[np.ndarray | slice, Evaluate]]:
         """The rows in which the learner moves, in groups that share a way to evaluate."""
-        if not self.opponents:
+        if not self.replies:
             yield slice(None), evaluate  # A slice is much quicker.
         elif len(rows := np.flatnonzero(movers == CURRENT)) and not self.foresee:
             yield rows, evaluate
         else:
-            seating, model = self.seating[games[rows]], partial(foreseeing, evaluate, self._reply)
+            seating, model = self.seating[games[rows]], partial(foreseeing, evaluate, self.replies)
             for seats in np.unique(seating, axis=0):
                 own = rows[(seating == seats).all(axis=1)]
                 is_alone = (seats == CURRENT).all()

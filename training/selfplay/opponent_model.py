@@ -1,8 +1,5 @@
 """Search against the replies that the others would really make."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 
 from ...agents.networks.base import MASKED_LOGIT, Evaluate, Network
@@ -13,13 +10,11 @@ from ...envs.kernels.outcomes import POINT_VALUE
 from ...envs.kernels.randomness import draw_below
 from ..config import OpponentsConfig
 from .opponents import CURRENT, Opponents
-
-Reply = Callable[[np.ndarray, Positions, np.ndarray], np.ndarray]
-"""`Opponents.reply`, with its fixed players."""
+from .replies import Replies
 
 
 def foreseeing(
-    evaluate: Evaluate, reply: Reply, seats: np.ndarray, random: np.random.Generator, reward: str
+    evaluate: Evaluate, reply: Replies, seats: np.ndarray, random: np.random.Generator, reward: str
 ) -> Evaluate:
     """`evaluate`, for games with `seats` as their row of a seating.
 
@@ -60,8 +55,7 @@ class ForeseeingAgent(NetworkAgent):
         super().__init__(name, network, None, simulations)
         # To validate the names would strip them of what they are bound to.
         config = OpponentsConfig.model_construct(fixed=1, agents=[opponent], partner=partner)
-        opponents = Opponents(network, config)
-        self._reply = partial(opponents.reply, opponents.make_fixed_players())
+        self._reply = Replies(Opponents(network, config))
         self._ally = CURRENT if partner is None else config.names.index(partner)
         self.threads = 1
 

@@ -6,53 +6,66 @@ first, then any partner, and then the snapshots, whose numbers are never used ag
 
 import numpy as np
 
-from ...agents import make_agent
-from ...agents.networks.base import Network, copy_network
+from ...agents import Agent, NetworkAgent, make_agent
+from ...agents.networks.base import Network, copy_network, usable_threads
 from ...agents.networks.model_file import set_weights, weights_of
-from ...agents.player import Player
-from ...agents.registry import with_threads
-from ...agents.search.sampling import draw_moves
+from ...agents.registry import names_a_model, split_search, with_threads
 from ...core.storage import Arrays, prefixed, section
-from ...envs import Positions
 from ...envs.kernels.outcomes import share_for
 from ..config import OpponentsConfig
 
 CURRENT = -1
-GAMES_REMEMBERED = 200  # Roughly, in the running score against a snapshot.
-LEAST_WEIGHT = 0.01  # So that a snapshot that seems beaten is still checked on.
+GAMES_REMEMBERED = 200  # Roughly, in the running score against an opponent.
+LEAST_WEIGHT = 0.01  # So that an opponent that seems beaten is still checked on.
+MOST_AT_ONCE = 16  # Each costs a call for every move, and its weights a place in the cache.
+BY_OPPONENT = "score_against/"
 
 
 class Opponents:
-    def __init__(self, network: Network, config: OpponentsConfig) -> None:
-        self.network, self.config = network, config
+    def __init__(self, network: Network, config: OpponentsConfig, seed: int = 0) -> None:
+        self.network, self.config, self.seed = network, config, seed
+        self.names, self._weights = config.names, config.population()[1]
         self.pool: dict[int, Network] = {}
-        self.scores: dict[int, float] = {}
-        """The learner's running share of the win against each snapshot."""
-        self._first_snapshot = len(config.names)
+        self.scores = dict.fromkeys(range(len(self._weights)), 1 / network.game.sides)
+        """The learner's running share of the win against each fixed agent and snapshot."""
+        self.odds: dict[int, float] = {}
+        """Of those that new games are seated with in this iteration."""
+        self.shared: dict[int, NetworkAgent] = {}
+        """The fixed agents that all threads may use."""
+        for number, name in enumerate(self.names):
+            agent = self.make_fixed(number) if names_a_model(split_search(name)[0]) else None
+            if type(agent) is NetworkAgent and usable_threads(agent.network, 2) > 1:
+                self.shared[number] = agent
 
-    def make_fixed_players(self) -> list[Player]:
-        """Each thread needs its own, since a user's agent need not be safe to share."""
-        game, names = self.network.game, self.config.names
-        return [Player(name, with_threads(make_agent(name, game, 0), 1)) for name in names]
+    def make_fixed(self, number: int) -> Agent:
+        agent = make_agent(self.names[number], self.network.game, 0)
+        if isinstance(agent, NetworkAgent) and number < len(self._weights):
+            agent.temperature = self.config.temperature or agent.temperature
+        return with_threads(agent, 1)
 
-    def update_pool(self, iteration: int) -> None:
+    def update(self, iteration: int) -> None:
+        """Take any snapshot that is due, and settle the odds."""
         config = self.config
         if config.pool and (not self.pool or iteration % config.snapshot_every == 0):
-            number = max(self.pool, default=self._first_snapshot - 1) + 1
+            number = max(self.pool, default=len(self.names) - 1) + 1
             self.pool[number], self.scores[number] = self.copy(), 1 / self.network.game.sides
             for oldest in list(self.pool)[: -config.pool_size]:
                 del self.pool[oldest], self.scores[oldest]
+        odds = np.r_[self._weights, np.ones(len(self.pool))]
+        if config.weighting == "losses":
+            odds *= np.square(1 - np.array([*self.scores.values()])) + LEAST_WEIGHT
+        fixed, pool = np.split(odds, [len(self._weights)])
+        odds = np.r_[config.fixed * fixed / fixed.sum(), config.pool * pool / pool.sum()]
+        odds = _a_few(odds, self.seed, iteration) if len(odds) > MOST_AT_ONCE else odds
+        self.odds = dict(zip(self.scores, odds.tolist(), strict=True))
 
     def draw(self, random: np.random.Generator, games: int) -> np.ndarray:
         """A seating. Against others, the learner has one side."""
         config, game = self.config, self.network.game
-        fixed, pool = np.ones(len(config.agents)), np.ones(len(self.pool))
-        if config.weighting == "losses":
-            pool = np.square(1 - np.array([*self.scores.values()])) + LEAST_WEIGHT
-        numbers = np.array([CURRENT, *range(len(fixed)), *self.pool])
-        weights = np.r_[
-            config.current, config.fixed * fixed / len(fixed), config.pool * pool / pool.sum()
-        ]
+        numbers, weights = (
+            np.array([CURRENT, *self.odds]),
+            np.r_[config.current, *self.odds.values()],
+        )
         others = random.choice(numbers, (games, 1), p=weights / weights.sum())
         places, sides = np.divmod(np.arange(game.seats), game.sides)
         is_own = (sides == random.integers(game.sides, size=(games, 1))) | (others == CURRENT)
@@ -61,56 +74,41 @@ class Opponents:
         seating = np.where(is_own, CURRENT, others)
         if config.partner is not None:
             kept = random.integers(game.seats // game.sides, size=(games, game.sides))
-            seating[is_own & (places != kept[:, sides])] = len(fixed)
+            seating[is_own & (places != kept[:, sides])] = len(self._weights)
         return seating
-
-    def reply(
-        self, fixed: list[Player], movers: np.ndarray, positions: Positions, streams: np.ndarray
-    ) -> np.ndarray:
-        """The move of each of `movers` (positions,), from its own stream; -1 for `CURRENT`."""
-        actions = np.full(len(movers), -1)
-        for mover in np.unique(movers[movers != CURRENT]).tolist():
-            own = movers == mover
-            theirs, their_streams = positions[own], streams[own]
-            if mover < self._first_snapshot:
-                actions[own] = fixed[mover].ask(theirs, their_streams, None)
-            else:  # A game may outlast its snapshot.
-                network = self.pool.get(mover) or next(iter(self.pool.values()), self.network)
-                logits = network.evaluate(theirs)[0]
-                actions[own] = draw_moves(theirs.game, logits, theirs.masks(), their_streams)[0]
-            streams[own] = their_streams
-        return actions
 
     def note_results(self, seating: np.ndarray, rewards: np.ndarray) -> dict[str, float]:
         """Take in the rewards (games, seats), and return the learner's scores as metrics."""
         own = rewards[np.arange(len(seating)), (seating == CURRENT).argmax(axis=1)]
-        shares = share_for(own, self.network.game.sides)
-        for number, score in self.scores.items():
-            met = shares[(seating == number).any(axis=1)]
-            total = GAMES_REMEMBERED * score + met.sum()
-            self.scores[number] = total / (GAMES_REMEMBERED + len(met))
+        shares, fixed = share_for(own, self.network.game.sides), len(self._weights)
         groups = {
-            "score_against_pool": seating >= self._first_snapshot,
-            "score_against_fixed": (seating != CURRENT) & (seating < len(self.config.agents)),
+            "score_against_pool": (seating >= len(self.names)).any(axis=1),
+            "score_against_fixed": ((seating != CURRENT) & (seating < fixed)).any(axis=1),
         }
-        return {
-            name: float(shares[seats.any(axis=1)].mean())
-            for name, seats in groups.items()
-            if seats.any()
-        }
+        for number in sorted(self.scores.keys() & {*np.unique(seating).tolist()}):
+            met = (seating == number).any(axis=1)
+            total = GAMES_REMEMBERED * self.scores[number] + shares[met].sum()
+            self.scores[number] = total / (GAMES_REMEMBERED + met.sum())
+            if number < fixed:  # A name may be listed twice.
+                name = BY_OPPONENT + self.names[number]
+                groups[name] = met | groups.get(name, False)
+        return {name: float(shares[met].mean()) for name, met in groups.items() if met.any()}
 
     def snapshot(self) -> Arrays:
-        numbers = np.array([*self.pool], np.int64) - self._first_snapshot
-        arrays = {"scores": np.array([*self.scores.values()], float), "numbers": numbers}
+        fixed, pool = np.split(np.array([*self.scores.values()], float), [len(self._weights)])
+        numbers = np.array([*self.pool], np.int64) - len(self.names)
+        arrays = {"fixed_scores": fixed, "scores": pool, "numbers": numbers}
         for index, network in enumerate(self.pool.values()):
             arrays |= prefixed(str(index), weights_of(network))
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
+        fixed = arrays.get("fixed_scores", np.full(len(self._weights), 1 / self.network.game.sides))
         scores = arrays.get("scores", np.empty(0))
-        numbers = (self._first_snapshot + arrays.get("numbers", np.arange(len(scores)))).tolist()
+        numbers = (len(self.names) + arrays.get("numbers", np.arange(len(scores)))).tolist()
         kept = range(len(scores) if self.config.pool else 0)[-self.config.pool_size :]
-        self.scores = {numbers[index]: float(scores[index]) for index in kept}
+        self.scores = dict(enumerate(fixed.tolist()))
+        self.scores |= {numbers[index]: float(scores[index]) for index in kept}
         self.pool = {numbers[index]: self.copy(section(str(index), arrays)) for index in kept}
 
     def copy(self, weights: Arrays | None = None) -> Network:
@@ -118,3 +116,16 @@ class Opponents:
         if weights:
             set_weights(network, weights)
         return network
+
+
+def _a_few(odds: np.ndarray, seed: int, iteration: int) -> np.ndarray:
+    """Odds for at most `MOST_AT_ONCE`, which on average are `odds`: a systematic sample.
+
+    A few iterations in a row share one such sample, so that all get their turn.
+    """
+    turns = -(-len(odds) // MOST_AT_ONCE)
+    random = np.random.default_rng([seed, iteration // turns, 2])
+    order, first = random.permutation(len(odds)), (random.random() + iteration % turns) / turns
+    points = odds.sum() * (first + np.arange(MOST_AT_ONCE)) / MOST_AT_ONCE
+    chosen = order[np.searchsorted(np.cumsum(odds[order])[:-1], points, side="right")]
+    return np.bincount(chosen, minlength=len(odds)) * (odds.sum() / MOST_AT_ONCE)

@@ -9,8 +9,9 @@ import numpy as np
 
 from ....envs import Game, Positions, contract
 from ....envs.contract import OVER, PLAYER, Rules
-from ....envs.jit import entry, inline
-from ....envs.kernels.bits import call_at, lowest_bit, without_lowest
+from ....envs.jit import inline, routine
+from ....envs.kernels.bits import lowest_bit, without_lowest
+from ....envs.kernels.calls import call_at, caller
 from ....envs.kernels.moves import move_words
 from .layers import BLOCK, CompiledEvaluator, packed, rectify, write_values
 from .move_kinds import move_kind_evaluators
@@ -39,11 +40,12 @@ class Afterstates(NamedTuple):
 
 def afterstates_of(positions: Positions, logits: np.ndarray) -> Afterstates:
     found = Afterstates.allocate(positions.game, len(positions))
-    _find(positions.game.rules, positions.checked_states(), logits, found)
+    arguments = positions.game.rules, positions.checked_states(), logits, found
+    caller(_find.address(*arguments), *arguments)(*arguments)
     return found
 
 
-@entry
+@routine
 def _find(rules: Rules, states: np.ndarray, logits: np.ndarray, found: Afterstates) -> int:
     for row in range(len(states)):
         state, candidates = states[row], found.candidates[row]
@@ -126,7 +128,7 @@ def _evaluator(
     )
 
 
-@entry
+@routine
 def _evaluate(
     rules: Rules,
     weights: _Weights,

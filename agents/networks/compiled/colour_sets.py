@@ -6,7 +6,7 @@ import numpy as np
 
 from ....envs import Game, contract
 from ....envs.contract import PLAYER, Rules
-from ....envs.jit import entry
+from ....envs.jit import routine
 from .readers import Reader
 
 # A plane's mean is given up to each of these tops, in each of these units: none and one stand out.
@@ -25,7 +25,7 @@ def set_reader(game: Game, tables: SetTables) -> Reader:
     return Reader.of(_read, game, tables)
 
 
-@entry
+@routine
 def _read(
     rules: Rules,
     tables: SetTables,

@@ -1,6 +1,8 @@
 """What the compiled networks share, besides their dense layers."""
 
 import math
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,8 @@ from torch import nn
 
 from ....envs import Game, Positions
 from ....envs.contract import Rules
-from ....envs.jit import Entry, inline
+from ....envs.jit import Routine, inline
+from ....envs.kernels.calls import caller
 from .vectors import TILE_ROWS, pack_layer, padded
 
 BLOCK = 4 * TILE_ROWS  # Rows that go through the layers together, within the fastest cache.
@@ -38,11 +41,15 @@ class CompiledEvaluator:
     Search calls it directly, by its `address`, so it must return an `int`: how many it answered.
     """
 
-    def __init__(self, kernel: Entry[..., int], rules: Rules, weights: Any, space: Any) -> None:
+    def __init__(self, kernel: Routine[...], rules: Rules, weights: Any, space: Any) -> None:
         self.rules, self.weights, self.space = rules, weights, space
         outputs = np.empty((1, 1), np.float32)
-        arguments = rules, weights, space, np.empty((1, 1), np.int64), outputs, outputs
-        self._call, self.address = kernel.unchecked(*arguments), kernel.address(*arguments)
+        self._example = rules, weights, space, np.empty((1, 1), np.int64), outputs, outputs
+        self.address = kernel.address(*self._example)
+
+    @cached_property
+    def _call(self) -> Callable[..., int]:
+        return caller(self.address, *self._example)
 
     def __call__(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
         if positions.game.rules != self.rules:

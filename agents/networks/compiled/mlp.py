@@ -8,7 +8,7 @@ import numpy as np
 
 from ....envs import Game, contract
 from ....envs.contract import PLAYER, Rules
-from ....envs.jit import entry
+from ....envs.jit import routine
 from ....envs.kernels.bits import copy
 from .layers import (
     BLOCK,
@@ -60,7 +60,7 @@ def _evaluator(game: Game, width: int, weights: _Weights) -> CompiledEvaluator:
     return CompiledEvaluator(_evaluate, game.rules, weights, space)
 
 
-@entry
+@routine
 def _evaluate(
     rules: Rules,
     weights: _Weights,

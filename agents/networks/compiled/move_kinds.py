@@ -8,7 +8,7 @@ import numpy as np
 
 from ....envs import Game
 from ....envs.contract import CODE, Rules
-from ....envs.jit import entry, inline
+from ....envs.jit import inline, routine
 from ....envs.kernels.bits import copy
 from .layers import CompiledEvaluator, packed, rectify, relu, stacked, write_values
 from .readers import Reader, read
@@ -85,7 +85,7 @@ def _evaluator(
     return CompiledEvaluator(_evaluate, game.rules, weights, space)
 
 
-@entry
+@routine
 def _evaluate(
     rules: Rules,
     weights: _Weights,

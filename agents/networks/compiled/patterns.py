@@ -8,7 +8,7 @@ import numpy as np
 
 from ....envs import Game
 from ....envs.contract import CODE, PLAYER, Rules
-from ....envs.jit import entry, inline
+from ....envs.jit import entry, inline, routine
 from ....envs.kernels.bits import are_equal, copy, prefetch, shift_down
 from ....envs.kernels.randomness import hash_state
 from .layers import BLOCK, CompiledEvaluator, packed, relu, stacked, write_values
@@ -104,7 +104,7 @@ def _evaluator(game: Game, patterns: int, numbers: int, weights: _Weights) -> Co
     return CompiledEvaluator(_evaluate, game.rules, weights, space)
 
 
-@entry
+@routine
 def _evaluate(
     rules: Rules,
     weights: _Weights,

@@ -6,7 +6,7 @@ import numpy as np
 
 from ....envs import Game, contract
 from ....envs.contract import PLAYER, Rules
-from ....envs.jit import entry
+from ....envs.jit import routine
 from ..grid import MOST_STATES, WindowTable
 from .layers import observation_scales
 from .readers import Reader
@@ -31,7 +31,7 @@ def window_reader(game: Game, table: WindowTable) -> Reader:
     return Reader.of(_read, game, _Tables(scales, *arrays, table.rows_for_a_turn))
 
 
-@entry
+@routine
 def _read(
     rules: Rules,
     tables: _Tables,

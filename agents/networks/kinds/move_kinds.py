@@ -10,10 +10,9 @@ from ....envs import Game, Positions
 from ....envs.game import MoveKindFeatures
 from ..base import ValueHead
 from ..compiled.move_kinds import move_kind_evaluators
-from ..compiled.readers import Reader, read_features
+from ..compiled.readers import Reader, features_of, features_reader
 from ..config import NetworkConfig
 from .compilable import CompilableNetwork
-from .features import features_of
 from .heads import Heads, Outputs
 from .kind_sums import KindSums
 
@@ -70,7 +69,7 @@ class MoveKindNetwork(BlockNetwork):
         return numbers, codes.astype(np.int64)
 
     def reader(self) -> Reader:
-        return Reader.of(read_features, self.game)
+        return features_reader(self.game)
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Outputs:
         return self.heads(*self._by_kinds(numbers, codes))

@@ -10,10 +10,9 @@ from ....envs import Game, Positions
 from ....envs.game import PatternFeatures
 from ..base import ValueHead
 from ..compiled.patterns import pattern_evaluators
-from ..compiled.readers import Reader, read_features
+from ..compiled.readers import Reader, features_of, features_reader
 from ..config import NetworkConfig
 from .compilable import CompilableNetwork
-from .features import features_of
 from .heads import Heads, Outputs
 from .pattern_table import sum_rows
 
@@ -77,7 +76,7 @@ class PatternNetwork(TableNetwork):
         return numbers, codes.astype(np.int64)
 
     def reader(self) -> Reader:
-        return Reader.of(read_features, self.game)
+        return features_reader(self.game)
 
     def flag_logits(self) -> Tensor:
         return self.FLAG_SCALE * self.flag_weights

@@ -34,27 +34,33 @@ class Last(First):
 
 
 def opponents_for(game, **settings):
-    return Opponents(make_network(game, width=8), OpponentsConfig(**settings))
+    opponents = Opponents(make_network(game, width=8), OpponentsConfig(**settings))
+    opponents.update(0)
+    return opponents
 
 
 @pytest.mark.parametrize("weighting", ["uniform", "losses"])
 def test_the_mix_of_opponents(weighting):
     pool = {"pool": 2, "pool_size": 2, "snapshot_every": 5, "weighting": weighting}
     opponents = opponents_for("connect_four", fixed=1, agents=["random", "heuristic"], **pool)
-    for iteration in range(12):
+    for iteration in range(1, 12):
         opponents.network.policy.bias.data[:] = iteration
-        opponents.update_pool(iteration)
+        opponents.update(iteration)
     assert {key: int(each.policy.bias[0]) for key, each in opponents.pool.items()} == {3: 5, 4: 10}
 
     # The learner beats the older snapshot and one that has gone, and loses to the rest.
     rivals, own = np.repeat([CURRENT, 0, 2, 3, 4], 5000), np.repeat([0, -1, 1, 1, -1], 5000)
     scores = opponents.note_results(np.c_[rivals, 0 * rivals + CURRENT], np.c_[-own, own])
-    assert scores == {"score_against_pool": 2 / 3, "score_against_fixed": 0}
+    assert scores == {
+        "score_against_pool": 2 / 3,
+        "score_against_fixed": 0,
+        "score_against/random": 0,
+    }
+    opponents.update(12)
     drawn = opponents.draw(np.random.default_rng(0), 20_000).max(axis=1)
-    pool = [0.25, 0.25] if weighting == "uniform" else [0, 0.5]
-    assert np.bincount(drawn - CURRENT) / 20_000 == pytest.approx(
-        [0.25, 0.125, 0.125, 0, *pool], abs=0.015
-    )
+    # By losses, the agent that it lost to has four times the odds of the one that it has not met.
+    odds = [0.125, 0.125, 0, 0.25, 0.25] if weighting == "uniform" else [0.2, 0.05, 0, 0, 0.5]
+    assert np.bincount(drawn - CURRENT) / 20_000 == pytest.approx([0.25, *odds], abs=0.015)
 
 
 @pytest.mark.parametrize(("mixed", "alike"), [(False, 1), (True, 0.25)])

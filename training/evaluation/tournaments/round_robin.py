@@ -4,14 +4,14 @@ import itertools
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 from statistics import NormalDist
 
 import numpy as np
 
 from ....agents import Agent, BatchAgent
 from ....agents.player import Player, name_of
-from ....agents.registry import AgentName, as_name, split_search
+from ....agents.populations import members_of
+from ....agents.registry import AgentName
 from ....core.checks import check_flag, normalise
 from ....envs import Game, Positions
 from ....envs.kernels.randomness import make_streams
@@ -44,7 +44,7 @@ class RoundRobin(Arena):
     ) -> None:
         if isinstance(agents, str | os.PathLike) or not agents:
             raise ValueError("a tournament takes a list of agents")
-        entrants = [each for agent in agents for each in _expand(agent)]
+        entrants = [each for agent in agents for each in members_of(agent)]
         if len(entrants) > MAX_AGENTS:
             raise ValueError(f"a tournament takes at most {MAX_AGENTS} agents, not {len(entrants)}")
         super().__init__(entrants, game, seed, device)
@@ -136,7 +136,7 @@ def tournament(
     """Play a match as `evaluate` does for every pair of agents, and rate them all.
 
     Args:
-        agents: Agents or names. A run's `checkpoints` folder stands for every network in it.
+        agents: Agents or names. A run's `checkpoints`, or an experiment, stands for each network.
         games: For each pair, rounded up to whole rounds of sides.
         save_games: A new JSON Lines file for the games.
         device: Where to move the networks: `auto`, `cpu`, `cuda` or `mps`.
@@ -187,19 +187,6 @@ def cross_examine(
         if abs(scores[pair] - due) > LEAST_MISFIT and not low <= due <= high:
             misfits.append((*pair, due))
     return scores, sorted(misfits, key=lambda each: -abs(scores[each[:2]] - each[2]))
-
-
-def _expand(agent: AgentName | Agent) -> list[AgentName | Agent]:
-    """The agents that one entry stands for, keeping any search that follows an @."""
-    if not isinstance(agent, str | os.PathLike):
-        return [agent]
-    source, simulations = split_search(agent)
-    folder = Path(source)
-    if folder.resolve().name != "checkpoints" or not folder.is_dir():
-        return [agent]
-    if not (files := sorted(folder.glob("*.safetensors"))):
-        raise ValueError(f"{folder} holds no checkpoint yet")
-    return [file if simulations is None else f"{as_name(file)}@{simulations}" for file in files]
 
 
 def _is_anchor(player: Player, anchor: AgentName | Agent) -> bool:

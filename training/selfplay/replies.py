@@ -1,0 +1,59 @@
+"""The moves of a run's opponents."""
+
+import numpy as np
+
+from ...agents.base import pick_best
+from ...agents.networks.base import Evaluate, Network
+from ...agents.player import Player
+from ...agents.search.sampling import draw_moves
+from ...envs import Positions
+from .opponents import CURRENT, Opponents
+
+
+class Replies:
+    """For one thread, since a user's agent need not be safe to share."""
+
+    def __init__(self, opponents: Opponents) -> None:
+        self._opponents = opponents
+        self._players = [
+            Player(name, opponents.shared.get(number) or opponents.make_fixed(number))
+            for number, name in enumerate(opponents.names)
+        ]
+        self._evaluators: dict[int, Evaluate] = {}
+
+    def begin(self, stream: np.ndarray) -> None:
+        """Start an iteration. An evaluator has memory of its own, so none is kept."""
+        self._evaluators = {}
+        for player in self._players:
+            player.begin(stream)
+
+    def __call__(self, movers: np.ndarray, positions: Positions, streams: np.ndarray) -> np.ndarray:
+        """The move of each of `movers` (positions,), from its own stream; -1 for `CURRENT`."""
+        game, actions = positions.game, np.full(len(movers), -1)
+        logits = np.empty((len(movers), game.actions), np.float32)
+        temperatures = np.full(len(movers), -1, np.float32)  # Where a network has given logits.
+        for mover in np.unique(movers[movers != CURRENT]).tolist():
+            theirs = Positions(game, positions.states[rows := np.flatnonzero(movers == mover)])
+            if found := self._network_alone(mover):
+                network, temperatures[rows] = found
+                if mover not in self._evaluators:
+                    self._evaluators[mover] = network.evaluators()()
+                logits[rows] = self._evaluators[mover](theirs)[0]
+            else:
+                actions[rows] = self._players[mover].ask(theirs, own := streams[rows], None)
+                streams[rows] = own
+        if len(rows := np.flatnonzero(temperatures == 0)):
+            masks, own = positions[rows].masks(), streams[rows]
+            actions[rows], streams[rows] = pick_best(game, logits[rows], masks, own), own
+        if len(rows := np.flatnonzero(temperatures > 0)):
+            tempered, own = logits[rows] / temperatures[rows, None].clip(1e-9), streams[rows]
+            actions[rows] = draw_moves(game, tempered, positions[rows].masks(), own)[0]
+            streams[rows] = own
+        return actions
+
+    def _network_alone(self, number: int) -> tuple[Network, float] | None:
+        """That of an opponent who plays without search, and its temperature."""
+        pool, agent = self._opponents.pool, self._opponents.shared.get(number)
+        if number >= len(self._players):  # A game may outlast its snapshot.
+            return pool.get(number) or next(iter(pool.values()), self._opponents.network), 1
+        return (agent.network, agent.temperature) if agent and not agent.simulations else None
