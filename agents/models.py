@@ -66,8 +66,11 @@ def find_model(source: str | os.PathLike[str], game: Game | None) -> Model:
     if not isinstance(source, str) or (name := normalise(source)) not in SHIPPED_NAMES:
         return Model.read(source)
     game = required_game(game, source)
-    if not has_pretrained(game):
-        raise ValueError(f"no {name} model ships for {game.name}: make one with fourfold train")
+    if not has_pretrained(game, name):
+        advice = (
+            "its newest is pretrained" if has_pretrained(game) else "make one with fourfold train"
+        )
+        raise ValueError(f"no {name} model ships for {game.name}: {advice}")
     model = Model.read(pretrained_file(game, name))
     return replace(model, header=model.header | {"game": game.name})  # It may have options.
 

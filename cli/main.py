@@ -1,5 +1,6 @@
 """The `fourfold` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+import io
 import sys
 from importlib import metadata
 from typing import Annotated
@@ -73,6 +74,8 @@ def _cause(error: Exception) -> str:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe cannot take every letter.
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))
 
 

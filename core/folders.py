@@ -6,7 +6,7 @@ import re
 import shlex
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -33,12 +33,15 @@ def new_folder(out: str | os.PathLike[str] | None, name: str) -> Iterator[Path]:
     elif not path.exists():
         made.insert(0, path)
     require_empty(path)
-    with locked(path):
+    with ExitStack() as lock:
+        lock.enter_context(locked(path))
         require_empty(path)  # Another process may have come and gone in between.
         try:
             yield path
         except BaseException:
             if [each.name for each in path.iterdir()] in ([], [LOCK_FILE]):
+                if os.name == "nt":  # It cannot delete a file that is open, ours or another's.
+                    lock.close()
                 with suppress(OSError):
                     (path / LOCK_FILE).unlink(missing_ok=True)
                     for folder in made:

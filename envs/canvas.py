@@ -23,9 +23,11 @@ class Scene(NamedTuple):
     """What a picture shows."""
 
     state: np.ndarray
+    """The position to show."""
     before: np.ndarray
     """The state before the last move."""
     last_move: int | None
+    """The action that led to it, if any."""
     status: str
     """Who is to move, or how the game ended."""
 

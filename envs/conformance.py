@@ -40,6 +40,8 @@ def check_game(game: Game | str) -> None:
     _check_guidance(positions, going[: max(1, MOST_SUCCESSORS // game.actions)])
     for layout in filter(None, (game.features, game.board_features)):
         _check_features(going, layout)
+    if game.afterstate_numbers:
+        _check_afterstates(going, going.random_moves(random))
     _check_presentation(Positions.concatenate([going[:3], positions[-3:]]))
 
 
@@ -227,6 +229,20 @@ def _check_features(going: Positions, layout: PatternFeatures | MoveKindFeatures
         codes.check("features", "codes")
         in_range = (codes.array >= 0) & (codes.array < bound)
         _require(in_range, f"features: it must set every code, below {bound}", position)
+
+
+def _check_afterstates(going: Positions, actions: np.ndarray) -> None:
+    game = going.game
+    for position, action in zip(going, actions.tolist(), strict=True):
+        numbers = _Fenced(game.afterstate_numbers, np.float32)
+        seat = _afterstate(game.rules, position.states[0], action, numbers.array[0])
+        numbers.check("afterstate", "afterstate_numbers")
+        _require(0 <= seat < game.seats, "afterstate: it must return a seat", position)
+
+
+@entry
+def _afterstate(rules: Rules, state: np.ndarray, action: int, numbers: np.ndarray) -> int:
+    return contract.afterstate(rules, state, action, numbers)
 
 
 def _check_presentation(positions: Positions) -> None:

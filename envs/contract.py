@@ -36,7 +36,9 @@ class Rules(Protocol):
     """A `NamedTuple` of integers, of a class that belongs to one game: its options, and these."""
 
     @property
-    def seats(self) -> int: ...
+    def seats(self) -> int:
+        """How many play."""
+        ...
 
     @property
     def sides(self) -> int:
@@ -44,7 +46,9 @@ class Rules(Protocol):
         ...
 
     @property
-    def actions(self) -> int: ...
+    def actions(self) -> int:
+        """How many moves there are, legal or not."""
+        ...
 
 
 def implements(function: Callable[..., Any], rules_class: type) -> Callable[[Function], Function]:

@@ -58,16 +58,21 @@ class Game(ABC):
     env_name: str
     """The name and version of the environment, such as `connect_four_v0`."""
     title: str = ""
+    """The name that people are told when they play."""
     brief_rules: tuple[str, ...] = ()
-    """The name and the rules as people are told them when they play."""
+    """The rules, likewise."""
     rules: Rules
+    """The `NamedTuple` that the game's kernels are given."""
     state_size: int
+    """How many `int64`s a state has."""
     max_moves: int
     """No game is longer."""
     observation_high: np.ndarray
     """`int8` (rows, columns, planes): the highest value of each entry. The lowest is 0."""
     symmetries: int = 1
+    """How many `contract.transform` knows, with the identity."""
     features: PatternFeatures | MoveKindFeatures | None = None
+    """The layout of `contract.features`, if the game has that."""
     board_features: MoveKindFeatures | None = None
     """For `board_kinds` networks: a larger layout, which `contract.features` tells by its sizes."""
     afterstate_numbers: int = 0
@@ -76,6 +81,7 @@ class Game(ABC):
     """For `colour_sets` networks, if an action is `cells * colour + cell` and colours are alike:
     each list of planes that has one for every colour, starting with the pieces that show."""
     has_advice: bool = False
+    """Whether it has `contract.advice`."""
     has_points: bool = False
     """Whether totals are points gathered along the way, rather than just marking the winner."""
     shows_final_mask: bool = False
@@ -83,23 +89,28 @@ class Game(ABC):
     flattens_mask_first: bool = False
     """Whether the mask comes before the board in the observation space of `env()`."""
     move_separator: str = " "
+    """What stands between written moves."""
     options: tuple[str, ...] = ()
     """The constructor's keyword arguments, each of which is also an attribute."""
 
     @property
     def seats(self) -> int:
+        """How many play."""
         return self.rules.seats
 
     @property
     def sides(self) -> int:
+        """How many compete. Partners share a side."""
         return self.rules.sides
 
     @property
     def actions(self) -> int:
+        """How many moves there are, legal or not."""
         return self.rules.actions
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
+        """(rows, columns, planes)"""
         return self.observation_high.shape
 
     @abstractmethod
@@ -137,6 +148,7 @@ class Game(ABC):
         return "the rules do not allow it here"
 
     def split_moves(self, text: str) -> list[str]:
+        """Each of some written moves."""
         return text.replace(",", " ").split()
 
     def parse_moves(self, text: str) -> list[int]:
@@ -152,6 +164,7 @@ class Game(ABC):
         return actions
 
     def format_moves(self, actions: Iterable[int]) -> str:
+        """Actions in the written notation."""
         return self.move_separator.join(map(self.format_move, actions))
 
     def info(self, states: np.ndarray) -> dict[str, np.ndarray]:

@@ -39,7 +39,10 @@ def describe(name: str, thing: Any) -> list[str]:
     bodies = [
         source(each).body for each in thing.__mro__[::-1] if each.__module__.startswith("fourfold.")
     ]
-    found = dict(member for body in bodies for member in members(name, body))
+    found: dict[str, str] = {}
+    for member, text in (each for body in bodies for each in members(name, body)):
+        if member not in found or member == "__init__" or "`: " in text:  # Or it is inherited.
+            found[member] = text
     call = found.pop("__init__", "")
     return [f"### `{name}`", call, prose(ast.get_docstring(node)), "\n".join(found.values())]
 

@@ -11,7 +11,7 @@ import re
 import statistics
 from pathlib import Path
 
-from fourfold.agents.pretrained import RELEASES
+from fourfold.agents.pretrained import RELEASES, has_pretrained
 from fourfold.envs import get_game
 from fourfold.envs.registry import file_stem
 from fourfold.training import load_config, resume, scorecard, train
@@ -29,7 +29,12 @@ SEEDS = (0, 1, 2)
 def agents_of(game: str) -> list[str]:
     """Of the ladder, only its first two rungs: a third would take minutes to play every game."""
     ladder = [each.name for each in protocol().scenarios[game][:2]]
-    return ["random", "heuristic", *ladder, *RELEASES]
+    return [
+        "random",
+        "heuristic",
+        *ladder,
+        *(it for it in RELEASES if has_pretrained(get_game(game), it)),
+    ]
 
 
 def default_run(game: str, seed: int, out: Path) -> Path:

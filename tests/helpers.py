@@ -108,7 +108,9 @@ def stop(process, how):
 
 
 def shell_words(line):
-    return shlex.split(line.replace("\\", "\\\\") if ON_WINDOWS else line)
+    if not ON_WINDOWS:
+        return shlex.split(line)
+    return [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', line)]
 
 
 def advised_words(message):

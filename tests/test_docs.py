@@ -13,7 +13,7 @@ LIBRARY = ROOT / "docs" / "library.md"
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
     return [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
@@ -21,7 +21,7 @@ def anchors(page):
     "page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]), ids=lambda page: page.name
 )
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text()):
+    for file, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text("utf-8")):
         target = page.parent / file if file else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
@@ -34,16 +34,23 @@ def test_each_generated_page_is_up_to_date(script):
 
 
 def test_the_library_pages_code_runs(tmp_path):
-    blocks = re.findall(r"```python\n(.*?)```", LIBRARY.read_text(), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", LIBRARY.read_text("utf-8"), re.DOTALL)
     done = run_python("-c", "\n".join(blocks), cwd=tmp_path, OMP_NUM_THREADS="1")
     assert done.returncode == 0, done.stderr
 
 
 def test_the_library_pages_algorithm_learns(tmp_path, monkeypatch):
-    (code,) = re.findall(r"```python\n(import torch\n.*?)```", LIBRARY.read_text(), re.DOTALL)
+    (code,) = re.findall(
+        r"```python\n(import torch\n.*?)```", LIBRARY.read_text("utf-8"), re.DOTALL
+    )
     (tmp_path / "from_the_page.py").write_text(code)
     monkeypatch.syspath_prepend(tmp_path)
     settings = {"algorithm": "python:from_the_page:ActorCritic", "iterations": 90, "threads": 1}
     settings |= {"selfplay.games": 64, "evaluation.games": 0, "evaluation.final_games": 0}
     run = train(load_config("connect_four", settings), tmp_path / "run")
     assert evaluate(run, "untrained", games=200).interval[0] > 0.65
+
+
+def test_every_entry_of_the_reference_has_words():
+    page = make_api_reference.PAGE.read_text("utf-8")
+    assert not re.findall(r"^- `[^`]*`$", page, re.MULTILINE)

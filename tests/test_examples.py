@@ -32,7 +32,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 def test_they_import_only_public_names():
     for path in EXAMPLES.glob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("fourfold"):
                 assert node.module.removeprefix("fourfold.") in PUBLIC_MODULES, path
                 exported = getattr(importlib.import_module(node.module), "__all__", None)
@@ -49,7 +49,9 @@ def test_alphazero(game, tmp_path):
 def test_the_ownership_trial(tmp_path):
     tiny = "".join(f"{word}\n" for word in TINY_WORDS if not word.startswith("threads"))
     text = re.sub(
-        r"minutes = .*\nseeds = 3", f"{tiny}seeds = 1", (EXAMPLES / "ownership.toml").read_text()
+        r"minutes = .*\nseeds = 3",
+        f"{tiny}seeds = 1",
+        (EXAMPLES / "ownership.toml").read_text("utf-8"),
     )
     (tmp_path / "idea.toml").write_text(
         text.replace("[comparison]", "[comparison]\nscorecard = false")
@@ -114,7 +116,7 @@ def test_connect_n(tmp_path):
 
 def test_the_notebook_shows_pictures_and_tables_and_leaves_no_progress_bar(tmp_path):
     notebook = nbformat.reads(
-        (EXAMPLES / "tour.ipynb").read_text().replace('four\\", 2', 'four\\", 0.001'), 4
+        (EXAMPLES / "tour.ipynb").read_text("utf-8").replace('four\\", 2', 'four\\", 0.001'), 4
     )
     nbclient.execute(notebook, cwd=tmp_path, timeout=300)
     shown = [each.get("data", {}) for cell in notebook.cells for each in cell.get("outputs", [])]

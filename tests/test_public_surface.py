@@ -37,7 +37,7 @@ WITH_CONSTANTS = ("contract", "features")
 releases = pytest.mark.parametrize(
     "released",
     [
-        pytest.param(json.loads(path.read_text()), id=path.stem)
+        pytest.param(json.loads(path.read_text("utf-8")), id=path.stem)
         for path in sorted(FIXTURES.glob("surface/*.json"))
     ],
 )
@@ -87,7 +87,7 @@ def signatures():
             for member in members(thing) if inspect.isclass(thing) else []:
                 found[f"{path}.{member}"] = parameters(getattr(thing, member, None))
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.py")]
-    shown = set(re.findall(r"\w+", " ".join(page.read_text() for page in pages)))
+    shown = set(re.findall(r"\w+", " ".join(page.read_text("utf-8") for page in pages)))
     return {path: it for path, it in found.items() if {*path.partition(":")[2].split(".")} <= shown}
 
 

@@ -245,11 +245,17 @@ class TrainConfig(Settings):
     start_from: Annotated[NameSetting | None, FIXED] = None
     """A model, a run or `pretrained`, whose network and weights the run starts with."""
     network: Annotated[NetworkConfig, FIXED]
+    """The shape of the network."""
     selfplay: Annotated[SelfPlayConfig, TRAINING] = SelfPlayConfig.model_validate({})
+    """How games are played."""
     learner: Annotated[LearnerConfig, TRAINING] = LearnerConfig.model_validate({})
+    """How the network learns from them."""
     ppo: Annotated[PPOConfig, TRAINING] = PPOConfig.model_validate({})
+    """What only PPO reads."""
     opponents: Annotated[OpponentsConfig, TRAINING] = OpponentsConfig.model_validate({})
+    """Whom the network plays."""
     evaluation: EvaluationConfig = EvaluationConfig.model_validate({})
+    """How it is measured."""
     options: Annotated[Options, OWN_CODE, TRAINING] = Field({})
     """Any keys, for your code to read."""
 
@@ -297,10 +303,12 @@ class TrainConfig(Settings):
 
     @property
     def learners_in_use(self) -> int:
+        """`learners` on Ray, and else 1."""
         return self.learners if self.backend == "ray" else 1
 
     @property
     def budget(self) -> str:
+        """`minutes` or `iterations`, in words."""
         return f"{self.minutes:g} minutes" if self.minutes else f"{self.iterations} iterations"
 
     def fraction_spent(self, iterations: int, seconds: float) -> float:

@@ -96,6 +96,7 @@ class PPO:
         self.advice = larger_sizes(config, 0, config.threads // 2, config.threads)
 
     def iterate(self, iteration: int, spent: float) -> dict[str, float]:
+        """Play and learn once, as `Algorithm` describes."""
         config, random = self.config, np.random.default_rng([self.config.seed, iteration])
         games = self.collector.collect(iteration)
         if not (count := len(games.positions)):
@@ -109,10 +110,12 @@ class PPO:
         return learned | {"explained_variance": explained} | games.metrics
 
     def snapshot(self) -> Arrays:
+        """All that it needs to go on, besides the network."""
         return prefixed("learner", self.learner.optimiser.snapshot()) | self.collector.snapshot()
 
     volatile_snapshot = snapshot
 
     def restore(self, arrays: Arrays) -> None:
+        """Go on from a snapshot."""
         self.learner.optimiser.restore(section("learner", arrays))
         self.collector.restore(arrays)

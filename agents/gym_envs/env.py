@@ -115,6 +115,7 @@ class GymEnv(_OneSeat, gymnasium.Env[np.ndarray, Any]):
         return seats.observations()[0], self._info()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
+        """Make the learner's move, and the others' up to its next turn."""
         self._require_reset("step")
         if not self._playing:
             raise ResetNeededError("the game is over: call reset() before step()")
@@ -136,10 +137,12 @@ class GymEnv(_OneSeat, gymnasium.Env[np.ndarray, Any]):
         return self.game.format_moves(self._seats.story(0)[1])
 
     def render(self) -> Any:
+        """The position, as `render_mode` says."""
         self._require_reset("render")
         return self._renderer.render(*self._seats.story(0))
 
     def close(self) -> None:
+        """Close any window."""
         self._renderer.close()
 
     def _info(self) -> Info:
@@ -198,6 +201,7 @@ class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         return seats.observations(), self._infos()
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
+        """Make the learner's move in each game, and the others' up to its next turn."""
         self._require_reset("step")
         seats, endings = self._seats, {}
         actions = check_indices("action", actions, self.num_envs, self.game.actions)
@@ -235,6 +239,7 @@ class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         return tuple(self._renderer.render(*self._seats.story(i)) for i in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
+        """Gymnasium's `close` calls this."""
         self._renderer.close()
 
     def _infos(self) -> Info:

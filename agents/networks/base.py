@@ -113,6 +113,7 @@ class Network(nn.Module):
 
     @property
     def device(self) -> torch.device:
+        """Where its weights are."""
         return next((each.device for each in self.parameters()), torch.device("cpu"))
 
     @property

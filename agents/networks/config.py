@@ -93,6 +93,7 @@ class NetworkConfig(Settings):
         return NetworkConfig(kind="mlp", width=256, blocks=3)
 
     def check_fits(self, game: Game) -> None:
+        """Raise `ValueError` unless the game has what this network reads."""
         if is_import_path(self.kind):
             return
         if self.options:

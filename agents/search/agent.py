@@ -61,6 +61,7 @@ class NetworkAgent(BatchAgent):
         return outputs[:, :actions], outputs[:, actions:]
 
     def move_to(self, device: str) -> None:
+        """Put its network on `cpu`, `cuda` or `mps`."""
         self.network.placed(device)
         self._size_chunks()
 

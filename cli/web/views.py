@@ -6,7 +6,7 @@ from ...agents.networks.base import Network
 from ...agents.search.analysis import analyse, expected_shares
 from ...agents.solvers import has_solver
 from ...envs import Game
-from ...envs.registry import portable_name
+from ...envs.registry import known_game, portable_name
 from ...training.evaluation.records import GameRecord
 from ..live_game import PERSON, LiveGame
 from .roster import Roster
@@ -48,7 +48,7 @@ def describe_start(live: LiveGame, seats: list[str], seed: int, is_drawn: bool) 
 
 def describe_record(record: GameRecord, roster: Roster) -> Json:
     """A seat is null if its player may not play here."""
-    live = LiveGame.from_record(record)
+    live = LiveGame.after(known_game(record.game), record.moves, record.first_player)
     return identify(live) | {
         "opening_moves": record.opening_moves,
         "players": record.players,

@@ -114,9 +114,11 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         self._bind()
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """A dict of `observation` and `action_mask`, the same for every agent."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """`Discrete`, the same for every agent."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
@@ -142,6 +144,7 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
             self.render()
 
     def step(self, action: Any) -> None:
+        """Make the move of `agent_selection`. Once its game is over, the action must be None."""
         if (
             not self._playing
             or self.truncations[self.agent_selection]  # A wrapper may have ended the game.
@@ -169,6 +172,7 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
             self.render()
 
     def observe(self, agent: str) -> Observation:
+        """The position as that agent sees it. Its mask is all zero off turn."""
         if self._playing and agent == self._mover == self.agent_selection:
             return {"observation": self._board.copy(), "action_mask": self._mask.copy()}
         self._require_reset("observe")
@@ -181,6 +185,7 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         }
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The observation, reward, termination, truncation and info of the agent to move."""
         if self._playing and observe and self.agent_selection == self._mover:
             observation = {"observation": self._board.copy(), "action_mask": self._mask.copy()}
         else:
@@ -211,6 +216,7 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         self._infos = infos
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
+        """Yields the agent to move, until all have left the game."""
         self._require_reset("agent_iter")
         return self._turns(max_iter)
 
@@ -230,10 +236,12 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         return self.game.format_moves(self._moves)
 
     def render(self) -> Any:
+        """The position, as `render_mode` says."""
         self._require_reset("render")
         return self._renderer.render(self._first_player, self._moves, self._forfeited)
 
     def close(self) -> None:
+        """Close any window."""
         self._renderer.close()
 
     def _repr_png_(self) -> bytes | None:

@@ -17,6 +17,8 @@ BLOCK_BYTES = 3072  # Of observations: so few are still being stored while the n
 
 
 class Step(NamedTuple):
+    """What `BatchEnv` gives after a reset or a move, with a row for each game."""
+
     observation: np.ndarray
     """`int8` (games, rows, columns, planes), as the seat to move sees it."""
     action_mask: np.ndarray

@@ -32,14 +32,17 @@ class ParallelBoardGameEnv(ParallelEnv[str, Observation, Any]):
         return copy.deepcopy(self)  # A copy must not share a game in progress with its original.
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """A dict of `observation` and `action_mask`, the same for every agent."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """`Discrete`, the same for every agent."""
         return self.action_spaces[agent]
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Observation], Infos]:
+        """Start a game, and return each agent's observation and info."""
         self._turns.reset(seed, options)
         self.agents = self.possible_agents.copy()
         return self._observe()
@@ -62,6 +65,7 @@ class ParallelBoardGameEnv(ParallelEnv[str, Observation, Any]):
         return observations, dict(turns.rewards), *flags, infos
 
     def state(self) -> np.ndarray:
+        """What `player_0` observes."""
         return self._turns.state()
 
     @property
@@ -70,9 +74,11 @@ class ParallelBoardGameEnv(ParallelEnv[str, Observation, Any]):
         return self._turns.moves
 
     def render(self) -> Any:
+        """The position, as `render_mode` says."""
         return self._turns.render()
 
     def close(self) -> None:
+        """Close any window."""
         self._turns.close()
 
     def _repr_png_(self) -> bytes | None:

@@ -73,6 +73,11 @@ class _Window:
             import pygame
 
             pygame.display.init()
+            try:
+                pygame.display.set_mode((1, 1))  # On Windows, only this finds that there is none.
+            except RuntimeError:
+                pygame.display.quit()
+                raise
         except ImportError:
             problem = "it needs pygame-ce, which Fourfold's `window` extra installs"
         except RuntimeError as error:

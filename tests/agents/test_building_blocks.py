@@ -94,7 +94,7 @@ def test_a_network_with_options_and_a_further_head_is_saved_whole(tmp_path):
 
 def test_a_stored_model_that_plays_for_points_still_opens():
     network = load_model(FIXTURES / "models_v2" / "points.safetensors")
-    stored = json.loads((FIXTURES / "models_v2" / "outputs.json").read_text())
+    stored = json.loads((FIXTURES / "models_v2" / "outputs.json").read_text("utf-8"))
     values = network.evaluate(Positions.after(TEAMS, stored["moves"]))[1]
     assert (network.reward, values[0]) == ("points", pytest.approx(stored["values"], abs=1e-5))
 

@@ -62,7 +62,7 @@ def test_commands_that_start_together_each_get_a_folder(tmp_path, monkeypatch):
     for action in ("start", "join"):
         for worker in workers:
             getattr(worker, action)()
-    assert {int(it.read_text()) for it in Path().glob("runs/a_b-*/mine")} == {
+    assert {int(it.read_text("utf-8")) for it in Path().glob("runs/a_b-*/mine")} == {
         each.pid for each in workers
     }
 
@@ -82,7 +82,7 @@ def test_a_file_is_replaced_once_its_reader_has_gone(tmp_path, monkeypatch):
 
     monkeypatch.setattr(os, "replace", as_on_windows)
     storage.write_atomically(tmp_path / "file", "new")
-    assert (refusals, (tmp_path / "file").read_text()) == ([], "new")
+    assert (refusals, (tmp_path / "file").read_text("utf-8")) == ([], "new")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])

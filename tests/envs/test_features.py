@@ -14,7 +14,7 @@ from fourfold.agents.networks.kinds.build import build_network
 from fourfold.envs import Positions, get_game
 from fourfold.envs.connect_four import features as line
 from fourfold.envs.connect_four.rules import LINES
-from fourfold.envs.four_by_four import board_features as board
+from fourfold.envs.four_by_four import afterstates as after, board_features as board
 from fourfold.envs.four_by_four.features import FIRST_QUIET_KIND, FIRST_SCORING_KIND
 from fourfold.envs.positions import action_images
 
@@ -218,3 +218,45 @@ def test_board_kinds_say_what_a_move_opens_covers_and_prepares(mode):
                     assert [kind % 4, kind // 4 % 4] == [min(each, 3) for each in counts]
                     seen.add(("prepares", kind % 4))
     assert len(seen) >= 8
+
+
+def settled(reference, action):
+    """After the move, each seat takes the spot with the most groups, and among those a cover."""
+    while action is not None:
+        reference = reference.after(action)
+        taken = reference.face_up | reference.face_down
+        spots = [] if reference.over else [it for it in reference.legal() if reference.scores(it)]
+        action = max(
+            spots, key=lambda it: (reference.scores(it), CELLS[it % 64] in taken), default=None
+        )
+    return reference
+
+
+@pytest.mark.parametrize("mode", ["duel", "good_neighbour", "teams"])
+def test_an_afterstate_has_the_pawns_and_the_safe_moves_that_the_captures_leave(mode):
+    name, chance, captures = f"four_by_four:{mode}", random.Random(3), 0
+    reference, position = reference_for(name), Positions.start(name)
+    network, seats = make_network(name, kind="afterstates", width=8), reference.seats
+    while not reference.over:
+        candidates, numbers, places = (each[0] for each in network.inputs(position)[2:])
+        assert {*candidates} - {-1} <= {*reference.legal()}
+        assert len({*candidates} - {-1}) == min(8, len(reference.legal()))
+        if np.sum(reference.reserves) > after.ENDGAME_PAWNS:
+            assert not numbers.any()
+        elif not (end := settled(reference, candidates[0])).over:
+            captures += end.points != reference.after(candidates[0]).points
+            assert places[0].tolist() == [
+                (reference.player + it - end.player) % seats for it in range(seats)
+            ]
+            by_seat = numbers[0, 4 * after.COLOUR_NUMBERS :].reshape(seats, -1)
+            pawns = np.roll(np.sum(end.reserves, axis=1), -end.player)
+            assert (2 * by_seat[:, after.SEAT_NUMBERS - 8]).tolist() == pawns.tolist()
+            rivals = sum(1 << it for it in range(seats) if (it + 1) % len(end.sides))
+            safe = [
+                takers_of_spots_opened(end, it // 64, CELLS[it % 64]) & rivals == 0
+                for it in end.legal()
+            ]
+            assert (3 * by_seat[0, 0]) ** 2 == pytest.approx(sum(safe), abs=1e-3)
+        reference.play(action := chance.choice(reference.legal()))
+        position.play(action)
+    assert captures

@@ -1,7 +1,9 @@
 """Kernels compile once, notice edits in any file, and run where nothing can be cached."""
 
 import shutil
+from pathlib import Path
 
+from fourfold.envs import jit
 from fourfold.envs.compiling.cache import compiled_files
 
 from ..helpers import ROOT, run_python
@@ -23,7 +25,7 @@ def test_the_cache_serves_later_starts_until_the_rules_change(tmp_path):
     assert start() == ("0", True)
     assert start() == ("0", False)
     rules = tmp_path / "fourfold" / "envs" / "connect_four" / "rules.py"
-    rules.write_text(rules.read_text().replace("[PLAYER] = first_player", "[PLAYER] = 1"))
+    rules.write_text(rules.read_text("utf-8").replace("[PLAYER] = first_player", "[PLAYER] = 1"))
     assert start() == ("1", True)
 
 
@@ -35,6 +37,8 @@ def test_kernels_run_without_a_writable_cache(tmp_path):
 
 
 def test_a_file_whose_constant_is_compiled_in_counts_as_a_source():
-    files = {path.relative_to(ROOT).as_posix() for path in compiled_files()}
+    files = {
+        path.relative_to(Path(jit.__file__).parents[1]).as_posix() for path in compiled_files()
+    }
     assert "agents/networks/grid.py" in files
     assert "training/config.py" not in files

@@ -9,7 +9,9 @@ from fourfold.training import load_config, train
 
 from ..helpers import ROOT, run_python
 
-SOURCE = (ROOT / "tests" / "third_game.py").read_text().replace('register_game("race", Race)', "")
+SOURCE = (
+    (ROOT / "tests" / "third_game.py").read_text("utf-8").replace('register_game("race", Race)', "")
+)
 SOURCE = SOURCE.replace('"race"', '"mine"')
 NAME, STEP = "python:my_game:Race", "state[COUNT] += action + 1"
 
@@ -70,7 +72,7 @@ def test_its_kernels_are_cached_until_any_file_that_they_draw_on_changes(file):
 def test_training_refuses_a_registered_game_of_chance(file):
     cell = {"__name__": "my_game"}
     file.write_text(SOURCE.replace(STEP, f"{STEP} - np.random.randint(2) * (action > 0)"))
-    exec(compile(file.read_text(), file, "exec"), cell)
+    exec(compile(file.read_text("utf-8"), file, "exec"), cell)
     register_game("mine", cell["Race"])
     with pytest.raises(ValueError, match="games of chance are not supported"):
         train(load_config("mine"))

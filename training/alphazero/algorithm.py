@@ -180,6 +180,7 @@ class AlphaZero:
         )
 
     def iterate(self, iteration: int, spent: float) -> dict[str, float]:
+        """Play and learn once, as `Algorithm` describes."""
         selfplay, learn = self.config.selfplay, partial(self._learn, iteration, spent)
         games = self.collector.collect_during(iteration, learn, self.learner.threads)
         self.buffer.add(examples_of(games, selfplay.value_lambda))
@@ -219,6 +220,7 @@ class AlphaZero:
         return fields
 
     def snapshot(self) -> Arrays:
+        """All that it needs to go on, besides the network."""
         return self.volatile_snapshot() | prefixed(
             "buffer", self.buffer.snapshot() | self.endings.snapshot()
         )
@@ -228,6 +230,7 @@ class AlphaZero:
         return prefixed("learner", self.learner.optimiser.snapshot()) | self.collector.snapshot()
 
     def restore(self, arrays: Arrays) -> None:
+        """Go on from a snapshot."""
         self.learner.optimiser.restore(section("learner", arrays))
         self.collector.restore(with_present_games(self.network.game, arrays))
         if examples := section("buffer", arrays):

@@ -21,6 +21,7 @@ class FinishedGames(NamedTuple):
     """The games that one step of self-play has ended, laid end to end."""
 
     examples: Examples
+    """One for each of their moves."""
     lengths: np.ndarray
     """(games,): moves, not counting the random opening."""
     rewards: np.ndarray

@@ -19,7 +19,9 @@ class Difference(Result):
     """What `compare` found."""
 
     first: MatchResult
+    """The first agent's match."""
     second: MatchResult
+    """The second's."""
     difference: float
     """The first's score less the second's."""
     interval: tuple[float, float]

@@ -48,7 +48,9 @@ class LineupResult(Result):
     """What `lineup` found."""
 
     game: str
+    """The game's full name."""
     par: float
+    """The score of equal players."""
     orders: list[Scores]
     """Each in playing order. The first is the one given."""
     overall: Scores

@@ -25,14 +25,21 @@ class MatchResult(Result):
     """What `evaluate` found, from the agent's side."""
 
     agent: str
+    """Its name."""
     opponent: str
+    """The name of the one on all other sides."""
     game: str
+    """The game's full name."""
     games: int
+    """How many were played."""
     distinct_games: int
+    """How many of them differ."""
     wins: int
+    """Games that the agent won alone."""
     draws: int
     """Games in which the agent shared the win."""
     losses: int
+    """Games in which it had no share."""
     score: float
     """The agent's mean share of the win."""
     interval: tuple[float, float]
@@ -40,9 +47,11 @@ class MatchResult(Result):
     par: float
     """The score of equal players."""
     by_seat: tuple[float, ...]
+    """Its score from each seat."""
     mean_margin: float | None
     """The agent's total less the best other side's, in games that have points."""
     partner: str | None = None
+    """Who shared its side, if not itself."""
 
     def tables(self) -> dict[str, Rows]:
         who = f"{self.agent} beside {self.partner}" if self.partner else self.agent

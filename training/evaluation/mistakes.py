@@ -52,10 +52,15 @@ class AccuracyResult(Result):
     """What `accuracy` found."""
 
     agent: str
+    """Its name."""
     game: str
+    """The game's full name."""
     overall: MistakeRate
+    """Of all positions: `positions`, `mistakes`, their `rate` and its `interval`."""
     by_set: list[MistakeRate]
+    """Likewise for each file, with its `name`."""
     by_stage: list[MistakeRate]
+    """Likewise for each stage of the game."""
     worst: list[Mistake]
     """Wins turned into losses come first, and among equals the latest in its game."""
 

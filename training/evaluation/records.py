@@ -33,17 +33,23 @@ class GameRecord:
     game: str
     """Its full name."""
     first_player: int
+    """The seat that began."""
     moves: str
+    """In the written notation."""
     opening_moves: int
     """How many of the moves were random, rather than the players'."""
     players: tuple[str, ...]
-    """Like the two that follow, it has an entry for each seat."""
+    """For each seat: who played it."""
     totals: tuple[int, ...]
+    """For each seat: what decides the game."""
     rewards: tuple[float, ...]
+    """For each seat: its outcome, or 0 if the game is unfinished."""
     finished: bool = True
+    """Whether it was played to its end."""
 
     @property
     def actions(self) -> list[int]:
+        """The moves as numbers."""
         return known_game(self.game).parse_moves(self.moves)
 
     def replay(self) -> Positions:

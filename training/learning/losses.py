@@ -33,13 +33,13 @@ class Endings(NamedTuple):
         return Endings(games.final_positions.states[games.game_numbers], games.next_actions)
 
 
-class _MistakeError(ValueError):
+class _AdviceError(ValueError):
     """It says all that the user needs, without a traceback."""
 
 
 class _Heads(dict[str, Tensor]):
     def __missing__(self, name: str) -> Tensor:
-        raise _MistakeError(f"{unknown('head', name, self)}. To add it: network.heads.{name}=SIZE")
+        raise _AdviceError(f"{unknown('head', name, self)}. To add it: network.heads.{name}=SIZE")
 
 
 @dataclass
@@ -47,8 +47,11 @@ class Batch:
     """What any loss is given: one thread's share of a step's batch, on the network's device."""
 
     config: TrainConfig
+    """The run's."""
     network: Network
+    """The one that learns."""
     positions: Positions
+    """Those that the logits and the values are for."""
     heads: dict[str, Tensor] = field(init=False, default_factory=dict)
     """The network's further outputs for `positions`, by name."""
     _endings: Sequence[np.ndarray] = field(kw_only=True, default=())
@@ -75,7 +78,7 @@ class Batch:
 
     def _known_endings(self) -> Endings:
         if not self._endings or not Endings(*self._endings).final_states[:, OVER].all():
-            raise _MistakeError(
+            raise _AdviceError(
                 "this run's buffer does not say how its games ended, since it was filled without "
                 "learner.loss or before 0.2: start a new run with start_from"
             )
@@ -97,7 +100,7 @@ class Objective:
         batch.heads = _Heads(heads)
         try:
             terms = self._function(logits, values, batch)
-        except _MistakeError as error:
+        except _AdviceError as error:
             raise ValueError(f"{users_line(error)}: {error}") from None
         if not isinstance(terms, Mapping) or "loss" not in terms:
             found = list(terms) if isinstance(terms, Mapping) else type(terms).__name__

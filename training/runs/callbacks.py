@@ -20,7 +20,9 @@ class LiveRun:
     """A run between two iterations, for a `callback(metrics, run)`."""
 
     folder: Path
+    """Where it is written."""
     config: TrainConfig
+    """Its settings."""
     network: Network
     """The one that learns, and not any average of its weights."""
     _line: Metrics = field(default_factory=dict)

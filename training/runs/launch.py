@@ -56,14 +56,21 @@ class Run(Tabular):
     """A finished run. It can stand wherever its folder's path can."""
 
     folder: Path
+    """Where its files are."""
     config: TrainConfig
+    """Its settings."""
     iterations: int
+    """How many it has done."""
     seconds: float
+    """Of training, as its budget counts them."""
     results: list[MatchResult]
+    """Its final matches."""
     scorecard: Scorecard | None = None
+    """Its standard score, unless that was turned off."""
 
     @property
     def model(self) -> Path:
+        """The path of its model file."""
         return RunFolder(self.folder).model
 
     def tables(self) -> dict[str, Rows]:

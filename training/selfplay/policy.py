@@ -25,7 +25,9 @@ class Turn:
     """What a policy is given: one thread's games in which the learner is to move."""
 
     positions: Positions
+    """In each, the learner is to move."""
     network: Network
+    """The one that learns."""
     evaluate: Evaluate
     """`network.evaluate` in its fastest form, which `Search.run` takes too."""
     streams: np.ndarray

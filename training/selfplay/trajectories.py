@@ -20,6 +20,7 @@ class Trajectories:
     """Whole games, laid end to end. `positions`, `actions` and `kept` cover the learner's moves."""
 
     game: Game
+    """The one that was played."""
     reward: str
     """What the seats play for: `outcome` or `points`."""
     openings: np.ndarray

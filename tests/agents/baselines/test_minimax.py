@@ -131,7 +131,9 @@ def test_a_timed_search_deepens_until_its_clock_runs_out(monkeypatch):
 @needs_pons
 def test_depth_five_is_as_accurate_as_the_published_baseline():
     lines = [
-        line.split() for path in PONS.glob("*.moves") for line in path.read_text().splitlines()
+        line.split()
+        for path in PONS.glob("*.moves")
+        for line in path.read_text("utf-8").splitlines()
     ]
     seen = [observation_after("connect_four", line[0]) for line in lines]
     actions = make_agent("minimax:5", "connect_four", seed=0).act_batch(

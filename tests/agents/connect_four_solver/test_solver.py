@@ -34,7 +34,7 @@ def after_each(lines):
 
 
 def pons_rows(name, count):
-    return [line.split() for line in (PONS / name).read_text().splitlines()[:count]]
+    return [line.split() for line in (PONS / name).read_text("utf-8").splitlines()[:count]]
 
 
 @functools.cache

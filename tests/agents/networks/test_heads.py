@@ -47,7 +47,7 @@ def test_an_export_has_them(tmp_path):
 
 def test_a_stored_model_still_gives_its_head():
     network = load_model(FIXTURES / "models_v3" / "heads.safetensors")
-    expected = json.loads((FIXTURES / "models_v3" / "outputs.json").read_text())
+    expected = json.loads((FIXTURES / "models_v3" / "outputs.json").read_text("utf-8"))
     heads = network.predict_all(Positions.after(network.game, expected["moves"]))[2]
     assert heads["owner"][0].tolist() == pytest.approx(expected["owner"], abs=1e-4)
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 import torch
@@ -108,9 +109,11 @@ def test_a_tournament_of_a_runs_checkpoints(capsys, tmp_path):
     assert len(found["ratings"]) == 4 + 2
     folder = tmp_path / found["folder"]
     assert len(read_games(folder / "games.jsonl")) == 15 * 2
-    assert json.loads((folder / "tournament.json").read_text())["ratings"] == found["ratings"]
+    assert (
+        json.loads((folder / "tournament.json").read_text("utf-8"))["ratings"] == found["ratings"]
+    )
     assert run(["tournament", "a", "--games", "2"]) == 0
-    assert "runs/tournament-2" in capsys.readouterr().out
+    assert str(Path("runs/tournament-2")) in capsys.readouterr().out
 
 
 class Tires:
@@ -149,7 +152,7 @@ def test_a_failing_agent_is_named_and_finished_games_are_kept(command, capsys):
         ("train connect_four minutes=-1", "minutes cannot be -1"),
         ("train connect_four evaluation.opponent=minmax:2", "did you mean 'minimax"),
         ("train connect_four device=cuda", "device 'cuda' is not available"),
-        ("train connect_four --out /dev/null/run", "Not a directory"),
+        ("train connect_four --out HERE/run", "test_commands.py"),
         ("train --resume nowhere", "not a run folder"),
         ("train --resume here --out there", "leave out --out"),
         ("report nowhere", "not a run folder"),
@@ -164,7 +167,7 @@ def test_a_failing_agent_is_named_and_finished_games_are_kept(command, capsys):
         ("tournament random --game connect_four", "besides random"),
         ("tournament random heuristic", "name the game"),
         ("tournament heuristic --game connect_four --opening-moves 40", "opening moves must be"),
-        ("tournament heuristic --game connect_four --out /dev", "not empty"),
+        ("tournament heuristic --game connect_four --out HERE_FOLDER", "not empty"),
         ("solve", "either moves"),
         ("solve 448", "move 3: '8' is not a column"),
         ("solve 1111111", "move 7: 1 (action 0) cannot be played: column 1 is full"),
@@ -178,7 +181,8 @@ def test_a_mistake_gets_one_line_and_status_2_before_any_work(
     line, cause, capsys, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert run(line.split()) == 2
+    places = {"HERE/run": f"{__file__}/run", "HERE_FOLDER": str(Path(__file__).parent)}
+    assert run([places.get(word, word) for word in line.split()]) == 2
     output, errors = capsys.readouterr()
     assert (output, len(errors.splitlines())) == ("", 1)
     assert cause in errors

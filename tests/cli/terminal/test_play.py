@@ -71,7 +71,7 @@ def test_saving_adds_to_games_and_spares_other_files(play):
     Path("notes.txt").write_text("mine")
     output = play("4\nsave notes.txt\nsave my games\n5\nsave my games\nsave .\n", *TWO_PEOPLE)
     assert "notes.txt, line 1" in output
-    assert Path("notes.txt").read_text() == "mine"
+    assert Path("notes.txt").read_text("utf-8") == "mine"
     play("6\n", "--resume", "my games", "--save", "my games", *TWO_PEOPLE)
     assert [record.moves for record in read_games("my games")] == ["4", "45", "456"]
 
@@ -102,7 +102,7 @@ def test_colour_follows_no_color(play, monkeypatch, no_colour, coloured):
     }.items():
         monkeypatch.setenv(name, value)
     output = play("", "--moves", "44", *TWO_PEOPLE)
-    assert bool(re.search(r"\x1b\[[0-9;]*48;", output)) == coloured
+    assert bool(re.search(r"\x1b\[[0-9;]*(48;|;43m)", output)) == coloured
     assert "[O]" in output
 
 
@@ -146,7 +146,7 @@ def test_turns_and_the_table_follow_the_literal_rules(name):
 
 
 def test_replay_shows_every_move_and_obeys_no_name(tmp_path, capsys):
-    fields = json.loads((FIXTURES / "games_v1.jsonl").read_text().splitlines()[0])
+    fields = json.loads((FIXTURES / "games_v1.jsonl").read_text("utf-8").splitlines()[0])
     fields["players"][0] = "[red]\x1b[2J"
     (tmp_path / "games").write_text(json.dumps(fields))
     assert run(["replay", str(tmp_path / "games")]) == 0

@@ -126,7 +126,7 @@ def test_the_solver_gives_verdicts_and_never_holds_up_play(ask):
 
 
 def test_files_open_as_windows_saves_them(ask):
-    text = (FIXTURES / "games_v1.jsonl").read_text()
+    text = (FIXTURES / "games_v1.jsonl").read_text("utf-8")
     assert ask("games", text.replace("\n", "\r\n").encode("utf-16")) == ask("games", text.encode())
     assert len(ask("games", text.encode())[1]["games"]) == len(text.splitlines())
 

@@ -33,7 +33,7 @@ def actors_on(node, title=b"ray::_Actor"):
     raylet, found = node.all_processes["raylet"][0].process.pid, []
     for folder in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            is_own = f"PPid:\t{raylet}\n" in (folder / "status").read_text()
+            is_own = f"PPid:\t{raylet}\n" in (folder / "status").read_text("utf-8")
             if is_own and title in (folder / "cmdline").read_bytes():
                 found.append(int(folder.name))
     return found

@@ -153,7 +153,7 @@ def test_an_address_where_ray_does_not_answer_is_refused(tmp_path, capsys, monke
 
 
 def test_a_users_game_reaches_the_nodes_from_the_current_folder(cluster, tmp_path):
-    source = (ROOT / "tests" / "third_game.py").read_text()
+    source = (ROOT / "tests" / "third_game.py").read_text("utf-8")
     source = source.replace('register_game("race", Race)', "").replace(
         "GOAL = 12", "from sizes import GOAL"
     )

@@ -16,7 +16,9 @@ class Central:
 
 @needs_pons
 def test_labelled_and_solved_positions_give_the_rate_that_their_scores_imply(tmp_path):
-    rows = [line.split() for line in (PONS / "Test_L2_R2.moves").read_text().splitlines()[:300]]
+    rows = [
+        line.split() for line in (PONS / "Test_L2_R2.moves").read_text("utf-8").splitlines()[:300]
+    ]
     wrong = 0
     for _, *scores in rows:
         signs = {move: np.sign(int(score)) for move, score in enumerate(scores) if score != "x"}
@@ -25,7 +27,7 @@ def test_labelled_and_solved_positions_give_the_rate_that_their_scores_imply(tmp
         )
     versions = {
         "all": map(" ".join, rows),
-        "score": (PONS / "Test_L2_R2").read_text().splitlines()[:300],
+        "score": (PONS / "Test_L2_R2").read_text("utf-8").splitlines()[:300],
         "bare": (row[0] for row in rows),
     }
     results = []

@@ -1,6 +1,6 @@
 """Saved games."""
 
-from pathlib import Path
+import sys
 
 import numpy as np
 import pytest
@@ -31,7 +31,9 @@ def test_saved_games_read_back_and_replay_by_the_literal_rules(name, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_stored_games_still_open(encoding, tmp_path):
-    (tmp_path / "games").write_bytes(STORED.read_text().replace("\n", "\r\n\r\n").encode(encoding))
+    (tmp_path / "games").write_bytes(
+        STORED.read_text("utf-8").replace("\n", "\r\n\r\n").encode(encoding)
+    )
     first, second = read_games(tmp_path / "games")
     assert (first.moves, first.first_player, first.players) == ("1212121", 1, ("random", "mine"))
     assert first.replay().rewards()[-1].tolist() == list(first.rewards) == [-1, 1]
@@ -57,20 +59,20 @@ def test_stored_games_still_open(encoding, tmp_path):
     ],
 )
 def test_a_damaged_record_is_reported_with_its_line(old, new, message, tmp_path):
-    (tmp_path / "games").write_text("\n" + STORED.read_text().replace(old, new, 1))
+    (tmp_path / "games").write_text("\n" + STORED.read_text("utf-8").replace(old, new, 1))
     with pytest.raises(ValueError, match=f"line 2: .*{message}"):
         read_games(tmp_path / "games")
 
 
 def test_a_file_that_is_cut_short_gives_its_whole_games_and_takes_more(tmp_path, caplog):
-    (tmp_path / "games").write_text(STORED.read_text()[:-30])
+    (tmp_path / "games").write_text(STORED.read_text("utf-8")[:-30])
     assert read_games(tmp_path / "games") == read_games(STORED)[:1]
     assert "line 2: the last game is cut short" in caplog.text
     assert add_game(tmp_path / "games", read_games(STORED)[1]) == 2
     assert read_games(tmp_path / "games") == read_games(STORED)
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs Linux's full device")
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's full device")
 def test_a_full_disk_is_reported_with_the_path():
     with pytest.raises(OSError, match=r"No space left on device: '/dev/full'"):
         evaluate("random", "random", "connect_four", 2, save_games="/dev/full")

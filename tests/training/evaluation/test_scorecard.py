@@ -89,7 +89,7 @@ def pins():
 
 
 def stored():
-    return json.loads((FIXTURES / "scorecard_v1.json").read_text())
+    return json.loads((FIXTURES / "scorecard_v1.json").read_text("utf-8"))
 
 
 def test_the_protocol_its_networks_and_its_search_are_pinned():
@@ -222,10 +222,10 @@ def test_a_run_ends_with_it_unless_told_not_to(capsys):
     words = [word for word in TINY_WORDS if "scorecard" not in word]
     assert run(["train", DUEL, *words, "algorithm=ppo", "--out", "run"]) == 0
     expected = scorecard("run")
-    assert json.loads(Path("run/results.json").read_text())["scorecard"] == json.loads(
+    assert json.loads(Path("run/results.json").read_text("utf-8"))["scorecard"] == json.loads(
         json.dumps(expected.to_dict())
     )
-    for text in (capsys.readouterr().out, Path("run/report.html").read_text()):
+    for text in (capsys.readouterr().out, Path("run/report.html").read_text("utf-8")):
         assert f"run scores {expected.score:.3f}" in text
     assert resume("run").scorecard == expected
     assert resume("run", {"evaluation.final_games": 0}).scorecard is None
@@ -237,10 +237,10 @@ def test_an_experiment_gives_it_for_each_variant():
     Path("e.toml").write_text("\n".join(lines))
     (found,) = run_experiment("e.toml").scorecards
     expected = [scorecard(f"runs/e/a/seed-{seed}").score for seed in (0, 1)]
-    rows = csv.DictReader(Path("runs/e/results.csv").read_text().splitlines())
+    rows = csv.DictReader(Path("runs/e/results.csv").read_text("utf-8").splitlines())
     assert [float(row["scorecard"]) for row in rows] == [*found.by_seed.values()] == expected
     assert found.interval[0] <= found.score < found.interval[1]
-    assert "<h2>Scorecard</h2>" in Path("runs/e/report.html").read_text()
+    assert "<h2>Scorecard</h2>" in Path("runs/e/report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

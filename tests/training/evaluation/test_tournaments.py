@@ -172,11 +172,13 @@ def test_names_stay_text_in_the_files(tmp_path):
     write_tournament(result, tmp_path)
     for file in ("ratings.csv", "cross_table.csv"):
         cells = {
-            cell for row in csv.reader((tmp_path / file).read_text().splitlines()) for cell in row
+            cell
+            for row in csv.reader((tmp_path / file).read_text("utf-8").splitlines())
+            for cell in row
         }
         assert f"'{name}" in cells
         assert name not in cells
-    rows = csv.DictReader((tmp_path / "ratings.csv").read_text().splitlines())
+    rows = csv.DictReader((tmp_path / "ratings.csv").read_text("utf-8").splitlines())
     assert [float(row["elo"]) for row in rows] == [each.elo for each in result.ratings]
     assert np.array(Image.open(tmp_path / "ratings.png")).std() > 0
 

@@ -82,7 +82,7 @@ def test_an_experiment_survives_a_failed_run_and_then_finishes_only_what_is_miss
         out / "search/seed-5", out / "script-ppo/seed-5", games=20, seed=SEED_OFFSET + 5
     )
     assert first.by_seed[5] == match.score
-    page = (out / "report.html").read_text()
+    page = (out / "report.html").read_text("utf-8")
     assert "<script" not in page
     assert f"<td>{html.escape(ODD_NAME)}</td>" in page
     assert 'alt="Clip fraction"' in page
@@ -105,7 +105,7 @@ def test_stopping_an_experiment_saves_and_stops_its_runs(ending, tmp_path):
         errors = process.communicate(timeout=120)[1]
     assert ("Run the same command" in errors) == (ending == "SIGINT")
     deadline = time.monotonic() + 120
-    while "It was stopped" not in (folder.path / "log.txt").read_text():
+    while "It was stopped" not in (folder.path / "log.txt").read_text("utf-8"):
         assert time.monotonic() < deadline
         time.sleep(0.05)
     assert folder.checkpoints.read().progress.iteration == len(folder.read_metrics())
@@ -120,13 +120,13 @@ def test_a_sweep_and_what_its_reruns_keep_and_renew(tmp_path, monkeypatch):
         "\nscorecard = false"
     )
     first, out = run_experiment("sweep.toml"), Path("runs/sweep")
-    rows = list(csv.DictReader((out / "results.csv").read_text().splitlines()))
+    rows = list(csv.DictReader((out / "results.csv").read_text("utf-8").splitlines()))
     columns = "variant seed opponent score games seconds learner.learning_rate mistake_rate"
     assert " ".join(rows[0]) == columns
     assert [float(row["score"]) for row in rows] == [each.score for each in first.against_baselines]
     assert [row["learner.learning_rate"] for row in rows] == ["0.001"] * 2 + ["0.003"] * 2
     assert float(rows[0]["mistake_rate"]) == read_metrics(out)[3]["mistake_rate"]
-    assert 'alt="Score by learner.learning_rate"' in (out / "report.html").read_text()
+    assert 'alt="Score by learner.learning_rate"' in (out / "report.html").read_text("utf-8")
     assert pd.DataFrame(read_metrics(out)).groupby("learner.learning_rate").size().tolist() == [
         4,
         4,
@@ -198,16 +198,15 @@ def test_shipped_experiments_are_valid(name):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_stored_experiment_opens_however_it_was_saved(encoding, tmp_path):
     folder = shutil.copytree(FIXTURES / "experiment_v1", tmp_path / "stored")
-    text = (folder / "idea.toml").read_text().replace("seeds", "Seeds").replace("\n", "\r\n")
+    text = (folder / "idea.toml").read_text("utf-8").replace("seeds", "Seeds").replace("\n", "\r\n")
     (tmp_path / "idea.toml").write_bytes(text.encode(encoding))
     plan = read_plan(tmp_path / "idea.toml")
     assert (plan.seeds, plan.comparison.games) == ([0, 1], 10)
     assert [(each.name, each.config.network.kind) for each in plan.variants] == [("Plain", "mlp")]
     assert run(["report", str(folder)]) == 0
-    assert (
-        '<td>Plain</td><td>random</td><td class="figure">0.600</td>'
-        in (folder / "report.html").read_text()
-    )
+    assert '<td>Plain</td><td>random</td><td class="figure">0.600</td>' in (
+        folder / "report.html"
+    ).read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -266,7 +265,9 @@ def test_a_larger_budget_extends_the_runs_and_the_results_say_so(tmp_path):
         assert result.extended == {"search/seed-3": ["4 iterations"]}
     lines = read_metrics(out)
     assert (lines[:4], [each["iteration"] for each in lines]) == (before, [1, 2, 3, 4, 5, 6] * 2)
-    assert "1 of 2 runs were extended, from 4 iterations" in (out / "report.html").read_text()
+    assert "1 of 2 runs were extended, from 4 iterations" in (out / "report.html").read_text(
+        "utf-8"
+    )
     assert pd.read_csv(out / "results.csv").extended_from.fillna("").tolist() == [
         "4 iterations",
         "",

@@ -100,7 +100,9 @@ def test_a_run_with_all_of_them_resumes_exactly(algorithm, tmp_path):
     with (tmp_path / "stopped" / "games.jsonl").open(
         "a"
     ) as file:  # As if it had been killed later.
-        file.write((straight.folder / "games.jsonl").read_text().splitlines()[-1] + '\n{"vers')
+        file.write(
+            (straight.folder / "games.jsonl").read_text("utf-8").splitlines()[-1] + '\n{"vers'
+        )
     stopped = resume(tmp_path / "stopped")
     assert same_weights(straight, stopped)
     games = read_games(stopped.folder / "games.jsonl")
@@ -231,5 +233,5 @@ def test_a_callback_logs_more_and_stops_early(tmp_path):
     assert [line["iteration"] for line in lines] == [1, 2]
     value = load_model(stopped).evaluate(Positions.start("connect_four"))[1][0, 0]
     assert lines[-1]["opening_value"] == pytest.approx(value)
-    assert 'alt="opening_value"' in (tmp_path / "report.html").read_text()
+    assert 'alt="opening_value"' in (tmp_path / "report.html").read_text("utf-8")
     assert resume(tmp_path, callback=print).iterations == 4

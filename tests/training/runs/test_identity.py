@@ -93,7 +93,7 @@ def test_a_run_keeps_its_opponents_wherever_it_is_resumed(tmp_path, monkeypatch)
     resumed = resume(shutil.move(tmp_path / "stopped", "moved"))
     assert same_weights(straight, resumed)
     assert resumed.results == straight.results
-    assert digest_of(make_agent(tmp_path / name)) in Path("moved/report.html").read_text()
+    assert digest_of(make_agent(tmp_path / name)) in Path("moved/report.html").read_text("utf-8")
 
     next(Path("moved/inputs").glob("*.safetensors")).unlink()
     with pytest.raises(ValueError, match="delete moved/inputs"):
@@ -117,7 +117,7 @@ def test_exploit_plays_the_agent_as_it_was_at_the_start():
 def test_resuming_imports_only_code_that_the_user_names(hidden_in, monkeypatch, capsys):
     config = fit("a run", **LOSS).folder / "config.toml"
     if hidden_in == "the checkpoint":
-        config.write_text(config.read_text().replace('loss = "python:idea:loss"', ""))
+        config.write_text(config.read_text("utf-8").replace('loss = "python:idea:loss"', ""))
     as_in_a_new_process(monkeypatch)
     del sys.modules["idea"]
     assert run(["train", "--resume", "a run", "iterations=4"]) == 2
@@ -140,7 +140,7 @@ def test_no_setting_of_a_stored_run_imports_code(old, new, monkeypatch):
     write_experiment("e.toml")
     run_experiment("e.toml")
     config = Path("runs/e/mine/seed-0/config.toml")
-    config.write_text(config.read_text().replace(old, new))
+    config.write_text(config.read_text("utf-8").replace(old, new))
     as_in_a_new_process(monkeypatch)
     for words in (["iterations=9"], [f"game={GAME}"]):
         assert run(["train", "--resume", str(config.parent), *words]) == 2
@@ -168,7 +168,7 @@ def test_a_run_goes_on_with_edited_code_only_when_told_to_and_records_it(capsys)
     assert [line["weight"] for line in read_metrics("run")] == [1, 1, 1, 1, 2]
     inputs = RunFolder("run").inputs
     assert [
-        (each.iteration, (inputs.code_folder(each) / "helpers_of_idea/sizes.py").read_text())
+        (each.iteration, (inputs.code_folder(each) / "helpers_of_idea/sizes.py").read_text("utf-8"))
         for each in inputs.records()
     ] == [(0, "WEIGHT = 1"), (3, "WEIGHT = 1"), (4, "WEIGHT = 2")]
 
@@ -238,8 +238,8 @@ def test_an_experiment_never_pools_seeds_of_other_models(settings):
 @pytest.mark.usefixtures("_runs_in_this_process")
 def test_an_experiment_of_the_last_release_goes_on():
     shutil.copytree(FIXTURES / "experiment_v1_whole", ".", dirs_exist_ok=True)
-    (stored,) = json.loads(Path("out/experiment.json").read_text())["against_baselines"]
-    text = Path("idea.toml").read_text().replace("seeds = 1", "seeds = 2")
+    (stored,) = json.loads(Path("out/experiment.json").read_text("utf-8"))["against_baselines"]
+    text = Path("idea.toml").read_text("utf-8").replace("seeds = 1", "seeds = 2")
     Path("idea.toml").write_text(f"{text}scorecard = false")
     (found,) = run_experiment("idea.toml", "out").against_baselines
     assert (found.by_seed[0], len(found.by_seed)) == (stored["score"], 2)
@@ -266,7 +266,7 @@ def test_one_experiment_never_replaces_anothers_results():
 def test_with_no_baselines_the_table_has_the_variants_matches():
     write_experiment("e.toml", "[variants.a]\n[variants.b]\nppo.clip = 0.1", baselines=[])
     result = run_experiment("e.toml", "mcts:sweep")  # That is no agent's name.
-    rows = csv.DictReader(Path("mcts:sweep/results.csv").read_text().splitlines())
+    rows = csv.DictReader(Path("mcts:sweep/results.csv").read_text("utf-8").splitlines())
     assert [(row["variant"], row["opponent"], float(row["score"])) for row in rows] == [
         (each.variant, each.opponent, each.score) for each in result.against_each_other
     ]

@@ -65,9 +65,9 @@ def test_a_users_algorithm_gets_all_that_ours_do(tmp_path):
     assert not same_weights(straight, tmp_path / "stopped")
     assert same_weights(straight, stopped := resume(tmp_path / "stopped"))
     assert [line["count"] for line in read_metrics(stopped)] == [1, 2, 3, 4]
-    assert "NaN" not in (stopped.folder / "metrics.jsonl").read_text()
+    assert "NaN" not in (stopped.folder / "metrics.jsonl").read_text("utf-8")
     assert len(EventAccumulator(str(stopped.folder / "tensorboard")).Reload().Scalars("mine")) == 4
-    assert 'alt="mine"' in (stopped.folder / "report.html").read_text()
+    assert 'alt="mine"' in (stopped.folder / "report.html").read_text("utf-8")
     assert "<td>network@2</td>" in stopped._repr_html_()
 
 

@@ -1,6 +1,7 @@
 """Run folders: what they hold, and how runs stop and go on."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -75,13 +76,13 @@ def interrupt_at(iteration):
 @both_algorithms
 @pytest.mark.parametrize("name", GAMES)
 def test_a_run_writes_its_folder(name, changes, tmp_path):
-    run = train(tiny(name, **changes), tmp_path / "<run>")
+    run = train(tiny(name, **changes), tmp_path / "&amp;run")
     assert (run.iterations, iterations_logged(run)) == (4, [1, 2, 3, 4])
     assert [match.agent for match in run.results] == ["network", "network@2"]
     assert load_model(run.model).game.name == name
     assert load_config(run.folder / "config.toml") == run.config
-    assert "torch" in tomllib.loads((run.folder / "config.toml").read_text())["versions"]
-    assert "<h1>&lt;run&gt;</h1>" in (run.folder / "report.html").read_text()
+    assert "torch" in tomllib.loads((run.folder / "config.toml").read_text("utf-8"))["versions"]
+    assert "<h1>&amp;amp;run</h1>" in (run.folder / "report.html").read_text("utf-8")
 
     last = RunFolder(run).read_metrics()[-1]
     assert 0 <= last["score"] <= 1
@@ -197,7 +198,7 @@ def test_only_a_run_that_has_saved_nothing_starts_again(tmp_path):
     copy = shutil.copytree(run, tmp_path / "second")
     shutil.rmtree(copy / "checkpoints")
     before = contents(copy)
-    with pytest.raises(ValueError, match=f"start_from={copy}"):
+    with pytest.raises(ValueError, match=re.escape(f"start_from={copy}")):
         resume(copy, {"iterations": 9})
     assert contents(copy) == before
     (copy / "model.safetensors").unlink()
@@ -219,9 +220,9 @@ def test_a_lost_model_is_restored_from_the_checkpoint(fate, tmp_path):
 def test_a_setting_that_the_config_lacks_keeps_the_value_that_it_ran_with(tmp_path):
     run = train(tiny(**{"selfplay.easing": 0.125}), tmp_path)
     path = tmp_path / "config.toml"
-    path.write_text(path.read_text().replace("easing = 0.125", ""))
+    path.write_text(path.read_text("utf-8").replace("easing = 0.125", ""))
     assert resume(tmp_path, {"iterations": 5}).config.selfplay == run.config.selfplay
-    path.write_text(path.read_text().replace("width = 8", "width = 16"))
+    path.write_text(path.read_text("utf-8").replace("width = 8", "width = 16"))
     with pytest.raises(
         ValueError, match=r"network\.width cannot change when resuming: this run has 8"
     ):
@@ -276,7 +277,7 @@ def test_what_cannot_fit_is_refused_by_the_name_of_a_setting(name, sizes, tmp_pa
 @pytest.mark.parametrize("line", ["{}", "[]", "7", '{"version": 1'])
 def test_a_damaged_line_of_metrics_is_named(line, tmp_path):
     folder = RunFolder(shutil.copytree(FIXTURES / "run_v1", tmp_path / "run"))
-    folder.metrics.write_text(f"{folder.metrics.read_text()}{line}\n")
+    folder.metrics.write_text(f"{folder.metrics.read_text('utf-8')}{line}\n")
     with pytest.raises(ValueError, match="line 4"):
         folder.read_metrics()
 
@@ -352,7 +353,7 @@ def test_a_stored_checkpoint_of_a_pattern_table_goes_on(tmp_path):
 @pytest.mark.parametrize("name", ["run_v1", "ppo_run_v1", "league_run_v2", "ppo_run_v2"])
 def test_a_stored_run_opens_whole_and_goes_on(name, tmp_path):
     folder = shutil.copytree(FIXTURES / name, tmp_path / "run")
-    stored = json.loads((folder / "results.json").read_text())["matches"]
+    stored = json.loads((folder / "results.json").read_text("utf-8"))["matches"]
     assert [match.score for match in resume(folder).results] == [each["score"] for each in stored]
     before = RunFolder(folder).read_metrics()
     steps = steps_taken(folder)

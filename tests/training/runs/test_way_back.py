@@ -85,7 +85,7 @@ def test_a_sweeps_diverged_run_gets_no_advice_that_would_set_it_apart():
     grid = "seeds = 1\ngrid.learner.learning_rate = [1000]"
     Path("e.toml").write_text("\n".join([f'game = "{GAME}"', *lines, grid]))
     assert run(["experiment", "e.toml"]) == 1
-    (cause,) = json.loads(Path("runs/e/experiment.json").read_text())["failures"].values()
+    (cause,) = json.loads(Path("runs/e/experiment.json").read_text("utf-8"))["failures"].values()
     assert "no longer finite" in cause
     assert "--resume" not in cause
 
@@ -117,7 +117,7 @@ def test_a_loss_that_raises_half_way_keeps_the_last_whole_iteration(algorithm, c
 
 def test_a_damaged_line_of_metrics_is_named_before_the_run_goes_on():
     metrics = RunFolder(fit("run")).metrics
-    first, _, *rest = metrics.read_text().splitlines(keepends=True)
+    first, _, *rest = metrics.read_text("utf-8").splitlines(keepends=True)
     metrics.write_text("".join([first, "{oops\n", *rest]))
     with pytest.raises(ValueError, match=r"line 2 .* delete that line"):
         resume("run", {"iterations": 6}, callback=pytest.fail)
@@ -130,7 +130,7 @@ def test_a_finished_run_plays_a_new_final_table_and_heeds_nothing_else(caplog):
     changes = {"evaluation.final_opponents": ["heuristic"], "learner.learning_rate": 0.5}
     again = resume("run", changes)
     assert {each.opponent for each in again.results} == {"heuristic"}
-    assert "<td>heuristic</td>" in Path("run/report.html").read_text()
+    assert "<td>heuristic</td>" in Path("run/report.html").read_text("utf-8")
     assert "learner.learning_rate has no effect" in caplog.text
     assert again.config.learner == first.config.learner
     assert resume("run") == again
@@ -185,5 +185,5 @@ def test_a_reader_of_the_model_does_not_stop_the_run(monkeypatch):
 def test_no_command_replaces_a_file(line, capsys):
     assert run(f"eval random --against random --game {GAME} --games 2 --save-games g".split()) == 0
     (file := Path(line.split()[-1])).write_text("mine")
-    assert (run(line.split()), file.read_text()) == (2, "mine")
+    assert (run(line.split()), file.read_text("utf-8")) == (2, "mine")
     assert "already exists" in capsys.readouterr().err

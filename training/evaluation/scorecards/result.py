@@ -27,7 +27,9 @@ class Scorecard(Result):
     scorecard: int
     """Its version. Scores of different versions do not compare."""
     game: str
+    """The game's full name."""
     agent: str
+    """Its name."""
     weights: str | None
     """The digest of the agent's model, if it is one."""
     fourfold: str
@@ -47,6 +49,7 @@ class Scorecard(Result):
     mistake_rate: float | None = None
     """In a game with a solver, on its test positions. It is no part of the score."""
     mistake_interval: tuple[float, float] | None = None
+    """95%."""
 
     def tables(self) -> dict[str, Rows]:
         scenarios = [

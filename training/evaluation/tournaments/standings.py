@@ -41,20 +41,26 @@ class TournamentResult(Tabular):
     """What `tournament` found."""
 
     game: str
+    """The game's full name."""
     seed: int
+    """It decided the openings and the ties."""
     opening_moves: int
+    """Random moves at the start of each game."""
     ratings: list[Standing]
     """The strongest first."""
     matches: list[MatchResult]
     """Each agent against each other, unless tables were mixed. With two sides, both directions are
     the same games."""
     anchor: str = "random"
+    """Who is rated 0."""
     meetings: list[list[float | None]] | None = None
     """With mixed tables, the cross table: each agent's score where the other was a rival."""
     misfits: tuple[Misfit, ...] = ()
     """The worst first. If there are any, one rating for each agent fits the results badly."""
     games: int = 0
+    """How many were played in all."""
     distinct_games: int = 0
+    """How many of them differ."""
     fourfold: str = ""
     """The version that played it."""
     weights: dict[str, str | None] = dataclasses.field(default_factory=dict)
@@ -95,6 +101,7 @@ class TournamentResult(Tabular):
         ]
 
     def to_dict(self) -> dict[str, Any]:
+        """Its fields and its cross table, as plain values."""
         fields = {"version": TOURNAMENT_VERSION} | dataclasses.asdict(self)
         del fields["meetings"]
         return fields | {"mixed": bool(self.meetings), "cross_table": self.cross_table()}

@@ -13,20 +13,21 @@ expect.set_options(timeout=PATIENCE_MS)
 @pytest.fixture(scope="module")
 def browser():
     """No name resolves in it, so it can reach nothing but the server."""
+    names = ("firefox", "firefox-esr") if IN_FIREFOX else ("chromium", "chromium-browser")
+    if not (program := next(filter(None, map(shutil.which, names)), None)):
+        (pytest.fail if IN_FIREFOX else pytest.skip)(
+            f"the browser tests need {names[0]} on the PATH"
+        )
     with sync_playwright() as playwright:
         if IN_FIREFOX:
-            program = shutil.which("firefox") or shutil.which("firefox-esr")
-            assert program, "there is no firefox on the PATH"
             yield playwright.firefox.launch(
                 channel="moz-firefox",
                 executable_path=program,
                 firefox_user_prefs={"network.dns.disabled": True},
             )
-        elif program := shutil.which("chromium") or shutil.which("chromium-browser"):
+        else:
             flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
             yield playwright.chromium.launch(executable_path=program, args=flags)
-        else:
-            pytest.skip("the browser tests need chromium on the PATH")
 
 
 @pytest.fixture(scope="module")

@@ -42,7 +42,7 @@ def unfinished(moves):
 
 def write_games(path, *changes):
     """Copies of the stored Connect Four game, with changes to each."""
-    game = json.loads((FIXTURES / "games_v1.jsonl").read_text().splitlines()[0])
+    game = json.loads((FIXTURES / "games_v1.jsonl").read_text("utf-8").splitlines()[0])
     path.write_text("\n".join(json.dumps(game | each) for each in changes))
     return path
 

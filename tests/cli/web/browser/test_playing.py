@@ -112,7 +112,9 @@ def test_the_analysis_shows_policy_values_and_verdicts(open_tab):
 
 
 def test_saved_games_can_be_stepped_through_and_their_names_stay_text(open_tab, tmp_path):
-    games = [json.loads(line) for line in (FIXTURES / "games_v1.jsonl").read_text().splitlines()]
+    games = [
+        json.loads(line) for line in (FIXTURES / "games_v1.jsonl").read_text("utf-8").splitlines()
+    ]
     games[1]["players"][0] = "<img src=x>"
     (tmp_path / "games.jsonl").write_text("\n".join(map(json.dumps, games)))
     count, page = len(get_game(games[1]["game"]).parse_moves(games[1]["moves"])), open_tab()

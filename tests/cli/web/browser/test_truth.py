@@ -53,7 +53,7 @@ def test_a_resumed_game_credits_each_player_once(page, tmp_path):
 
 def test_a_file_that_is_cut_short_or_holds_no_games_says_so(open_tab, tmp_path):
     page, path = open_tab(), write_games(tmp_path / "games", {}, {})
-    path.write_text(path.read_text()[:-20])
+    path.write_text(path.read_text("utf-8")[:-20])
     page.set_input_files("#file", path)
     expect(page.locator("#problem")).to_contain_text("line 2: the last game is cut short")
     path.write_text('{"version": 1, "iteration": 1, "loss": 2}')
