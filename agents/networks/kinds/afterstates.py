@@ -25,11 +25,11 @@ class AfterstateNetwork(BoardKindNetwork):
     input_names = ("numbers", "codes", "candidates", "afterstates", "places")
 
     def __init__(self, game: Game, config: NetworkConfig) -> None:
+        width = config.width // 2  # These are drawn first, so that further heads come last.
+        layers = nn.Linear(game.afterstate_numbers, width), nn.Linear(width, width)
+        value = ValueHead(width, game)
         super().__init__(game, config)
-        width = config.width // 2
-        self.after_embed = nn.Linear(game.afterstate_numbers, width)
-        self.after_layer = nn.Linear(width, width)
-        self.after_value = ValueHead(width, game)
+        self.after_embed, self.after_layer, self.after_value = *layers, value
         self.after_weight = nn.Parameter(torch.ones(1))
         self._compile_with(afterstate_evaluators)
 

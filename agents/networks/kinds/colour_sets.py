@@ -60,9 +60,8 @@ class ColourSetNetwork(BlockNetwork):
         named = names.expand(codes.shape[0], -1, -1).gather(
             2, codes[:, None].expand(-1, colours, -1)
         )
-        hidden, values = self._trunk(numbers)
-        logits = self.policy(hidden).gather(2, named) @ spread
-        return self.heads(hidden.flatten(1), logits.flatten(1), values)
+        features, weights, values = self._weigh(numbers, named)
+        return self.heads(features, (weights @ spread).flatten(1), values)
 
 
 def set_tables(game: Game, shapes: list[str]) -> SetTables:

@@ -41,6 +41,11 @@ class BlockNetwork(CompilableNetwork):
         self.heads = Heads(blocks * width, config.heads)
         self._compile_with(move_kind_evaluators)
 
+    def _weigh(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The features of all blocks, the weight of each of `codes`, and the values."""
+        hidden, values = self._trunk(numbers)
+        return hidden.flatten(1), self.policy(hidden).gather(2, codes), values
+
     def _trunk(self, numbers: Tensor) -> tuple[Tensor, Tensor]:
         """The features (positions, blocks, width), and the values."""
         hidden = self.embed(numbers).relu_()
@@ -81,9 +86,8 @@ class MoveKindNetwork(BlockNetwork):
 
     def _by_kinds(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Features, logits and values."""
-        hidden, values = self._trunk(numbers)
-        weights = self.policy(hidden).gather(2, codes).unflatten(2, (self.aspects, -1))
-        return hidden.flatten(1), weights.sum(dim=2).flatten(1), values
+        features, weights, values = self._weigh(numbers, codes)
+        return features, weights.unflatten(2, (self.aspects, -1)).sum(dim=2).flatten(1), values
 
     def _by_kinds_on_a_cpu(self, positions: Positions) -> tuple[Tensor, Tensor, Tensor]:
         numbers, codes = features_of(positions, self.numbers_shape, self.codes_shape)

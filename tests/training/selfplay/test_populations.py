@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from scipy.special import softmax
 
-from fourfold.agents import load_model, make_agent, make_network, save_model
+from fourfold.agents import make_agent, make_network, save_model
 from fourfold.agents.populations import members_of
 from fourfold.cli.main import run
 from fourfold.envs import Positions
@@ -71,13 +72,14 @@ def test_a_few_of_many_play_at_a_time_and_each_as_often_as_its_weight_says():
 @pytest.mark.parametrize("temperature", [0, 0.5, 1])
 def test_a_network_samples_at_its_temperature(temperature):
     game, count = "connect_four", 8000
-    settings = {"fixed": 1, "agents": ["stranger:3"], "temperature": temperature}
-    position = Positions.after(game, "17")
+    settings = {"fixed": 1, "agents": ["a.safetensors"], "temperature": temperature}
+    network, position = make_network(game, kind="mlp", width=8), Positions.start(game)
+    network.policy.bias.data[:] = torch.arange(7) / 2
+    save_model(network, "a.safetensors")
     replies = Replies(opponents_for(game, **settings))
     moves = replies(np.zeros(count, int), position[[0] * count], make_streams(0, count))
-    logits = load_model("stranger:3", game).evaluate(position)[0][0]
+    logits = network.evaluate(position)[0][0]
     wanted = softmax(logits / (temperature or 1e-6))
-    assert temperature == 0 or wanted.max() < 0.95
     assert np.bincount(moves, minlength=7) / count == pytest.approx(wanted, abs=0.02)
 
 
