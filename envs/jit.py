@@ -26,7 +26,7 @@ Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-INLINE: dict[str, Any] = OPTIONS | {"forceinline": True, "pipeline_class": KernelCompiler}
+INLINE: Any = OPTIONS | {"forceinline": True, "pipeline_class": KernelCompiler}
 
 IMPLEMENTATIONS: defaultdict[type, dict[str, Any]] = defaultdict(dict)
 """For each class of rules, its version of each function of the contract, by name."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...envs import Game
 from ...envs.contract import PLAYER, Rules
-from ...envs.jit import inline, kernel
+from ...envs.jit import inline
 from ...envs.kernels.outcomes import reward_for
 from .tree import NONE, Trees, add_child, back_up, expand, is_proved_loss, select_child
 
@@ -115,7 +115,7 @@ def next_leaf(rules: Rules, trees: Trees, roots: Roots, game: int) -> int:
     return NONE
 
 
-@kernel
+@inline
 def rank(rules: Rules, trees: Trees, roots: Roots, game: int) -> None:
     """Sort the root's children by noisy logit plus σ(value), but let proofs overrule that."""
     root, ranking, scores = root_of(roots, game), roots.ranking[game], roots.scores

@@ -1,6 +1,7 @@
 """Drawing moves from a policy."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -27,9 +28,7 @@ def draw_moves(
 
 
 @inline
-def list_allowed(
-    mask: np.ndarray, logits: np.ndarray, spare: np.ndarray
-) -> tuple[np.ndarray, np.float32]:
+def list_allowed(mask: np.ndarray, logits: np.ndarray, spare: np.ndarray) -> tuple[np.ndarray, Any]:
     """The allowed moves, at the front of `spare`, and the highest of their logits."""
     count, highest = 0, np.float32(-np.inf)
     for action in range(len(mask)):  # No branch: which are allowed cannot be predicted.

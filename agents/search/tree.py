@@ -12,7 +12,7 @@ import numpy as np
 
 from ...envs import Game, contract
 from ...envs.contract import OVER, PLAYER, Rules
-from ...envs.jit import inline, kernel
+from ...envs.jit import inline
 from ...envs.kernels.bits import are_equal, copy, shift_down
 from ...envs.kernels.moves import list_moves
 from ...envs.kernels.outcomes import POINT_VALUE, reward_for, write_outcome
@@ -133,7 +133,7 @@ def add_child(
     return spare
 
 
-@kernel
+@inline
 def expand(
     trees: Trees, node: int, count: int, gumbel: bool, streams: np.ndarray, game: int
 ) -> None:
@@ -240,7 +240,7 @@ def _revalue(trees: Trees, node: int) -> None:
         values[seat] /= total
 
 
-@kernel
+@inline
 def back_up(trees: Trees, leaf: int) -> None:
     """Count a visit to `leaf`, and bring values and proofs up to date on its way to the root."""
     trees.nodes[leaf].visits += 1

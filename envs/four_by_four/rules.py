@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .. import contract
 from ..contract import FIRST_OWN_FIELD, OVER, PLAYER, State, implements
-from ..jit import inline, kernel
+from ..jit import inline
 from ..kernels.bits import count_bits, shift_down
 from .board import ANCHORS, CELLS, COLOURS, GAP_ANCHORS, GAP_OFFSETS, OFFSETS, SHAPES, neighbours
 
@@ -60,7 +60,7 @@ def can_move(state: State, seat: int) -> bool:
     return False
 
 
-@kernel
+@inline
 def find_spots(state: State) -> None:
     """Bring `SPOTS` up to date with `FACE_UP`."""
     # The two bits of each face-up pawn's colour number.
@@ -87,7 +87,7 @@ def find_spots(state: State) -> None:
         state[SPOTS + colour] = cells & ~neighbours(state[FACE_UP + colour])
 
 
-@kernel
+@inline
 def completed_groups(state: State, colour: int, cell: int) -> tuple[int, int]:
     """How many groups a pawn of `colour` on `cell` gives four colours, and all their cells."""
     count = cells = 0
@@ -110,7 +110,7 @@ def points_for(rules: FourByFourRules, groups: int) -> int:
     return 1 if rules.one_point_per_move else groups
 
 
-@kernel
+@inline
 def _score(rules: FourByFourRules, state: State, colour: int, cell: int) -> None:
     """Put the mover's pawn on a spot: win any pawn under it, take the points, turn the groups."""
     seat = state[PLAYER]

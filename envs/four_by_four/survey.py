@@ -45,7 +45,7 @@ COLOUR_PAIRS = COLOURS * COLOURS
 OUTLOOK_ROWS = 3
 ORDERS = COLOURS * COLOUR_PAIRS
 
-_AMOUNTS = np.float32(np.sqrt(np.arange(CELLS + 1)) / 4)
+_AMOUNTS = np.sqrt(np.arange(CELLS + 1)).astype(np.float32) / 4
 
 # (30, 5): each way to pick a group's new pawn and a later, far cell: the step from the one to the
 # other, the shape's anchors, and the offsets of the new pawn and of the two cells besides.

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import contract
 from ..contract import Rules, State
-from ..jit import inline, kernel
+from ..jit import inline
 
 POINT_VALUE = 0.25
 """What a point is worth to a network that is trained on points, which keeps its values near 1."""
@@ -26,7 +26,7 @@ def share_for(reward: Amount, sides: int) -> Amount:
     return (reward * (sides - 1) + 1) / sides
 
 
-@kernel
+@inline
 def write_outcome(rules: Rules, state: State, rewards: np.ndarray) -> None:
     """Overwrite `rewards` (seats,) for a finished game. The highest totals share the win."""
     best = contract.total(rules, state, 0)

@@ -30,8 +30,8 @@ class _Fused(torch.autograd.Function):
     def forward(ctx: Any, logits: Tensor, masks: Tensor, actions: Tensor, game: Game) -> Any:
         outputs, ctx.slopes = torch.empty(2, len(logits)), torch.zeros(2, *logits.shape)
         tensors = logits.detach(), masks, actions, outputs, ctx.slopes
-        moves = np.empty(game.actions, np.uint32)
-        _fused(game.rules, *(each.contiguous().numpy() for each in tensors), moves)
+        arrays: list[Any] = [each.contiguous().numpy() for each in tensors]
+        _fused(game.rules, *[*arrays, np.empty(game.actions, np.uint32)])
         return outputs[0], outputs[1]
 
     @staticmethod

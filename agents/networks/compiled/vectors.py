@@ -90,7 +90,7 @@ def sum_of_squares(vector: np.ndarray) -> np.float32:
 
 
 @inline
-def add_scaled(factor: np.float32, source: np.ndarray, target: np.ndarray) -> None:
+def add_scaled(factor: Any, source: np.ndarray, target: np.ndarray) -> None:
     """`target += factor * source`, for short vectors that do not overlap."""
     for block in range(len(source) // LANES):
         _add_scaled_lanes(factor, source, target, LANES * block)

@@ -44,11 +44,10 @@ class KindSums(torch.autograd.Function):
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         (hidden, weight), (codes, game) = ctx.saved_tensors, ctx.inputs
         outputs = torch.zeros_like(hidden), torch.zeros_like(weight), weight.new_zeros(len(weight))
-        arrays = (
-            each.detach().contiguous().numpy() for each in (hidden, weight, gradients[0], *outputs)
-        )
-        spare = np.zeros(len(weight), np.float32), np.empty((2, codes.shape[1]), np.uint32)
-        _spread(game.rules, codes, *arrays, *spare)
+        tensors = hidden, weight, gradients[0], *outputs
+        arrays: list[Any] = [each.detach().contiguous().numpy() for each in tensors]
+        arrays += np.zeros(len(weight), np.float32), np.empty((2, codes.shape[1]), np.uint32)
+        _spread(game.rules, codes, *arrays)
         return *outputs, None, None, None
 
 
