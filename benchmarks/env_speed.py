@@ -216,30 +216,30 @@ def main() -> None:
     }
     rates |= race(threaded, arguments.rounds, arguments.seconds)
 
-    rows = [["measure", "against", "target", "ours", "theirs", "ratio"]]
+    rows = [["measure", "against", "ours", "theirs", "ratio"]]
 
-    def compare(measure: str, against: str, target: str, ours: float, theirs: float) -> None:
+    def compare(measure: str, against: str, ours: float, theirs: float) -> None:
         ratio = ours / theirs
-        rows.append([measure, against, target, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ratio:.2f}"])
+        rows.append([measure, against, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ratio:.2f}"])
 
     ours, pgx = rates["env connect_four"], max((f"Pgx {n}" for n in PGX_BATCHES), key=rates.get)
-    compare("Connect Four env()", "PettingZoo", ">= 20", ours, rates["PettingZoo"])
-    compare("Connect Four env()", "OpenSpiel", ">= 3", ours, rates["OpenSpiel"])
-    compare("Connect Four BatchEnv", pgx, ">= 10", rates["batch connect_four"], rates[pgx])
+    compare("Connect Four env()", "PettingZoo", ours, rates["PettingZoo"])
+    compare("Connect Four env()", "OpenSpiel", ours, rates["OpenSpiel"])
+    compare("Connect Four BatchEnv", pgx, rates["batch connect_four"], rates[pgx])
     for mode in MODES:
-        compare(f"{mode} env()", "PettingZoo", ">= 8", rates[f"env {mode}"], rates["PettingZoo"])
+        compare(f"{mode} env()", "PettingZoo", rates[f"env {mode}"], rates["PettingZoo"])
     for mode in MODES:
         batch, fill = (rates[f"{what} four_by_four:{mode}"] for what in ("batch", "fill"))
-        compare(f"{mode} BatchEnv", "filling its outputs", ">= 0.25", batch, fill)
+        compare(f"{mode} BatchEnv", "filling its outputs", batch, fill)
     for name, games in LARGE_BATCH.items():
         vector, batch = rates[f"vector {name}"], rates[f"batch {name}"]
-        compare(f"{name}, vector env", "BatchEnv", ">= 0.4", vector, batch)
+        compare(f"{name}, vector env", "BatchEnv", vector, batch)
         two, one = rates[f"2 {name}"], rates[f"1 {name}"]
-        compare(f"{name}, 2 threads", f"1 thread, {games} games", ">= 1.6", two, one)
+        compare(f"{name}, 2 threads", f"1 thread, {games} games", two, one)
         large, small = rates[f"tenfold {name}"], rates[f"batch {name}"]
-        compare(f"{name}, {10 * BATCH} games", f"{BATCH} games", ">= 0.67", large, small)
+        compare(f"{name}, {10 * BATCH} games", f"{BATCH} games", large, small)
         large, small = (bytes_for_each_game(name, games) for games in (10 * BATCH, BATCH))
-        compare("  bytes for each game", f"{BATCH} games", "<= 1.5", large, small)
+        compare("  bytes for each game", f"{BATCH} games", large, small)
     print_table(console(), "Moves a second", rows)
 
 

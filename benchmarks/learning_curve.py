@@ -8,11 +8,11 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
+from pons import PONS, pons_files
 
 from fourfold.agents.networks.model_file import Model
 from fourfold.training import accuracy
 
-PONS = Path(__file__).parent.parent.parent / "shared" / "data" / "pons"
 SEED = 1000
 # The search, its label and colour, and AlphaZero.jl's rate as read off its published plots.
 CURVES = (("", "network alone", "#6b4fbb", 0.054), ("@600", "600 simulations", "#0b7f86", 0.017))
@@ -22,9 +22,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("run", type=Path)
     parser.add_argument("picture", type=Path)
-    parser.add_argument("--pons", type=Path, default=PONS, help="the folder of *.moves files")
+    parser.add_argument("--pons", type=Path, default=PONS, help="the folder of Pons' sets")
     arguments = parser.parse_args()
-    if not (files := sorted(arguments.pons.glob("*.moves"))):
+    if not (files := pons_files(arguments.pons)):
         parser.error(f"Pons' test positions are not in {arguments.pons}")
     models = sorted((arguments.run / "checkpoints").glob("*.safetensors"))
     stages = [Model.read(model).header["training"] for model in models]

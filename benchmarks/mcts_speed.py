@@ -51,4 +51,4 @@ def compare(simulations: int) -> list[str]:
 
 if __name__ == "__main__":
     rows = [["simulations", "ours", "OpenSpiel", "ratio"], *map(compare, (1000, 10_000, 100_000))]
-    print_table(console(), "Simulations a second. The target is a ratio of 5.", rows)
+    print_table(console(), "Simulations a second.", rows)

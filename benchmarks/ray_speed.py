@@ -103,8 +103,8 @@ def main() -> None:
             with connected(None):
                 feeding.append(capacity(name))
             show(advance=1)
-    print_table(console(), "Positions a second (target: 0.8 of local)", backends)
-    print_table(console(), f"Positions a second (target: {ACTORS} actors fed)", feeding)
+    print_table(console(), "Positions a second", backends)
+    print_table(console(), f"Positions a second, for {ACTORS} actors", feeding)
 
 
 if __name__ == "__main__":

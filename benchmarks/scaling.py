@@ -95,16 +95,14 @@ def main() -> None:
             percents = (f"{each:.1%}" for each in (*shares, sum(shares)))
             rows.append([game, algorithm, *map(str, sizes), *percents, f"{speed_up:.1f}"])
             show(advance=1)
-    title = "Serial shares, measured (target: 8%), and the speed-ups that Amdahl's law estimates"
+    title = "Serial shares, measured, and the speed-ups that Amdahl's law estimates"
     print_table(console(), title, rows)
 
     counts = [count for count in sorted({2, *arguments.threads}) if 1 < count <= available_cores()]
     if counts and arguments.rounds:
         rows = [["game", "algorithm", "cores", "speed-up"]]
         rows += [row for run in runs for row in measured(*run, counts, arguments.rounds)]
-        print_table(
-            console(), "Speed-ups, measured (target: 1.85 for AlphaZero on 2 threads)", rows
-        )
+        print_table(console(), "Speed-ups, measured", rows)
 
 
 if __name__ == "__main__":

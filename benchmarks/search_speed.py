@@ -171,19 +171,17 @@ def main() -> None:
     rounds = [{key: rate(work) for key, work in contestants.items()} for _ in range(1 + ROUNDS)]
     medians = {key: statistics.median(each[key] for each in rounds[1:]) for key in contestants}
     best = {name: max(medians[name, batch] for batch in BATCHES) for name, _ in contestants}
-    rows = [["search", "beside", "target", "simulations a second", "ratio"]]
-    for name, beside, target in (
-        ("mctx, MLP", "mctx, MLP", ""),
-        ("MLP", "mctx, MLP", ">= 2"),
-        ("default network", "mctx, MLP", ">= 2"),
-        ("default network", "default network in torch", ""),
-        ("default network", "default network, bare trees", ">= 0.9"),
-        ("default network, two cores", "default network", ">= 1.7"),
-        ("default network, two cores", "two processes", ">= 0.95"),
+    rows = [["search", "beside", "simulations a second", "ratio"]]
+    for name, beside in (
+        ("mctx, MLP", "mctx, MLP"),
+        ("MLP", "mctx, MLP"),
+        ("default network", "mctx, MLP"),
+        ("default network", "default network in torch"),
+        ("default network", "default network, bare trees"),
+        ("default network, two cores", "default network"),
+        ("default network, two cores", "two processes"),
     ):
-        rows.append(
-            [name, beside, target, f"{best[name]:,.0f}", f"{best[name] / best[beside]:.2f}"]
-        )
+        rows.append([name, beside, f"{best[name]:,.0f}", f"{best[name] / best[beside]:.2f}"])
     print_table(console(), "Each at its best batch size.", rows)
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import bitbully
 import numpy as np
+from pons import PONS
 
 from fourfold.agents.connect_four_solver.solver import BEST_SCORE, ConnectFourSolver
 from fourfold.core.console import console, progress_bar
@@ -20,7 +21,6 @@ from fourfold.core.tables import print_table
 from fourfold.envs import Positions, get_game
 from fourfold.training.evaluation.position_files.reader import read_positions
 
-PONS = Path(__file__).parent.parent.parent / "shared" / "data" / "pons"
 EASIER_SETS = ("L3_R1", "L2_R1", "L2_R2", "L1_R1", "L1_R2")
 TURN = 50
 GAME = get_game("connect_four")
@@ -77,7 +77,7 @@ def main() -> None:
         path = arguments.pons / f"Test_{name}"
         os.sched_setaffinity(0, {min(cores)} if name in EASIER_SETS else cores)
         rows.append(side_by_side(path) if name in EASIER_SETS else alone(path))
-    print_table(console(), "Milliseconds for a position. The target is a speed-up of 1.", rows)
+    print_table(console(), "Milliseconds for a position.", rows)
 
 
 if __name__ == "__main__":

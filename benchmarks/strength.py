@@ -1,4 +1,4 @@
-"""Measure a suite of strength targets, training from scratch unless the suite is `pretrained`.
+"""Measure strength, training from scratch unless the suite is `pretrained`.
 
     python benchmarks/strength.py SUITE [GAME ...] [--seeds ...] [--pons FOLDER] [--out FOLDER]
 
@@ -13,6 +13,8 @@ import statistics
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pons import PONS, pons_files
+
 from fourfold.agents import Agent, make_agent
 from fourfold.agents.player import Player
 from fourfold.agents.registry import with_threads
@@ -21,7 +23,6 @@ from fourfold.core.tables import print_table
 from fourfold.envs.kernels.randomness import make_streams
 from fourfold.training import accuracy, evaluate, load_config, train
 
-PONS = Path(__file__).parent.parent.parent / "shared" / "data" / "pons"
 MATCH_SEED = 1000  # Not one that training plays its own matches with.
 
 
@@ -29,7 +30,6 @@ class Measure(NamedTuple):
     search: str
     opponent: str | None  # None for the mistake rate.
     games: int
-    target: str
     network: str | None = None  # In place of the suite's own.
 
 
@@ -51,42 +51,38 @@ SUITES = {
     "five_minutes": Suite(
         {"minutes": 5},
         {
-            "connect_four": [Measure("", None, 0, "<= 6.5%"), Measure("@600", None, 0, "<= 0.9%")],
+            "connect_four": [Measure("", None, 0), Measure("@600", None, 0)],
             "four_by_four:duel": [
-                Measure("", "minimax:2", 400, ">= 0.80"),
-                Measure("@128", "minimax:3", 200, ">= 0.90"),
+                Measure("", "minimax:2", 400),
+                Measure("@128", "minimax:3", 200),
             ],
             "four_by_four:teams": [
-                Measure("", "minimax:2", 400, ">= 0.70"),
-                Measure("@128", "minimax:3", 200, ">= 0.80"),
+                Measure("", "minimax:2", 400),
+                Measure("@128", "minimax:3", 200),
             ],
             "four_by_four:good_neighbour": [
-                Measure("", "minimax:1", 1200, "above 0.333"),
-                Measure("@128", "minimax:1", 1200, ""),
+                Measure("", "minimax:1", 1200),
+                Measure("@128", "minimax:1", 1200),
             ],
         },
     ),
     "ppo": Suite(
         {"minutes": 5, "algorithm": "ppo"},
         {
-            "connect_four": [Measure("", None, 0, "<= 6.0%")],
-            "four_by_four:duel": [Measure("", "minimax:2", 400, ">= 0.85")],
+            "connect_four": [Measure("", None, 0)],
+            "four_by_four:duel": [Measure("", "minimax:2", 400)],
         },
-    ),
-    "ten_minutes": Suite(
-        {"minutes": 10},
-        {"connect_four": [Measure("", None, 0, ""), Measure("@600", None, 0, "<= 1.7%")]},
     ),
     "bare": Suite(
         {},
         {
             "connect_four_bare": [
-                Measure("", None, 0, "<= 5.4%"),
-                Measure("@600", None, 0, "<= 1.7%"),
+                Measure("", None, 0),
+                Measure("@600", None, 0),
             ],
             "four_by_four_duel_bare": [
-                Measure("", "minimax:3", 1000, ">= 0.85"),
-                Measure("", FIRST, 2000, ""),
+                Measure("", "minimax:3", 1000),
+                Measure("", FIRST, 2000),
             ],
         },
     ),
@@ -94,38 +90,38 @@ SUITES = {
         None,
         {
             "connect_four": [
-                Measure("", None, 0, "<= 2.0%"),
-                Measure("@100", None, 0, ""),
-                Measure("@800", None, 0, "<= 0.40%"),
-                Measure("@3200", None, 0, ""),
-                Measure("", None, 0, "", FIRST),
-                Measure("@3200", None, 0, "<= 0.30%", FIRST),
+                Measure("", None, 0),
+                Measure("@100", None, 0),
+                Measure("@800", None, 0),
+                Measure("@3200", None, 0),
+                Measure("", None, 0, FIRST),
+                Measure("@3200", None, 0, FIRST),
             ],
             "four_by_four:duel": [
-                Measure("", FIRST, 4000, ">= 0.70"),
-                Measure("", "minimax:3", 1000, ">= 0.857"),
-                Measure("@400", f"{FIRST}@400", 200, ""),
-                Measure("@400", SAME_TIME, 100, ">= 0.80"),
+                Measure("", FIRST, 4000),
+                Measure("", "minimax:3", 1000),
+                Measure("@400", f"{FIRST}@400", 200),
+                Measure("@400", SAME_TIME, 100),
             ],
             "four_by_four:teams": [
-                Measure("", FIRST, 4000, ">= 0.70"),
-                Measure("", "minimax:3", 1000, ">= 0.949"),
+                Measure("", FIRST, 4000),
+                Measure("", "minimax:3", 1000),
             ],
             "four_by_four:good_neighbour": [
-                Measure("", FIRST, 6000, ">= 0.36"),
-                Measure("", "random", 6000, ">= 0.60"),
-                Measure("", "heuristic", 6000, ">= 0.90"),
-                Measure("", "minimax:1", 2400, ">= 0.70"),
-                Measure("", "paranoid:1", 1200, ""),
-                Measure("", "mcts:100", 600, ""),
+                Measure("", FIRST, 6000),
+                Measure("", "random", 6000),
+                Measure("", "heuristic", 6000),
+                Measure("", "minimax:1", 2400),
+                Measure("", "paranoid:1", 1200),
+                Measure("", "mcts:100", 600),
             ],
             "four_by_four:free_for_all_3": [
-                Measure("", FIRST, 6000, "above 0.333"),
-                Measure("", "minimax:1", 1200, ""),
+                Measure("", FIRST, 6000),
+                Measure("", "minimax:1", 1200),
             ],
             "four_by_four:free_for_all_4": [
-                Measure("", FIRST, 6000, "above 0.25"),
-                Measure("", "minimax:1", 1200, ""),
+                Measure("", FIRST, 6000),
+                Measure("", "minimax:1", 1200),
             ],
         },
     ),
@@ -148,7 +144,7 @@ def measure(agent: str, game: str, what: Measure, arguments: argparse.Namespace)
 
     agent, opponent = (what.network or agent) + what.search, what.opponent
     if opponent is None:
-        files = sorted(arguments.pons.glob("*.moves"))
+        files = pons_files(arguments.pons)
         found = accuracy(made(agent), files, seed=MATCH_SEED, worst=0)
         by_set = " ".join(f"{each.rate:.1%}" for each in found.by_set)
         details = "{:.2%} to {:.2%}; by set {}".format(*found.overall.interval, by_set)
@@ -181,7 +177,7 @@ def benchmark(name: str, arguments: argparse.Namespace) -> list[list[str]]:
     for what, by_seed in zip(measures, zip(*runs, strict=True), strict=True):
         median, seeds = statistics.median_low(by_seed), " ".join(each.text for each in by_seed)
         title = f"{what.network or 'network'}{what.search}, {what.opponent or 'mistakes'}"
-        rows.append([name, title, what.target, median.text, seeds, median.details])
+        rows.append([name, title, median.text, seeds, median.details])
     return rows
 
 
@@ -191,20 +187,20 @@ def main() -> None:
     parser.add_argument("games", nargs="*", metavar="GAME")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--pons", type=Path, default=PONS, help="the folder of *.moves files")
+    parser.add_argument("--pons", type=Path, default=PONS, help="the folder of Pons' sets")
     parser.add_argument("--out", type=Path, default=Path("runs/strength"))
     arguments = parser.parse_args()
 
-    rows = [["game", "measure", "target", "median", "seeds", "the median's 95% interval"]]
+    rows = [["game", "measure", "median", "seeds", "the median's 95% interval"]]
     games = SUITES[arguments.suite].measures
     for game in arguments.games or games:
         if game not in games:
-            parser.error(f"{game} has no targets; choose from {', '.join(games)}")
+            parser.error(f"{game} is not in this suite; choose from {', '.join(games)}")
         if not game.startswith("connect_four"):
             rows += benchmark(game, arguments)
-        elif any(arguments.pons.glob("*.moves")):
-            baseline = measure("minimax:5", "connect_four", Measure("", None, 0, ""), arguments)
-            rows += [[game, "minimax:5, mistakes", "<= 7.3%", baseline.text, "", baseline.details]]
+        elif pons_files(arguments.pons):
+            baseline = measure("minimax:5", "connect_four", Measure("", None, 0), arguments)
+            rows += [[game, "minimax:5, mistakes", baseline.text, "", baseline.details]]
             rows += benchmark(game, arguments)
         else:
             print(f"Skipping {game}: Pons' test positions are not in {arguments.pons}")
