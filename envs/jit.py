@@ -1,7 +1,7 @@
 """How kernels are compiled and cached.
 
 A `kernel` is compiled code that other compiled code calls. An `entry` is compiled code that Python
-calls, with a game's rules as its first argument. Both release the GIL and run without Numba's
+calls, with a game's rules as its first argument. All release the GIL and run without Numba's
 reference counting, so they cannot allocate: callers pass in the arrays to fill.
 """
 
