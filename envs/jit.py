@@ -1,8 +1,8 @@
 """How kernels are compiled and cached.
 
 A `kernel` is compiled code that other compiled code calls. An `entry` is compiled code that Python
-calls, with a game's rules as its first argument. All release the GIL and run without Numba's
-reference counting, so they cannot allocate: callers pass in the arrays to fill.
+calls, with a game's rules as its first argument, and a `routine` is called by its address. All run
+without the GIL and Numba's reference counting, so they cannot allocate: callers pass in the arrays.
 """
 
 import threading
@@ -81,7 +81,7 @@ entry = Entry
 
 
 class Routine(Generic[Params]):
-    """Like an `Entry`, but it is called by its address, with `calls.call_at`.
+    """Like an `Entry`, but it returns an `int`, and is called with `calls.call_at`.
 
     So two large kernels can take turns without Python, and are not compiled again for each pairing.
     """

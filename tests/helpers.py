@@ -16,6 +16,7 @@ import pytest
 from fourfold.core import import_paths
 from fourfold.envs import Positions, get_game
 from fourfold.envs.kernels.randomness import make_streams
+from fourfold.training.evaluation.scorecards.protocol import protocol
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -121,3 +122,8 @@ def advised_words(message):
 def as_in_a_new_process(monkeypatch):
     """No code has been named yet."""
     monkeypatch.setattr(import_paths, "_allowed", set())
+
+
+def with_a_short_scorecard(monkeypatch, game):
+    few = [each.model_copy(update={"games": 2}) for each in protocol().scenarios[game]]
+    monkeypatch.setitem(protocol().scenarios, game, few)

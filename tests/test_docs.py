@@ -1,13 +1,15 @@
 """The docs point only to what exists."""
 
+import io
 import re
 
 import pytest
 
+from fourfold.cli.main import run
 from fourfold.training import evaluate, load_config, train
 from scripts import make_api_reference, make_settings_reference
 
-from .helpers import ROOT, run_python
+from .helpers import ROOT, TINY_WORDS, run_python, with_a_short_scorecard
 
 LIBRARY = ROOT / "docs" / "library.md"
 
@@ -47,10 +49,35 @@ def test_the_library_pages_algorithm_learns(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     settings = {"algorithm": "python:from_the_page:ActorCritic", "iterations": 90, "threads": 1}
     settings |= {"selfplay.games": 64, "evaluation.games": 0, "evaluation.final_games": 0}
-    run = train(load_config("connect_four", settings), tmp_path / "run")
-    assert evaluate(run, "untrained", games=200).interval[0] > 0.65
+    trained = train(load_config("connect_four", settings), tmp_path / "run")
+    assert evaluate(trained, "untrained", games=200).interval[0] > 0.65
 
 
 def test_every_entry_of_the_reference_has_words():
     page = make_api_reference.PAGE.read_text("utf-8")
     assert not re.findall(r"^- `[^`]*`$", page, re.MULTILINE)
+
+
+def test_the_tutorials_commands_run(tmp_path, monkeypatch, capsys):
+    page = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
+    (idea,) = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
+    tiny = "\n".join(word for word in TINY_WORDS if not word.startswith("threads"))
+    idea = re.sub(r"minutes = .*\nseeds = 3", f"{tiny}\nseeds = 1", idea)
+    (tmp_path / "my_idea.toml").write_text(f"{idea}games = 2")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.stdin", io.StringIO("4\nquit\n"))
+    with_a_short_scorecard(monkeypatch, "connect_four")
+    commands = re.findall(r"^fourfold (.*)", page, re.MULTILINE)
+    assert [each.split()[0] for each in commands] == [
+        "train",
+        "scorecard",
+        "eval",
+        "play",
+        "experiment",
+    ]
+    for command in commands:
+        words = re.sub(r"--games \d+", "--games 2", command).split()
+        if "minutes=2" in words:
+            words = [*(each for each in words if each != "minutes=2"), *TINY_WORDS]
+        assert run(words) == 0, capsys.readouterr().err
+    assert (tmp_path / "runs/my_idea/report.html").exists()

@@ -13,10 +13,9 @@ import pytest
 from fourfold.cli.main import run
 from fourfold.envs import registry
 from fourfold.training import lineup, load_config, read_metrics, resume, run_experiment, train
-from fourfold.training.evaluation.scorecards.protocol import protocol
 from fourfold.training.experiments.plan import read_plan
 
-from .helpers import ROOT, TINY, TINY_WORDS, run_python
+from .helpers import ROOT, TINY, TINY_WORDS, run_python, with_a_short_scorecard
 from .test_public_surface import PUBLIC_MODULES
 from .training.runs.test_runs import interrupt_at, same_weights
 
@@ -102,8 +101,7 @@ def test_psro_fills_the_table_of_line_ups_and_solves_it():
 
 
 def test_maskable_self_play(capsys, monkeypatch):
-    few = [each.model_copy(update={"games": 2}) for each in protocol().scenarios["connect_four"]]
-    monkeypatch.setitem(protocol().scenarios, "connect_four", few)
+    with_a_short_scorecard(monkeypatch, "connect_four")
     card = importlib.import_module("examples.maskable_self_play").main(rounds=2, steps=2000)
     assert re.search(r"round 1: loses \d+% \d+%\n", capsys.readouterr().out)
     assert card.agent.endswith("round-1.zip!")

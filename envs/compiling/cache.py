@@ -23,7 +23,9 @@ from numba.core.serialize import dumps
 
 _WITH_KERNELS = ("envs", "agents", "training")
 _LIBRARIES = ("fourfold", "numba", "numpy", "llvmlite", "math")
-_KERNEL = re.compile(rb"@(entry|routine|inline|kernel|unordered|implements|intrinsic)|(import|from) numba")
+_KERNEL = re.compile(
+    rb"@(entry|routine|inline|kernel|unordered|implements|intrinsic)|(import|from) numba"
+)
 _IMPORT_OF_A_CONSTANT = re.compile(r"from (\.+)([\w.]+) import (?:\([^)]*|.*)\b[A-Z][A-Z_0-9]+\b")
 
 
