@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from ..agents.networks.config import NetworkConfig
-from ..agents.populations import MOST_MEMBERS, MOST_WEIGHT, expanded
+from ..agents.populations import MOST_MEMBERS, MOST_WEIGHT, expanded, members_of
 from ..agents.registry import NameSetting
 from ..core.checks import check_choice
 from ..core.import_paths import check_import_path, is_import_path
@@ -153,7 +153,7 @@ class OpponentsConfig(Settings):
     mixed: Annotated[bool, OTHERS] = False
     """Whether each of the other seats draws its own from the pool and the fixed agents."""
     partner: NameSetting | None = None
-    """An agent that plays the network's partners."""
+    """Who plays the network's partners: an agent, or for each game one of a folder's networks."""
     foresee: Annotated[bool, ALPHAZERO, OTHERS] = False
     """Whether the search asks the others what they would reply."""
 
@@ -176,9 +176,13 @@ class OpponentsConfig(Settings):
         return expanded(self.agents, self.weights or [1] * len(self.agents))
 
     @property
+    def partners(self) -> list[str]:
+        return [] if self.partner is None else members_of(self.partner)
+
+    @property
     def names(self) -> list[str]:
-        """Those of the population, and then any partner."""
-        return self.population()[0] + ([] if self.partner is None else [self.partner])
+        """Those of the population, and then of any partners."""
+        return self.population()[0] + self.partners
 
     @property
     def has_others(self) -> bool:

@@ -21,7 +21,7 @@ class Evaluator:
 
     def __init__(self, network: Network, run: TrainConfig) -> None:
         self.network, self.config, self.seed = network, run.evaluation, run.seed
-        self.threads, self.partner = run.threads, run.opponents.partner
+        self.threads, self.partner = run.threads, next(iter(run.opponents.partners), None)
         self.game = game = network.game
         self._opponent = self._named(self.config.opponent)
         self._solver = make_solver(game) if has_solver(game) else None

@@ -36,11 +36,11 @@ class Inputs(NamedTuple):
         """Look up all that `config` names, but for what is `known` already."""
         game, evaluation = get_game(config.game), config.evaluation
         names = [config.start_from, evaluation.opponent, *evaluation.final_opponents]
-        others = config.opponents
+        others = [*config.opponents.agents, config.opponents.partner]
         agents = {
             str(name): bound
-            for name in dict.fromkeys([*names, *others.agents, others.partner])
-            if name and (bound := known.get(name) or _bind(name, game, name in others.agents))
+            for name in dict.fromkeys([*names, *others])
+            if name and (bound := known.get(name) or _bind(name, game, name in others))
         }
         kinds = filter(is_allowed, network_code(agents))  # Any other is refused as it is loaded.
         return Inputs(agents, current_sources([*named_code(settings_of(config)), *kinds]))

@@ -1,7 +1,7 @@
 """Who plays each seat: the current network, a pool of its past snapshots, and fixed agents.
 
 A *seating* (games, seats) holds `CURRENT`, or the number of an opponent. The fixed agents come
-first, then any partner, and then the snapshots, whose numbers are never used again.
+first, then any partners, and then the snapshots, whose numbers are never used again.
 """
 
 import numpy as np
@@ -74,7 +74,9 @@ class Opponents:
         seating = np.where(is_own, CURRENT, others)
         if config.partner is not None:
             kept = random.integers(game.seats // game.sides, size=(games, game.sides))
-            seating[is_own & (places != kept[:, sides])] = len(self._weights)
+            some = random.integers(len(self._weights), len(self.names), MOST_AT_ONCE)
+            is_partner = is_own & (places != kept[:, sides])
+            seating = np.where(is_partner, random.choice(some, (games, 1)), seating)
         return seating
 
     def note_results(self, seating: np.ndarray, rewards: np.ndarray) -> dict[str, float]:

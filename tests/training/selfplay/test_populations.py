@@ -111,6 +111,18 @@ def test_a_run_scores_each_opponent_and_resumes_exactly_with_its_own_copies(algo
     assert all(f"</svg> {name}<" in page for name in met)
 
 
+def test_each_game_draws_its_partner_from_a_folder():
+    save_networks("many/{}.safetensors", 3, "four_by_four:teams")
+    settings = {"algorithm": "ppo", "opponents.partner": "many", "iterations": 1}
+    settings |= {"selfplay.games": 64, "selfplay.save_games": 1}
+    folder = train(load_config("four_by_four:teams", TINY | settings), "run")
+    partners = members_of("many")
+    shutil.rmtree("many")
+    assert {each.partner for each in resume(folder, {"iterations": 2}).results} == {partners[0]}
+    sides = {frozenset(each.players[::2]) for each in read_games("run/games.jsonl")}
+    assert sides == {frozenset(["network", name]) for name in partners}
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

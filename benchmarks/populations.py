@@ -1,0 +1,96 @@
+"""What a population costs, and what it gains.
+
+    python benchmarks/populations.py speed
+    python benchmarks/populations.py gain [MODE ...]
+
+`speed` trains on one core against one network, and against a hundred. For `gain`, `pretrained:2`
+goes on for a minute by each method, and then meets the scorecard's strangers.
+"""
+
+import argparse
+import os
+import statistics
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from trainee import Trainee, race, ratio
+
+from fourfold.agents import make_network, save_model
+from fourfold.agents.pretrained import STRANGERS
+from fourfold.core.console import console
+from fourfold.core.tables import print_table
+from fourfold.envs import get_game
+from fourfold.training import evaluate, load_config, train
+from fourfold.training.config_files import override
+from fourfold.training.experiments.plan import read_plan
+
+CONFIGS = ["four_by_four_good_neighbour_ppo", "four_by_four_good_neighbour", "connect_four_ppo"]
+MODES = ["good_neighbour", "free_for_all_3", "free_for_all_4", "teams"]
+SEEDS, GAMES = (0, 1, 2), 2400
+BRIEF = {"threads": 1, "minutes": 1, "evaluation.games": 0, "evaluation.final_games": 0}
+
+
+def speed(name: str, folder: Path) -> list[str]:
+    config, teams, core = load_config(name), {}, [min(os.sched_getaffinity(0))]
+    for count in (1, 100):
+        for seed in range(count):
+            network = make_network(config.game, kind=config.network.kind, seed=seed)
+            save_model(network, folder / str(count) / f"{seed}.safetensors")
+        others = {"current": 0, "fixed": 1, "agents": [str(folder / str(count))]}
+        teams[count] = [Trainee(name, {"threads": 1, "opponents": others}, core)]
+    rates = race(teams, 20)
+    medians = (f"{statistics.median(each):,.0f}" for each in rates.values())
+    return [name, *medians, f"{ratio(rates[100], rates[1]):.2f}"]
+
+
+def gain(mode: str, folder: Path) -> list[list[str]]:
+    game, population = get_game(f"four_by_four:{mode}"), str(folder / "population")
+    for seed, recipe in enumerate(read_plan("good_neighbour_population").variants, 101):
+        own = BRIEF | {"game": game.name, "seed": seed}
+        train(override(recipe.config, own), Path(population, recipe.folder), quiet=True)
+
+    has_partners = game.seats > game.sides
+    against = {"current": 0, "fixed": 1, "agents": [population]}
+    methods: dict[str, Any] = {
+        "self-play": {},
+        "population": {"partner": population} if has_partners else against,
+    }
+    rows = []
+    for method, others in methods.items():
+        own = BRIEF | {"start_from": "pretrained:2", "opponents": others}
+        own |= {"game": game.name, "learner.learning_rate": 0.001}
+        scores, at_home = [], []
+        for seed in SEEDS:
+            config = load_config("four_by_four_teams_pretrained", own | {"seed": seed})
+            run = train(config, folder / f"{method}-{seed}", quiet=True)
+            matches = (
+                evaluate(run, "pretrained:2", game, GAMES, partner=each)
+                if has_partners
+                else evaluate(run, each, game, GAMES)
+                for each in STRANGERS
+            )
+            scores.append(statistics.mean(each.score for each in matches))
+            at_home.append(evaluate(run, "pretrained:2", game, GAMES).score)
+        figures = statistics.mean(scores), *scores, statistics.mean(at_home)
+        rows.append([mode, method, *(f"{each:.3f}" for each in figures)])
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("what", choices=["speed", "gain"])
+    parser.add_argument("modes", nargs="*", default=MODES)
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if given.what == "speed":
+            rows = [["config", "against 1", "against 100", "ratio"]]
+            rows += [speed(name, Path(folder, name)) for name in CONFIGS]
+            print_table(console(), "Positions a second", rows)
+        for mode in given.modes if given.what == "gain" else []:
+            head = ["mode", "method", "strangers", *map("seed {}".format, SEEDS), "pretrained:2"]
+            print_table(console(), "Scores", [head, *gain(mode, Path(folder, mode))])
+
+
+if __name__ == "__main__":
+    main()
