@@ -22,6 +22,9 @@ from .selfplay.trajectories import Trajectories
 
 __all__ = ["PPO", "Batch", "loss"]
 
+# Ye et al. (2020). Without it, one bad move that has grown far likelier can swamp its batch.
+DUAL_CLIP = 3
+
 
 def policy(turn: Turn) -> tuple[np.ndarray, Arrays]:
     logits, values = turn.evaluate(turn.positions)
@@ -70,7 +73,8 @@ def loss(logits: Tensor, values: Tensor, batch: Batch) -> dict[str, Tensor]:
     log_probabilities, entropies = batch.evaluate_actions(logits)
     log_ratio, entropy = log_probabilities - batch.log_probabilities, entropies.mean()
     ratio = log_ratio.exp()
-    gain = torch.minimum(ratio * advantages, ratio.clamp(1 - ppo.clip, 1 + ppo.clip) * advantages)
+    capped, clipped = ratio.clamp(max=DUAL_CLIP), ratio.clamp(1 - ppo.clip, 1 + ppo.clip)
+    gain = torch.minimum(capped * advantages, clipped * advantages)
     policy_loss, value_loss = -gain.mean(), (values - batch.returns).square().mean()
     total = policy_loss + batch.config.learner.value_weight * value_loss
     return {

@@ -110,8 +110,6 @@ class Search:
         prior_temperature: Flattens the policy in PUCT, so that a long search finds its mistakes.
         backup_temperature: A child's weight in its parent's value falls by a factor of e for each
             such step that it lags the best. A large one gives the plain mean.
-        rival_skill: How far the other sides are taken to heed the search's values. At 1 they play
-            as it does. At 0 they draw their moves from the policy, and nothing of theirs is proved.
     """
 
     def __init__(
@@ -131,7 +129,6 @@ class Search:
         fpu_reduction: float = 0.2,
         prior_temperature: float = 2,
         backup_temperature: float = 0.125,
-        rival_skill: float = 1,
     ) -> None:
         self.game = game = get_game(game)
         self.simulations = check_integer("simulations", simulations, 1, MAX_SIMULATIONS)
@@ -156,7 +153,6 @@ class Search:
             backup_temperature=check_number("backup_temperature", backup_temperature, 1e-3, 1e6),
             c_visit=check_number("c_visit", c_visit, 0, 1e6),
             value_scale=check_number("value_scale", value_scale, 0, 1000),
-            rival_skill=check_number("rival_skill", rival_skill, 0, 1),
         )
         self._settings = children, check_flag("explore", explore), self._for_points, constants
         self._idle: list[_Workspace] = []

@@ -29,8 +29,6 @@ NODE = np.dtype(
         ("visits", np.int32),
         ("same_hash", np.int32),  # The next node on its list in `Trees.by_hash`.
         ("children", np.int32),  # 0 until the node is first passed through.
-        ("skill", np.float32),  # How far its mover heeds values: 1, or `Constants.rival_skill`.
-        ("searcher", np.int32),  # The seat that moves at the root.
         ("complete", np.bool_),  # Whether every legal move is among the children.
         ("proved", np.bool_),  # Whether the value is exact.
     ],
@@ -58,7 +56,6 @@ class Constants(NamedTuple):
     backup_temperature: float
     c_visit: float
     value_scale: float
-    rival_skill: float
 
 
 class Trees(NamedTuple):
@@ -103,8 +100,6 @@ def add_node(trees: Trees, node: int, parent: int, state: np.ndarray) -> None:
     record = trees.nodes[node]
     record.parent, record.visits, record.children, record.proved = parent, 0, 0, False
     record.depth = 0 if parent == NONE else trees.nodes[parent].depth + 1
-    record.searcher = state[PLAYER] if parent == NONE else trees.nodes[parent].searcher
-    record.skill = 1
     copy(state, trees.states[node])
 
 
@@ -123,8 +118,6 @@ def add_child(
             return node
         node = trees.nodes[node].same_hash
     trees.nodes[spare].same_hash, by_hash[place] = by_hash[place], spare
-    if (state[PLAYER] - trees.nodes[spare].searcher) % rules.sides:
-        trees.nodes[spare].skill = trees.constants.rival_skill
     if state[OVER]:
         write_outcome(rules, state, trees.values[spare])
         for seat in range(rules.seats if trees.for_points else 0):
@@ -187,12 +180,11 @@ def select_child(rules: Rules, trees: Trees, node: int, streams: np.ndarray, gam
     mover, chosen, highest = trees.states[node, PLAYER], 0, -np.inf
     first_play_urgency = trees.values[node, mover] - trees.constants.fpu_reduction
     exploration = trees.constants.c_puct * math.sqrt(trees.nodes[node].visits)
-    skill = trees.nodes[node].skill
     for slot in range(trees.nodes[node].children):
         edge = trees.edges[node, slot]
-        if edge.node == NONE or skill < 1 or not is_proved_loss(rules, trees, edge.node, mover):
+        if edge.node == NONE or not is_proved_loss(rules, trees, edge.node, mover):
             value = first_play_urgency if edge.node == NONE else trees.values[edge.node, mover]
-            score = skill * value + exploration * edge.prior / (1 + edge.visits)
+            score = value + exploration * edge.prior / (1 + edge.visits)
             if score > highest:
                 chosen, highest = slot, score
     return chosen
@@ -228,7 +220,7 @@ def _revalue(trees: Trees, node: int) -> None:
         if edge.node != NONE:
             best = max(best, trees.values[edge.node, mover])
     copy(trees.estimates[node], values)
-    slope = np.float32(trees.nodes[node].skill / trees.constants.backup_temperature)
+    slope = np.float32(1 / trees.constants.backup_temperature)
     for edge in edges:
         if edge.node != NONE:
             lag = best - trees.values[edge.node, mover]
@@ -247,6 +239,6 @@ def back_up(trees: Trees, leaf: int) -> None:
     node = trees.nodes[leaf].parent
     while node != NONE:
         trees.nodes[node].visits += 1
-        if trees.nodes[node].skill < 1 or not _try_to_prove(trees, node):
+        if not _try_to_prove(trees, node):
             _revalue(trees, node)
         node = trees.nodes[node].parent

@@ -69,20 +69,20 @@ def test_moves_are_drawn_from_the_policy_over_the_legal_ones():
     assert np.exp(log_probabilities) == pytest.approx(expected[actions - 1], rel=1e-4)
 
 
-def test_the_loss_is_clipped_only_where_the_ratio_has_already_gained():
+def test_the_loss_is_clipped_where_the_ratio_has_already_gained_or_has_lost_threefold():
     network, positions = (
         make_agent("untrained", "connect_four").network,
-        random_positions("connect_four", 4),
+        random_positions("connect_four", 5),
     )
     actions, now, values = played_by(network, positions)
-    ratios, advantages = np.float32([2, 2, 0.5, 1.1]), np.float32([1, -1, -1, 1])
+    ratios, advantages = np.float32([2, 2, 0.5, 1.1, 5]), np.float32([1, -1, -1, 1, -1])
     batch = positions.states, actions, now - np.log(ratios), values + 0.5, advantages
     learner = ppo.PPO(config_for("connect_four"), network).learner
     loss, *terms = (each.item() for each in learner.objective(learner.batch(batch)).values())
     assert loss == pytest.approx(terms[0] + terms[1] - 0.15 * terms[2], abs=1e-5)
-    assert terms[:2] == pytest.approx([-(1.2 - 2 - 0.8 + 1.1) / 4, 0.25], abs=1e-5)
+    assert terms[:2] == pytest.approx([-(1.2 - 2 - 0.8 + 1.1 - 3) / 5, 0.25], abs=1e-5)
     assert terms[2] == pytest.approx(np.log(positions.masks().sum(axis=1)).mean(), abs=0.05)
-    assert terms[3:] == pytest.approx([np.mean(ratios - 1 - np.log(ratios)), 0.75], abs=1e-5)
+    assert terms[3:] == pytest.approx([np.mean(ratios - 1 - np.log(ratios)), 0.8], abs=1e-5)
 
 
 @pytest.mark.parametrize(
