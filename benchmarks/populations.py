@@ -27,6 +27,7 @@ from fourfold.training.experiments.plan import read_plan
 
 CONFIGS = ["four_by_four_good_neighbour_ppo", "four_by_four_good_neighbour", "connect_four_ppo"]
 MODES = ["good_neighbour", "free_for_all_3", "free_for_all_4", "teams"]
+START, RECIPE = "pretrained:2", "four_by_four_teams_pretrained"
 SEEDS, GAMES = (0, 1, 2), 2400
 BRIEF = {"threads": 1, "minutes": 1, "evaluation.games": 0, "evaluation.final_games": 0}
 
@@ -56,24 +57,26 @@ def gain(mode: str, folder: Path) -> list[list[str]]:
         "self-play": {},
         "population": {"partner": population} if has_partners else against,
     }
-    rows = []
+
+    def scores(agent: Any) -> tuple[float, float]:
+        """With the strangers, and against `pretrained:2`."""
+        matches = (
+            evaluate(agent, START, game, GAMES, partner=each)
+            if has_partners
+            else evaluate(agent, each, game, GAMES)
+            for each in STRANGERS
+        )
+        strangers = statistics.mean(each.score for each in matches)
+        return strangers, evaluate(agent, START, game, GAMES).score
+
+    rows = [[mode, "none", *(f"{each:.3f}" for each in scores(START)), ""]]
     for method, others in methods.items():
-        own = BRIEF | {"start_from": "pretrained:2", "opponents": others}
+        own = BRIEF | {"start_from": START, "opponents": others}
         own |= {"game": game.name, "learner.learning_rate": 0.001}
-        scores, at_home = [], []
-        for seed in SEEDS:
-            config = load_config("four_by_four_teams_pretrained", own | {"seed": seed})
-            run = train(config, folder / f"{method}-{seed}", quiet=True)
-            matches = (
-                evaluate(run, "pretrained:2", game, GAMES, partner=each)
-                if has_partners
-                else evaluate(run, each, game, GAMES)
-                for each in STRANGERS
-            )
-            scores.append(statistics.mean(each.score for each in matches))
-            at_home.append(evaluate(run, "pretrained:2", game, GAMES).score)
-        figures = statistics.mean(scores), *scores, statistics.mean(at_home)
-        rows.append([mode, method, *(f"{each:.3f}" for each in figures)])
+        configs = (load_config(RECIPE, own | {"seed": seed}) for seed in SEEDS)
+        found = [scores(train(it, folder / f"{method}-{it.seed}", quiet=True)) for it in configs]
+        means = (f"{statistics.mean(each):.3f}" for each in zip(*found, strict=True))
+        rows.append([mode, method, *means, " ".join(f"{each[0]:.3f}" for each in found)])
     return rows
 
 
@@ -88,7 +91,7 @@ def main() -> None:
             rows += [speed(name, Path(folder, name)) for name in CONFIGS]
             print_table(console(), "Positions a second", rows)
         for mode in given.modes if given.what == "gain" else []:
-            head = ["mode", "method", "strangers", *map("seed {}".format, SEEDS), "pretrained:2"]
+            head = ["mode", "method", "strangers", START, "strangers, by seed"]
             print_table(console(), "Scores", [head, *gain(mode, Path(folder, mode))])
 
 

@@ -17,6 +17,7 @@ from pons import PONS, pons_files
 
 from fourfold.agents import Agent, make_agent
 from fourfold.agents.player import Player
+from fourfold.agents.pretrained import STRANGERS
 from fourfold.agents.registry import with_threads
 from fourfold.core.console import console
 from fourfold.core.tables import print_table
@@ -108,12 +109,12 @@ SUITES = {
                 Measure("", "minimax:3", 1000),
             ],
             "four_by_four:good_neighbour": [
-                Measure("", FIRST, 6000),
+                *(Measure("", each, 6000) for each in (*STRANGERS, "pretrained:2", FIRST)),
+                *(Measure(search, each, 1200) for search in ("@16", "@64") for each in STRANGERS),
+                *(Measure("@256", each, 300) for each in STRANGERS),
                 Measure("", "random", 6000),
                 Measure("", "heuristic", 6000),
                 Measure("", "minimax:1", 2400),
-                Measure("", "paranoid:1", 1200),
-                Measure("", "mcts:100", 600),
             ],
             "four_by_four:free_for_all_3": [
                 Measure("", FIRST, 6000),

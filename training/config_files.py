@@ -2,7 +2,9 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import metadata, resources
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,7 @@ DEFAULT_MINUTES = 5
 BUDGETS = ("minutes", "iterations")
 
 _log = logging.getLogger("fourfold")
+_former: ContextVar[Mapping[str, str] | None] = ContextVar("former", default=None)
 
 
 def load_config(
@@ -48,7 +51,7 @@ def build_config(*layers: Flat, origin: str) -> TrainConfig:
     game = get_game(given["game"])
     network = NetworkConfig.default(game).model_dump()
     defaults = [flatten({"minutes": DEFAULT_MINUTES, "network": network})]
-    stem, shipped = file_stem(game), shipped_files()
+    stem, shipped = file_stem(game), _shipped_configs()
     for name in (stem, f"{stem}_{normalise(str(given.get('algorithm')))}"):
         if name in shipped:
             defaults.append(_parse(shipped[name], name))
@@ -124,8 +127,22 @@ def shipped_files(*folder: str) -> dict[str, str]:
     }
 
 
+@contextmanager
+def configs_as_in(release: str) -> Iterator[None]:
+    """A release's folder in `configs` keeps those that have changed since."""
+    token = _former.set(shipped_files(release))
+    try:
+        yield
+    finally:
+        _former.reset(token)
+
+
+def _shipped_configs() -> dict[str, str]:
+    return {**shipped_files(), **(_former.get() or {})}
+
+
 def read_source(source: str | os.PathLike[str]) -> Flat:
-    shipped = shipped_files()
+    shipped = _shipped_configs()
     if isinstance(source, str):
         if normalise(source) in game_names() or is_import_path(source):
             return {"game": source}
@@ -151,7 +168,7 @@ def _over_base(settings: Flat) -> Flat:
     """Settings over those of the shipped config that their key `config` names, if any."""
     if "config" not in settings:
         return settings
-    shipped = shipped_files()
+    shipped = _shipped_configs()
     name = check_choice("shipped config", settings.pop("config"), shipped)
     return _merged(_parse(shipped[name], name), settings)
 

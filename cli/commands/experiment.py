@@ -24,7 +24,8 @@ def experiment(
 ) -> None:
     """Train variants × seeds and compare them. Run again, it does only what is missing."""
     from ...core.console import console, say
-    from ...training.experiments.runner import default_folder, run_experiment
+    from ...training.experiments.plan import default_folder
+    from ...training.experiments.runner import run_experiment
 
     with users_output_aside():
         result = run_experiment(

@@ -7,7 +7,9 @@ import os
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,9 +24,11 @@ from ...envs import get_game
 from ...envs.compiling.cache import is_users
 from ..config import TrainConfig
 from ..config_files import (
+    BUDGETS,
     MAX_CONFIG_BYTES,
     build_config,
     changed_settings,
+    configs_as_in,
     override,
     read_source,
     settings_of,
@@ -87,10 +91,16 @@ class Plan(NamedTuple):
         }
 
 
-def read_plan(source: str | os.PathLike[str], placement: Flat | None = None) -> Plan:
+def default_folder(name: str) -> Path:
+    return Path("runs", name)
+
+
+def read_plan(
+    source: str | os.PathLike[str], placement: Flat | None = None, out: Path | None = None
+) -> Plan:
     """The experiment in a TOML file, or a shipped one, with every variant ready to run.
 
-    `placement` goes over the file's `PLACEMENT` keys.
+    `placement` goes over the file's `PLACEMENT` keys, and `out` may hold its runs so far.
     """
     path, shipped = Path(source), shipped_files("experiments")
     if isinstance(source, str) and normalise(source) in shipped:
@@ -102,12 +112,14 @@ def read_plan(source: str | os.PathLike[str], placement: Flat | None = None) -> 
     document = parse_toml(text, str(source))
     try:
         with each_warning_once():
-            return _plan(name, file, document, placement or {})
+            return _plan(name, file, document, placement or {}, out or default_folder(name))
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from error
 
 
-def _plan(plan_name: str, file: Path | None, document: dict[str, Any], placement: Flat) -> Plan:
+def _plan(
+    plan_name: str, file: Path | None, document: dict[str, Any], placement: Flat, out: Path
+) -> Plan:
     own = ("version", "seeds", "variants", "grid", "comparison")
     parts = {normalise(key): value for key, value in document.items() if normalise(key) in own}
     shared = flatten({key: value for key, value in document.items() if normalise(key) not in own})
@@ -131,11 +143,13 @@ def _plan(plan_name: str, file: Path | None, document: dict[str, Any], placement
             ([] if title is None else [title]) + [_written(*each) for each in point.items()]
         )
         try:
-            config = _config(title, shared, tables.get(title, {}), point)
+            folder = _folder(name, bool(grid))
+            resolve = partial(_config, title, shared, tables.get(title, {}), point)
+            config = _as_it_began(resolve, out / folder)
             inputs = Inputs.of(config, known[config.game])
             known[config.game] |= inputs.agents
             _check(inputs.bind(config), comparison, is_remote)
-            if other := variants.get(folder := _folder(name, bool(grid))):
+            if other := variants.get(folder):
                 raise ValueError(f"its folder would be that of {other.name!r}: rename one")
         except ValueError as error:
             raise ValueError(f"variant {name!r}: {error}") from error
@@ -203,6 +217,20 @@ def _config(title: str | None, shared: Flat, given: Any, point: Flat) -> TrainCo
     sources = [layer.pop("config") for layer in layers if "config" in layer]
     base = read_source(str(sources[-1])) if sources else {}
     return build_config(base, RUN_DEFAULTS, *layers, origin="it")
+
+
+def _as_it_began(resolve: Callable[[], TrainConfig], folder: Path) -> TrainConfig:
+    """A variant that began over an earlier release's shipped configs goes on over those."""
+    for file in sorted(folder.glob("seed-*/config.toml"))[:1]:
+        with suppress(ValueError), configs_as_in("0.1"):
+            stored, former = read_source(file), resolve()
+            keys, settings = (
+                stored.keys() - {"seed", "device", "precision", *BUDGETS},
+                settings_of(former),
+            )
+            if all(stored[key] == settings.get(key) for key in keys):
+                return former
+    return resolve()
 
 
 def _check(config: TrainConfig, comparison: Comparison, is_remote: bool) -> None:

@@ -18,7 +18,7 @@ from ..config_files import BUDGETS, changed_settings, override, validate
 from ..runs.folder import RunFolder
 from ..runs.inputs import Inputs
 from .comparison import Referee
-from .plan import Plan, Variant, read_plan
+from .plan import Plan, Variant, default_folder, read_plan
 from .processes import LOG_FILE, train_all, warnings_in
 from .report import write_experiment_report
 from .results import RESULTS_FILE, ExperimentResult
@@ -47,11 +47,12 @@ def run_experiment(
         accept_edits: Keep the runs so far although your code was edited, as that changes no result.
     """
     placement = {"backend": backend, "ray_address": ray_address}
-    plan = read_plan(source, {key: value for key, value in placement.items() if value})
+    out = None if out is None else Path(out)
+    plan = read_plan(source, {key: value for key, value in placement.items() if value}, out)
     output = console(True, quiet)
     if plan.backend == "ray":
         prepare_ray(plan.ray_address)
-    out = default_folder(plan.name) if out is None else Path(out)
+    out = out or default_folder(plan.name)
     if not (out / RESULTS_FILE).is_file():
         require_empty(out)
 
@@ -127,10 +128,6 @@ def _goes_on_with(planned: ExperimentResult, earlier: ExperimentResult) -> bool:
     )
     is_same_file = planned.source == earlier.source
     return is_same_file or (keeps_runs and planned.comparison == earlier.comparison)
-
-
-def default_folder(name: str) -> Path:
-    return Path("runs", name)
 
 
 def _require_unchanged(folder: RunFolder, variant: Variant, accept_edits: bool) -> None:

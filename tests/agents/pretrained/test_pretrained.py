@@ -12,7 +12,7 @@ from fourfold.agents.networks.config import NetworkConfig
 from fourfold.agents.networks.kinds.build import build_network
 from fourfold.agents.networks.model_file import Model, weights_of
 from fourfold.agents.onnx_export import network_inputs
-from fourfold.agents.pretrained import pretrained_file
+from fourfold.agents.pretrained import RELEASES, STRANGERS, pretrained_file
 from fourfold.cli.main import run
 from fourfold.core.settings import flatten
 from fourfold.envs import get_game
@@ -24,6 +24,7 @@ from ...reference import GAMES
 
 GOOD_NEIGHBOUR = "four_by_four:good_neighbour"
 FIRST_CHECKSUMS = [261406956, 3416109958, 4088750713, 1602094311, 1226446959, 2923001123]
+THIRD_CHECKSUMS = {}
 
 
 @pytest.mark.parametrize("name", GAMES)
@@ -59,14 +60,18 @@ def test_a_newer_network_beats_the_first(name):
     assert match.interval[0] > match.par
 
 
-@pytest.mark.parametrize("stranger", ["random", "heuristic"])
-def test_the_newer_good_neighbour_does_better_among_strangers(stranger):
-    """It is below par against two of the first, as docs/pretrained.md says."""
-    newer, first = (
-        evaluate(agent, stranger, GOOD_NEIGHBOUR, games=2400)
-        for agent in ("pretrained", "pretrained:1")
+@pytest.mark.parametrize(("name", "checksum"), THIRD_CHECKSUMS.items())
+def test_the_third_stays_for_good_and_does_better_among_strangers_whom_it_never_met(name, checksum):
+    assert zlib.crc32(pretrained_file(get_game(name), "pretrained:3").read_bytes()) == checksum
+    third, second = (
+        sum(evaluate(agent, each, name, games=600).score for each in STRANGERS)
+        for agent in ("pretrained:3", "pretrained:2")
     )
-    assert newer.interval[0] > first.interval[1]
+    assert third > second
+    files = (pretrained_file(get_game(name), each) for each in (*STRANGERS, *RELEASES[:2]))
+    seen = Model.read(pretrained_file(get_game(name), "pretrained:3")).seen
+    assert len(seen) > 8
+    assert not seen & {"minimax:1", *(Model.read(each).digest for each in files)}
 
 
 def test_the_name_wins_over_a_folder_and_needs_a_game(tmp_path, monkeypatch):

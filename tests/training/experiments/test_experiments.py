@@ -195,6 +195,16 @@ def test_shipped_experiments_are_valid(name):
     assert len({each.config.model_dump_json() for each in plan.variants}) == len(plan.variants) > 1
 
 
+def test_a_variant_goes_on_over_the_shipped_config_that_it_began_with():
+    text = 'config = "four_by_four_free_for_all_3_pretrained"\n[variants.old]\nnetwork.width = 8'
+    Path("idea.toml").write_text(text)
+    with pytest.raises(ValueError, match="free_for_all_3_population"):
+        read_plan("idea.toml")
+    shutil.copytree(FIXTURES / "variant_v2", "runs/idea/old/seed-0")
+    config = read_plan("idea.toml").variants[0].config
+    assert (config.network.kind, config.minutes, config.opponents.agents) == ("board_kinds", 5, [])
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_stored_experiment_opens_however_it_was_saved(encoding, tmp_path):
     folder = shutil.copytree(FIXTURES / "experiment_v1", tmp_path / "stored")
