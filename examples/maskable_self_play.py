@@ -1,6 +1,7 @@
 """Self-play with an outside trainer: MaskablePPO against its own past checkpoints.
 
-It meets those that it loses to most often, and ends with its scorecard.
+It meets those that it loses to most often, and ends with its scorecard. These two minutes show
+the method: a plain MLP needs far longer to get strong.
 
 pip install sb3-contrib && python examples/maskable_self_play.py
 """
@@ -48,7 +49,9 @@ def train(folder: Path, rounds: int = 20, steps: int = 25_000) -> list[str]:
     torch.set_num_threads(1)  # The network is too small to gain from more.
     envs = SB3VecEnv(GAME, num_envs=256, seat="random")
     sizes = {"n_steps": 8, "batch_size": 256, "policy_kwargs": {"net_arch": [128, 128]}}
-    model = MaskablePPO("MlpPolicy", envs, 1e-3, n_epochs=4, ent_coef=0.02, seed=0, **sizes)
+    model = MaskablePPO(
+        "MlpPolicy", envs, 1e-3, n_epochs=4, ent_coef=0.15, gae_lambda=0.8, seed=0, **sizes
+    )
     for number in range(rounds):
         odds = [np.mean(losses[place]) ** 2 + 0.01 for place in range(len(opponents))]
         envs.set_opponent(dict(zip(opponents, odds, strict=True)))
