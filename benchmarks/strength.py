@@ -47,6 +47,10 @@ class Suite(NamedTuple):
 
 SAME_TIME = "minimax, same time"
 FIRST = "pretrained:1"
+AMONG_OTHERS = [
+    *(Measure("", each, 6000) for each in (*STRANGERS, "pretrained:2", FIRST)),
+    *(Measure("", each, 6000, "pretrained:2") for each in STRANGERS),
+]
 
 SUITES = {
     "five_minutes": Suite(
@@ -109,21 +113,15 @@ SUITES = {
                 Measure("", "minimax:3", 1000),
             ],
             "four_by_four:good_neighbour": [
-                *(Measure("", each, 6000) for each in (*STRANGERS, "pretrained:2", FIRST)),
+                *AMONG_OTHERS,
                 *(Measure(search, each, 1200) for search in ("@16", "@64") for each in STRANGERS),
                 *(Measure("@256", each, 300) for each in STRANGERS),
                 Measure("", "random", 6000),
                 Measure("", "heuristic", 6000),
                 Measure("", "minimax:1", 2400),
             ],
-            "four_by_four:free_for_all_3": [
-                Measure("", FIRST, 6000),
-                Measure("", "minimax:1", 1200),
-            ],
-            "four_by_four:free_for_all_4": [
-                Measure("", FIRST, 6000),
-                Measure("", "minimax:1", 1200),
-            ],
+            "four_by_four:free_for_all_3": AMONG_OTHERS,
+            "four_by_four:free_for_all_4": AMONG_OTHERS,
         },
     ),
 }

@@ -24,7 +24,11 @@ from ...reference import GAMES
 
 GOOD_NEIGHBOUR = "four_by_four:good_neighbour"
 FIRST_CHECKSUMS = [261406956, 3416109958, 4088750713, 1602094311, 1226446959, 2923001123]
-THIRD_CHECKSUMS = {}
+THIRD_CHECKSUMS = {
+    GOOD_NEIGHBOUR: 3685457076,
+    "four_by_four:free_for_all_3": 4217236953,
+    "four_by_four:free_for_all_4": 3764669580,
+}
 
 
 @pytest.mark.parametrize("name", GAMES)
