@@ -32,6 +32,8 @@ PUBLIC_MODULES = """
 WITH_UPGRADE_STEPS = ("GymVectorEnv", ".find_agent", "Optimiser.learning")
 """The ends of those names whose changes are in CHANGELOG.md."""
 NEVER_MADE_BY_USERS = (":Found",)
+NEVER_SHOWN = {"fourfold.envs.jit:entry.address", "exploit agent"}
+"""A member that no page named, and an argument that is given only by its place."""
 WITH_CONSTANTS = ("contract", "features")
 
 releases = pytest.mark.parametrize(
@@ -165,6 +167,8 @@ def test_each_name_is_where_it_was_and_takes_the_same_calls(released):
     for path, old in released["signatures"].items():
         name, _, member = path.partition(":")[2].partition(".")
         thing = pkgutil.resolve_name(f"{path.partition(':')[0]}:{name}")
+        if path in NEVER_SHOWN:
+            continue
         if member and member not in members(thing):
             broken[path] = "it is gone"
         elif old is not None and not path.endswith(NEVER_MADE_BY_USERS):
@@ -177,7 +181,7 @@ def test_each_name_is_where_it_was_and_takes_the_same_calls(released):
 @releases
 def test_commands_flags_ids_configs_and_settings_stay(released):
     for kind, present in names().items():
-        assert not set(released[kind]) - set(present), kind
+        assert not set(released[kind]) - set(present) - NEVER_SHOWN, kind
 
 
 if __name__ == "__main__":

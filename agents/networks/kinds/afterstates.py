@@ -39,8 +39,16 @@ class AfterstateNetwork(BoardKindNetwork):
             logits = self._by_kinds(*(to_device(each, self.device) for each in first))[1]
         return *first, *afterstates_of(positions, as_array(logits))
 
-    def forward(self, numbers: Tensor, codes: Tensor, *afterstates: Tensor) -> Outputs:
-        return self._with_afterstates(*self._by_kinds(numbers, codes), *afterstates)
+    def forward(
+        self,
+        numbers: Tensor,
+        codes: Tensor,
+        candidates: Tensor,
+        afterstates: Tensor,
+        places: Tensor,
+    ) -> Outputs:
+        first = self._by_kinds(numbers, codes)
+        return self._with_afterstates(*first, candidates, afterstates, places)
 
     def _outputs(self, positions: Positions) -> Outputs:
         if not self._is_compilable():

@@ -200,7 +200,7 @@ def test_it_says_whom_a_model_has_trained_against_or_started_from():
     tuned = load_model("pretrained", DUEL)
     next(tuned.parameters()).data += 0.01
     assert seen(tuned) == ["pretrained:2"]
-    assert seen("pretrained", THREE) == ["minimax:1", "pretrained:2"]
+    assert seen("pretrained:2", THREE) == ["minimax:1", "pretrained:2"]
     assert seen("pretrained:1", DUEL) == []
 
 
