@@ -39,7 +39,7 @@ class AfterstateNetwork(BoardKindNetwork):
             logits = self._by_kinds(*(to_device(each, self.device) for each in first))[1]
         return *first, *afterstates_of(positions, as_array(logits))
 
-    def forward(
+    def forward(  # pyright: ignore[reportIncompatibleMethodOverride]
         self,
         numbers: Tensor,
         codes: Tensor,
