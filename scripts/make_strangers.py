@@ -25,11 +25,10 @@ CONNECT_FOUR = [
     {"network": LINES | {"width": 32, "blocks": 2}, "minutes": 5},
 ]
 FOUR_BY_FOUR = [
-    {"algorithm": "ppo", "network": {"kind": "board_kinds", "width": 48}, **LATE_STARTS},
-    {"network": {"kind": "move_kinds", "width": 32}, "selfplay.simulations": 16},
-    {"algorithm": "ppo", "network": {"kind": "colour_sets", "width": 32}, **LATE_STARTS},
+    {"network": {"kind": "board_kinds", "width": 48}, **LATE_STARTS},
+    {"algorithm": "alphazero", "network.width": 32, "selfplay.simulations": 16},
+    {"network": {"kind": "colour_sets", "width": 32}, **LATE_STARTS},
     {
-        "algorithm": "ppo",
         "network": {"kind": "move_kinds", "width": 48},
         "opponents": {"pool": 1, "snapshot_every": 20},
         "ppo.entropy_weight": 0.05,
@@ -43,6 +42,8 @@ parser.add_argument("--out", type=Path, default=Path("runs/strangers"))
 given = parser.parse_args()
 for number in given.numbers:
     recipe = (CONNECT_FOUR if given.game.name == "connect_four" else FOUR_BY_FOUR)[number - 1]
-    config = load_config(given.game.name, SHARED | recipe | {"seed": 7000 + number})
+    is_plain = recipe in FOUR_BY_FOUR and "algorithm" not in recipe
+    base = "four_by_four_duel_plain" if is_plain else given.game.name
+    config = load_config(base, SHARED | recipe | {"game": given.game.name, "seed": 7000 + number})
     run = train(config, given.out / f"{file_stem(given.game)}-{number}")
     Model.read(run).halved().write(pretrained_file(given.game, f"stranger:{number}"))

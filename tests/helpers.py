@@ -56,6 +56,7 @@ TINY = {
     "evaluation.scorecard": False,
 }
 TINY_WORDS = [f"{key}={json.dumps(value)}" for key, value in TINY.items()]
+TINY["algorithm"] = "alphazero"  # The words leave it out, since they cannot override it.
 
 
 def random_positions(name, count, seed=0):

@@ -95,12 +95,14 @@ class SelfPlayConfig(Settings):
 class LearnerConfig(Settings):
     """The `learner` settings."""
 
+    optimiser: Literal["adamw", "muon"] = "adamw"
+    """`muon` takes orthogonal steps in the weight matrices, and AdamW's in the rest."""
     batch_size: int = Field(1024, ge=1, le=MOST_EXAMPLES)
-    """Positions in each step of the optimiser, which is AdamW."""
+    """Positions in each step of the optimiser."""
     learning_rate: float = Field(0.002, gt=0, le=1000)
     """It is constant for half of the budget, and then falls linearly."""
     weight_decay: float = Field(0.01, ge=0, le=1)
-    """AdamW's."""
+    """Each step shrinks the weights by this times the learning rate."""
     value_weight: float = Field(1.0, ge=0, le=1000)
     """Of the value loss, beside the policy's."""
     reuse: Annotated[float, ALPHAZERO] = Field(4.0, gt=0, le=1000)
@@ -127,6 +129,8 @@ class PPOConfig(Settings):
     """Of the bonus that keeps the policy trying other moves."""
     gae_lambda: float = Field(0.7, ge=0, le=1)
     """1 takes advantages from the result alone, and 0 from the next value alone."""
+    sampled: float = Field(1.0, ge=0.01, le=1)
+    """The share of the positions that a pass learns from. It favours those with large errors."""
 
 
 class OpponentsConfig(Settings):

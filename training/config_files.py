@@ -19,12 +19,15 @@ from ..core.settings import Flat, checked, flatten, is_free, nest, parse_toml
 from ..core.text_files import read_text
 from ..envs import Game, game_names, get_game
 from ..envs.registry import file_stem
-from .config import TrainConfig
+from .config import ALPHAZERO, TrainConfig, rules_of
 
 CONFIG_VERSION = 1
 MAX_CONFIG_BYTES = 1_000_000
 DEFAULT_MINUTES = 5
 BUDGETS = ("minutes", "iterations")
+DEFAULT_ALGORITHM = "default_algorithm"  # In a game's config: `algorithm`, if no layer names one.
+AS_IN_0_1 = {"learner.optimiser": "adamw", "ppo.sampled": 1.0}
+FORMER_RELEASES = ("0.1",)  # Each has a folder in `configs`, with those that have changed since.
 
 _log = logging.getLogger("fourfold")
 _former: ContextVar[Mapping[str, str] | None] = ContextVar("former", default=None)
@@ -52,15 +55,29 @@ def build_config(*layers: Flat, origin: str) -> TrainConfig:
     network = NetworkConfig.default(game).model_dump()
     defaults = [flatten({"minutes": DEFAULT_MINUTES, "network": network})]
     stem, shipped = file_stem(game), _shipped_configs()
-    for name in (stem, f"{stem}_{normalise(str(given.get('algorithm')))}"):
-        if name in shipped:
-            defaults.append(_parse(shipped[name], name))
-    config = validate(*defaults, _shape_of_start(given, game), *layers)
+    defaults.append(_parse(shipped.get(stem, ""), stem))
+    algorithm = str(given.get("algorithm", defaults[-1].get(DEFAULT_ALGORITHM, "alphazero")))
+    recipe = f"{stem}_{'alphazero' if is_import_path(algorithm) else normalise(algorithm)}"
+    defaults.append(_parse(shipped.get(recipe, ""), recipe))
+    if "algorithm" not in given:
+        _require_keys_of(algorithm, given, origin)
+    config = validate(*defaults, {"algorithm": algorithm}, _shape_of_start(given, game), *layers)
     usual = {
         key: value for layer in (_built_in_values(), *defaults) for key, value in layer.items()
     }
     warn_of_ignored(config, [key for key in given if given[key] != usual.get(key)])
     return config
+
+
+def _require_keys_of(default: str, given: Flat, origin: str) -> None:
+    """Whoever sets a key of the other algorithm expects that one."""
+    for key in given:
+        owner = "ppo" if key.startswith("ppo.") else "alphazero" * (ALPHAZERO in rules_of(key))
+        if owner and owner != default:
+            raise ValueError(
+                f"{origin} sets {key}, which only {owner} reads, and this game's default is "
+                f'{default}: add algorithm="{owner}"'
+            )
 
 
 def named_code(settings: Flat) -> list[str]:
@@ -128,9 +145,9 @@ def shipped_files(*folder: str) -> dict[str, str]:
 
 
 @contextmanager
-def configs_as_in(release: str) -> Iterator[None]:
-    """A release's folder in `configs` keeps those that have changed since."""
-    token = _former.set(shipped_files(release))
+def configs_as_in(release: str | None) -> Iterator[None]:
+    """Use the shipped configs of one of `FORMER_RELEASES`, or today's."""
+    token = _former.set(shipped_files(release) if release else None)
     try:
         yield
     finally:
@@ -161,6 +178,8 @@ def _parse(text: str, origin: str) -> Flat:
     check_format(
         origin, "config", check_integer("versions.config", version, 1, 10**6), CONFIG_VERSION
     )
+    if "versions.fourfold" in settings:  # A run wrote it, so it is whole but for later keys.
+        settings = AS_IN_0_1 | settings
     return _over_base({key: it for key, it in settings.items() if not key.startswith("versions.")})
 
 
@@ -193,6 +212,7 @@ def _merged(*layers: Flat) -> Flat:
 def validate(*layers: Flat) -> TrainConfig:
     """The config for settings that each go over the last, with no shipped ones beneath."""
     settings, valid = _merged(*layers), _valid_keys()
+    settings.pop(DEFAULT_ALGORITHM, None)
     tables = tuple(f"{key}." for key in valid)
     for key in settings:
         if key not in valid and not (is_free(key) and key.startswith(tables)):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -24,6 +25,7 @@ __all__ = ["PPO", "Batch", "loss"]
 
 # Ye et al. (2020). Without it, one bad move that has grown far likelier can swamp its batch.
 DUAL_CLIP = 3
+ERROR_FLOOR = 0.5  # Of the mean error. It bounds the weight of a position that was foreseen.
 
 
 def policy(turn: Turn) -> tuple[np.ndarray, Arrays]:
@@ -32,19 +34,40 @@ def policy(turn: Turn) -> tuple[np.ndarray, Arrays]:
     return actions, {"log_probabilities": log_probabilities, "values": values}
 
 
-def targets(games: Trajectories, config: TrainConfig) -> tuple[list[np.ndarray], float]:
-    """A `Batch`'s fields, and the variance of the returns that the values explain.
+class Targets(NamedTuple):
+    fields: list[np.ndarray]  # A `Batch`'s.
+    chances: np.ndarray  # (positions,): of being learned from.
+    explained_variance: float  # Of the returns, by the values.
 
-    This is generalised advantage estimation (Schulman et al., 2016), undiscounted, for every seat.
-    """
+
+def targets(games: Trajectories, config: TrainConfig) -> Targets:
+    """Generalised advantage estimation (Schulman et al., 2016), undiscounted, for every seat."""
     values = games.kept["values"]
     returns = games.lambda_returns(values, config.ppo.gae_lambda).astype(np.float32)
     advantages = returns[:, 0] - values[:, 0]
     explained = 1 - advantages.var() / max(returns[:, 0].var(), 1e-8)
     advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+    chances = sampling_chances(np.linalg.norm(returns - values, axis=1), config.ppo.sampled)
     played = games.positions.states, games.actions, games.kept["log_probabilities"]
     endings = losses.Endings.of(games) if config.learner.loss else ()
-    return [*played, returns, advantages, *endings], float(explained)
+    return Targets([*played, returns, advantages, chances, *endings], chances, float(explained))
+
+
+def sampling_chances(errors: np.ndarray, share: float) -> np.ndarray:
+    """Their mean is `share`. A gradient grows with the error, and most errors are tiny."""
+    if share == 1:
+        return np.ones_like(errors)
+    chances = errors + ERROR_FLOOR * errors.mean() + 1e-8
+    for _ in range(20):
+        chances = np.minimum(1, chances * (share / chances.mean()))
+    return chances
+
+
+def sample(chances: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Rows in random order, and at least one. Systematic sampling takes each by its own chance."""
+    order = random.permutation(len(chances))
+    taken = np.ceil(np.cumsum(chances[order], dtype=float) - random.random())
+    return order[np.diff(taken, prepend=0) > 0] if taken[-1] else order[:1]
 
 
 @dataclass
@@ -59,6 +82,21 @@ class Batch(losses.Batch):
     """(positions, seats): the target for the values, the mover's first."""
     advantages: Tensor
     """(positions,): normalised over the iteration."""
+    chances: Tensor
+    """(positions,): each had of being sampled. The outputs' gradients already make up for them."""
+
+    def _outputs(self) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        logits, values, heads = super()._outputs()
+        weighted = {name: self._weighted(each) for name, each in heads.items()}
+        return self._weighted(logits), self._weighted(values), weighted
+
+    def _weighted(self, output: Tensor) -> Tensor:
+        """So a plain mean, in any loss, has on average the gradient that all positions give."""
+        share, has_rows = self.config.ppo.sampled, output.shape[:1] == self.chances.shape
+        if share < 1 and has_rows and output.requires_grad:
+            weights = (share / self.chances).view(-1, *[1] * (output.dim() - 1))
+            (output := output.view_as(output)).register_hook(weights.mul)
+        return output
 
     def evaluate_actions(self, logits: Tensor) -> tuple[Tensor, Tensor]:
         """By the softmax over the legal moves: each action's log-probability, and the entropy."""
@@ -93,7 +131,7 @@ class PPO:
     def __init__(self, config: TrainConfig, network: Network) -> None:
         self.config, self.network = config, network
         self.collector = Collector(config, network, policy)
-        trial = targets(self.collector.trial, config)[0]
+        trial = targets(self.collector.trial, config).fields
         threads = learning_threads(config, config.threads)
         self.learner = Learner(config, network, Batch, loss, trial, threads, on_policy=True)
         # Playing is the smaller part of the work, so it need not keep all threads busy.
@@ -103,12 +141,13 @@ class PPO:
         """Play and learn once, as `Algorithm` describes."""
         config, random = self.config, np.random.default_rng([self.config.seed, iteration])
         games = self.collector.collect(iteration)
-        if not (count := len(games.positions)):
+        if not len(games.positions):
             return games.metrics
-        fields, explained = targets(games, config)
-        steps = max(1, round(count / config.learner.batch_size))
-        orders = (random.permutation(count) for _ in range(config.ppo.epochs))
-        minibatches = [rows for order in orders for rows in np.array_split(order, steps)]
+        (fields, chances, explained), minibatches = targets(games, config), []
+        for _ in range(config.ppo.epochs):
+            rows = sample(chances, random)
+            steps = max(1, round(len(rows) / config.learner.batch_size))
+            minibatches += np.array_split(rows, steps)
         with ThreadPool(usable_threads(self.network, config.threads)) as pool:
             learned = self.learner.learn(partial(take_rows, fields), minibatches, spent, pool)
         return learned | {"explained_variance": explained} | games.metrics

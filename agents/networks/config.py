@@ -48,6 +48,9 @@ _READS_WINDOWS = Needs(
     f"network.kind={' or '.join(name for name, kind in KINDS.items() if kind.reads_windows)}",
     lambda run: run.network.kind not in KINDS or KINDS[run.network.kind].reads_windows,
 )
+_READS_AFTERSTATES = Needs(
+    "network.kind=afterstates", lambda run: run.network.kind not in KINDS.keys() - {"afterstates"}
+)
 
 
 class NetworkConfig(Settings):
@@ -63,6 +66,8 @@ class NetworkConfig(Settings):
         default=WINDOWS, min_length=1, max_length=16
     )
     """The shapes that a `windows` or `colour_sets` network reads."""
+    candidates: Annotated[int, _READS_AFTERSTATES] = Field(default=8, ge=1, le=64)
+    """How many of its likeliest moves an `afterstates` network looks past."""
     heads: dict[HeadName, Annotated[int, Field(ge=1, le=65_536)]] = Field(default={}, max_length=16)
     """The size of each further output."""
     options: Options = Field(default={})

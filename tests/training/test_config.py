@@ -1,5 +1,6 @@
 """Configs, from every source."""
 
+import json
 import re
 
 import numpy as np
@@ -9,19 +10,21 @@ from fourfold.agents.networks.config import NetworkConfig
 from fourfold.core.settings import parse_overrides
 from fourfold.envs import get_game
 from fourfold.training import TrainConfig, load_config
-from fourfold.training.config_files import dump_config
+from fourfold.training.config_files import configs_as_in, dump_config, settings_of
 
-from ..helpers import ROOT
+from ..helpers import FIXTURES, ROOT
 from ..reference import GAMES
 
 TEXT = '# Café\ngame = "four_by_four:teams"\nminutes = 2.5\n\n[network]\nwidth = 24\n'
 
 
 @pytest.mark.parametrize("name", GAMES)
-def test_each_game_has_a_shipped_config_whose_network_is_the_untrained_one(name):
+def test_each_game_has_a_shipped_config_and_alphazeros_network_is_the_untrained_one(name):
     config = load_config(name)
     assert config == load_config(ROOT / "configs" / f"{name.replace(':', '_')}.toml")
-    assert config.network == NetworkConfig.default(get_game(name))
+    assert load_config(name, {"algorithm": "alphazero"}).network == NetworkConfig.default(
+        get_game(name)
+    )
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.toml")), ids=lambda p: p.stem)
@@ -187,3 +190,32 @@ def test_a_file_may_go_over_a_shipped_config(tmp_path):
     file.write_text('config = "mine.toml"')
     with pytest.raises(ValueError, match="unknown shipped config"):
         load_config(file)
+
+
+@pytest.mark.parametrize(
+    ("source", "key", "algorithm"),
+    [
+        ("four_by_four:duel", "selfplay.simulations", "alphazero"),
+        ("four_by_four_teams", "learner.reuse", "alphazero"),
+        ("connect_four", "ppo.epochs", "ppo"),
+    ],
+)
+def test_a_key_of_the_other_algorithm_needs_its_name(source, key, algorithm):
+    with pytest.raises(ValueError, match=f'sets {key}.*add algorithm="{algorithm}"'):
+        load_config(source, {key: 3})
+    assert settings_of(load_config(source, {key: 3, "algorithm": algorithm}))[key] == 3
+
+
+def test_the_first_releases_configs_are_at_hand_as_it_resolved_them():
+    released = json.loads((FIXTURES / "shipped_configs_v1.json").read_text("utf-8"))
+    with configs_as_in("0.1"):
+        for name, settings in released.items():
+            found = settings_of(load_config(name))
+            assert {key: found[key] for key in settings} == settings, name
+            assert (found["learner.optimiser"], found["ppo.sampled"]) == ("adamw", 1)
+
+
+def test_a_first_releases_run_is_repeated_from_its_config_as_it_was(tmp_path):
+    text = dump_config(load_config("four_by_four_duel_plain"))
+    (tmp_path / "old.toml").write_text(re.sub(r"(optimiser|sampled|candidates) = .*\n", "", text))
+    assert load_config(tmp_path / "old.toml") == load_config("four_by_four_duel_plain")

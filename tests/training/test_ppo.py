@@ -5,9 +5,11 @@ import pytest
 import torch
 
 from fourfold.agents import make_agent
-from fourfold.envs import Positions
+from fourfold.agents.networks.kinds.build import build_network
+from fourfold.envs import Positions, get_game
 from fourfold.envs.kernels.randomness import make_streams
 from fourfold.training import Turn, evaluate, load_config, ppo, train
+from fourfold.training.learning.replay import take_rows
 
 from ..helpers import random_positions
 from .helpers import made_up_game
@@ -27,7 +29,9 @@ def targets(name, moves, rewards):
     """One game, from the seat and the values (the mover's first) of each of the learner's moves."""
     seats, values = zip(*moves, strict=True)
     games = made_up_game(name, seats, rewards, {"values": values, "log_probabilities": []})
-    (*_, returns, advantages), _ = ppo.targets(games, config_for(name, ppo={"gae_lambda": 0.5}))
+    *_, returns, advantages, _ = ppo.targets(
+        games, config_for(name, ppo={"gae_lambda": 0.5})
+    ).fields
     return returns.astype(float).round(6).tolist(), advantages
 
 
@@ -76,7 +80,7 @@ def test_the_loss_is_clipped_where_the_ratio_has_already_gained_or_has_lost_thre
     )
     actions, now, values = played_by(network, positions)
     ratios, advantages = np.float32([2, 2, 0.5, 1.1, 5]), np.float32([1, -1, -1, 1, -1])
-    batch = positions.states, actions, now - np.log(ratios), values + 0.5, advantages
+    batch = positions.states, actions, now - np.log(ratios), values + 0.5, advantages, np.ones(5)
     learner = ppo.PPO(config_for("connect_four"), network).learner
     loss, *terms = (each.item() for each in learner.objective(learner.batch(batch)).values())
     assert loss == pytest.approx(terms[0] + terms[1] - 0.15 * terms[2], abs=1e-5)
@@ -96,3 +100,41 @@ def test_it_learns_to_beat_its_untrained_self(name, tmp_path):
     assert evaluate(run, "untrained", games=200).interval[0] > 0.65
     assert lines[-1]["entropy"] < lines[0]["entropy"]
     assert lines[-1]["explained_variance"] > lines[0]["explained_variance"]
+
+
+@pytest.mark.parametrize("share", [0.05, 0.5, 1])
+def test_each_position_is_sampled_by_its_chance_and_large_errors_always(share):
+    random = np.random.default_rng(0)
+    errors = np.float32([0, *random.exponential(0.1, 198), 50])
+    chances = ppo.sampling_chances(errors, share)
+    assert (chances.mean(), chances[-1]) == (pytest.approx(share, rel=0.01), 1)
+    samples = [ppo.sample(chances, random) for _ in range(4000)]
+    assert all(
+        len(each) == len(set(each)) == pytest.approx(200 * share, abs=1.1) for each in samples
+    )
+    assert np.bincount(np.concatenate(samples)) / 4000 == pytest.approx(chances, abs=0.03)
+    assert ppo.sample(ppo.sampling_chances(errors[:1], share), random).tolist() == [0]
+
+
+def loss_with_a_head(logits, values, batch):
+    terms = ppo.loss(logits, values, batch)
+    return terms | {"loss": terms["loss"] + (batch.heads["more"] - batch.returns).square().mean()}
+
+
+def test_samples_give_on_average_the_gradient_of_all_positions_also_in_a_users_loss():
+    settings = {"network.kind": "mlp", "network.width": 8, "network.heads.more": 2}
+    settings |= {"selfplay.games": 8, "learner.loss": f"python:{__name__}:loss_with_a_head"}
+
+    def mean_gradient(share, samples):
+        config = config_for("connect_four", ppo={"sampled": share}, **settings)
+        algorithm = ppo.PPO(config, build_network(get_game(config.game), config.network, 0))
+        fields, chances, _ = ppo.targets(algorithm.collector.collect(0), config)
+        learner, random, total = algorithm.learner, np.random.default_rng(0), 0
+        for _ in range(samples):
+            batch = learner.batch(take_rows(fields, ppo.sample(chances, random)))
+            parts = learner.optimiser.gradients(learner.objective(batch)["loss"]).dense
+            total += torch.cat([each.flatten() for each in parts])
+        return total / samples
+
+    whole = mean_gradient(1, 1)
+    assert (mean_gradient(0.4, 400) - whole).norm() < 0.05 * whole.norm()

@@ -25,6 +25,7 @@ from ...envs.compiling.cache import is_users
 from ..config import TrainConfig
 from ..config_files import (
     BUDGETS,
+    FORMER_RELEASES,
     MAX_CONFIG_BYTES,
     build_config,
     changed_settings,
@@ -33,6 +34,7 @@ from ..config_files import (
     read_source,
     settings_of,
     shipped_files,
+    validate,
 )
 from ..runs.inputs import Inputs
 from ..runs.preparation import prepare, settled
@@ -73,6 +75,7 @@ class Plan(NamedTuple):
     name: str
     file: Path | None
     """None for a shipped one."""
+    out: Path
     variants: list[Variant]
     grid: dict[str, list[Any]]
     seeds: list[int]
@@ -135,17 +138,22 @@ def _plan(
     comparison = _comparison(parts.get("comparison", {}), count)
     is_remote = normalise(str(placement.get("backend"))) == "ray"
 
-    variants: dict[str, Variant] = {}
-    known = defaultdict[str, dict[str, BoundName]](dict)  # So that all variants get the same.
+    drafts = []
     for title, values in itertools.product(tables or [None], itertools.product(*grid.values())):
         point = dict(zip(grid, values, strict=True))
         name = ", ".join(
             ([] if title is None else [title]) + [_written(*each) for each in point.items()]
         )
+        resolve = partial(_config, title, shared, tables.get(title, {}), point)
+        drafts.append((name, _folder(name, bool(grid)), point, resolve))
+    release = _first_release([(out / folder, resolve) for _, folder, _, resolve in drafts])
+
+    variants: dict[str, Variant] = {}
+    known = defaultdict[str, dict[str, BoundName]](dict)  # So that all variants get the same.
+    for name, folder, point, resolve in drafts:
         try:
-            folder = _folder(name, bool(grid))
-            resolve = partial(_config, title, shared, tables.get(title, {}), point)
-            config = _as_it_began(resolve, out / folder)
+            with configs_as_in(release):
+                config = resolve()
             inputs = Inputs.of(config, known[config.game])
             known[config.game] |= inputs.agents
             _check(inputs.bind(config), comparison, is_remote)
@@ -160,6 +168,7 @@ def _plan(
     return Plan(
         name=plan_name,
         file=file,
+        out=out,
         variants=list(variants.values()),
         grid=grid,
         seeds=seeds,
@@ -219,18 +228,31 @@ def _config(title: str | None, shared: Flat, given: Any, point: Flat) -> TrainCo
     return build_config(base, RUN_DEFAULTS, *layers, origin="it")
 
 
-def _as_it_began(resolve: Callable[[], TrainConfig], folder: Path) -> TrainConfig:
-    """A variant that began over an earlier release's shipped configs goes on over those."""
-    for file in sorted(folder.glob("seed-*/config.toml"))[:1]:
-        with suppress(ValueError), configs_as_in("0.1"):
-            stored, former = read_source(file), resolve()
-            keys, settings = (
-                stored.keys() - {"seed", "device", "precision", *BUDGETS},
-                settings_of(former),
-            )
-            if all(stored[key] == settings.get(key) for key in keys):
-                return former
-    return resolve()
+def _first_release(variants: list[tuple[Path, Callable[[], TrainConfig]]]) -> str | None:
+    """Whose shipped configs the runs so far began over. New variants go over the same."""
+    files = [(sorted(folder.glob("seed-*/config.toml")), resolve) for folder, resolve in variants]
+
+    def matches(release: str | None) -> int:
+        count = 0
+        for stored, resolve in files:
+            with suppress(ValueError), configs_as_in(release):
+                count += bool(stored) and not changes_since(read_source(stored[0]), resolve())
+        return count
+
+    return max((None, *FORMER_RELEASES), key=matches)
+
+
+def changes_since(written: Flat, config: TrainConfig) -> dict[str, tuple[Any, Any]]:
+    """The settings in which a variant differs from a run of it, and may not."""
+    if written.get("game") != config.game:  # To validate it would import whatever it names.
+        return {"game": (written.get("game"), config.game)}
+    return {
+        key: (before, now)
+        for key, (before, now) in changed_settings(validate(written), config).items()
+        if key not in ("seed", "evaluation.scorecard")  # 0.1 had no scorecard.
+        and not (key in ("device", "precision") and now == "auto")
+        and not (key in BUDGETS and before and now and now > before)
+    }
 
 
 def _check(config: TrainConfig, comparison: Comparison, is_remote: bool) -> None:

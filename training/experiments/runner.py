@@ -18,7 +18,7 @@ from ..config_files import BUDGETS, changed_settings, override, validate
 from ..runs.folder import RunFolder
 from ..runs.inputs import Inputs
 from .comparison import Referee
-from .plan import Plan, Variant, default_folder, read_plan
+from .plan import Plan, Variant, changes_since, read_plan
 from .processes import LOG_FILE, train_all, warnings_in
 from .report import write_experiment_report
 from .results import RESULTS_FILE, ExperimentResult
@@ -52,8 +52,7 @@ def run_experiment(
     output = console(True, quiet)
     if plan.backend == "ray":
         prepare_ray(plan.ray_address)
-    out = out or default_folder(plan.name)
-    if not (out / RESULTS_FILE).is_file():
+    if not ((out := plan.out) / RESULTS_FILE).is_file():
         require_empty(out)
 
     with locked(out):
@@ -132,19 +131,11 @@ def _goes_on_with(planned: ExperimentResult, earlier: ExperimentResult) -> bool:
 
 def _require_unchanged(folder: RunFolder, variant: Variant, accept_edits: bool) -> None:
     """Seeds of other settings, models or code would not be comparable."""
-    written, way_on = folder.read_settings(), "rename the variant, or choose another folder"
-    config = variant.run_config(written.get("seed", 0))
-    # To validate another game would import whatever the stored file names.
-    changes = {"game": (written.get("game"), config.game)}
-    if written.get("game") == config.game:
-        changes = changed_settings(validate(written), config)
-    for key, (before, now) in changes.items():
-        is_settled = key in ("device", "precision") and now == "auto"
-        is_extended = key in BUDGETS and before and now and now > before
-        if not (is_settled or is_extended or key == "evaluation.scorecard"):  # 0.1 had none.
-            raise ValueError(
-                f"{folder.path} was started with {key} = {before!r}, not {now!r}: {way_on}"
-            )
+    way_on = "rename the variant, or choose another folder"
+    for key, (before, now) in changes_since(folder.read_settings(), variant.config).items():
+        raise ValueError(
+            f"{folder.path} was started with {key} = {before!r}, not {now!r}: {way_on}"
+        )
     for name in folder.inputs.changed_models(variant.inputs):
         raise ValueError(
             f"{name} is no longer the model that {folder.path} began with, whose own copy is in "

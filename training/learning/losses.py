@@ -76,6 +76,9 @@ class Batch:
         """`int64` (positions,): the move after the one played here, likewise; -1 at the end."""
         return self.tensor(self._known_endings().next_actions.astype(np.int64))
 
+    def _outputs(self) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        return self.network.predict_all(self.positions)
+
     def _known_endings(self) -> Endings:
         if not self._endings or not Endings(*self._endings).final_states[:, OVER].all():
             raise _AdviceError(
@@ -96,12 +99,19 @@ class Objective:
         self._name, self._function = name, default if name is None else import_named(name)
 
     def __call__(self, batch: Batch) -> dict[str, Tensor]:
-        logits, values, heads = batch.network.predict_all(batch.positions)
+        logits, values, heads = batch._outputs()
         batch.heads = _Heads(heads)
         try:
             terms = self._function(logits, values, batch)
         except _AdviceError as error:
             raise ValueError(f"{users_line(error)}: {error}") from None
+        except AttributeError as error:
+            if error.obj is not batch:
+                raise
+            raise ValueError(
+                f"{users_line(error)}: a batch of {batch.config.algorithm} has no {error.name!r}. "
+                'If the loss is for the other algorithm, name that, as in algorithm="alphazero"'
+            ) from None
         if not isinstance(terms, Mapping) or "loss" not in terms:
             found = list(terms) if isinstance(terms, Mapping) else type(terms).__name__
             raise ValueError(f'{self._name} must return a dict with the key "loss", not {found}')

@@ -1,4 +1,4 @@
-"""AdamW on a schedule, as both algorithms use it."""
+"""AdamW or Muon on a schedule, as both algorithms use it."""
 
 import functools
 import math
@@ -18,6 +18,7 @@ from ...core.storage import Arrays, prefixed, section
 from ...core.threads import ThreadPool
 from ..config import LearnerConfig
 from .average import WeightAverage
+from .muon import muon, suits_muon
 from .table_steps import BETAS, EPSILON, TableSteps
 
 FINAL_RATE_FRACTION = 0.02
@@ -38,9 +39,9 @@ class Gradients(NamedTuple):
 
 
 class Optimiser:
-    """AdamW by the `learner` settings, with a state that goes into a snapshot.
+    """AdamW or Muon by the `learner` settings, with a state that goes into a snapshot.
 
-    A pattern table gets a cheaper form of it, with no momentum and one step size for each row.
+    A pattern table gets a cheaper form of Adam, with no momentum and one step size for each row.
     """
 
     def __init__(self, network: nn.Module, config: LearnerConfig) -> None:
@@ -97,6 +98,9 @@ class Optimiser:
                 table.step(self._pool or ThreadPool(), rows, dense.pop(name, None), rate, decay)
             if not self._pool:
                 table.decay()
+        for name in [*dense] if self.config.optimiser == "muon" else []:
+            if suits_muon(matrix := self.parameters[name]):
+                muon(matrix, dense.pop(name), self._moments_of(name)[0], rate, decay)
         weights = [self.parameters[name] for name in dense]
         moments = [*map(self._moments_of, dense)]
         momenta, squares, counts = ([each[field] for each in moments] for field in range(3))

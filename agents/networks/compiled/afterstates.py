@@ -13,33 +13,29 @@ from ....envs.jit import inline, routine
 from ....envs.kernels.bits import lowest_bit, without_lowest
 from ....envs.kernels.calls import call_at, caller
 from ....envs.kernels.moves import move_words
-from .layers import BLOCK, CompiledEvaluator, packed, rectify, write_values
+from .layers import CompiledEvaluator, packed, rectify, write_values
 from .move_kinds import move_kind_evaluators
-from .vectors import Rounded, aligned_zeros, apply_layer
+from .vectors import TILE_ROWS, Rounded, aligned_zeros, apply_layer
 
-CANDIDATES = 8
 NO_MOVE = -1
-AT_ONCE = BLOCK // CANDIDATES  # Positions.
 
 
 class Afterstates(NamedTuple):
-    candidates: np.ndarray  # (positions, CANDIDATES): the likeliest moves, padded with NO_MOVE.
-    numbers: np.ndarray  # (positions, CANDIDATES, afterstate_numbers)
-    places: (
-        np.ndarray
-    )  # (positions, CANDIDATES, seats): of each seat from the mover on, in its view.
+    candidates: np.ndarray  # (positions, moves): the likeliest, padded with NO_MOVE.
+    numbers: np.ndarray  # (positions, moves, afterstate_numbers)
+    places: np.ndarray  # (positions, moves, seats): of each seat from the mover on, in its view.
 
     @staticmethod
-    def allocate(game: Game, count: int) -> "Afterstates":
+    def allocate(game: Game, count: int, moves: int) -> "Afterstates":
         return Afterstates(
-            np.empty((count, CANDIDATES), np.int64),
-            np.empty((count, CANDIDATES, game.afterstate_numbers), np.float32),
-            np.empty((count, CANDIDATES, game.seats), np.int64),
+            np.empty((count, moves), np.int64),
+            np.empty((count, moves, game.afterstate_numbers), np.float32),
+            np.empty((count, moves, game.seats), np.int64),
         )
 
 
-def afterstates_of(positions: Positions, logits: np.ndarray) -> Afterstates:
-    found = Afterstates.allocate(positions.game, len(positions))
+def afterstates_of(positions: Positions, logits: np.ndarray, moves: int) -> Afterstates:
+    found = Afterstates.allocate(positions.game, len(positions), moves)
     arguments = positions.game.rules, positions.checked_states(), logits, found
     caller(_find.address(*arguments), *arguments)(*arguments)
     return found
@@ -50,7 +46,7 @@ def _find(rules: Rules, states: np.ndarray, logits: np.ndarray, found: Afterstat
     for row in range(len(states)):
         state, candidates = states[row], found.candidates[row]
         _write_likeliest(rules, state, logits[row], candidates)
-        for slot in range(CANDIDATES):
+        for slot in range(len(candidates)):
             numbers, viewer = found.numbers[row, slot], state[PLAYER]
             if candidates[slot] == NO_MOVE:
                 numbers[:] = 0
@@ -72,12 +68,12 @@ def _write_likeliest(rules: Rules, state: np.ndarray, logits: np.ndarray, best: 
         while moves:
             move, moves = 64 * word + lowest_bit(moves), without_lowest(moves)
             if logits[np.uint64(move)] > least:
-                slot = min(kept, CANDIDATES - 1)
+                slot = min(kept, len(best) - 1)
                 while slot and logits[np.uint64(best[slot - 1])] < logits[np.uint64(move)]:
                     best[slot] = best[slot - 1]
                     slot -= 1
                 best[slot], kept = move, kept + 1
-                least = logits[best[CANDIDATES - 1]] if kept >= CANDIDATES else least
+                least = logits[best[len(best) - 1]] if kept >= len(best) else least
 
 
 class _Weights(NamedTuple):
@@ -92,12 +88,12 @@ class _Weights(NamedTuple):
 
 class _Workspace(NamedTuple):
     first: Any
-    found: Afterstates  # For `AT_ONCE` positions, in the memory of
-    numbers: np.ndarray  # (BLOCK, afterstate_numbers).
-    embedded: np.ndarray  # (BLOCK, width)
-    hidden: np.ndarray  # (BLOCK, width)
-    shares: np.ndarray  # (BLOCK, sides)
-    later: np.ndarray  # (BLOCK, seats): the values of the afterstates.
+    found: Afterstates  # For a few positions, with a row for each move, in the memory of
+    numbers: np.ndarray  # (rows, afterstate_numbers).
+    embedded: np.ndarray  # (rows, width)
+    hidden: np.ndarray  # (rows, width)
+    shares: np.ndarray  # (rows, sides)
+    later: np.ndarray  # (rows, seats): the values of the afterstates.
     rounded: Rounded
 
 
@@ -105,23 +101,25 @@ def afterstate_evaluators(network: Any) -> Callable[[], CompiledEvaluator]:
     layers = map(packed, (network.after_embed, network.after_layer, network.after_value))
     scale = np.float32(network.VALUE_SCALE * network.after_weight.item())
     first = move_kind_evaluators(network)
-    return partial(_evaluator, network.game, network.after_layer.in_features, first, *layers, scale)
+    sizes = network.config.candidates, network.after_layer.in_features
+    return partial(_evaluator, network.game, *sizes, first, *layers, scale)
 
 
 def _evaluator(
-    game: Game, width: int, make_first: Callable[[], CompiledEvaluator], *weights: Any
+    game: Game, moves: int, width: int, make_first: Callable[[], CompiledEvaluator], *weights: Any
 ) -> CompiledEvaluator:
-    first, found = make_first(), Afterstates.allocate(game, AT_ONCE)
+    rows = math.lcm(moves, TILE_ROWS)
+    first, found = make_first(), Afterstates.allocate(game, rows // moves, moves)
     find = _find.address(game.rules, found.candidates, found.numbers[0], found)
     space = _Workspace(
         first=first.space,
         found=found,
-        numbers=found.numbers.reshape(BLOCK, -1),
-        embedded=aligned_zeros(BLOCK, width),
-        hidden=aligned_zeros(BLOCK, width),
-        shares=aligned_zeros(BLOCK, game.sides),
-        later=np.zeros((BLOCK, game.seats), np.float32),
-        rounded=Rounded.allocate(BLOCK, max(width, game.afterstate_numbers)),
+        numbers=found.numbers.reshape(rows, -1),
+        embedded=aligned_zeros(rows, width),
+        hidden=aligned_zeros(rows, width),
+        shares=aligned_zeros(rows, game.sides),
+        later=np.zeros((rows, game.seats), np.float32),
+        rounded=Rounded.allocate(rows, max(width, game.afterstate_numbers)),
     )
     return CompiledEvaluator(
         _evaluate, game.rules, _Weights(first.address, first.weights, find, *weights), space
@@ -138,10 +136,11 @@ def _evaluate(
     values: np.ndarray,
 ) -> int:
     call_at(weights.by_kinds, (rules, weights.first, space.first, states, logits, values))
-    for first in range(0, len(states), AT_ONCE):
-        end = min(first + AT_ONCE, len(states))
+    at_once, moves = space.found.candidates.shape
+    for first in range(0, len(states), at_once):
+        end = min(first + at_once, len(states))
         call_at(weights.find, (rules, states[first:end], logits[first:end], space.found))
-        rows = CANDIDATES * (end - first)
+        rows = moves * (end - first)
         apply_layer(weights.embed, space.numbers, space.embedded, rows, space.rounded)
         rectify(space.embedded, rows)
         apply_layer(weights.layer, space.embedded, space.hidden, rows, space.rounded)
@@ -160,9 +159,9 @@ def _blend(
 ) -> None:
     """Bring the afterstates of the position at a place into its outputs."""
     moves, places = space.found.candidates[place], space.found.places[place]
-    later, count = space.later[CANDIDATES * place :], 0
+    later, count = space.later[len(moves) * place :], 0
     total = mean = np.float32(0)
-    while count < CANDIDATES and moves[count] != NO_MOVE:
+    while count < len(moves) and moves[count] != NO_MOVE:
         weight = math.exp(logits[moves[count]] - logits[moves[0]])
         total, mean = total + weight, mean + weight * later[count, places[count, 0]]
         count += 1

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from ....envs import Game, Positions
 from ..base import MASKED_LOGIT, ValueHead
-from ..compiled.afterstates import NO_MOVE, afterstate_evaluators, afterstates_of
+from ..compiled.afterstates import NO_MOVE, Afterstates, afterstate_evaluators, afterstates_of
 from ..config import NetworkConfig
 from ..devices import as_array, to_device
 from .heads import Outputs
@@ -37,7 +37,7 @@ class AfterstateNetwork(BoardKindNetwork):
         first = super().inputs(positions)
         with torch.no_grad():
             logits = self._by_kinds(*(to_device(each, self.device) for each in first))[1]
-        return *first, *afterstates_of(positions, as_array(logits))
+        return *first, *self._afterstates(positions, logits)
 
     def forward(  # pyright: ignore[reportIncompatibleMethodOverride]
         self,
@@ -54,8 +54,11 @@ class AfterstateNetwork(BoardKindNetwork):
         if not self._is_compilable():
             return super()._outputs(positions)
         features, logits, values = self._by_kinds_on_a_cpu(positions)
-        afterstates = map(torch.from_numpy, afterstates_of(positions, as_array(logits)))
+        afterstates = map(torch.from_numpy, self._afterstates(positions, logits))
         return self._with_afterstates(features, logits, values, *afterstates)
+
+    def _afterstates(self, positions: Positions, logits: Tensor) -> Afterstates:
+        return afterstates_of(positions, as_array(logits), self.config.candidates)
 
     def _with_afterstates(
         self, features: Tensor, logits: Tensor, values: Tensor, *afterstates: Tensor

@@ -35,8 +35,9 @@ class TableNetwork(CompilableNetwork):
     ) -> None:
         super().__init__(game, config)
         self.patterns = patterns
-        self.table = nn.Parameter(0.02 * torch.randn(rows, config.width))
-        self.table.data[0] = 0
+        self.table = nn.Parameter(torch.empty(rows, config.width))
+        if not self.table.is_meta:  # There, any arithmetic takes a second to import.
+            self.table.data.normal_().mul_(0.02)[0] = 0
         self.board = nn.Linear(numbers, config.width)
         self.trunk = DenseTrunk(config.width, config.blocks)
         self.policy = nn.Linear(config.width, game.actions)

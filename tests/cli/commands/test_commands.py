@@ -28,7 +28,7 @@ def test_help_loads_neither_torch_nor_numba():
 
 
 def test_train_then_eval_then_report(capsys):
-    assert run(["train", "four_by_four:teams", *TINY_WORDS]) == 0
+    assert run(["train", "four_by_four_teams_alphazero", *TINY_WORDS]) == 0
     output, progress = capsys.readouterr()
     assert "against minimax:1" in progress
     assert "network@2 at four_by_four:teams" in output

@@ -57,6 +57,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.draws_charts
 def test_an_experiment_survives_a_failed_run_and_then_finishes_only_what_is_missing(
     tmp_path, capsys
 ):
@@ -111,6 +112,7 @@ def test_stopping_an_experiment_saves_and_stops_its_runs(ending, tmp_path):
     assert folder.checkpoints.read().progress.iteration == len(folder.read_metrics())
 
 
+@pytest.mark.draws_charts
 def test_a_sweep_and_what_its_reruns_keep_and_renew(tmp_path, monkeypatch):
     save_model(make_network("connect_four", kind="mlp", seed=0), "rival.safetensors")
     Path("sweep.toml").write_text(
@@ -201,8 +203,10 @@ def test_a_variant_goes_on_over_the_shipped_config_that_it_began_with():
     with pytest.raises(ValueError, match="free_for_all_3_population"):
         read_plan("idea.toml")
     shutil.copytree(FIXTURES / "variant_v2", "runs/idea/old/seed-0")
-    config = read_plan("idea.toml").variants[0].config
-    assert (config.network.kind, config.minutes, config.opponents.agents) == ("board_kinds", 5, [])
+    Path("idea.toml").write_text(f"{text}\n[variants.added]\nnetwork.width = 12")
+    for config in (each.config for each in read_plan("idea.toml").variants):
+        found = config.network.kind, config.minutes, config.opponents.agents
+        assert (*found, config.learner.optimiser) == ("board_kinds", 5, [], "adamw")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

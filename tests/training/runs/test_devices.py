@@ -6,11 +6,12 @@ import torch
 
 from fourfold.agents import load_model, make_network
 from fourfold.agents.networks import base, devices
-from fourfold.agents.networks.config import NetworkConfig
+from fourfold.agents.networks.config import KINDS, NetworkConfig
 from fourfold.agents.networks.devices import seeded_torch
 from fourfold.agents.networks.kinds.build import build_network
 from fourfold.agents.networks.precision import fastest_precision
 from fourfold.cli.main import run
+from fourfold.envs import get_game
 from fourfold.training import evaluate, load_config, resume, train
 
 from ...helpers import TINY, TINY_WORDS, advised_words, as_in_a_new_process, random_positions
@@ -21,11 +22,12 @@ DEVICES = ["cpu"] + [
     for name, present in PRESENT.items()
 ]
 NETWORKS = [
-    ("connect_four", "patterns"),
-    ("connect_four", "resnet"),
-    ("four_by_four:teams", "move_kinds"),
-    ("four_by_four:teams", "mlp"),
+    (name, kind)
+    for name in ("connect_four", "four_by_four:teams")
+    for kind in KINDS
+    if KINDS[kind].fits(get_game(name))
 ]
+GPUS = DEVICES[1:]
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -39,6 +41,34 @@ def test_every_precision_gives_nearly_the_cpus_outputs(device, name, kind):
     assert np.allclose(full, wanted, atol=2e-3)
     assert mixed.dtype == np.float32
     assert 0 < np.abs(mixed - wanted).max() < 0.05
+
+
+@pytest.mark.parametrize("device", GPUS)
+@pytest.mark.parametrize(("name", "kind"), NETWORKS)
+def test_a_gpu_gives_the_cpus_gradients(device, name, kind):
+    positions = random_positions(name, 50)
+    network = build_network(positions.game, NetworkConfig(kind=kind, width=16, blocks=2), 0)
+
+    def gradient():
+        logits, values = network.predict(positions)
+        legal = logits[torch.from_numpy(positions.masks() == 1).to(logits.device)]
+        parts = torch.autograd.grad(legal.sin().mean() + values[:, 0].mean(), network.parameters())
+        return torch.cat([each.cpu().flatten() for each in parts])
+
+    wanted = gradient()
+    network.placed(device)
+    assert (gradient() - wanted).norm() < 0.01 * wanted.norm()
+
+
+@pytest.mark.parametrize("device", GPUS)
+@pytest.mark.parametrize("algorithm", ["alphazero", "ppo"])
+@pytest.mark.parametrize(("name", "kind"), NETWORKS)
+def test_every_network_trains_on_a_gpu_among_others(device, algorithm, name, kind, tmp_path):
+    settings = {"device": device, "algorithm": algorithm, "network.kind": kind, "threads": 3}
+    others = {"opponents.pool": 1, "opponents.snapshot_every": 1, "learner.average": 0.9}
+    run = train(load_config(name, TINY | settings | others | {"iterations": 12}), tmp_path)
+    first = build_network(get_game(name), run.config.network, run.config.seed)
+    assert not torch.equal(load_model(tmp_path).value.weight, first.value.weight)
 
 
 @pytest.mark.parametrize("device", DEVICES)
