@@ -22,10 +22,14 @@ from fourfold.core.console import console
 from fourfold.core.tables import print_table
 from fourfold.envs import get_game
 from fourfold.training import evaluate, load_config, train
-from fourfold.training.config_files import override
+from fourfold.training.config_files import configs_as_in, override
 from fourfold.training.experiments.plan import read_plan
 
-CONFIGS = ["four_by_four_good_neighbour_ppo", "four_by_four_good_neighbour", "connect_four_ppo"]
+CONFIGS = [
+    "four_by_four_good_neighbour_ppo",
+    "four_by_four_good_neighbour_alphazero",
+    "connect_four_ppo",
+]
 MODES = ["good_neighbour", "free_for_all_3", "free_for_all_4", "teams"]
 START, RECIPE = "pretrained:2", "four_by_four_teams_pretrained"
 SEEDS, GAMES = (0, 1, 2), 2400
@@ -73,7 +77,8 @@ def gain(mode: str, folder: Path) -> list[list[str]]:
     for method, others in methods.items():
         own = BRIEF | {"start_from": START, "opponents": others}
         own |= {"game": game.name, "learner.learning_rate": 0.001}
-        configs = (load_config(RECIPE, own | {"seed": seed}) for seed in SEEDS)
+        with configs_as_in("0.1"):  # The recipe that it was trained by.
+            configs = [load_config(RECIPE, own | {"seed": seed}) for seed in SEEDS]
         found = [scores(train(it, folder / f"{method}-{it.seed}", quiet=True)) for it in configs]
         means = (f"{statistics.mean(each):.3f}" for each in zip(*found, strict=True))
         rows.append([mode, method, *means, " ".join(f"{each[0]:.3f}" for each in found)])

@@ -1,10 +1,11 @@
-"""Time training on a local Ray, and size up how many actors the cluster configs can learn from.
+"""Time training on a local Ray: beside threads, the actors that a driver keeps up with, learners.
 
-    pip install '.[ray]' && .ci/offline python benchmarks/ray_speed.py
+    pip install '.[ray]' && .ci/offline python benchmarks/ray_speed.py [TABLE ...]
 
 It uses two cores.
 """
 
+import argparse
 import itertools
 import pickle
 import statistics
@@ -16,6 +17,7 @@ import ray
 import torch
 
 from fourfold.agents.networks.model_file import weights_of
+from fourfold.core.checks import check_choice
 from fourfold.core.console import console, progress_bar
 from fourfold.core.tables import print_table
 from fourfold.core.threads import ThreadPool
@@ -28,7 +30,8 @@ from fourfold.training.runs.preparation import prepare, settled
 CORES, ACTORS = 2, 32
 ROUNDS, ROUND_SECONDS = 5, 2
 WARM_ITERATIONS = 8  # By then games are ending, and the learner has work.
-GAMES = {"connect_four": "connect_four_cluster", "four_by_four:duel": "four_by_four_duel_cluster"}
+GAMES = ["connect_four", "four_by_four:duel"]
+CLUSTER_CONFIGS = ["connect_four_cluster", "four_by_four_duel_cluster"]
 
 
 def compare(game: str, algorithm: str) -> list[str]:
@@ -76,11 +79,6 @@ def capacity(name: str) -> list[str]:
         with ThreadPool(threads) as pool:
             drivers[threads]._learn(0, 0, pool)
 
-    def rate(count: int, work: Any, *arguments: int) -> float:
-        began = time.perf_counter()
-        work(*arguments)
-        return count / (time.perf_counter() - began)
-
     for _ in range(2 * WARM_ITERATIONS):
         play()
     rounds = [
@@ -91,20 +89,71 @@ def capacity(name: str) -> list[str]:
     return [name, *(f"{each:,.0f}" for each in (alone, one, two, one / alone, two / alone))]
 
 
+def learners(name: str, batch: int) -> list[str]:
+    """Steps on one thread, on two, and by two learners that have one each."""
+    sizes = {"learner.batch_size": batch, "selfplay.games": 512, "selfplay.moves": 8}
+    sizes |= {"learner.reuse": 2, "selfplay.simulations": 2, "actors": 1}
+    network, player = prepare(settled(load_config(name, sizes | {"backend": "local"})))
+    examples = [examples_of(player.collector.collect(each), 1) for each in range(WARM_ITERATIONS)]
+    drivers = []
+    for threads, count in [(1, 1), (CORES, 1), (1, CORES)]:
+        own = {"backend": "ray", "threads": threads, "learners": count}
+        drivers.append(driver := AlphaZero(load_config(name, sizes | own), network))
+        driver.learner.threads = threads
+        for each in examples:
+            driver.buffer.add(each)
+
+    def learn(driver: AlphaZero) -> None:
+        with ThreadPool(driver.config.threads) as pool:
+            assert driver._learn(0, 0, pool).get("learners", 1) == driver.config.learners
+
+    rounds = np.array([[rate(8192, learn, each) for each in drivers] for _ in range(1 + ROUNDS)])
+    megabytes = sum(each.nbytes for each in network.parameters()) / 1e6
+    ratios = (f"{each:.2f}" for each in np.median(rounds[1:, 1:] / rounds[1:, :1], axis=0))
+    return [name, str(batch), f"{megabytes:.1f}", f"{np.median(rounds[1:, 0]):,.0f}", *ratios]
+
+
+def rate(count: int, work: Any, *arguments: Any) -> float:
+    began = time.perf_counter()
+    work(*arguments)
+    return count / (time.perf_counter() - began)
+
+
+TABLES: dict[str, Any] = {
+    "backends": (
+        compare,
+        [*itertools.product(GAMES, ["alphazero", "ppo"])],
+        ["game", "algorithm", "local", "Ray beside it", "bytes a game"],
+    ),
+    "actors": (
+        capacity,
+        [(name,) for name in CLUSTER_CONFIGS],
+        ["config", "an actor", "driver, 1 thread", "2 threads", "actors fed by 1", "by 2"],
+    ),
+    "learners": (
+        learners,
+        [
+            ("connect_four", 1024),
+            *((it, 4096) for it in CLUSTER_CONFIGS),
+            ("connect_four_resnet", 256),
+        ],
+        ["config", "batch", "MB", "one thread", "two threads beside it", "two learners"],
+    ),
+}
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("tables", nargs="*", default=[*TABLES], help=", ".join(TABLES))
     torch.set_num_threads(1)
-    backends = [["game", "algorithm", "local", "Ray beside it", "bytes a game"]]
-    feeding = [["config", "an actor", "driver, 1 thread", "2 threads", "actors fed by 1", "by 2"]]
-    with progress_bar(console(stderr=True), "Timing", len(GAMES)) as show:
-        for game, name in GAMES.items():
-            for algorithm in ("alphazero", "ppo"):
+    for name in parser.parse_args().tables:
+        measure, cases, *rows = TABLES[check_choice("table", name, TABLES)]
+        with progress_bar(console(stderr=True), "Timing", len(cases)) as show:
+            for case in cases:
                 with connected(None):
-                    backends.append(compare(game, algorithm))
-            with connected(None):
-                feeding.append(capacity(name))
-            show(advance=1)
-    print_table(console(), "Positions a second", backends)
-    print_table(console(), f"Positions a second, for {ACTORS} actors", feeding)
+                    rows.append(measure(*case))
+                show(advance=1)
+        print_table(console(), "Positions a second", rows)
 
 
 if __name__ == "__main__":

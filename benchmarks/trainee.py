@@ -6,6 +6,7 @@ what the first release had too.
 
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -89,7 +90,8 @@ def _serve(game: str, settings: dict[str, Any], cores: list[int]) -> None:
     from fourfold.training import load_config, train
 
     def report(metrics: dict[str, Any]) -> None:
-        print(json.dumps(metrics), flush=True)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+        print(json.dumps(metrics | {"peak_mb": peak}), flush=True)
         input()
 
     with tempfile.TemporaryDirectory() as folder, suppress(EOFError, KeyboardInterrupt):

@@ -40,7 +40,8 @@ def test_they_import_only_public_names():
 
 @pytest.mark.parametrize("game", ["connect_four", "four_by_four:good_neighbour"])
 def test_alphazero(game, tmp_path):
-    done = run_python(EXAMPLES / "alphazero.py", game, 0.001, cwd=tmp_path)
+    code = (EXAMPLES / "alphazero.py").read_text("utf-8").replace("= 512, 256,", "= 16, 64,")
+    done = run_python("-c", code, game, 0.001, cwd=tmp_path)
     assert "against minimax:1" in done.stdout, done.stderr
     assert run(["eval", "runs/alphazero.safetensors", "--against", "random", "--games", "2"]) == 0
 

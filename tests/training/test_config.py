@@ -35,10 +35,12 @@ def test_shipped_configs_load_by_name_and_round_trip(path, tmp_path):
 
 
 @pytest.mark.parametrize("name", GAMES)
-def test_choosing_ppo_brings_its_own_tuning(name):
-    tuned = load_config(f"{name.replace(':', '_')}_ppo")
-    assert load_config(name, {"algorithm": "PPO"}) == tuned
-    assert tuned.learner != load_config(name).learner
+def test_each_algorithm_brings_its_own_tuning_and_one_of_the_users_has_alphazeros(name):
+    tuned, search = (load_config(name, {"algorithm": each}) for each in ("PPO", "alphazero"))
+    assert load_config(f"{name.replace(':', '_')}_ppo") == tuned
+    assert tuned.learner != search.learner
+    assert load_config(name) == (search if name == "connect_four" else tuned)
+    assert load_config(name, {"algorithm": "python:mine:Mine"}).selfplay == search.selfplay
 
 
 def test_an_option_keeps_its_games_config():
@@ -94,7 +96,7 @@ def test_overrides_from_the_command_line():
         ("network.width=100000", "network.width cannot be 100000"),
         ("network.kind=resnt", "did you mean 'resnet'"),
         ("network.kind=move_kinds", "no features for a move_kinds network"),
-        ("ppo.clip=0.1", "need algorithm=ppo"),
+        ("ppo.clip=0.1", 'add algorithm="ppo"'),
         ("algorithm=ppo opponents.current=0", "a share above 0"),
         ("algorithm=ppo opponents.fixed=1", "fixed and agents go together"),
         ("reward=points", "connect_four has no points"),
@@ -186,7 +188,7 @@ def test_a_file_may_go_over_a_shipped_config(tmp_path):
     )
     config, base = load_config(file), load_config("four_by_four_duel_pretrained")
     assert (config.game, config.iterations, config.minutes) == ("four_by_four:teams", 3, None)
-    assert (config.network, config.ppo) == (base.network, base.ppo)
+    assert (config.network.width, config.learner) == (base.network.width, base.learner)
     file.write_text('config = "mine.toml"')
     with pytest.raises(ValueError, match="unknown shipped config"):
         load_config(file)

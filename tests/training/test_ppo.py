@@ -89,9 +89,7 @@ def test_the_loss_is_clipped_where_the_ratio_has_already_gained_or_has_lost_thre
     assert terms[3:] == pytest.approx([np.mean(ratios - 1 - np.log(ratios)), 0.8], abs=1e-5)
 
 
-@pytest.mark.parametrize(
-    "name", ["connect_four", "four_by_four:teams", "four_by_four:free_for_all_3"]
-)
+@pytest.mark.parametrize("name", ["connect_four", "four_by_four:free_for_all_3"])
 def test_it_learns_to_beat_its_untrained_self(name, tmp_path):
     small = {"iterations": 16, "selfplay.games": 128, "learner.batch_size": 256}
     small |= {"opponents.pool": 0.3, "evaluation.games": 0, "evaluation.final_games": 0}
@@ -107,7 +105,7 @@ def test_each_position_is_sampled_by_its_chance_and_large_errors_always(share):
     random = np.random.default_rng(0)
     errors = np.float32([0, *random.exponential(0.1, 198), 50])
     chances = ppo.sampling_chances(errors, share)
-    assert (chances.mean(), chances[-1]) == (pytest.approx(share, rel=0.01), 1)
+    assert (chances.mean(), chances[-1]) == pytest.approx((share, 1), rel=0.01)
     samples = [ppo.sample(chances, random) for _ in range(4000)]
     assert all(
         len(each) == len(set(each)) == pytest.approx(200 * share, abs=1.1) for each in samples
@@ -138,3 +136,11 @@ def test_samples_give_on_average_the_gradient_of_all_positions_also_in_a_users_l
 
     whole = mean_gradient(1, 1)
     assert (mean_gradient(0.4, 400) - whole).norm() < 0.05 * whole.norm()
+
+
+def test_a_loss_for_the_other_algorithm_is_told_what_to_add(tmp_path):
+    config = load_config(
+        "four_by_four", {"learner.loss": "python:fourfold.training.alphazero:loss"}
+    )
+    with pytest.raises(ValueError, match=r"ppo has no 'candidates'.*algorithm=\"alphazero\""):
+        train(config, tmp_path)

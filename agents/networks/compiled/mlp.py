@@ -19,6 +19,7 @@ from .layers import (
     stacked,
     write_values,
 )
+from .recent import caching
 from .vectors import Rounded, aligned_zeros, apply_layer
 
 ROWS = 2 * BLOCK  # Its layers are larger, so each is worth using on more rows once fetched.
@@ -57,7 +58,7 @@ def _evaluator(game: Game, width: int, weights: _Weights) -> CompiledEvaluator:
         heads=aligned_zeros(ROWS, game.actions + game.sides),
         rounded=Rounded.allocate(ROWS, max(width, len(weights.scales))),
     )
-    return CompiledEvaluator(_evaluate, game.rules, weights, space)
+    return caching(game, CompiledEvaluator(_evaluate, game.rules, weights, space))
 
 
 @routine

@@ -1,4 +1,4 @@
-"""`TableNetwork`, compiled. It remembers recent positions, since the next search meets many."""
+"""`TableNetwork`, compiled."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....envs import Game
-from ....envs.contract import CODE, PLAYER, Rules
+from ....envs.contract import CODE, Rules
 from ....envs.jit import entry, inline, routine
-from ....envs.kernels.bits import are_equal, copy, prefetch, shift_down
-from ....envs.kernels.randomness import hash_state
+from ....envs.kernels.bits import prefetch
 from .layers import BLOCK, CompiledEvaluator, packed, relu, stacked, write_values
 from .readers import Reader, read
+from .recent import caching
 from .vectors import (
     CACHE_LINE,
     LEAST_UNIT,
@@ -21,8 +21,6 @@ from .vectors import (
     apply_layer,
 )
 
-MEMORY_BYTES = 4_500_000
-LOOK_AHEAD = 4  # Positions, in fetching from that memory.
 LARGEST_ENTRY = np.float32(8191)  # So that four rows add up in 16 bits, twice as fast.
 
 
@@ -46,9 +44,6 @@ class _Workspace(NamedTuple):
     change: np.ndarray  # (BLOCK, width)
     heads: np.ndarray  # (BLOCK, actions + sides)
     rounded: Rounded
-    rows: np.ndarray  # (BLOCK,): where in the batch each of the block's positions is.
-    known_states: np.ndarray  # (slots, state_size): positions met lately,
-    known_outputs: np.ndarray  # (slots, actions + seats): with logits and values.
 
 
 def pattern_evaluators(network: Any) -> Callable[[], CompiledEvaluator]:
@@ -84,8 +79,7 @@ def _round_table(rules: Rules, table: np.ndarray, whole: np.ndarray) -> float:
 
 
 def _evaluator(game: Game, patterns: int, numbers: int, weights: _Weights) -> CompiledEvaluator:
-    width, outputs = weights.table.shape[1], game.actions + game.seats
-    slots = 1 + MEMORY_BYTES // (8 * game.state_size + 4 * outputs)
+    width = weights.table.shape[1]
     space = _Workspace(
         observation=np.zeros(game.observation_high.size, np.int8),
         numbers=np.zeros((BLOCK, numbers), np.float32),
@@ -96,12 +90,8 @@ def _evaluator(game: Game, patterns: int, numbers: int, weights: _Weights) -> Co
         change=aligned_zeros(BLOCK, width),
         heads=aligned_zeros(BLOCK, game.actions + game.sides),
         rounded=Rounded.allocate(BLOCK, max(width, numbers)),
-        rows=np.zeros(BLOCK, np.int64),
-        known_states=np.zeros((slots, game.state_size), np.int64),
-        known_outputs=np.empty((slots, outputs), np.float32),
     )
-    space.known_states[:, PLAYER] = -1
-    return CompiledEvaluator(_evaluate, game.rules, weights, space)
+    return caching(game, CompiledEvaluator(_evaluate, game.rules, weights, space))
 
 
 @routine
@@ -113,40 +103,15 @@ def _evaluate(
     logits: np.ndarray,
     values: np.ndarray,
 ) -> int:
-    count = 0
-    for row in range(len(states)):
-        if row + LOOK_AHEAD < len(states):
-            slot = _slot_of(space, states[row + LOOK_AHEAD])
-            prefetch(space.known_states[slot], 0)
-            prefetch(space.known_outputs[slot], 0)
-        slot = _slot_of(space, states[row])
-        if are_equal(states[row], space.known_states[slot]):
-            _hand_over(space.known_outputs[slot], logits[row], values[row])
-        else:
-            space.rows[count] = row
-            _embed(rules, weights, space, states[row], count)
-            count += 1
-        if count == BLOCK or (count and row == len(states) - 1):
-            _apply_layers(weights, space, count)
-            for place in range(count):
-                done = space.rows[place]
-                slot = _slot_of(space, states[done])
-                copy(states[done], space.known_states[slot])
-                _write_outputs(rules, weights, space, place, space.known_outputs[slot])
-                _hand_over(space.known_outputs[slot], logits[done], values[done])
-            count = 0
+    for first in range(0, len(states), BLOCK):
+        count = min(BLOCK, len(states) - first)
+        for place in range(count):
+            _embed(rules, weights, space, states[first + place], place)
+        _apply_layers(weights, space, count)
+        for place in range(count):
+            _write_logits(rules, weights, space, place, logits[first + place])
+            write_values(rules, space.heads[place, rules.actions :], values[first + place])
     return len(states)
-
-
-@inline
-def _slot_of(space: _Workspace, state: np.ndarray) -> int:
-    return shift_down(hash_state(state, 1), 32) * len(space.known_states) >> 32
-
-
-@inline
-def _hand_over(outputs: np.ndarray, logits: np.ndarray, values: np.ndarray) -> None:
-    copy(outputs[: len(logits)], logits)
-    copy(outputs[len(logits) :], values)
 
 
 @inline
@@ -179,18 +144,16 @@ def _apply_layers(weights: _Weights, space: _Workspace, count: int) -> None:
 
 
 @inline
-def _write_outputs(
-    rules: Rules, weights: _Weights, space: _Workspace, place: int, outputs: np.ndarray
+def _write_logits(
+    rules: Rules, weights: _Weights, space: _Workspace, place: int, logits: np.ndarray
 ) -> None:
-    """Overwrite `outputs` (actions + seats,) with the logits, then the values."""
     heads, flag_count = space.heads[place], len(weights.flag_weights)
     flags = space.numbers[place]
     for action in range(rules.actions):
         logit = heads[action]
         for flag in range(flag_count):
             logit += flags[flag_count * action + flag] * weights.flag_weights[flag]
-        outputs[action] = logit
-    write_values(rules, heads[rules.actions :], outputs[rules.actions :])
+        logits[action] = logit
 
 
 @inline
@@ -206,9 +169,10 @@ def add_listed_rows(
         listed[np.uint64(count)] = code
         count += code != 0
     listed[count] = listed[count + 1] = listed[count + 2] = 0
-    for row in listed[:count]:
-        for column in range(0, len(total), CACHE_LINE // table.itemsize):
-            prefetch(table[row], column)
+    step = CACHE_LINE // table.itemsize
+    for line in range(len(total) // step):  # A range with a step would divide for each row.
+        for row in listed[:count]:
+            prefetch(table[row], step * line)
     for first in range(0, count, 4):  # Four at a time, to store the total less often.
         a, b = table[listed[first]], table[listed[first + 1]]
         c, d = table[listed[first + 2]], table[listed[first + 3]]

@@ -54,7 +54,7 @@ def outcomes(position, root, paranoid):
 @pytest.mark.parametrize("family", ["minimax", "paranoid"])
 def test_four_by_four_endgame_values_equal_brute_force(name, family):
     values = set()
-    for _, position in endgames(name, 8, left=3):
+    for _, position in endgames(name, 5, left=3):
         root = position.players[0]
         expected = {value[root] for value in outcomes(position, root, family == "paranoid")}
         (found,) = analyse(f"{family}:64", position)

@@ -72,6 +72,15 @@ def test_a_compiled_network_equals_torchs_in_any_batch(name, kind):
     assert np.array_equal(np.hstack(network.evaluators()()(positions[7:8])), together[7:8])
 
 
+@pytest.mark.parametrize("count", [1, 5, 64])
+def test_any_number_of_candidates_compiles_to_torchs_outputs(count):
+    positions = random_positions("four_by_four:teams", 100)
+    network = make_network(positions.game, kind="afterstates", width=8, candidates=count)
+    assert network.inputs(positions)[2].shape == (100, count)
+    errors = np.hstack(network.evaluators()()(positions)) - np.hstack(network.evaluate(positions))
+    assert np.quantile(np.abs(errors).max(axis=1), 0.9) < 5e-4
+
+
 @pytest.mark.parametrize("kind", ["move_kinds", "afterstates"])
 def test_the_gradient_by_kinds_is_torchs(kind):
     network = make_network(name := "four_by_four:good_neighbour", kind=kind, width=20)

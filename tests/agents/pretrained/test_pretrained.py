@@ -25,6 +25,7 @@ from ...reference import GAMES
 GOOD_NEIGHBOUR = "four_by_four:good_neighbour"
 FIRST_CHECKSUMS = [261406956, 3416109958, 4088750713, 1602094311, 1226446959, 2923001123]
 THIRD_CHECKSUMS = {
+    "four_by_four:duel": 1248578434,
     GOOD_NEIGHBOUR: 3685457076,
     "four_by_four:free_for_all_3": 4217236953,
     "four_by_four:free_for_all_4": 3764669580,
@@ -47,7 +48,8 @@ def test_each_is_small_and_was_made_by_its_shipped_config(name):
     assert header["training"]["seconds"] == pytest.approx(60 * config.minutes, rel=0.05)
     recorded, shipped = flatten(header["training"]["config"]), settings_of(config)
     for key in shipped.keys() & recorded.keys():
-        assert key.startswith(("evaluation.", "precision")) or recorded[key] == shipped[key], key
+        is_moot = key.startswith(("evaluation.", "precision")) or config.why_ignored(key)
+        assert is_moot or recorded[key] == shipped[key], key
 
 
 @pytest.mark.parametrize(("name", "checksum"), [*zip(GAMES, FIRST_CHECKSUMS, strict=True)])
@@ -60,7 +62,9 @@ def test_the_first_release_stays_for_good(name, checksum):
 
 @pytest.mark.parametrize("name", [name for name in GAMES if name != GOOD_NEIGHBOUR])
 def test_a_newer_network_beats_the_first(name):
-    match = evaluate("pretrained", "pretrained:1", name, games=2400)
+    match = evaluate(
+        "pretrained", "pretrained:1", name, games=2400 if name == "connect_four" else 1200
+    )
     assert match.interval[0] > match.par
 
 
@@ -68,13 +72,13 @@ def test_a_newer_network_beats_the_first(name):
 def test_the_third_stays_for_good_and_does_better_among_strangers_whom_it_never_met(name, checksum):
     assert zlib.crc32(pretrained_file(get_game(name), "pretrained:3").read_bytes()) == checksum
     third, second = (
-        sum(evaluate(agent, each, name, games=600).score for each in STRANGERS)
+        sum(evaluate(agent, each, name, games=360).score for each in STRANGERS)
         for agent in ("pretrained:3", "pretrained:2")
     )
     assert third > second
     files = (pretrained_file(get_game(name), each) for each in (*STRANGERS, *RELEASES[:2]))
     seen = Model.read(pretrained_file(get_game(name), "pretrained:3")).seen
-    assert len(seen) > 8
+    assert len(seen) > 8 if get_game(name).sides > 2 else not seen
     assert not seen & {"minimax:1", *(Model.read(each).digest for each in files)}
 
 

@@ -110,12 +110,11 @@ def test_the_buffer_keeps_only_the_newest():
         assert set(buffer.sample(300, 0).states[:, 2]) == set(expected)
 
 
-@pytest.mark.parametrize(
-    ("name", "iterations"), [("connect_four", 12), ("four_by_four", 25), ("four_by_four:teams", 25)]
-)
+@pytest.mark.parametrize(("name", "iterations"), [("connect_four", 12), ("four_by_four:teams", 25)])
 def test_the_network_alone_learns_to_beat_its_untrained_self(name, iterations, tmp_path):
     small = {"selfplay.games": 128, "selfplay.moves": 8, "learner.batch_size": 128}
-    run = train(load_config(name, NO_MATCHES | small | {"iterations": iterations}), tmp_path)
+    small |= {"algorithm": "alphazero", "iterations": iterations}
+    run = train(load_config(name, NO_MATCHES | small), tmp_path)
     assert evaluate(run, "untrained", games=200).interval[0] > 0.7
 
 

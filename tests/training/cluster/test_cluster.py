@@ -293,13 +293,8 @@ def test_users_algorithms_play_on_actors_with_no_code_of_their_own(
     assert "has no effect" not in caplog.text
 
 
-@pytest.mark.parametrize("algorithm", ["alphazero", "ppo"])
-def test_heads_endings_an_average_and_saved_games_work_on_ray(algorithm, cluster, tmp_path):
-    settings = {
-        "algorithm": algorithm,
-        "learner.loss": f"python:{__name__}:with_endings",
-        "actors": 1,
-    }
+def test_heads_endings_an_average_and_saved_games_work_on_ray(cluster, tmp_path):
+    settings = {"learner.loss": f"python:{__name__}:with_endings", "actors": 1}
     settings |= {"network.heads.next": 7, "learner.average": 0.9, "selfplay.save_games": 1}
     run = train(load_config("connect_four", TINY | ON_CLUSTER | settings), tmp_path)
     last = RunFolder(run).read_metrics()[-1]

@@ -197,7 +197,7 @@ def test_it_says_whom_a_model_has_trained_against_or_started_from():
     assert seen(second) == ["minimax:2", "stranger:3"]
     assert "trained against minimax:2, stranger:3" in scorecard(second).notes()[-1]
 
-    tuned = load_model("pretrained", DUEL)
+    tuned = load_model("pretrained:2", DUEL)
     next(tuned.parameters()).data += 0.01
     assert seen(tuned) == ["pretrained:2"]
     assert seen("pretrained:2", THREE) == ["minimax:1", "pretrained:2"]
@@ -244,12 +244,12 @@ def test_an_experiment_gives_it_for_each_variant():
 
 
 @pytest.mark.parametrize(
-    "command", ["eval pretrained --against", "lineup pretrained", "tournament pretrained"]
+    "command", ["eval pretrained:2 --against", "lineup pretrained:2", "tournament pretrained:2"]
 )
 def test_other_commands_say_how_to_repeat_them(command, capsys):
     assert run(f"{command} random --game {DUEL} --games 2 --seed 7 --json".split()) == 0
     found = json.loads(capsys.readouterr().out)
-    assert found["weights"] == {"pretrained": stored()["networks"][DUEL][0], "random": None}
+    assert found["weights"] == {"pretrained:2": stored()["networks"][DUEL][0], "random": None}
     assert (found["seed"], found["opening_moves"], found["fourfold"][0]) == (7, 4, "0")
 
 

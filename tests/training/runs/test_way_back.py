@@ -73,8 +73,10 @@ def test_with_no_checkpoint_left_the_advice_starts_a_new_run(capsys):
 def test_a_run_that_diverges_goes_on_from_a_good_network(algorithm, seconds, capsys):
     settings = {"network.kind": "windows", "network.width": 33, "network.blocks": 3}
     settings |= {"learner.learning_rate": 1000, "checkpoint_seconds": seconds, "iterations": 6}
-    words = [f"{key}={value}" for key, value in (SMALL | settings).items()]
-    assert run(["train", GAME, *words, f"algorithm={algorithm}", "--out", "run"]) == 1
+    words = [
+        f"{key}={value}" for key, value in (SMALL | settings | {"algorithm": algorithm}).items()
+    ]
+    assert run(["train", GAME, *words, "--out", "run"]) == 1
     assert run(advised_words(capsys.readouterr().err)) == 0
     assert iterations_logged("run") == [1, 2, 3, 4, 5, 6]
     assert np.abs(load_model("run").evaluate(Positions.start(GAME))[0]).max() < 100

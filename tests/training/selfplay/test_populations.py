@@ -18,7 +18,7 @@ from fourfold.training import load_config, read_games, read_metrics, resume, tra
 from fourfold.training.selfplay.opponents import MOST_AT_ONCE
 from fourfold.training.selfplay.replies import Replies
 
-from ...helpers import TINY, TINY_WORDS
+from ...helpers import TINY
 from ..runs.test_runs import interrupt_at, same_weights
 from .test_opponents import opponents_for
 
@@ -138,8 +138,7 @@ def test_each_game_draws_its_partner_from_a_folder():
 def test_a_bad_population_is_refused_before_any_work(words, cause, capsys):
     Path("empty").mkdir()
     save_networks("other/{}.safetensors", 2, "connect_four")
-    usual = [word for word in TINY_WORDS if not word.startswith("evaluation.opponent")]
-    assert run(["train", GAME, *usual, "opponents.fixed=1", *words.split()]) == 2
+    assert run(["train", GAME, "iterations=1", "opponents.fixed=1", *words.split()]) == 2
     assert cause in capsys.readouterr().err
     assert not Path("runs").exists()
 

@@ -30,7 +30,7 @@ def browser():
             yield playwright.chromium.launch(executable_path=program, args=flags)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def address():
     with serving("connect_four") as port:
         yield f"http://127.0.0.1:{port}/"
