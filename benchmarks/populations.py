@@ -25,25 +25,25 @@ from fourfold.training import evaluate, load_config, train
 from fourfold.training.config_files import configs_as_in, override
 from fourfold.training.experiments.plan import read_plan
 
-CONFIGS = [
-    "four_by_four_good_neighbour_ppo",
-    "four_by_four_good_neighbour_alphazero",
-    "connect_four_ppo",
-]
+CONFIGS = {
+    "four_by_four_duel_plain": "four_by_four:good_neighbour",
+    "four_by_four_good_neighbour_alphazero": "four_by_four:good_neighbour",
+    "connect_four_ppo": "connect_four",
+}
 MODES = ["good_neighbour", "free_for_all_3", "free_for_all_4", "teams"]
 START, RECIPE = "pretrained:2", "four_by_four_teams_pretrained"
 SEEDS, GAMES = (0, 1, 2), 2400
 BRIEF = {"threads": 1, "minutes": 1, "evaluation.games": 0, "evaluation.final_games": 0}
 
 
-def speed(name: str, folder: Path) -> list[str]:
+def speed(name: str, game: str, folder: Path) -> list[str]:
     config, teams, core = load_config(name), {}, [min(os.sched_getaffinity(0))]
     for count in (1, 100):
         for seed in range(count):
-            network = make_network(config.game, kind=config.network.kind, seed=seed)
+            network = make_network(game, kind=config.network.kind, seed=seed)
             save_model(network, folder / str(count) / f"{seed}.safetensors")
         others = {"current": 0, "fixed": 1, "agents": [str(folder / str(count))]}
-        teams[count] = [Trainee(name, {"threads": 1, "opponents": others}, core)]
+        teams[count] = [Trainee(name, {"game": game, "threads": 1, "opponents": others}, core)]
     rates = race(teams, 20)
     medians = (f"{statistics.median(each):,.0f}" for each in rates.values())
     return [name, *medians, f"{ratio(rates[100], rates[1]):.2f}"]
@@ -93,7 +93,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         if given.what == "speed":
             rows = [["config", "against 1", "against 100", "ratio"]]
-            rows += [speed(name, Path(folder, name)) for name in CONFIGS]
+            rows += [speed(*each, Path(folder, each[0])) for each in CONFIGS.items()]
             print_table(console(), "Positions a second", rows)
         for mode in given.modes if given.what == "gain" else []:
             head = ["mode", "method", "strangers", START, "strangers, by seed"]

@@ -16,12 +16,10 @@ from typing import Any, NamedTuple
 from pons import PONS, pons_files
 
 from fourfold.agents import Agent, make_agent
-from fourfold.agents.player import Player
 from fourfold.agents.pretrained import STRANGERS
 from fourfold.agents.registry import with_threads
 from fourfold.core.console import console
 from fourfold.core.tables import print_table
-from fourfold.envs.kernels.randomness import make_streams
 from fourfold.training import accuracy, evaluate, load_config, train
 
 MATCH_SEED = 1000  # Not one that training plays its own matches with.
@@ -45,11 +43,16 @@ class Suite(NamedTuple):
     measures: dict[str, list[Measure]]  # By game, or by the name of a config.
 
 
-SAME_TIME = "minimax, same time"
-FIRST = "pretrained:1"
+FIRST, SECOND = "pretrained:1", "pretrained:2"
+WITH_TWO_SIDES = [
+    Measure("", SECOND, 4000),
+    Measure("", FIRST, 4000),
+    Measure("", f"{SECOND}@64", 1000),
+    Measure("@64", f"{SECOND}@64", 600),
+]
 AMONG_OTHERS = [
-    *(Measure("", each, 6000) for each in (*STRANGERS, "pretrained:2", FIRST)),
-    *(Measure("", each, 6000, "pretrained:2") for each in STRANGERS),
+    *(Measure("", each, 6000) for each in (*STRANGERS, SECOND, FIRST)),
+    *(Measure("", each, 6000, SECOND) for each in STRANGERS),
 ]
 
 SUITES = {
@@ -57,25 +60,8 @@ SUITES = {
         {"minutes": 5},
         {
             "connect_four": [Measure("", None, 0), Measure("@600", None, 0)],
-            "four_by_four:duel": [
-                Measure("", "minimax:2", 400),
-                Measure("@128", "minimax:3", 200),
-            ],
-            "four_by_four:teams": [
-                Measure("", "minimax:2", 400),
-                Measure("@128", "minimax:3", 200),
-            ],
-            "four_by_four:good_neighbour": [
-                Measure("", "minimax:1", 1200),
-                Measure("@128", "minimax:1", 1200),
-            ],
-        },
-    ),
-    "ppo": Suite(
-        {"minutes": 5, "algorithm": "ppo"},
-        {
-            "connect_four": [Measure("", None, 0)],
-            "four_by_four:duel": [Measure("", "minimax:2", 400)],
+            "four_by_four:duel": [Measure("", SECOND, 4000)],
+            "four_by_four:teams": [Measure("", SECOND, 4000)],
         },
     ),
     "bare": Suite(
@@ -102,16 +88,8 @@ SUITES = {
                 Measure("", None, 0, FIRST),
                 Measure("@3200", None, 0, FIRST),
             ],
-            "four_by_four:duel": [
-                Measure("", FIRST, 4000),
-                Measure("", "minimax:3", 1000),
-                Measure("@400", f"{FIRST}@400", 200),
-                Measure("@400", SAME_TIME, 100),
-            ],
-            "four_by_four:teams": [
-                Measure("", FIRST, 4000),
-                Measure("", "minimax:3", 1000),
-            ],
+            "four_by_four:duel": WITH_TWO_SIDES,
+            "four_by_four:teams": WITH_TWO_SIDES,
             "four_by_four:good_neighbour": [
                 *AMONG_OTHERS,
                 *(Measure(search, each, 1200) for search in ("@16", "@64") for each in STRANGERS),
@@ -127,16 +105,6 @@ SUITES = {
 }
 
 
-def seconds_for_a_move(agent: str, game: str) -> float:
-    """The mean time that `agent` takes when it is asked for one move at a time."""
-    records = []
-    evaluate(agent, "minimax:1", game, games=2, seed=MATCH_SEED, on_game=records.append)
-    player, positions = Player(agent, make_agent(agent, game)), records[0].replay()[:-1]
-    for index in range(len(positions)):
-        player.ask(positions[[index]], make_streams(index, 1), None)
-    return player.seconds / player.moves
-
-
 def measure(agent: str, game: str, what: Measure, arguments: argparse.Namespace) -> Figure:
     def made(name: str) -> Agent:
         return with_threads(make_agent(name, game, MATCH_SEED), arguments.threads)
@@ -148,8 +116,6 @@ def measure(agent: str, game: str, what: Measure, arguments: argparse.Namespace)
         by_set = " ".join(f"{each.rate:.1%}" for each in found.by_set)
         details = "{:.2%} to {:.2%}; by set {}".format(*found.overall.interval, by_set)
         return Figure(found.overall.rate, f"{found.overall.rate:.2%}", details)
-    if opponent == SAME_TIME:
-        opponent = f"minimax:{seconds_for_a_move(agent, game):.4f}s"
     match = evaluate(made(agent), made(opponent), game, what.games, MATCH_SEED)
     details = "{:.3f} to {:.3f}; margin {:+.1f}".format(*match.interval, match.mean_margin)
     return Figure(match.score, f"{match.score:.3f}", f"{details} against {opponent}")

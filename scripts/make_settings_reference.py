@@ -27,8 +27,9 @@ INTRODUCTION = """# Settings
 Made from the code by `python -m scripts.make_settings_reference`.
 [Training](training.md#settings) says how to give them.
 
-The last two columns are the defaults, where `1 / 2` is AlphaZero's and then PPO's. The other modes
-of 4 par 4 have theirs in [`configs/`](../configs). A setting marked † cannot change at a resume.
+The last two columns are the defaults, where `1 / 2` is AlphaZero's and then PPO's. Unless you name
+one, Connect Four has AlphaZero, and 4 par 4 PPO. The other modes of 4 par 4 have theirs in
+[`configs/`](../configs). A setting marked † cannot change at a resume.
 """
 
 

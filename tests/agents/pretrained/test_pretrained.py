@@ -27,6 +27,7 @@ FIRST_CHECKSUMS = [261406956, 3416109958, 4088750713, 1602094311, 1226446959, 29
 THIRD_CHECKSUMS = {
     "four_by_four:duel": 1248578434,
     GOOD_NEIGHBOUR: 3685457076,
+    "four_by_four:teams": 1199526442,
     "four_by_four:free_for_all_3": 4217236953,
     "four_by_four:free_for_all_4": 3764669580,
 }
