@@ -44,12 +44,7 @@ class Suite(NamedTuple):
 
 
 FIRST, SECOND = "pretrained:1", "pretrained:2"
-WITH_TWO_SIDES = [
-    Measure("", SECOND, 4000),
-    Measure("", FIRST, 4000),
-    Measure("", f"{SECOND}@64", 1000),
-    Measure("@64", f"{SECOND}@64", 600),
-]
+WITH_TWO_SIDES = [Measure("", SECOND, 4000), Measure("", FIRST, 4000)]
 AMONG_OTHERS = [
     *(Measure("", each, 6000) for each in (*STRANGERS, SECOND, FIRST)),
     *(Measure("", each, 6000, SECOND) for each in STRANGERS),
