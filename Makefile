@@ -21,7 +21,7 @@ train: $(FOR_TRAINING)
 	$(BIN)/fourfold train connect_four minutes=2
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2
 
 lint: setup
 	$(BIN)/ruff check .
@@ -53,7 +53,7 @@ test-lowest:
 	grep -oE '"[a-z0-9-]+>=[0-9.]+' pyproject.toml | grep -v setuptools | tr -d '"' \
 		| sed -E 's/>=/==/; $(if $(TORCH),s/^torch==.*/torch==$(TORCH)/)' > .venv-lowest/lowest.txt
 	.venv-lowest/bin/python -m pip install --constraint .venv-lowest/lowest.txt --editable '.[dev]'
-	.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile
+	.venv-lowest/bin/pytest --numprocesses 2
 
 # RLlib pins another Gymnasium, so it gets a virtual environment of its own.
 .venv-rllib/.installed: pyproject.toml constraints.txt

@@ -2,9 +2,9 @@
 
 fourfold experiment examples/ownership.toml
 
-Neither idea helps in two minutes of Connect Four on one core. Over three seeds, the scorecard is
-0.477 (0.46 to 0.49) plain, 0.439 (0.42 to 0.46) with the head, 0.468 (0.45 to 0.49) with the
-average of the weights, and 0.438 (0.41 to 0.47) with both.
+Neither idea helps in two minutes of `connect_four_deeper` on one core. Over three seeds, the
+scorecard is 0.477 (0.46 to 0.49) plain, 0.439 (0.42 to 0.46) with the head, 0.468 (0.45 to 0.49)
+with the average of the weights, and 0.438 (0.41 to 0.47) with both.
 """
 
 from torch import Tensor

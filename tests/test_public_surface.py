@@ -31,7 +31,7 @@ PUBLIC_MODULES = """
 """.split()  # noqa: SIM905
 WITH_UPGRADE_STEPS = ("GymVectorEnv", ".find_agent", "Optimiser.learning")
 """The ends of those names whose changes are in CHANGELOG.md."""
-NEVER_MADE_BY_USERS = (":Found", "ppo:Batch")
+NEVER_MADE_BY_USERS = ":Found"
 NEVER_SHOWN = {"fourfold.envs.jit:entry.address", "exploit agent"}
 """A member that no page named, and an argument that is given only by its place."""
 WITH_CONSTANTS = ("contract", "features")

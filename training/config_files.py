@@ -25,7 +25,7 @@ CONFIG_VERSION = 1
 MAX_CONFIG_BYTES = 1_000_000
 DEFAULT_MINUTES = 5
 BUDGETS = ("minutes", "iterations")
-DEFAULT_ALGORITHM = "default_algorithm"  # In a game's config: `algorithm`, if no layer names one.
+DEFAULT_ALGORITHM = "default_algorithm"  # It stands for `algorithm`, if no layer names one.
 AS_IN_0_1 = {"learner.optimiser": "adamw", "ppo.sampled": 1.0}
 FORMER_RELEASES = ("0.1",)  # Each has a folder in `configs`, with those that have changed since.
 
@@ -56,7 +56,9 @@ def build_config(*layers: Flat, origin: str) -> TrainConfig:
     defaults = [flatten({"minutes": DEFAULT_MINUTES, "network": network})]
     stem, shipped = file_stem(game), _shipped_configs()
     defaults.append(_parse(shipped.get(stem, ""), stem))
-    algorithm = str(given.get("algorithm", defaults[-1].get(DEFAULT_ALGORITHM, "alphazero")))
+    algorithm = str(
+        given.get("algorithm", (defaults[-1] | given).get(DEFAULT_ALGORITHM, "alphazero"))
+    )
     recipe = f"{stem}_{'alphazero' if is_import_path(algorithm) else normalise(algorithm)}"
     defaults.append(_parse(shipped.get(recipe, ""), recipe))
     if "algorithm" not in given:
@@ -75,7 +77,7 @@ def _require_keys_of(default: str, given: Flat, origin: str) -> None:
         owner = "ppo" if key.startswith("ppo.") else "alphazero" * (ALPHAZERO in rules_of(key))
         if owner and owner != default:
             raise ValueError(
-                f"{origin} sets {key}, which only {owner} reads, and this game's default is "
+                f"{origin} sets {key}, which only {owner} reads, and the default is "
                 f'{default}: add algorithm="{owner}"'
             )
 

@@ -1,6 +1,6 @@
 """Masked PPO (Schulman et al., 2017): self-play without search, against a mix of opponents."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -66,8 +66,9 @@ def sampling_chances(errors: np.ndarray, share: float) -> np.ndarray:
 def sample(chances: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Rows in random order, and at least one. Systematic sampling takes each by its own chance."""
     order = random.permutation(len(chances))
-    taken = np.ceil(np.cumsum(chances[order], dtype=float) - random.random())
-    return order[np.diff(taken, prepend=0) > 0] if taken[-1] else order[:1]
+    counts = np.ceil(np.cumsum(chances[order], dtype=float) - random.random())
+    taken = np.diff(counts, prepend=0) > 0
+    return order[taken] if taken.any() else order[:1]
 
 
 @dataclass
@@ -82,7 +83,7 @@ class Batch(losses.Batch):
     """(positions, seats): the target for the values, the mover's first."""
     advantages: Tensor
     """(positions,): normalised over the iteration."""
-    chances: Tensor
+    chances: Tensor = field(default_factory=Tensor)
     """(positions,): each had of being sampled. The outputs' gradients already make up for them."""
 
     def _outputs(self) -> tuple[Tensor, Tensor, dict[str, Tensor]]:

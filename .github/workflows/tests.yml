@@ -26,4 +26,4 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install --constraint constraints.txt --editable ".[dev]"
-      - run: python -m pytest --numprocesses 2 --dist loadfile
+      - run: python -m pytest --numprocesses 2

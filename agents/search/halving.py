@@ -12,7 +12,16 @@ from ...envs import Game
 from ...envs.contract import PLAYER, Rules
 from ...envs.jit import inline
 from ...envs.kernels.outcomes import reward_for
-from .tree import NONE, Trees, add_child, back_up, expand, is_proved_loss, select_child
+from .tree import (
+    NONE,
+    Trees,
+    add_child,
+    back_up,
+    expand,
+    is_proved_loss,
+    prove_win_in_one,
+    select_child,
+)
 
 # Bonuses in the ranking of the root's moves. Each outweighs all that follows it.
 PROOF_BONUS = 1e12
@@ -109,6 +118,9 @@ def next_leaf(rules: Rules, trees: Trees, roots: Roots, game: int) -> int:
             if child.proved:
                 break
             if not child.visits:
+                # Only in self-play: the scorecard's opponents must search as they always did.
+                if roots.explore and prove_win_in_one(rules, trees, node):
+                    break
                 return node
             slot = select_child(rules, trees, node, roots.streams, game)
         back_up(trees, node)

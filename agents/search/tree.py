@@ -68,7 +68,8 @@ class Trees(NamedTuple):
     estimates: np.ndarray  # (nodes, seats): from the network.
     values: np.ndarray  # (nodes, seats): as `back_up` left them.
     by_hash: np.ndarray  # (nodes,): a game's run is a hash table of lists of its nodes.
-    moves: np.ndarray  # (actions,): scratch space.
+    moves: np.ndarray  # (actions,): scratch space,
+    trial: np.ndarray  # (state_size,): likewise.
     for_points: bool  # Whether values are final totals, in `POINT_VALUE`s, rather than outcomes.
     constants: Constants
 
@@ -90,6 +91,7 @@ class Trees(NamedTuple):
             values=np.zeros((nodes, game.seats), np.float32),
             by_hash=np.zeros(nodes, np.int32),
             moves=np.zeros(game.actions, np.int64),
+            trial=np.zeros(game.state_size, np.int64),
             for_points=for_points,
             constants=constants,
         )
@@ -124,6 +126,19 @@ def add_child(
             trees.values[spare, seat] = POINT_VALUE * contract.total(rules, state, seat)
         trees.nodes[spare].proved = True
     return spare
+
+
+@inline
+def prove_win_in_one(rules: Rules, trees: Trees, node: int) -> bool:
+    """Prove a new node whose mover can end the game and win, so that it needs no network."""
+    state, after, record = trees.states[node], trees.trial, trees.nodes[node]
+    for index in range(0 if trees.for_points else list_moves(rules, state, True, trees.moves)):
+        copy(state, after)
+        contract.play(rules, after, trees.moves[index])
+        if after[OVER] and not record.proved:
+            write_outcome(rules, after, trees.values[node])
+            record.proved = trees.values[node, state[PLAYER]] == 1
+    return record.proved
 
 
 @inline

@@ -221,3 +221,8 @@ def test_a_first_releases_run_is_repeated_from_its_config_as_it_was(tmp_path):
     text = dump_config(load_config("four_by_four_duel_plain"))
     (tmp_path / "old.toml").write_text(re.sub(r"(optimiser|sampled|candidates) = .*\n", "", text))
     assert load_config(tmp_path / "old.toml") == load_config("four_by_four_duel_plain")
+
+
+def test_a_copy_of_a_games_config_may_change_its_default_algorithm():
+    config = load_config("four_by_four_duel", {"default_algorithm": "alphazero"})
+    assert config == load_config("four_by_four_duel_alphazero")

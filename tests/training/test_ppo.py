@@ -144,3 +144,8 @@ def test_a_loss_for_the_other_algorithm_is_told_what_to_add(tmp_path):
     )
     with pytest.raises(ValueError, match=r"ppo has no 'candidates'.*algorithm=\"alphazero\""):
         train(config, tmp_path)
+
+
+def test_errors_that_are_not_finite_still_give_a_sample_so_that_the_loss_shows_them():
+    chances = ppo.sampling_chances(np.float32([0.1, np.nan, 0.3]), 0.5)
+    assert len(ppo.sample(chances, np.random.default_rng(0))) == 1

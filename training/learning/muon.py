@@ -1,13 +1,13 @@
 """Muon (Jordan et al., 2024): momentum, with all its singular values brought near to 1.
 
-Torch's own works in `bfloat16`, which is very slow on most CPUs.
+Torch's own works in `bfloat16`, for which many CPUs have no instructions.
 """
 
 import torch
 from torch import Tensor
 
 MOMENTUM = 0.9
-LEAST_SIDE = 16  # A narrower matrix is an output layer, whose rows should move apart.
+LEAST_SIDE = 16  # A narrower matrix, such as the values', has too few directions to even out.
 NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
 ITERATIONS = 5
 ADAMS_STEP = 0.2  # Its typical root mean square (Liu et al., 2025), so that one rate suits both.

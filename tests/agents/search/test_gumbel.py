@@ -45,12 +45,14 @@ def test_illegal_moves_are_masked_at_every_node(name, illegal_logit):
 @pytest.mark.parametrize(
     ("name", "left"), [("connect_four", 7), ("four_by_four:duel", 2), ("four_by_four:teams", 2)]
 )
-def test_enough_simulations_prove_the_exact_result(name, left):
+@pytest.mark.parametrize("explore", [False, True])
+def test_enough_simulations_prove_the_exact_result(name, left, explore):
     def reward(finished, seat):
         return finished.rewards()[seat]
 
     for reference, position in endgames(name, 6, left):
-        found, mover = search(ignorant, position, 50_000, 64, value_scale=1e-4), reference.player
+        found = search(ignorant, position, 50_000, 64, value_scale=1e-4, explore=explore)
+        mover = reference.player
         exact = paranoid_value(reference, mover, reward)
         assert found.values[0, 0] == exact
         assert paranoid_value(reference.after(found.actions[0]), mover, reward) == exact
@@ -81,6 +83,15 @@ def test_exploration_samples_the_prior_when_values_say_nothing():
     found = search(opinionated, Positions.start(get_game("connect_four"), 5000), 8, explore=True)
     assert np.bincount(found.actions) / 5000 == pytest.approx(prior, abs=0.025)
     assert np.allclose(found.policy, prior)
+
+
+@pytest.mark.parametrize(("explore", "evaluated"), [(False, 8), (True, 2)])
+def test_in_self_play_a_leaf_with_a_win_in_one_needs_no_network(explore, evaluated):
+    calls = []
+    position = Positions.after("connect_four", "1 2 1 2 1")
+    found = search(lambda it: calls.append(it) or ignorant(it), position, 7, explore=explore)
+    assert len(calls) == evaluated
+    assert found.q_values[0, :, 0].tolist() == [0] + [-explore] * 6
 
 
 def test_one_batched_call_for_each_simulation():
