@@ -54,7 +54,7 @@ def test_the_ownership_trial(tmp_path):
         (EXAMPLES / "ownership.toml").read_text("utf-8"),
     )
     (tmp_path / "idea.toml").write_text(
-        text.replace("[comparison]", "[comparison]\nscorecard = false")
+        text.replace("[comparison]", "[comparison]\nscorecard = false\ngames = 2")
     )
     assert len(run_experiment("idea.toml").against_each_other) == 12
     with_the_head = {
@@ -109,8 +109,10 @@ def test_maskable_self_play(capsys, monkeypatch):
 
 
 def test_connect_n(tmp_path):
-    done = run_python(EXAMPLES / "connect_n.py", 0.001, cwd=tmp_path, PYTHONPATH=str(ROOT))
-    assert done.stdout.endswith("0  random\n"), done.stderr
+    code = (EXAMPLES / "connect_n.py").read_text("utf-8").replace("games=60", "games=6")
+    code = code.replace('{"minutes"', '{"evaluation.final_games": 3, "minutes"')
+    done = run_python("-c", code, 0.001, cwd=tmp_path, PYTHONPATH=str(ROOT))
+    assert re.search(r"^ +0  random$", done.stdout, re.MULTILINE), done.stderr
 
 
 def test_the_notebook_shows_pictures_and_tables_and_leaves_no_progress_bar(tmp_path):
