@@ -14,6 +14,7 @@ from fourfold.agents.pretrained import pretrained_file
 from fourfold.envs import get_game
 from fourfold.envs.registry import file_stem
 from fourfold.training import load_config, train
+from fourfold.training.config_files import configs_as_in
 
 SHARED = {"minutes": 2, "threads": 1, "evaluation.games": 0, "evaluation.final_games": 0}
 LATE_STARTS = {"selfplay.games": 512, "selfplay.opening_moves": 40, "learner.learning_rate": 0.003}
@@ -42,8 +43,8 @@ parser.add_argument("--out", type=Path, default=Path("runs/strangers"))
 given = parser.parse_args()
 for number in given.numbers:
     recipe = (CONNECT_FOUR if given.game.name == "connect_four" else FOUR_BY_FOUR)[number - 1]
-    is_plain = recipe in FOUR_BY_FOUR and "algorithm" not in recipe
-    base = "four_by_four_duel_plain" if is_plain else given.game.name
-    config = load_config(base, SHARED | recipe | {"game": given.game.name, "seed": 7000 + number})
+    own = {"algorithm": "ppo"} if recipe in FOUR_BY_FOUR else {}
+    with configs_as_in("0.1"):
+        config = load_config(given.game.name, SHARED | own | recipe | {"seed": 7000 + number})
     run = train(config, given.out / f"{file_stem(given.game)}-{number}")
     Model.read(run).halved().write(pretrained_file(given.game, f"stranger:{number}"))

@@ -47,7 +47,7 @@ def test_the_library_pages_algorithm_learns(tmp_path, monkeypatch):
     )
     (tmp_path / "from_the_page.py").write_text(code)
     monkeypatch.syspath_prepend(tmp_path)
-    settings = {"algorithm": "python:from_the_page:ActorCritic", "iterations": 90, "threads": 1}
+    settings = {"algorithm": "python:from_the_page:ActorCritic", "iterations": 200, "threads": 1}
     settings |= {"selfplay.games": 64, "evaluation.games": 0, "evaluation.final_games": 0}
     trained = train(load_config("connect_four", settings), tmp_path / "run")
     assert evaluate(trained, "untrained", games=200).interval[0] > 0.65

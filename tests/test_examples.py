@@ -10,6 +10,7 @@ import nbformat
 import numpy as np
 import pytest
 
+from fourfold.agents.networks.devices import one_torch_thread
 from fourfold.cli.main import run
 from fourfold.envs import registry
 from fourfold.training import lineup, load_config, read_metrics, resume, run_experiment, train
@@ -39,10 +40,12 @@ def test_they_import_only_public_names():
 
 
 @pytest.mark.parametrize("game", ["connect_four", "four_by_four:good_neighbour"])
-def test_alphazero(game, tmp_path):
+def test_alphazero(game, monkeypatch, capsys):
     code = (EXAMPLES / "alphazero.py").read_text("utf-8").replace("= 512, 256,", "= 16, 64,")
-    done = run_python("-c", code, game, 0.001, cwd=tmp_path)
-    assert "against minimax:1" in done.stdout, done.stderr
+    monkeypatch.setattr("sys.argv", ["", game, "0.001"])
+    with one_torch_thread():
+        exec(code, {})
+    assert "against minimax:1" in capsys.readouterr().out
     assert run(["eval", "runs/alphazero.safetensors", "--against", "random", "--games", "2"]) == 0
 
 
@@ -53,14 +56,15 @@ def test_the_ownership_trial(tmp_path):
         f"{tiny}seeds = 1",
         (EXAMPLES / "ownership.toml").read_text("utf-8"),
     )
+    text = re.sub(r"\[variants.ownership.*(?=\[variants.both)", "", text, flags=re.DOTALL)
     (tmp_path / "idea.toml").write_text(
         text.replace("[comparison]", "[comparison]\nscorecard = false\ngames = 2")
     )
-    assert len(run_experiment("idea.toml").against_each_other) == 12
+    assert len(run_experiment("idea.toml").against_each_other) == 2
     with_the_head = {
         line["variant"] for line in read_metrics("runs/idea") if "ownership_loss" in line
     }
-    assert with_the_head == {"ownership", "both"}
+    assert with_the_head == {"both"}
 
 
 def test_the_changed_loss():

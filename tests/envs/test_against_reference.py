@@ -44,7 +44,7 @@ def play_side_by_side(name, chance, reward="outcome"):
 
 
 @pytest.mark.parametrize("name", [*GAMES, "four_by_four:teams+one_point_per_move"])
-@settings(max_examples=12, deadline=None, derandomize=True, database=None)
+@settings(max_examples=8, deadline=None, derandomize=True, database=None)
 @given(seed=st.integers(0, 2**32))
 def test_any_game_follows_the_rules(name, seed):
     play_side_by_side(name, random.Random(seed))

@@ -165,7 +165,7 @@ def test_missing_sources():
 @pytest.mark.parametrize(
     ("words", "ignored"),
     [
-        ("algorithm=ppo selfplay.simulations=8", True),
+        ("algorithm=ppo selfplay.simulations=9", True),
         ("algorithm=ppo selfplay.games=8", False),
         ("algorithm=python:my:Own selfplay.simulations=8", False),
         ("seed=1 options.mine=1", True),

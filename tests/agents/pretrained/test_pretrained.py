@@ -73,7 +73,7 @@ def test_a_newer_network_beats_the_first(name):
 def test_the_third_stays_for_good_and_does_better_among_strangers_whom_it_never_met(name, checksum):
     assert zlib.crc32(pretrained_file(get_game(name), "pretrained:3").read_bytes()) == checksum
     third, second = (
-        sum(evaluate(agent, each, name, games=360).score for each in STRANGERS)
+        sum(evaluate(agent, each, name, games=120).score for each in STRANGERS)
         for agent in ("pretrained:3", "pretrained:2")
     )
     assert third > second

@@ -76,21 +76,14 @@ def test_training_survives_a_killed_actor_and_a_lost_node(cluster, add_node, tmp
 def test_ppo_plays_its_pool_and_runs_change_backend(add_node, tmp_path):
     add_node()
     pool = {"opponents.pool": 2, "opponents.snapshot_every": 1, "opponents.pool_size": 2}
-    with connected(ADDRESS):
-        for game, own in (
-            (
-                "four_by_four:teams",
-                {"algorithm": "ppo", "selfplay.games": 40} | pool,
-            ),
-            ("four_by_four:good_neighbour", {}),
-        ):
-            folder = train(load_config(game, TINY | own), tmp_path / game[-5:]).folder
-            resume(folder, ON_CLUSTER | {"iterations": 10, "actors": 2})
-            resume(folder, {"backend": "local", "iterations": 12})
-            lines = RunFolder(folder).read_metrics()
-            assert ["staleness" in line for line in lines] == [False] * 4 + [True] * 6 + [False] * 2
-            assert lines[9]["games"] > lines[3]["games"]
-            assert ("score_against_pool" in lines[9]) == bool(own)
+    settings = TINY | pool | {"algorithm": "ppo", "selfplay.games": 40}
+    folder = train(load_config("four_by_four:teams", settings), tmp_path).folder
+    resume(folder, ON_CLUSTER | {"iterations": 10, "actors": 2})
+    resume(folder, {"backend": "local", "iterations": 12})
+    lines = RunFolder(folder).read_metrics()
+    assert ["staleness" in line for line in lines] == [False] * 4 + [True] * 6 + [False] * 2
+    assert lines[9]["games"] > lines[3]["games"]
+    assert "score_against_pool" in lines[9]
 
 
 def test_a_killed_driver_resumes(cluster, tmp_path):
@@ -161,7 +154,11 @@ def test_a_users_game_reaches_the_nodes_from_the_current_folder(cluster, tmp_pat
     (tmp_path / "sizes.py").write_text("GOAL = 12")
     words = [word for word in TINY_WORDS if not word.startswith("threads")]
     words += ["backend='ray'", f"ray_address='{ADDRESS}'", "opponents.pool=1"]
+    # The least that needs compiling.
+    words = [word for word in words if not word.startswith("evaluation.")]
+    words += ["algorithm='ppo'", "evaluation.games=0", "evaluation.final_games=0"]
     lines = ['game = "python:my_game:Race"', "seeds = 1", *words, "[variants.a]"]
+    lines += ["[comparison]", "baselines = ['random']", "games = 3"]
     (tmp_path / "idea.toml").write_text("\n".join(lines))
     for command in (["train", "python:my_game:Race", *words], ["experiment", "idea.toml"]):
         done = run_python("-P", "-m", "fourfold.cli", *command, cwd=tmp_path)

@@ -63,6 +63,15 @@ def _few_games_in_an_empty_folder(tmp_path, monkeypatch):
         monkeypatch.setitem(protocol().scenarios, game, scenarios)
 
 
+@pytest.fixture
+def _fewer_games(monkeypatch):
+    for game, scenarios in shortened(3).items():
+        monkeypatch.setitem(protocol().scenarios, game, scenarios)
+
+
+with_fewer_games = pytest.mark.usefixtures("_fewer_games")
+
+
 def first_games(game):
     """For each scenario, checksums of the first games that `heuristic` plays in it."""
     games, real = [], Arena._play_batch
@@ -159,6 +168,7 @@ def test_a_mixed_table_is_in_playing_order_and_every_order_is_played():
     assert abs(found.score - same.scores[0]) < abs(found.score - other.scores[0]) / 2
 
 
+@with_fewer_games
 def test_the_figures_do_not_depend_on_threads_or_on_how_the_agent_is_given():
     class Outside:
         act_batch = make_agent("heuristic", DUEL).act_batch
@@ -184,6 +194,7 @@ def test_the_scores_interval_covers_the_truth():
     assert 0.94 <= np.mean(covered) <= 0.98
 
 
+@with_fewer_games
 def test_it_says_whom_a_model_has_trained_against_or_started_from():
     def seen(agent, game=None):
         return scorecard(agent, game).seen
@@ -218,6 +229,7 @@ def test_the_command(capsys):
     assert "has no scorecard" in capsys.readouterr().err
 
 
+@with_fewer_games
 def test_a_run_ends_with_it_unless_told_not_to(capsys):
     words = [word for word in TINY_WORDS if "scorecard" not in word]
     assert run(["train", DUEL, *words, "algorithm=ppo", "--out", "run"]) == 0
@@ -231,6 +243,7 @@ def test_a_run_ends_with_it_unless_told_not_to(capsys):
     assert resume("run", {"evaluation.final_games": 0}).scorecard is None
 
 
+@with_fewer_games
 def test_an_experiment_gives_it_for_each_variant():
     lines = [f"{key} = {json.dumps(value)}" for key, value in (QUICK | {"threads": 1}).items()]
     lines += [f'game = "{DUEL}"', "seeds = 2", "[variants.a]", "[comparison]", "baselines = []"]

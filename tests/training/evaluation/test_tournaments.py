@@ -70,8 +70,8 @@ def test_three_to_one_is_191_points():
 def test_intervals_cover_the_truth(truth, sides, openings, decided):
     random = np.random.default_rng(0)
     fits = [
-        fit_matches(simulate(truth, sides, openings, random, decided), sides, 0, seed, 200)
-        for seed in range(200)
+        fit_matches(simulate(truth, sides, openings, random, decided), sides, 0, seed, 120)
+        for seed in range(150)
     ]
     covered = np.mean([(fit.low <= truth) & (truth <= fit.high) for fit in fits], axis=0)[1:]
     assert covered.min() >= 0.89

@@ -150,8 +150,11 @@ def test_it_takes_the_steps_of_torchs_adamw_also_after_a_file(kind, tmp_path):
     assert np.abs(outputs(ours.eval()) - before).max() > 0.02
 
 
-@family
-@pytest.mark.parametrize("algorithm", ["alphazero", "ppo"])
+@pytest.mark.parametrize(
+    ("kind", "algorithm"),
+    [(kind, "alphazero") for kind in family.args[1]]
+    + [(f"python:{__name__}:{name}", "ppo") for name in ("Regularised", "Masked", "Lazy")],
+)
 def test_it_trains_loads_and_resumes_exactly(kind, algorithm, tmp_path):
     def stop(metrics):
         if metrics["iteration"] == 2:
