@@ -96,7 +96,7 @@ def test_a_run_keeps_its_opponents_wherever_it_is_resumed(tmp_path, monkeypatch)
     assert digest_of(make_agent(tmp_path / name)) in Path("moved/report.html").read_text("utf-8")
 
     next(Path("moved/inputs").glob("*.safetensors")).unlink()
-    with pytest.raises(ValueError, match="delete moved/inputs"):
+    with pytest.raises(ValueError, match=r"delete moved[/\\]inputs"):
         resume("moved", {"iterations": 4})
     shutil.rmtree("moved/inputs")
     assert resume("moved", {"iterations": 4}).iterations == 4
