@@ -92,12 +92,14 @@ def capacity(name: str) -> list[str]:
 def learners(name: str, batch: int) -> list[str]:
     """Steps on one thread, on two, and by two learners that have one each."""
     sizes = {"learner.batch_size": batch, "selfplay.games": 512, "selfplay.moves": 8}
-    sizes |= {"learner.reuse": 2, "selfplay.simulations": 2, "actors": 1}
+    sizes |= {"learner.reuse": 2, "selfplay.simulations": 2}
     network, player = prepare(settled(load_config(name, sizes | {"backend": "local"})))
     examples = [examples_of(player.collector.collect(each), 1) for each in range(WARM_ITERATIONS)]
     drivers = []
     for threads, count in [(1, 1), (CORES, 1), (1, CORES)]:
-        own = {"backend": "ray", "threads": threads, "learners": count}
+        # A driver on Ray holds a CPU for its actor, so only one can be there.
+        on_ray = {"backend": "ray", "actors": 1, "learners": count}
+        own = {"threads": threads} | (on_ray if count > 1 else {"backend": "local"})
         drivers.append(driver := AlphaZero(load_config(name, sizes | own), network))
         driver.learner.threads = threads
         for each in examples:
