@@ -125,6 +125,7 @@ def as_in_a_new_process(monkeypatch):
     monkeypatch.setattr(import_paths, "_allowed", set())
 
 
-def with_a_short_scorecard(monkeypatch, game):
-    few = [each.model_copy(update={"games": 2}) for each in protocol().scenarios[game]]
-    monkeypatch.setitem(protocol().scenarios, game, few)
+def with_short_scorecards(monkeypatch, games=2):
+    for game, scenarios in protocol().scenarios.items():
+        few = [each.model_copy(update={"games": games}) for each in scenarios]
+        monkeypatch.setitem(protocol().scenarios, game, few)

@@ -9,7 +9,7 @@ from fourfold.cli.main import run
 from fourfold.training import evaluate, load_config, train
 from scripts import make_api_reference, make_settings_reference
 
-from .helpers import ROOT, TINY_WORDS, run_python, with_a_short_scorecard
+from .helpers import ROOT, TINY_WORDS, run_python, with_short_scorecards
 
 LIBRARY = ROOT / "docs" / "library.md"
 
@@ -66,7 +66,7 @@ def test_the_tutorials_commands_run(tmp_path, monkeypatch, capsys):
     (tmp_path / "my_idea.toml").write_text(f"{idea}games = 2")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.stdin", io.StringIO("4\nquit\n"))
-    with_a_short_scorecard(monkeypatch, "connect_four")
+    with_short_scorecards(monkeypatch)
     commands = re.findall(r"^fourfold (.*)", page, re.MULTILINE)
     assert [each.split()[0] for each in commands] == [
         "train",

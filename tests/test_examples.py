@@ -16,7 +16,7 @@ from fourfold.envs import registry
 from fourfold.training import lineup, load_config, read_metrics, resume, run_experiment, train
 from fourfold.training.experiments.plan import read_plan
 
-from .helpers import ROOT, TINY, TINY_WORDS, run_python, with_a_short_scorecard
+from .helpers import ROOT, TINY, TINY_WORDS, run_python, with_short_scorecards
 from .test_public_surface import PUBLIC_MODULES
 from .training.runs.test_runs import interrupt_at, same_weights
 
@@ -106,7 +106,7 @@ def test_psro_fills_the_table_of_line_ups_and_solves_it():
 
 
 def test_maskable_self_play(capsys, monkeypatch):
-    with_a_short_scorecard(monkeypatch, "connect_four")
+    with_short_scorecards(monkeypatch)
     card = importlib.import_module("examples.maskable_self_play").main(rounds=2, steps=2000)
     assert re.search(r"round 1: loses \d+% \d+%\n", capsys.readouterr().out)
     assert card.agent.endswith("round-1.zip!")

@@ -317,7 +317,8 @@ class TrainConfig(Settings):
     @property
     def budget(self) -> str:
         """`minutes` or `iterations`, in words."""
-        return f"{self.minutes:g} minutes" if self.minutes else f"{self.iterations} iterations"
+        count, unit = (self.minutes, "minute") if self.minutes else (self.iterations, "iteration")
+        return f"{count:.10g} {unit}{'s' * (count != 1)}"
 
     def fraction_spent(self, iterations: int, seconds: float) -> float:
         """How much of the budget is used up; 1 or more once the run is finished."""

@@ -10,11 +10,11 @@ from ..agents.networks.config import KINDS
 from .config import MAX_TREE_NODES, MOST_EXAMPLES, TrainConfig
 
 # With a default network: the work that takes as long as one share holds the lock.
-EVALUATIONS_IN_A_MOVE = 600
-EXAMPLES_IN_A_STEP = 128
+EVALUATIONS_IN_A_MOVE = 2000
+EXAMPLES_IN_A_STEP = 250
 
-AMPLE_SHARE = 12  # Times that work: the lock is then held for about 8% of the time.
-ALWAYS_PLAYING = 4  # Since opponents may be slow.
+ALWAYS_PLAYING = 3  # Since opponents, and a game's features, may be slow.
+LARGER, LARGE_BATCH = 4, 4096  # How far advice goes: further, it costs too many steps.
 WITHOUT_SEARCH = 3  # Evaluations. A move has one, but less Python around it than with search.
 DEFAULT_WEIGHTS = 3 * 128**2
 CONVOLUTION_COST = 100  # Roughly, beside a dense layer of its width. A user's network may be one.
@@ -22,36 +22,26 @@ CONVOLUTION_COST = 100  # Roughly, beside a dense layer of its width. A user's n
 
 def playing_threads(config: TrainConfig, simulations: int) -> int:
     games = config.selfplay.games
-    paying = math.ceil(math.sqrt(games / _least_games(config, simulations)))
+    work = games * (simulations or WITHOUT_SEARCH) * _cost(config)
+    paying = math.ceil(math.sqrt(work / EVALUATIONS_IN_A_MOVE))
     return min(config.threads, games, max(ALWAYS_PLAYING, paying))
 
 
 def learning_threads(config: TrainConfig, most: int) -> int:
-    paying = math.sqrt(config.learner.batch_size / _least_batch(config))
+    work = config.learner.batch_size / config.learners_in_use * _cost(config)
+    paying = math.sqrt(work / EXAMPLES_IN_A_STEP)
     # On Ray, a thread that only just pays takes a core from an actor.
     return min(most, math.ceil(paying) if config.backend == "local" else max(1, round(paying)))
 
 
-def larger_sizes(
-    config: TrainConfig, simulations: int, playing: int, learning: int
-) -> dict[str, int]:
-    """Settings with which so many threads would have enough to do, where they have not."""
+def larger_sizes(config: TrainConfig, busy: int) -> dict[str, int]:
+    """Settings with work for more threads, if only `busy` have any. Steps per iteration stay."""
+    games, batch = config.selfplay.games, config.learner.batch_size
     most_games = min(MOST_EXAMPLES, MAX_TREE_NODES // config.selfplay.simulations)
-    games = _ample(_least_games(config, simulations), playing, most_games)
-    batch, sizes = _ample(_least_batch(config), learning, MOST_EXAMPLES), {}
-    if config.backend == "local" and config.selfplay.games < games:
-        sizes["selfplay.games"] = games
-    if config.device == "cpu" and config.learner.batch_size < batch:
-        sizes["learner.batch_size"] = batch
-    return sizes
-
-
-def _least_games(config: TrainConfig, simulations: int) -> float:
-    return EVALUATIONS_IN_A_MOVE / _cost(config) / (simulations or WITHOUT_SEARCH)
-
-
-def _least_batch(config: TrainConfig) -> float:
-    return EXAMPLES_IN_A_STEP / _cost(config) * config.learners_in_use
+    factor = min(LARGER, LARGE_BATCH // batch, most_games // games)
+    if factor < 2 or busy >= config.threads or (config.backend, config.device) != ("local", "cpu"):
+        return {}
+    return {"selfplay.games": factor * games, "learner.batch_size": factor * batch}
 
 
 def _cost(config: TrainConfig) -> float:
@@ -59,9 +49,3 @@ def _cost(config: TrainConfig) -> float:
     network, kind = config.network, KINDS.get(config.network.kind)
     weights = network.blocks * network.width**2 / DEFAULT_WEIGHTS
     return max(1, weights * (1 if kind and kind.is_dense else CONVOLUTION_COST))
-
-
-def _ample(least: float, threads: int, most: int) -> int:
-    """A power of two, with which threads seldom wait for the lock. Two never wait for long."""
-    share = least * max(AMPLE_SHARE, 1.5 * threads)
-    return min(most, 2 ** math.ceil(math.log2(threads * max(1, share)))) if threads > 2 else 0

@@ -16,7 +16,7 @@ from .learning import losses
 from .learning.learner import Learner
 from .learning.replay import take_rows
 from .learning.softmax import log_probabilities_and_entropies
-from .parallelism import larger_sizes, learning_threads
+from .parallelism import larger_sizes, learning_threads, playing_threads
 from .selfplay.collector import Collector
 from .selfplay.policy import Turn
 from .selfplay.trajectories import Trajectories
@@ -135,8 +135,7 @@ class PPO:
         trial = targets(self.collector.trial, config).fields
         threads = learning_threads(config, config.threads)
         self.learner = Learner(config, network, Batch, loss, trial, threads, on_policy=True)
-        # Playing is the smaller part of the work, so it need not keep all threads busy.
-        self.advice = larger_sizes(config, 0, config.threads // 2, config.threads)
+        self.advice = larger_sizes(config, max(threads, playing_threads(config, 0)))
 
     def iterate(self, iteration: int, spent: float) -> dict[str, float]:
         """Play and learn once, as `Algorithm` describes."""

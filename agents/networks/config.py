@@ -23,7 +23,8 @@ class Kind(NamedTuple):
     path: str
     """Its module in `kinds`, and its class."""
     fits: Callable[[Game], bool] = lambda _: True
-    reads_windows: bool = False
+    reads: str | None = None
+    """A setting that not every kind heeds."""
     is_dense: bool = True
     """Whether it has no convolutions. It then has a compiled form."""
 
@@ -36,21 +37,24 @@ KINDS = {
         "move_kinds:MoveKindNetwork", lambda it: isinstance(it.features, MoveKindFeatures)
     ),
     "board_kinds": Kind("move_kinds:BoardKindNetwork", lambda it: bool(it.board_features)),
-    "afterstates": Kind("afterstates:AfterstateNetwork", lambda it: it.afterstate_numbers > 0),
-    "windows": Kind("windows:WindowNetwork", reads_windows=True),
+    "afterstates": Kind(
+        "afterstates:AfterstateNetwork", lambda it: it.afterstate_numbers > 0, reads="candidates"
+    ),
+    "windows": Kind("windows:WindowNetwork", reads="windows"),
     "colour_sets": Kind(
-        "colour_sets:ColourSetNetwork", lambda it: it.colour_planes is not None, reads_windows=True
+        "colour_sets:ColourSetNetwork", lambda it: it.colour_planes is not None, reads="windows"
     ),
     "mlp": Kind("mlp:MLP"),
     "resnet": Kind("resnet:ResNet", is_dense=False),
 }
-_READS_WINDOWS = Needs(
-    f"network.kind={' or '.join(name for name, kind in KINDS.items() if kind.reads_windows)}",
-    lambda run: run.network.kind not in KINDS or KINDS[run.network.kind].reads_windows,
-)
-_READS_AFTERSTATES = Needs(
-    "network.kind=afterstates", lambda run: run.network.kind not in KINDS.keys() - {"afterstates"}
-)
+
+
+def _kinds_that_read(key: str) -> Needs:
+    names = [name for name, kind in KINDS.items() if kind.reads == key]
+    return Needs(
+        f"network.kind={' or '.join(names)}",
+        lambda run: run.network.kind in names or run.network.kind not in KINDS,
+    )
 
 
 class NetworkConfig(Settings):
@@ -62,11 +66,11 @@ class NetworkConfig(Settings):
     """Units or channels in each hidden layer."""
     blocks: int = Field(ge=1, le=40)
     """Its depth."""
-    windows: Annotated[list[str], _READS_WINDOWS] = Field(
+    windows: Annotated[list[str], _kinds_that_read("windows")] = Field(
         default=WINDOWS, min_length=1, max_length=16
     )
     """The shapes that a `windows` or `colour_sets` network reads."""
-    candidates: Annotated[int, _READS_AFTERSTATES] = Field(default=8, ge=1, le=64)
+    candidates: Annotated[int, _kinds_that_read("candidates")] = Field(default=8, ge=1, le=64)
     """How many of its likeliest moves an `afterstates` network looks past."""
     heads: dict[HeadName, Annotated[int, Field(ge=1, le=65_536)]] = Field(default={}, max_length=16)
     """The size of each further output."""

@@ -99,7 +99,8 @@ class Search:
             `simulations`, from 8 to 48.
         value_scale: The paper's c_scale: how far values may overrule the policy at the root. By
             default 1, which picks the best moves, or with `explore` 0.2, which keeps targets soft.
-        explore: Whether moves are drawn with Gumbel noise, as in self-play.
+        explore: Whether moves are drawn with Gumbel noise, as in self-play. A leaf with a win in
+            one is then proved without the network.
         reward: `outcome` or `points`: what the network's values stand for, and the seats play for.
         threads: By default, one for each core.
         batch_size: The most positions that a thread searches at once. By default, as many as fit

@@ -135,9 +135,11 @@ def prove_win_in_one(rules: Rules, trees: Trees, node: int) -> bool:
     for index in range(0 if trees.for_points else list_moves(rules, state, True, trees.moves)):
         copy(state, after)
         contract.play(rules, after, trees.moves[index])
-        if after[OVER] and not record.proved:
+        if after[OVER]:
             write_outcome(rules, after, trees.values[node])
-            record.proved = trees.values[node, state[PLAYER]] == 1
+            if trees.values[node, state[PLAYER]] == 1:
+                record.proved = True
+                break
     return record.proved
 
 

@@ -21,7 +21,7 @@ from ..config import SelfPlayConfig, TrainConfig
 from ..learning import losses
 from ..learning.learner import Fields, Learner
 from ..learning.replay import ReplayBuffer
-from ..parallelism import larger_sizes, learning_threads
+from ..parallelism import larger_sizes, learning_threads, playing_threads
 from ..selfplay.collector import Collector
 from ..selfplay.policy import Turn
 from ..selfplay.quiet_moves import wander
@@ -171,13 +171,12 @@ class AlphaZero:
 
         # The learner takes threads in proportion to its part of the work.
         work = EVALUATIONS_IN_LEARNING * config.learner.reuse
-        threads = math.ceil(config.threads * (work / (work + simulations) if is_local else 1))
-        self.advice = larger_sizes(config, simulations, config.threads - threads, threads)
+        share = work / (work + simulations) if is_local else 1
+        threads = learning_threads(config, math.ceil(config.threads * share))
+        self.advice = larger_sizes(config, threads + playing_threads(config, simulations))
         endings = losses.Endings.of(self.collector.trial) if config.learner.loss else None
         fields = self._augmented(trial, endings, np.zeros(len(trial.states), np.int64))
-        self.learner = Learner(
-            config, network, Batch, loss, fields, learning_threads(config, threads)
-        )
+        self.learner = Learner(config, network, Batch, loss, fields, threads)
 
     def iterate(self, iteration: int, spent: float) -> dict[str, float]:
         """Play and learn once, as `Algorithm` describes."""

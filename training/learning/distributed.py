@@ -44,7 +44,8 @@ class _Weights(nn.Module):
         self.weights = nn.ParameterList(optimiser.parameters.values())
 
     def forward(self) -> list[Tensor]:
-        return [each.view_as(each) for each in self.weights if each.requires_grad]
+        """Flat, since DDP warns of a gradient with other strides than its weights'."""
+        return [each.reshape(-1) for each in self.weights if each.requires_grad]
 
 
 class _Group:
@@ -63,7 +64,8 @@ class _Group:
     def average(self, gradients: Sequence[Gradients]) -> Sequence[Gradients]:
         """DDP follows one backward pass, so it gets one with the sum of the threads' own."""
         self._parallel.zero_grad()
-        torch.autograd.backward(self._parallel(), self._optimiser.total(*gradients))
+        totals = [each.reshape(-1) for each in self._optimiser.total(*gradients)]
+        torch.autograd.backward(self._parallel(), totals)
         return [Gradients([each.grad for each in self._optimiser.trainable().values()], [])]
 
 

@@ -98,5 +98,5 @@ def settled(config: TrainConfig) -> TrainConfig:
         prepare_ray(config.ray_address)
     device, precision = resolve_device(config.device), config.precision
     if precision == "auto":
-        precision = fastest_precision(game, config.network, device)
+        precision = fastest_precision(game, config.network, device, config.learner.batch_size)
     return config.model_copy(update={"device": device, "precision": precision})

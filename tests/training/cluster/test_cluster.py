@@ -73,17 +73,18 @@ def test_training_survives_a_killed_actor_and_a_lost_node(cluster, add_node, tmp
     assert trained.interval[0] > untrained.interval[1] + 0.2
 
 
-def test_ppo_plays_its_pool_and_runs_change_backend(add_node, tmp_path):
+@pytest.mark.parametrize("algorithm", ["alphazero", "ppo"])
+def test_a_run_plays_its_pool_and_changes_backend(algorithm, add_node, tmp_path):
     add_node()
     pool = {"opponents.pool": 2, "opponents.snapshot_every": 1, "opponents.pool_size": 2}
-    settings = TINY | pool | {"algorithm": "ppo", "selfplay.games": 40}
+    settings = TINY | pool | {"algorithm": algorithm, "selfplay.games": 40}
     folder = train(load_config("four_by_four:teams", settings), tmp_path).folder
     resume(folder, ON_CLUSTER | {"iterations": 10, "actors": 2})
     resume(folder, {"backend": "local", "iterations": 12})
     lines = RunFolder(folder).read_metrics()
     assert ["staleness" in line for line in lines] == [False] * 4 + [True] * 6 + [False] * 2
     assert lines[9]["games"] > lines[3]["games"]
-    assert "score_against_pool" in lines[9]
+    assert any("score_against_pool" in line for line in lines[4:10])
 
 
 def test_a_killed_driver_resumes(cluster, tmp_path):

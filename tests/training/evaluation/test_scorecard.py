@@ -41,7 +41,7 @@ from fourfold.training.evaluation.scorecards.protocol import (
 from fourfold.training.evaluation.statistics import mean_interval, share_interval
 from scripts.make_references import DEFAULT, PAGE, table
 
-from ...helpers import FIXTURES, TINY, TINY_WORDS
+from ...helpers import FIXTURES, TINY, TINY_WORDS, with_short_scorecards
 from ...reference import GAMES
 
 DUEL, THREE, TEAMS = (f"four_by_four:{mode}" for mode in ("duel", "good_neighbour", "teams"))
@@ -49,24 +49,15 @@ WHOLE = protocol().scenarios.copy()
 QUICK = TINY | {"algorithm": "ppo", "iterations": 1, "evaluation.games": 0}
 
 
-def shortened(games):
-    return {
-        game: [each.model_copy(update={"games": games}) for each in scenarios]
-        for game, scenarios in WHOLE.items()
-    }
-
-
 @pytest.fixture(autouse=True)
 def _few_games_in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for game, scenarios in shortened(12).items():
-        monkeypatch.setitem(protocol().scenarios, game, scenarios)
+    with_short_scorecards(monkeypatch, 12)
 
 
 @pytest.fixture
 def _fewer_games(monkeypatch):
-    for game, scenarios in shortened(3).items():
-        monkeypatch.setitem(protocol().scenarios, game, scenarios)
+    with_short_scorecards(monkeypatch, 3)
 
 
 with_fewer_games = pytest.mark.usefixtures("_fewer_games")
@@ -267,5 +258,5 @@ def test_other_commands_say_how_to_repeat_them(command, capsys):
 
 
 if __name__ == "__main__":
-    protocol().scenarios.update(shortened(12))
+    with_short_scorecards(pytest.MonkeyPatch(), 12)
     print(json.dumps(pins() | {"games": {game: first_games(game) for game in GAMES}}))

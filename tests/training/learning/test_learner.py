@@ -16,7 +16,7 @@ from ...helpers import TINY, random_positions
 from ..helpers import learner_and_examples
 
 GAME = "connect_four"
-SHARED = TINY | {"threads": 4, "learner.batch_size": 1200, "evaluation.final_games": 0}
+SHARED = TINY | {"threads": 4, "learner.batch_size": 2400, "evaluation.final_games": 0}
 
 
 def weights(network):
@@ -135,16 +135,17 @@ def test_the_default_is_every_core(monkeypatch):
 
 
 @pytest.mark.parametrize("algorithm", ["alphazero", "ppo"])
-def test_following_the_advice_gives_every_thread_work(algorithm):
+def test_following_the_advice_gives_more_threads_work_in_as_many_steps(algorithm):
     def made(**settings):
         return prepare(load_config(GAME, {"algorithm": algorithm} | settings))[1]
 
-    assert made(threads=2).advice == {}
-    advice = made(threads=16).advice
-    assert set(advice) == {"selfplay.games", "learner.batch_size"}
-    after = made(threads=16, **advice)
-    assert after.advice == {}
-    assert len(after.collector._shards) + after.learner.threads >= 16
+    before = made(threads=16)
+    after = made(threads=16, **before.advice)
+    assert made(threads=2).advice == after.advice == {}
+    assert after.learner.threads > before.learner.threads
+    assert len(after.collector._shards) >= len(before.collector._shards)
+    growth = after.config.learner.batch_size / before.config.learner.batch_size
+    assert after.config.selfplay.games / before.config.selfplay.games == growth
 
 
 def test_a_run_starts_with_the_advice(tmp_path, capsys):

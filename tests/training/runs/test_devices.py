@@ -113,7 +113,7 @@ class OnlyFloat32(torch.nn.Linear):
 
 def test_a_network_that_fails_in_bfloat16_gets_float32():
     network = make_network("connect_four", kind=f"python:{__name__}:OnlyFloat32")
-    assert fastest_precision(network.game, network.config, "cpu:0") == "float32"
+    assert fastest_precision(network.game, network.config, "cpu:0", 64) == "float32"
 
 
 def test_a_full_device_gets_advice(tmp_path, monkeypatch, capsys):

@@ -118,7 +118,8 @@ class OtherTypes(Plain):
 
 
 FAMILY = [ChannelsLast, Tied, Regularised, PartlyUsed, Masked, Normed, Hooked, Lazy, OtherTypes]
-family = pytest.mark.parametrize("kind", [f"python:{__name__}:{each.__name__}" for each in FAMILY])
+KINDS = [f"python:{__name__}:{each.__name__}" for each in FAMILY]
+family = pytest.mark.parametrize("kind", KINDS)
 
 
 def outputs(network):
@@ -152,7 +153,7 @@ def test_it_takes_the_steps_of_torchs_adamw_also_after_a_file(kind, tmp_path):
 
 @pytest.mark.parametrize(
     ("kind", "algorithm"),
-    [(kind, "alphazero") for kind in family.args[1]]
+    [(kind, "alphazero") for kind in KINDS]
     + [(f"python:{__name__}:{name}", "ppo") for name in ("Regularised", "Masked", "Lazy")],
 )
 def test_it_trains_loads_and_resumes_exactly(kind, algorithm, tmp_path):
