@@ -6,11 +6,13 @@ import re
 import numpy as np
 import pytest
 
+from fourfold.agents import load_model
 from fourfold.agents.networks.config import NetworkConfig
 from fourfold.core.settings import parse_overrides
 from fourfold.envs import get_game
 from fourfold.training import TrainConfig, load_config
 from fourfold.training.config_files import configs_as_in, dump_config, settings_of
+from fourfold.training.runs.preparation import prepare
 
 from ..helpers import FIXTURES, ROOT
 from ..reference import GAMES
@@ -179,6 +181,14 @@ def test_a_setting_that_has_no_effect_gets_a_warning(words, ignored, caplog, tmp
     assert (f"{words.split()[1].partition('=')[0]} has no effect" in caplog.text) == ignored
     (tmp_path / "config.toml").write_text(dump_config(config))
     assert load_config(tmp_path / "config.toml") == config
+
+
+def test_a_start_need_not_agree_in_a_setting_that_its_network_does_not_read():
+    game, shape = "four_by_four:teams", {"network.kind": "board_kinds", "network.width": 64}
+    config = load_config(game, shape | {"start_from": "pretrained:2"})
+    start = load_model("pretrained:2", game)
+    assert config.network.candidates != start.config.candidates
+    assert prepare(config)[0].value.weight.equal(start.value.weight)
 
 
 def test_a_file_may_go_over_a_shipped_config(tmp_path):

@@ -70,7 +70,8 @@ def _first_network(config: TrainConfig, model: Model | None) -> Network:
 def _with_its_heads(first: Network, config: TrainConfig) -> Model:
     """The model that a run starts from. It loses the heads that the run lacks, and gains others."""
     own, wanted, where = first.config, config.network, f"start_from: {config.start_from}"
-    if own.model_copy(update={"heads": wanted.heads}) != wanted:
+    free = {"heads"} | {key for key, _ in wanted if config.why_ignored(f"network.{key}")}
+    if own.model_dump(exclude=free) != wanted.model_dump(exclude=free):
         raise ValueError(f"{where} is for {first.game.name} with {own}, but this run has {wanted}")
     for name, size in own.heads.items():
         if wanted.heads.get(name, size) != size:

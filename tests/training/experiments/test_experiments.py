@@ -192,8 +192,9 @@ def test_every_dot_of_a_chart_is_a_measurement(monkeypatch):
 
 
 @pytest.mark.parametrize("name", shipped_files("experiments"))
-def test_shipped_experiments_are_valid(name):
+def test_shipped_experiments_are_valid(name, caplog):
     plan = read_plan(name.upper())
+    assert "has no effect" not in caplog.text
     assert len({each.config.model_dump_json() for each in plan.variants}) == len(plan.variants) > 1
 
 
