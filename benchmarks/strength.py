@@ -80,8 +80,10 @@ SUITES = {
                 Measure("@100", None, 0),
                 Measure("@800", None, 0),
                 Measure("@3200", None, 0),
+                Measure("", None, 0, SECOND),
+                Measure("@800", None, 0, SECOND),
                 Measure("", None, 0, FIRST),
-                Measure("@3200", None, 0, FIRST),
+                *WITH_TWO_SIDES,
             ],
             "four_by_four:duel": WITH_TWO_SIDES,
             "four_by_four:teams": WITH_TWO_SIDES,
@@ -112,7 +114,7 @@ def measure(agent: str, game: str, what: Measure, arguments: argparse.Namespace)
         details = "{:.2%} to {:.2%}; by set {}".format(*found.overall.interval, by_set)
         return Figure(found.overall.rate, f"{found.overall.rate:.2%}", details)
     match = evaluate(made(agent), made(opponent), game, what.games, MATCH_SEED)
-    details = "{:.3f} to {:.3f}; margin {:+.1f}".format(*match.interval, match.mean_margin)
+    details = "{:.3f} to {:.3f}".format(*match.interval)
     return Figure(match.score, f"{match.score:.3f}", f"{details} against {opponent}")
 
 

@@ -79,7 +79,7 @@ def exploit(
     defaults = DEFAULTS | BY_ALGORITHM.get(normalise(str(given.setdefault("algorithm", "ppo"))), {})
     defaults["evaluation.final_games"] = max(LEAST_FINAL_GAMES, FINAL_GAMES // len(agents))
     if "start_from" in given and "learner.learning_rate" in defaults:
-        defaults["learner.learning_rate"] = 0.002  # A trained network needs gentler steps.
+        defaults["learner.learning_rate"] = 0.0004  # A trained network needs gentler steps.
     names, objects = [*map(as_name, agents)], {}
     for index, player in enumerate(frozen):
         if not isinstance(names[index], str):

@@ -25,6 +25,7 @@ from ...reference import GAMES
 GOOD_NEIGHBOUR = "four_by_four:good_neighbour"
 FIRST_CHECKSUMS = [261406956, 3416109958, 4088750713, 1602094311, 1226446959, 2923001123]
 THIRD_CHECKSUMS = {
+    "connect_four": 1280815060,
     "four_by_four:duel": 1248578434,
     GOOD_NEIGHBOUR: 3685457076,
     "four_by_four:teams": 1199526442,
