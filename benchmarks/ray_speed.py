@@ -92,7 +92,7 @@ def capacity(name: str) -> list[str]:
 def learners(name: str, batch: int) -> list[str]:
     """Steps on one thread, on two, and by two learners that have one each."""
     sizes = {"learner.batch_size": batch, "selfplay.games": 512, "selfplay.moves": 8}
-    sizes |= {"learner.reuse": 2, "selfplay.simulations": 2}
+    sizes |= {"learner.reuse": 16 * batch / 4096, "selfplay.simulations": 2}  # 16 steps a round.
     network, player = prepare(settled(load_config(name, sizes | {"backend": "local"})))
     examples = [examples_of(player.collector.collect(each), 1) for each in range(WARM_ITERATIONS)]
     drivers = []
@@ -109,7 +109,7 @@ def learners(name: str, batch: int) -> list[str]:
         with ThreadPool(driver.config.threads) as pool:
             assert driver._learn(0, 0, pool).get("learners", 1) == driver.config.learners
 
-    rounds = np.array([[rate(8192, learn, each) for each in drivers] for _ in range(1 + ROUNDS)])
+    rounds = np.array([[rate(16 * batch, learn, it) for it in drivers] for _ in range(1 + ROUNDS)])
     megabytes = sum(each.nbytes for each in network.parameters()) / 1e6
     ratios = (f"{each:.2f}" for each in np.median(rounds[1:, 1:] / rounds[1:, :1], axis=0))
     return [name, str(batch), f"{megabytes:.1f}", f"{np.median(rounds[1:, 0]):,.0f}", *ratios]
