@@ -14,7 +14,7 @@ EVALUATIONS_IN_A_MOVE = 2000
 EXAMPLES_IN_A_STEP = 250
 
 ALWAYS_PLAYING = 3  # Since opponents, and a game's features, may be slow.
-LARGER, LARGE_BATCH = 4, 4096  # How far advice goes: further, it costs too many steps.
+LARGER, LARGE_BATCH = 4, 4096  # Advice goes no further than learning has been measured.
 WITHOUT_SEARCH = 3  # Evaluations. A move has one, but less Python around it than with search.
 DEFAULT_WEIGHTS = 3 * 128**2
 CONVOLUTION_COST = 100  # Roughly, beside a dense layer of its width. A user's network may be one.
