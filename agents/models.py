@@ -67,10 +67,7 @@ def find_model(source: str | os.PathLike[str], game: Game | None) -> Model:
         return Model.read(source)
     game = required_game(game, source)
     if not has_pretrained(game, name):
-        advice = (
-            "its newest is pretrained" if has_pretrained(game) else "make one with fourfold train"
-        )
-        raise ValueError(f"no {name} model ships for {game.name}: {advice}")
+        raise ValueError(f"no {name} model ships for {game.name}: make one with fourfold train")
     model = Model.read(pretrained_file(game, name))
     return replace(model, header=model.header | {"game": game.name})  # It may have options.
 

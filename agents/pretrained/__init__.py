@@ -6,7 +6,7 @@ from ...envs import Game
 from ...envs.registry import file_stem
 
 RELEASES = ("pretrained:1", "pretrained:2", "pretrained:3")
-"""Each stays what it is for good. `pretrained` is the last that a game has."""
+"""Each stays what it is for good. `pretrained` is the last."""
 STRANGERS = ("stranger:1", "stranger:2", "stranger:3", "stranger:4")
 """The scorecard's, which nothing that ships has trained against."""
 SHIPPED_NAMES = ("pretrained", *RELEASES, *STRANGERS)
@@ -15,7 +15,7 @@ NETWORK_NAMES = (*SHIPPED_NAMES, "untrained")
 
 def pretrained_file(game: Game, name: str = "pretrained") -> Path:
     if name == "pretrained":
-        name = next((each for each in RELEASES[::-1] if has_pretrained(game, each)), RELEASES[0])
+        name = RELEASES[-1]
     return Path(__file__).parent / name.replace(":", "_") / f"{file_stem(game)}.safetensors"
 
 

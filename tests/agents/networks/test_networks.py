@@ -67,8 +67,8 @@ def test_a_compiled_network_equals_torchs_in_any_batch(name, kind):
     errors = np.abs(together - np.hstack(network.evaluate(positions))).max(axis=1)
     # Rounding may change which of two like moves is the last candidate.
     error = np.quantile(errors, 0.9 if network.config.kind == "afterstates" else 1)
-    # The error grows with the logits, which reach 50 in a pretrained network.
-    assert error < (0.04 if kind == "pretrained" else 5e-3 if kind == "colour_sets" else 5e-4)
+    trained = 0.04 if name == "connect_four" else 0.02  # Its logits, and so its errors, are larger.
+    assert error < (trained if kind == "pretrained" else 5e-3 if kind == "colour_sets" else 5e-4)
     assert np.array_equal(np.hstack(compiled(positions[::-1]))[::-1], together)  # Remembered.
     assert np.array_equal(np.hstack(network.evaluators()()(positions[7:8])), together[7:8])
 

@@ -84,7 +84,7 @@ def test_a_run_plays_its_pool_and_changes_backend(algorithm, add_node, tmp_path)
     lines = RunFolder(folder).read_metrics()
     assert ["staleness" in line for line in lines] == [False] * 4 + [True] * 6 + [False] * 2
     assert lines[9]["games"] > lines[3]["games"]
-    assert any("score_against_pool" in line for line in lines[4:10])
+    assert "score_against_pool" in lines[9]
 
 
 def test_a_killed_driver_resumes(cluster, tmp_path):
