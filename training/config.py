@@ -42,6 +42,7 @@ FIXED, RESULTS, PLACEMENT, TRAINING = Role
 
 # What a user's algorithm needs is known only once it has run.
 ALPHAZERO = Needs("algorithm=alphazero", lambda run: run.algorithm != "ppo")
+MUON = Needs("learner.optimiser=muon", lambda run: run.learner.optimiser == "muon")
 RAY = Needs("backend=ray", lambda run: run.backend == "ray")
 POOL = Needs("a share for opponents.pool", lambda run: run.opponents.pool > 0)
 OTHERS = Needs(
@@ -97,6 +98,9 @@ class LearnerConfig(Settings):
 
     optimiser: Literal["adamw", "muon"] = "adamw"
     """`muon` takes orthogonal steps in the weight matrices, and AdamW's in the rest."""
+    muon_weights: Annotated[Literal["hidden", "matrices"], MUON] = "hidden"
+    """Which weights Muon updates. `hidden` is every hidden linear or convolutional layer.
+    `matrices` is every two-dimensional weight, output layers included, as in 0.2."""
     batch_size: int = Field(1024, ge=1, le=MOST_EXAMPLES)
     """Positions in each step of the optimiser."""
     learning_rate: float = Field(0.002, gt=0, le=1000)

@@ -20,13 +20,13 @@ from ..core.text_files import read_text
 from ..envs import Game, game_names, get_game
 from ..envs.registry import file_stem
 from .config import ALPHAZERO, TrainConfig, rules_of
+from .migrations.configs import upgrade_settings
 
-CONFIG_VERSION = 1
+CONFIG_VERSION = 2
 MAX_CONFIG_BYTES = 1_000_000
 DEFAULT_MINUTES = 5
 BUDGETS = ("minutes", "iterations")
 DEFAULT_ALGORITHM = "default_algorithm"  # It stands for `algorithm`, if no layer names one.
-AS_IN_0_1 = {"learner.optimiser": "adamw", "ppo.sampled": 1.0}
 FORMER_RELEASES = ("0.1",)  # Each has a folder in `configs`, with those that have changed since.
 
 _log = logging.getLogger("fourfold")
@@ -181,7 +181,7 @@ def _parse(text: str, origin: str) -> Flat:
         origin, "config", check_integer("versions.config", version, 1, 10**6), CONFIG_VERSION
     )
     if "versions.fourfold" in settings:  # A run wrote it, so it is whole but for later keys.
-        settings = AS_IN_0_1 | settings
+        settings = upgrade_settings(settings, version)
     return _over_base({key: it for key, it in settings.items() if not key.startswith("versions.")})
 
 
