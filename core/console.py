@@ -4,9 +4,8 @@ import functools
 import html
 import logging
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 from rich.console import Console
@@ -16,7 +15,7 @@ UPDATES_A_SECOND = 4
 
 
 def console(stderr: bool = False, quiet: bool = False) -> Console:
-    """A console that prints users' names and paths as they are."""
+    """Return a console that prints users' names and paths as they are."""
     return Console(
         stderr=stderr and not _in_notebook(),  # A notebook paints that red.
         quiet=quiet,
@@ -28,16 +27,20 @@ def console(stderr: bool = False, quiet: bool = False) -> Console:
 
 
 def say(output: Console, message: str) -> None:
+    """Print a message without breaking its lines, so that a command in it can be pasted."""
     output.print(message, soft_wrap=True)
 
 
 @contextmanager
 def each_warning_once() -> Iterator[None]:
-    log, seen = logging.getLogger("fourfold"), Counter[str]()
+    """Drop any warning that repeats an earlier one within this context."""
+    log = logging.getLogger("fourfold")
+    seen: set[str] = set()
 
     def is_new(record: logging.LogRecord) -> bool:
-        seen[record.getMessage()] += 1
-        return seen[record.getMessage()] == 1
+        was_seen = record.getMessage() in seen
+        seen.add(record.getMessage())
+        return not was_seen
 
     log.addFilter(is_new)
     try:
@@ -48,7 +51,7 @@ def each_warning_once() -> Iterator[None]:
 
 @contextmanager
 def progress_bar(output: Console, title: str, total: float | None) -> Iterator[Callable[..., None]]:
-    """Yields a function that takes `advance`, `completed`, `total` or `detail`."""
+    """Show a bar, and yield a function that sets `advance`, `completed`, `total` or `detail`."""
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(bar_width=20),
@@ -64,27 +67,32 @@ def progress_bar(output: Console, title: str, total: float | None) -> Iterator[C
         disable=output.quiet or not output.is_terminal,
         redirect_stdout=False,
     )
-    update = functools.partial(bar.update, bar.add_task(title, total=total, detail=""))
-    if _in_notebook():
-        yield from [update] if output.quiet else _notebook_bar(bar, update)
+    task = bar.add_task(title, total=total, detail="")
+    update = functools.partial(bar.update, task)
+    if _in_notebook() and not output.quiet:
+        yield from _notebook_bar(bar, update)
+    elif bar.disable or _in_notebook():  # If started, older versions would print an empty line.
+        yield update
     else:
-        with nullcontext() if bar.disable else bar:  # Older versions would print an empty line.
+        with bar:
             yield update
 
 
 def _notebook_bar(bar: Progress, update: Callable[..., None]) -> Iterator[Callable[..., None]]:
-    """One output that is replaced in place. Rich's own would need widgets."""
+    """Draw the bar as one output that is replaced in place. Rich's own would need widgets."""
     from IPython.display import display
 
     handle: Any = display({"text/html": ""}, raw=True, display_id=True)
-    task, due = bar.tasks[0], 0.0
+    task = bar.tasks[0]
+    due = 0.0
 
     def show(**changes: Any) -> None:
         nonlocal due
         update(**changes)
         if time.monotonic() >= due:
             due = time.monotonic() + 1 / UPDATES_A_SECOND
-            title, detail = map(html.escape, (task.description, task.fields["detail"]))
+            title = html.escape(task.description)
+            detail = html.escape(task.fields["detail"])
             meter = f'<progress max="100" value="{task.percentage:.0f}"></progress>'
             handle.update({"text/html": f"{title} {meter} {detail}"}, raw=True)
 

@@ -1,4 +1,4 @@
-"""Choosing a folder for results without overwriting anything."""
+"""Choosing and locking a folder for results, without overwriting anything."""
 
 import itertools
 import os
@@ -11,27 +11,31 @@ from pathlib import Path
 
 import filelock
 
+from .storage import PARTIAL_FILES
+
 LOCK_FILE = ".lock"
+SOFT_LOCK_FILE = ".lock.held"
 
 
 def first_unused(folder: Path, stem: str, suffix: str = "") -> Path:
-    """The first of `stem-1`, `stem-2` and so on that is free."""
+    """Return the first of `stem-1`, `stem-2` and so on that is free in `folder`."""
     paths = (folder / f"{stem}-{number}{suffix}" for number in itertools.count(1))
     return next(path for path in paths if not os.path.lexists(path))
 
 
 @contextmanager
 def new_folder(out: str | os.PathLike[str] | None, name: str) -> Iterator[Path]:
-    """An empty folder that only this command writes in: `out`, or else the next under `runs`.
+    """Yield an empty folder that only this command writes in: `out`, or a new one under `runs`.
 
     If the command fails before it has written anything, the folders that it made are removed.
     """
-    path = Path("runs", re.sub(r"\W", "_", name)) if out is None else Path(out)
-    made = [each for each in path.parents if not each.exists()]
+    path = Path("runs", re.sub(r"\W", "_", name)) if out is None else Path(out).expanduser()
+    created = [parent for parent in path.parents if not parent.exists()]
     if out is None:
-        made.insert(0, path := _claim(path))
-    elif not path.exists():
-        made.insert(0, path)
+        path = _claim(path)
+    if out is None or not path.exists():
+        created.insert(0, path)
+
     require_empty(path)
     with ExitStack() as lock:
         lock.enter_context(locked(path))
@@ -39,30 +43,41 @@ def new_folder(out: str | os.PathLike[str] | None, name: str) -> Iterator[Path]:
         try:
             yield path
         except BaseException:
-            if [each.name for each in path.iterdir()] in ([], [LOCK_FILE]):
-                if os.name == "nt":  # It cannot delete a file that is open, ours or another's.
+            if _is_empty(path):
+                # Windows cannot delete an open file, and a soft lock is gone only once released.
+                if os.name == "nt" or (path / SOFT_LOCK_FILE).exists():
                     lock.close()
                 with suppress(OSError):
                     (path / LOCK_FILE).unlink(missing_ok=True)
-                    for folder in made:
+                    for folder in created:
                         folder.rmdir()
             raise
 
 
 def _claim(stem: Path) -> Path:
-    """Of two processes that choose the same folder, only one can make it."""
+    """Make the first unused folder. Of two processes that choose the same, only one can make it."""
     stem.parent.mkdir(exist_ok=True)
     while True:
+        path = first_unused(stem.parent, stem.name)
         with suppress(FileExistsError):
-            (path := first_unused(stem.parent, stem.name)).mkdir(parents=True)
+            path.mkdir(parents=True)
             return path
 
 
 def require_empty(path: Path) -> None:
+    """Refuse a path unless it is unused, or is a folder with nothing of value in it."""
     if path.exists() and not path.is_dir():
         raise ValueError(f"{path} is a file: choose a new or empty folder")
-    if path.exists() and any(each.name != LOCK_FILE for each in path.iterdir()):
+    if path.exists() and not _is_empty(path):
         raise ValueError(f"{path} is not empty: choose another folder")
+
+
+def _is_empty(folder: Path) -> bool:
+    """Return whether a folder holds at most its lock, and what a killed process half wrote."""
+    return all(
+        file.name in (LOCK_FILE, SOFT_LOCK_FILE) or file.match(PARTIAL_FILES)
+        for file in folder.iterdir()
+    )
 
 
 @contextmanager
@@ -73,10 +88,24 @@ def locked(path: Path) -> Iterator[None]:
         lock = filelock.FileLock(path / LOCK_FILE).acquire(blocking=False)
     except filelock.Timeout:
         raise ValueError(f"another process is writing in {path}") from None
+    except OSError:  # Some clusters' file systems have no locks.
+        lock = _soft_lock(path)
     with lock:
         yield
 
 
+def _soft_lock(path: Path) -> filelock.AcquireReturnProxy:
+    """Lock a folder by a file that exists only while the lock is held."""
+    try:
+        return filelock.SoftFileLock(path / SOFT_LOCK_FILE).acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(
+            f"another process is writing in {path}. If that process is gone, delete "
+            f"{path / SOFT_LOCK_FILE}"
+        ) from None
+
+
 def command_line(*words: object) -> str:
-    """As they must be typed, for a hint that can be pasted."""
-    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([*map(str, words)])
+    """Join words as they must be typed in a shell, for a hint that can be pasted."""
+    texts = [str(word) for word in words]
+    return subprocess.list2cmdline(texts) if os.name == "nt" else shlex.join(texts)

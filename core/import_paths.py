@@ -6,7 +6,6 @@ A stored file may come from anyone, so code that it names runs only once the use
 import importlib
 import importlib.util
 import sys
-import sysconfig
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -16,11 +15,12 @@ _allowed: set[str] = set()
 
 
 def is_import_path(name: object) -> bool:
+    """Return whether `name` is meant as a `python:` name, well formed or not."""
     return isinstance(name, str) and name.strip().lower().startswith("python:")
 
 
 def check_import_path(name: str) -> str:
-    """`name` in its standard form. Nothing is imported."""
+    """Return a `python:` name in its standard form. Nothing is imported."""
     parts = name.strip().split(":")
     if len(parts) != 3 or parts[0].lower() != "python" or not all(parts):
         raise ValueError(f"{name!r} must have the form python:package.module:factory")
@@ -28,38 +28,51 @@ def check_import_path(name: str) -> str:
 
 
 def split_text(name: Any) -> tuple[str, str]:
-    """An agent's `python:module:factory:TEXT`, as its code and its text. Other names have none."""
-    parts = name.split(":", 3) if is_import_path(name) else []
-    return (":".join(parts[:3]), parts[3]) if parts[3:] and parts[3] else (name, "")
+    """Split an agent's `python:module:factory:TEXT` into the name of its code and its text.
+
+    Any other name is returned whole, with an empty text.
+    """
+    if is_import_path(name):
+        match name.split(":", 3):
+            case [*code, text] if len(code) == 3 and text:
+                return ":".join(code), text
+    return name, ""
 
 
 def allow_code(name: str) -> None:
     """Let the models and runs that this process opens import `python:package.module:name`."""
-    _allowed.add(check_import_path(split_text(name)[0]))
+    code, _ = split_text(name)
+    _allowed.add(check_import_path(code))
 
 
 def allowed_code() -> list[str]:
-    """To pass on to the processes that work for this one."""
+    """Return the names that the user has allowed, to pass on to worker processes."""
     return sorted(_allowed)
 
 
 def is_allowed(name: str) -> bool:
+    """Return whether a name is built in, or is code that the user has named in this process."""
     return not is_import_path(name) or check_import_path(name) in _allowed
 
 
+def make_current_folder_importable() -> None:
+    """Let `import` find the current folder's modules, also those that were just written."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # Last, so that it cannot shadow an installed package.
+    importlib.invalidate_caches()
+
+
 def import_named(name: str) -> Callable[..., Any]:
-    """The function or class that `name` stands for. Its module may be in the current folder.
+    """Import the function or class that `name` stands for, also from the current folder.
 
     A name from a stored file must pass `is_allowed` first.
     """
     _, module, attribute = check_import_path(name).split(":")
     allow_code(name)
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # Last, so that it cannot shadow an installed package.
-    importlib.invalidate_caches()
+    make_current_folder_importable()
     try:
         found = getattr(importlib.import_module(module), attribute)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ValueError(f"cannot import {name}: {type(error).__name__}: {error}") from error
     if not callable(found):
         raise ValueError(f"{name} must be a function or a class, not {found!r}")
@@ -67,44 +80,56 @@ def import_named(name: str) -> Callable[..., Any]:
 
 
 def call_named(name: str, *arguments: Any) -> Any:
+    """Call the factory that `name` stands for, and name it in any error."""
     factory = import_named(name)
     try:
         return factory(*arguments)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ValueError(f"cannot make {name}: {type(error).__name__}: {error}") from error
 
 
 def users_line(error: BaseException | None) -> str | None:
-    """The innermost file and line of named code that an error, or its cause, passed through."""
+    """Return the innermost file and line of named code that an error or its cause came through."""
     if error is None:
         return None
-    lines = [
-        f"{Path(frame.f_code.co_filename).name}, line {number}"
-        for frame, number in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals.get("__name__", "").partition(".")[0] in _named_packages()
-    ]
-    return users_line(error.__cause__) or (lines[-1] if lines else None)
+    innermost = None
+    for frame, line_number in traceback.walk_tb(error.__traceback__):
+        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        if package in _named_packages():
+            innermost = f"{Path(frame.f_code.co_filename).name}, line {line_number}"
+    return users_line(error.__cause__) or innermost
 
 
 def users_sources() -> list[str]:
-    """The named modules and packages that are not installed, and their imported neighbours."""
-    places = {
-        name: Path(path)
-        for name, module in list(sys.modules.items())
-        if name.isidentifier() and not name.startswith("__") and name != "fourfold"
-        for path in vars(module).get("__path__") or [vars(module).get("__file__")]
-        if path
-    }
-    installed = {Path(path) for path in sysconfig.get_paths().values()}
-    homes = {places[name].parent for name in _named_packages() & places.keys()} - installed
-    return sorted(str(path) for path in places.values() if path.parent in homes)
+    """Return the paths of the named modules and packages, and of the imported ones beside them.
+
+    Installed ones are left out, since the machines that get these paths have their own.
+    """
+    loaded: dict[str, Path] = {}
+    for name, module in list(sys.modules.items()):
+        is_top_level = name.isidentifier() and not name.startswith("__")
+        if is_top_level and name != "fourfold" and name not in sys.stdlib_module_names:
+            for path in vars(module).get("__path__") or [vars(module).get("__file__")]:
+                if path:
+                    loaded[name] = Path(path)
+
+    folders = {loaded[name].parent for name in _named_packages() & loaded.keys()}
+    beside = [path for path in loaded.values() if path.parent in folders]
+    return sorted(str(path) for path in beside if not is_installed(path))
+
+
+def is_installed(path: Path) -> bool:
+    """Return whether a file belongs to an installed library."""
+    return "site-packages" in path.parts or "dist-packages" in path.parts
 
 
 def _named_packages() -> set[str]:
-    return {name.split(":")[1].partition(".")[0] for name in _allowed} - {"fourfold"}
+    modules = (name.split(":")[1] for name in _allowed)
+    return {module.partition(".")[0] for module in modules} - {"fourfold"}
 
 
 def require_extra(extra: str, *modules: str) -> None:
+    """Say how to install an optional extra, if one of its modules is missing."""
     for module in modules:
         if importlib.util.find_spec(module) is None:
             raise ValueError(

@@ -9,41 +9,50 @@ from typing import Any, Self
 
 
 class Interrupts:
-    """Within this context, a first signal only sets `requested`. A second raises at once."""
+    """A context in which a first signal only sets `requested`, and a second raises at once.
+
+    `notice` is printed when the first signal arrives.
+    """
 
     def __init__(self, notice: str) -> None:
-        self._notice = notice
         self.requested = False
-        self._allowed = False
-        self._previous: dict[signal.Signals, Any] = {}
+        self._notice = notice
+        self._may_raise = False
+        self._previous_handlers: dict[signal.Signals, Any] = {}
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
-            hang_up = getattr(signal, "SIGHUP", signal.SIGTERM)  # Windows has none.
-            heeded = [hang_up] * (signal.getsignal(hang_up) != signal.SIG_IGN)  # As under nohup.
-            for number in {signal.SIGINT, signal.SIGTERM, *heeded}:
-                self._previous[number] = signal.signal(number, self._handle)
+            for number in _stop_signals():
+                self._previous_handlers[number] = signal.signal(number, self._handle)
         return self
 
     def __exit__(self, *_: object) -> None:
-        for number, handler in self._previous.items():
+        for number, handler in self._previous_handlers.items():
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
     @contextmanager
     def may_cut_short(self) -> Iterator[None]:
         """Let a first signal end this block, which must be safe to abandon, and go on after it."""
-        self._allowed = True
+        self._may_raise = True
         try:
             yield
         except KeyboardInterrupt:
             self.requested = True
         finally:
-            self._allowed = False
+            self._may_raise = False
 
     def _handle(self, *_: object) -> None:
-        if self._allowed or self.requested:
+        if self._may_raise or self.requested:
             raise KeyboardInterrupt
         self.requested = True
         # The signal may have come in the middle of a print, or with the end of a pipe.
         with suppress(OSError):
             os.write(2, f"\n{self._notice}\n".encode())
+
+
+def _stop_signals() -> list[signal.Signals]:
+    signals = [signal.SIGINT, signal.SIGTERM]
+    hang_up = getattr(signal, "SIGHUP", None)  # Windows has none.
+    if hang_up is not None and signal.getsignal(hang_up) != signal.SIG_IGN:  # nohup ignores it.
+        signals.append(hang_up)
+    return signals

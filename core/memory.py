@@ -15,7 +15,8 @@ from .cgroups import cgroup_limits
 
 def require_memory(what: str, needed: float) -> None:
     """Refuse to take over half of the memory, since the system may promise more than it has."""
-    if needed > (limit := min(_fixed_limit(), _process_limit())) / 2:
+    limit = min(_fixed_limit(), _process_limit())
+    if needed > limit / 2:
         raise ValueError(
             f"{what} would take {needed / 1e9:,.1f} GB of memory, and the limit is half of the "
             f"{limit / 1e9:,.1f} GB that this process may use"
@@ -24,12 +25,13 @@ def require_memory(what: str, needed: float) -> None:
 
 @functools.cache
 def _fixed_limit(root: Path = Path("/")) -> float:
-    """Of the machine, or of the container or job."""
+    """Return the bytes of memory that the machine has, or that its container or job may use."""
     limits = [*cgroup_limits(root, "memory.max"), *cgroup_limits(root, "memory.limit_in_bytes")]
     return min([psutil.virtual_memory().total, *(limit for (limit,) in limits)])
 
 
 def _process_limit() -> float:
+    """Return the bytes of memory that `ulimit` allows this process."""
     if sys.platform == "win32":
         return math.inf
     import resource
@@ -53,10 +55,11 @@ class Recycler:
         return Recycler, self._shape
 
     def take(self) -> np.ndarray:
-        memory = next((memory for memory, array in self._recent if array() is None), None)
-        memory = memory or np.empty(self._shape[0] * self._shape[1], np.int8).data
+        """Return a matrix whose content is undefined."""
+        unused = [memory for memory, array in self._recent if array() is None]
+        memory = unused[0] if unused else np.empty(math.prod(self._shape), np.int8).data
         # Every view of this array keeps it alive, since it is the last array before the memory.
         array = np.frombuffer(memory, np.int8)
-        others = [each for each in self._recent if each[0] is not memory]
+        others = [(other, user) for other, user in self._recent if other is not memory]
         self._recent = [*others[-1:], (memory, weakref.ref(array))]
         return array.reshape(self._shape)

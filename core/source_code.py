@@ -1,94 +1,73 @@
-"""The source behind a `python:` name: its module, and those that it imports from beside it."""
+"""Reading Python source without running it: what it imports, and what a name depends on."""
 
 import ast
-import importlib
 import importlib.util
-import sys
-import sysconfig
+import symtable
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from pathlib import Path
 
-from .import_paths import import_named
-
-Sources = dict[str, str]
-"""The text of each file, by a path such as `ideas/loss.py`."""
-
-MAIN_SCRIPT = "__main__.py"
-
-_last_seen: dict[Path, str] = {}
+_COMPOUND_STATEMENTS = (ast.If, ast.Try, ast.With, ast.For, ast.While, ast.ExceptHandler)
 
 
-def current_sources(names: Iterable[str]) -> Sources:
-    """Import these names, and return their source as it is on disk.
+def imported_modules(statements: Iterable[ast.stmt], package: str) -> Iterator[str]:
+    """Yield every module that the statements may import, also from within their functions.
 
-    Files that were edited since an earlier call are loaded again, so that this is what runs.
+    In `from a import b`, `b` may be a module or not, so `a.b` is yielded.
     """
-    sources: Sources = {}
-    for name in names:
-        import_named(name)
-        is_stale = False
-        for relative, (module, path) in _files(name.split(":")[1]).items():
-            sources[relative] = text = importlib.util.decode_source(path.read_bytes())
-            # A module holds on to what it imported, so all that follow are loaded again too.
-            is_stale |= _last_seen.get(path, text) != text and module != "__main__"
-            if is_stale and module in sys.modules:
-                Path(importlib.util.cache_from_source(str(path))).unlink(missing_ok=True)
-                importlib.reload(sys.modules[module])
-            _last_seen[path] = text
-    return sources
-
-
-def is_same_code(first: str, second: str) -> bool:
-    """Whether two texts differ at most in comments and layout."""
-    with suppress(SyntaxError, ValueError):
-        return ast.dump(ast.parse(first)) == ast.dump(ast.parse(second))
-    return False
-
-
-def _files(named: str) -> dict[str, tuple[str, Path]]:
-    """Modules and their files, each after those that it imports.
-
-    They are found by reading, so they do not depend on what this process has happened to import.
-    """
-    package = named.partition(".")[0]
-    top = sys.modules[package]
-    places = [*getattr(top, "__path__", []), getattr(top, "__file__", None)]
-    if not places[0] or not (place := Path(places[0])).exists():  # Such as a notebook.
-        return {}
-    if package == "__main__":
-        return {MAIN_SCRIPT: (package, place)}
-    home, files, seen = place.parent, {}, set[str]()
-    is_installed = str(home) in sysconfig.get_paths().values()
-
-    def visit(module: str) -> None:
-        own = module.partition(".")[0]
-        if module in seen or own in ("", "fourfold") or (is_installed and own != package):
-            return
-        seen.add(module)
-        visit(parent := module.rpartition(".")[0])
-        stem = module.replace(".", "/")
-        for relative, within in ((f"{stem}/__init__.py", module), (f"{stem}.py", parent)):
-            if (path := home / relative).is_file():
-                for imported in _imports(path, within):
-                    visit(imported)
-                files[relative] = module, path
-                return
-
-    visit(named)
-    return files
-
-
-def _imports(path: Path, package: str) -> Iterator[str]:
-    """Every module that a file may import, also within its functions."""
-    with suppress(SyntaxError, ValueError):  # Python will report it, if it is ever imported.
-        for node in ast.walk(ast.parse(path.read_bytes())):
+    for statement in statements:
+        for node in ast.walk(statement):
             match node:
-                case ast.Import(names):
-                    yield from (each.name for each in names)
-                case ast.ImportFrom(module, names, level) if package or not level:
+                case ast.Import(aliases):
+                    yield from (alias.name for alias in aliases)
+                case ast.ImportFrom(module, aliases, level) if package or not level:
                     base = importlib.util.resolve_name("." * level + (module or ""), package)
-                    yield from (f"{base}.{each.name}" for each in names)
+                    yield from (f"{base}.{alias.name}" for alias in aliases)
                 case ast.Call(function, [ast.Constant(str(module)), *_]):
                     if ast.unparse(function).endswith(("import_module", "__import__")):
                         yield module
+
+
+def statements_behind(names: Iterable[str], statements: list[ast.stmt]) -> list[ast.stmt]:
+    """Return the statements of a module that define these global names, and all that they use."""
+    simple_statements = list(_flattened(statements))
+    symbols = {statement: _global_symbols(statement) for statement in simple_statements}
+
+    needed_names = {"*", *names}  # A star import may define any name.
+    needed: set[ast.stmt] = set()
+    while True:
+        found = {statement for statement, (defined, _) in symbols.items() if defined & needed_names}
+        if found == needed:
+            return [statement for statement in simple_statements if statement in needed]
+        needed = found
+        for statement in needed:
+            needed_names |= symbols[statement][1]
+
+
+def _flattened(nodes: Iterable[ast.AST]) -> Iterator[ast.stmt]:
+    """Yield the statements, with the contents of an `if`, a loop or the like in its place."""
+    for node in nodes:
+        if isinstance(node, _COMPOUND_STATEMENTS):
+            yield from _flattened(ast.iter_child_nodes(node))
+        elif isinstance(node, ast.stmt):
+            yield node
+
+
+def _global_symbols(statement: ast.stmt) -> tuple[set[str], set[str]]:
+    """Return the global names that a top-level statement defines, and those that it uses."""
+    if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*":
+        return {"*"}, set()
+
+    table = symtable.symtable(ast.unparse(statement), "<statement>", "exec")
+    defined = {
+        symbol.get_name()
+        for symbol in table.get_symbols()
+        if symbol.is_assigned() or symbol.is_imported()
+    }
+    used = set()
+    scopes = [table]
+    while scopes:
+        scope = scopes.pop()
+        scopes += scope.get_children()
+        for symbol in scope.get_symbols():
+            if symbol.is_global() and symbol.is_referenced():
+                used.add(symbol.get_name())
+    return defined, used

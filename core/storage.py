@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import safetensors
@@ -16,14 +16,17 @@ import safetensors.numpy
 
 from .checks import check_format
 
-MODEL_NAME = "model.safetensors"  # In a run's folder.
+MODEL_NAME = "model.safetensors"
+"""The name of the model file in a run's folder."""
+PARTIAL_FILES = ".*.partial"
+"""The pattern of files that are still being written, or whose writer was killed."""
+WAITS_FOR_READERS = (0.01, 0.03, 0.1, 0.3, 0.5, 1, 1)
+"""The seconds between attempts, since Windows cannot replace a file that another has open."""
+
+_HEADER_KEY = "fourfold"
+_HEADER_CHECKSUM_KEY = "header_crc32"
 
 Arrays = dict[str, np.ndarray]
-
-WAITS_FOR_READERS = (0.01, 0.03, 0.1, 0.3, 0.5, 1, 1)
-"""In seconds. Windows cannot replace a file while another program has it open."""
-
-_HEADER_KEY, _HEADER_CHECKSUM_KEY = "fourfold", "header_crc32"
 
 
 class DamagedFileError(ValueError):
@@ -31,55 +34,68 @@ class DamagedFileError(ValueError):
 
 
 def prefixed(name: str, arrays: Arrays) -> Arrays:
+    """Return the arrays with `name/` before each key."""
     return {f"{name}/{key}": array for key, array in arrays.items()}
 
 
 def section(name: str, arrays: Arrays) -> Arrays:
-    """The inverse of `prefixed`, leaving out arrays under other names."""
+    """Return the arrays whose keys begin with `name/`, without that prefix."""
     prefix = f"{name}/"
     return {
-        key.removeprefix(prefix): each for key, each in arrays.items() if key.startswith(prefix)
+        key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)
     }
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """The system's errors name no file when a disk is full."""
+    """Add `path` to any error of the system, which names no file when a disk is full."""
     try:
         yield
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
-    """Replace `path` in one step, so that a crash or a full disk leaves its old content."""
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yield a file that then replaces `path` in one step, so a crash leaves the old content."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        with writing(path), partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
         with writing(path):
-            for seconds in WAITS_FOR_READERS:
-                with suppress(PermissionError):
-                    partial.replace(path)
-                    return
-                time.sleep(seconds)
-            partial.replace(path)
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            _replace_patiently(partial, path)
     finally:
         partial.unlink(missing_ok=True)
 
 
+def _replace_patiently(source: Path, target: Path) -> None:
+    for seconds in WAITS_FOR_READERS:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(seconds)
+    source.replace(target)
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """Replace `path` in one step, so that a crash or a full disk leaves its old content."""
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
 def require_new(path: Path) -> None:
+    """Refuse a path that already exists."""
     if path.exists():
         raise ValueError(f"{path} already exists: choose another file, or delete it first")
 
 
 def write_new(path: Path, content: bytes) -> None:
-    """Write a file that must not exist yet. To create it is to claim its name."""
+    """Write a file that must not exist yet."""
     require_new(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.touch(exist_ok=False)
+    path.touch(exist_ok=False)  # Of two processes that want this name, only one can create it.
     try:
         write_atomically(path, content)
     except BaseException:
@@ -90,7 +106,7 @@ def write_new(path: Path, content: bytes) -> None:
 def write_arrays(
     path: Path, kind: str, version: int, header: dict[str, Any], arrays: Arrays
 ) -> None:
-    """Write a safetensors file whose metadata holds `header` as JSON."""
+    """Write a safetensors file whose metadata holds `header` as JSON, and checksums."""
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     text = json.dumps(header | {"format": kind, "version": version, "crc32": checksum(arrays)})
     metadata = {_HEADER_KEY: text, _HEADER_CHECKSUM_KEY: _header_checksum(text, arrays)}
@@ -98,12 +114,13 @@ def write_arrays(
 
 
 def read_arrays(path: Path, kind: str, newest_version: int) -> tuple[dict[str, Any], Arrays]:
-    """The header and arrays of a file from `write_arrays`; `ValueError` for any other file."""
+    """Return the header and the arrays of a file from `write_arrays`, and refuse any other."""
     mismatch = DamagedFileError(f"{path} is damaged: its content does not match its checksum")
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
-            header = json.loads(text := metadata.get(_HEADER_KEY, "{}"))
+            text = metadata.get(_HEADER_KEY, "{}")
+            header = json.loads(text)
             if not isinstance(header, dict) or header.get("format") != kind:
                 raise DamagedFileError(f"{path} is not a Fourfold {kind} file")
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
@@ -119,6 +136,7 @@ def read_arrays(path: Path, kind: str, newest_version: int) -> tuple[dict[str, A
 
 
 def checksum(arrays: Arrays) -> int:
+    """Return the CRC-32 of the arrays' bytes, in the order of their names."""
     total = 0
     for name in sorted(arrays):
         total = zlib.crc32(_bytes_of(arrays[name]), total)
@@ -126,12 +144,12 @@ def checksum(arrays: Arrays) -> int:
 
 
 def digest(text: str, arrays: Arrays | None = None) -> str:
-    """A short name for some content, by which results and records refer to it."""
+    """Return a short hash of some content, by which results and records refer to it."""
     arrays = arrays or {}
-    whole = hashlib.sha256((text + _layout(arrays)).encode())
+    hashed = hashlib.sha256((text + _layout(arrays)).encode())
     for name in sorted(arrays):
-        whole.update(_bytes_of(arrays[name]))
-    return whole.hexdigest()[:16]
+        hashed.update(_bytes_of(arrays[name]))
+    return hashed.hexdigest()[:16]
 
 
 def _header_checksum(header: str, arrays: Arrays) -> str:
@@ -139,7 +157,10 @@ def _header_checksum(header: str, arrays: Arrays) -> str:
 
 
 def _layout(arrays: Arrays) -> str:
-    return json.dumps(sorted((name, it.dtype.name, it.shape) for name, it in arrays.items()))
+    """Describe each array by its name, type and shape."""
+    return json.dumps(
+        sorted((name, array.dtype.name, array.shape) for name, array in arrays.items())
+    )
 
 
 def _bytes_of(array: np.ndarray) -> memoryview:

@@ -24,28 +24,32 @@ class Tabular(ABC):
 
     @abstractmethod
     def tables(self) -> dict[str, Rows]:
-        """The cells of each table, headings first, by title."""
+        """Return the cells of each table, headings first, by title."""
 
     def notes(self) -> list[str]:
-        """What a reader of the tables should know."""
+        """Return what a reader of the tables should know."""
         return []
 
     def _repr_html_(self) -> str:
-        parts = [*self.tables().items(), *((note, None) for note in self.notes())]
-        return "".join(
-            f"<p>{html.escape(text)}</p>{html_table(rows) if rows else ''}" for text, rows in parts
-        )
+        parts = []
+        for title, rows in self.tables().items():
+            parts.append(f"<p>{html.escape(title)}</p>")
+            if rows:
+                parts.append(html_table(rows))
+        parts += [f"<p>{html.escape(note)}</p>" for note in self.notes()]
+        return "".join(parts)
 
 
 class Result(Tabular):
     """A dataclass that the command line can also give as JSON."""
 
     def to_dict(self: Any) -> dict[str, Any]:
-        """Its fields, as plain values."""
+        """Return its fields as plain values."""
         return dataclasses.asdict(self)
 
 
 def print_result(output: Console, result: Tabular) -> None:
+    """Print a result's tables, and then its notes."""
     for title, rows in result.tables().items():
         print_table(output, f"\n{title}", rows)
     for note in result.notes():
@@ -53,10 +57,10 @@ def print_result(output: Console, result: Tabular) -> None:
 
 
 def print_table(output: Console, title: str, rows: Rows) -> None:
-    """Print it whole: a narrow terminal wraps lines but cuts no figure."""
+    """Print a table whole, so that a narrow terminal wraps its lines but cuts no figure."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for heading, is_figures in zip(rows[0], _hold_figures(rows), strict=True):
-        table.add_column(heading, justify="right" if is_figures else "left")
+    for heading, is_numeric in zip(rows[0], _numeric_columns(rows), strict=True):
+        table.add_column(heading, justify="right" if is_numeric else "left")
     for row in rows[1:]:
         table.add_row(*row)
     table.width = output.measure(table, options=output.options.update_width(10_000)).maximum
@@ -65,23 +69,29 @@ def print_table(output: Console, title: str, rows: Rows) -> None:
 
 
 def html_table(rows: Rows) -> str:
-    classes = [' class="figure"' * is_figures for is_figures in _hold_figures(rows)]
+    """Return a table as HTML, in which every cell stays text."""
+    attributes = [' class="figure"' if is_numeric else "" for is_numeric in _numeric_columns(rows)]
 
-    def line(tag: str, cells: Sequence[str]) -> str:
-        pairs = zip(classes, map(html.escape, cells), strict=True)
-        return f"<tr>{''.join(f'<{tag}{kind}>{text}</{tag}>' for kind, text in pairs)}</tr>"
+    def html_row(tag: str, texts: Sequence[str]) -> str:
+        cells = "".join(
+            f"<{tag}{attribute}>{html.escape(text)}</{tag}>"
+            for attribute, text in zip(attributes, texts, strict=True)
+        )
+        return f"<tr>{cells}</tr>"
 
-    body = line("th", rows[0]) + "".join(line("td", row) for row in rows[1:])
+    body = html_row("th", rows[0]) + "".join(html_row("td", row) for row in rows[1:])
     return f'<div class="wide"><table>{body}</table></div>'
 
 
 def span(interval: tuple[float, float] | None) -> str:
+    """Format an interval as in `0.45-0.60`, or as nothing if there is none."""
     return "{:.2f}-{:.2f}".format(*interval) if interval else ""
 
 
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    """Return rows as CSV, in which no text can be taken for a spreadsheet's formula."""
+
     def as_text(cell: object) -> object:
-        """A spreadsheet would take some names for formulas."""
         is_risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
         return f"'{cell}" if is_risky else cell
 
@@ -90,7 +100,8 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
     return text.getvalue()
 
 
-def _hold_figures(rows: Rows) -> list[bool]:
+def _numeric_columns(rows: Rows) -> list[bool]:
+    """Return whether each column holds only figures, and so is aligned to the right."""
     return [
         all(re.fullmatch(r"([-+\d.,%/() x]|to)*", cell) for cell in column[1:])
         for column in zip(*rows, strict=True)

@@ -20,13 +20,14 @@ _worker = threading.local()
 
 
 def available_cores() -> int:
+    """Return how many cores this process may use, within any container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, cores_in_quota(Path("/")))
 
 
 @functools.cache
 def cores_in_quota(root: Path) -> int:
-    """A container or a job sees all of its host's cores, but may use only so much of their time."""
+    """Return how many cores' time a container or a job may use, though it sees all its host's."""
     quotas = [
         *cgroup_limits(root, "cpu.max"),
         *cgroup_limits(root, "cpu.cfs_quota_us", "cpu.cfs_period_us"),
@@ -36,23 +37,32 @@ def cores_in_quota(root: Path) -> int:
 
 
 def stop_if_cancelled() -> None:
-    """Call this regularly in long work: Ctrl-C only reaches the main thread."""
-    if (is_cancelled := getattr(_worker, "is_cancelled", None)) and is_cancelled():
+    """Raise `CancelledError` if this thread's work is no longer wanted.
+
+    Long work calls this regularly, since Ctrl-C reaches only the main thread.
+    """
+    is_cancelled = getattr(_worker, "is_cancelled", None)
+    if is_cancelled and is_cancelled():
         raise CancelledError
 
 
 @contextmanager
 def cancelled_when(condition: Callable[[], bool]) -> Iterator[None]:
     """Make long work on this thread raise `CancelledError` once `condition` holds."""
-    before, _worker.is_cancelled = getattr(_worker, "is_cancelled", None), condition
+    before = getattr(_worker, "is_cancelled", None)
+    _worker.is_cancelled = condition
     try:
         yield
     finally:
         _worker.is_cancelled = before
 
 
+def _start_helper(cancelled: threading.Event) -> None:
+    _worker.is_cancelled = cancelled.is_set
+
+
 class ThreadPool:
-    """The calling thread, and `size - 1` others that help whenever they are free.
+    """A pool of the calling thread, and `size - 1` others that help whenever they are free.
 
     They start when they are needed, also in a copy or in a forked process.
     """
@@ -60,7 +70,8 @@ class ThreadPool:
     def __init__(self, size: int = 1) -> None:
         self.size = size
         self._executor: ThreadPoolExecutor | None = None
-        self._process, self._cancelled = os.getpid(), threading.Event()
+        self._process = os.getpid()
+        self._cancelled = threading.Event()
 
     def __reduce__(self) -> Any:
         return ThreadPool, (self.size,)
@@ -72,24 +83,31 @@ class ThreadPool:
         self.close()
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """`function` of each item, in order. The caller does all that no helper has started."""
+        """Return `function` of each item, in order. The caller does what no helper has started."""
         if min(self.size, len(items)) <= 1:
             return [function(item) for item in items]
         futures = {index: self.submit(function, items[index]) for index in range(1, len(items))}
         try:
-            own = {0: function(items[0])}
-            own |= {at: function(items[at]) for at in reversed(futures) if futures[at].cancel()}
-            return [own[at] if at in own else futures[at].result() for at in range(len(items))]
+            done_here = {0: function(items[0])}
+            for index in reversed(futures):  # The helpers start from the other end.
+                if futures[index].cancel():
+                    done_here[index] = function(items[index])
+            return [
+                done_here[index] if index in done_here else futures[index].result()
+                for index in range(len(items))
+            ]
         except BaseException:
             self.close()
             raise
 
     def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
-        """Work for the next free helper. The size must be at least 2."""
+        """Give work to the next free helper. The size must be at least 2."""
         if self._executor is None or self._process != os.getpid():
-            self._process, self._cancelled = os.getpid(), threading.Event()
-            flag = _worker, "is_cancelled", self._cancelled.is_set
-            self._executor = ThreadPoolExecutor(self.size - 1, initializer=setattr, initargs=flag)
+            self._process = os.getpid()
+            self._cancelled = threading.Event()
+            self._executor = ThreadPoolExecutor(
+                self.size - 1, initializer=_start_helper, initargs=(self._cancelled,)
+            )
         return self._executor.submit(function, *arguments)
 
     def close(self) -> None:

@@ -31,6 +31,8 @@ PUBLIC_MODULES = """
 """.split()  # noqa: SIM905
 WITH_UPGRADE_STEPS = ("GymVectorEnv", ".find_agent", "Optimiser.learning")
 """The ends of those names whose changes are in CHANGELOG.md."""
+FORMER_CONFIGS = "0.1/"
+"""The folder of configs whose removal is in CHANGELOG.md."""
 NEVER_MADE_BY_USERS = ":Found"
 NEVER_SHOWN = {"fourfold.envs.jit:entry.address", "exploit agent"}
 """A member that no page named, and an argument that is given only by its place."""
@@ -181,7 +183,8 @@ def test_each_name_is_where_it_was_and_takes_the_same_calls(released):
 @releases
 def test_commands_flags_ids_configs_and_settings_stay(released):
     for kind, present in names().items():
-        assert not set(released[kind]) - set(present) - NEVER_SHOWN, kind
+        gone = set(released[kind]) - set(present) - NEVER_SHOWN
+        assert not [name for name in gone if not name.startswith(FORMER_CONFIGS)], kind
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Exploitability: how much a best response, trained for the purpose, takes from frozen agents."""
+"""Exploitability: how much a best response, trained for the purpose, wins from frozen agents."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -19,8 +19,10 @@ from .evaluation.arena import USUAL_OPENING, find_players, number_namesakes
 from .runs.callbacks import Callback
 from .runs.launch import Run, start
 
-CAVEAT = "This is a lower bound: longer training, or another network, may take more."
-FINAL_GAMES, LEAST_FINAL_GAMES = 1000, 100  # In all, and against each agent.
+CAVEAT = "This is a lower bound: longer training, or another network, may score more."
+TOTAL_FINAL_GAMES = 1000
+MIN_FINAL_GAMES = 100  # Against each agent.
+FINE_TUNING_RATE = 0.0004  # A trained network needs smaller steps than a new one.
 
 DEFAULTS: Flat = {
     "opponents.current": 0,
@@ -32,14 +34,9 @@ DEFAULTS: Flat = {
     "evaluation.foresee": True,
     "evaluation.scorecard": False,
 }
-BY_ALGORITHM: dict[str, Flat] = {
+DEFAULTS_BY_ALGORITHM: dict[str, Flat] = {
     "ppo": {"ppo.entropy_weight": 0.03, "learner.learning_rate": 0.005, "learner.batch_size": 1024},
-    "alphazero": {
-        "opponents.foresee": True,
-        "selfplay.simulations": 8,
-        "selfplay.wandering": 0,
-        "selfplay.easing": 0,
-    },
+    "alphazero": {"opponents.foresee": True, "selfplay.simulations": 8},
 }
 
 
@@ -54,56 +51,75 @@ def exploit(
 ) -> Run:
     """Train a best response to `agent`, which takes every other side, and score it on fresh games.
 
-    The run's `results` have the responder's network alone against each agent, and then that network
-    searching against each one's replies. Each is a lower bound on what can be taken.
+    The run's `results` have the trained network against each agent without search, and then with
+    a search that knows each agent's replies. Each is a lower bound on what can be scored.
 
     Args:
-        agent: Or a mixture, from which each game draws one: a dict of odds, a list, or a folder of
-            networks.
-        game: By default, the agent's own.
-        settings: As for `load_config`. `algorithm=alphazero` trains with such a search too, and
-            `start_from` may name the agent.
-        out: As for `train`, like the rest.
+        agent: One agent, or a mixture from which each game draws one: a dict of weights, a list,
+            or a folder of networks.
+        game: The default is the agent's own.
+        settings: Overrides, as for `load_config`. `algorithm=alphazero` also trains with such a
+            search, and `start_from` may name the agent.
+        out: The run's folder. This and the remaining arguments are as for `train`.
     """
-    given, (agents, weights) = flatten(settings or {}), with_weights(agent)
+    given = {"algorithm": "ppo"} | flatten(settings or {})
+    agents, weights = with_weights(agent)
     if "opponents.weights" in given and not isinstance(agent, Mapping):
-        listed = {
-            "fixed": 1,
-            "agents": [""] * len(agents),
-            "weights": given.pop("opponents.weights"),
-        }
-        weights = checked(OpponentsConfig, listed).weights or weights
+        weights = _checked_weights(given.pop("opponents.weights"), len(agents)) or weights
     agents, weights = expanded(agents, weights)
-    game, frozen = find_players(agents, game, 0)
-    number_namesakes(frozen)
-    defaults = DEFAULTS | BY_ALGORITHM.get(normalise(str(given.setdefault("algorithm", "ppo"))), {})
-    defaults["evaluation.final_games"] = max(LEAST_FINAL_GAMES, FINAL_GAMES // len(agents))
-    if "start_from" in given and "learner.learning_rate" in defaults:
-        defaults["learner.learning_rate"] = 0.0004  # A trained network needs gentler steps.
-    names, objects = [*map(as_name, agents)], {}
-    for index, player in enumerate(frozen):
-        if not isinstance(names[index], str):
-            names[index] = name = f"<{player.name}>"
+    game, players = find_players(agents, game, 0)
+    number_namesakes(players)
+    defaults = _defaults(given, len(agents))
+
+    names = []
+    objects = {}
+    for given_agent, player in zip(agents, players, strict=True):
+        name = as_name(given_agent)
+        if not isinstance(name, str):
+            name = f"<{player.name}>"
             objects[name] = BoundName.of(name, player.agent, name)
             if not isinstance(player.agent, BatchAgent):
-                defaults["threads"] = 1  # There is only the one, and it need not be safe to share.
-    own = {
+                defaults["threads"] = 1  # There is only one object, and it may not be thread-safe.
+        names.append(name)
+
+    opponents = {
         "game": portable_name(game),
         "opponents.agents": names,
         "opponents.weights": weights,
         "evaluation.opponent": names[weights.index(max(weights))],
         "evaluation.final_opponents": names,
     }
-    for key in given.keys() & own.keys():
-        raise ValueError(f"exploit sets {key} itself: leave it out")
-    config = build_config(defaults, own, given, origin="exploit")
-    return start(config, objects, out, "exploit", callback, quiet)
+    if clashes := given.keys() & opponents.keys():
+        raise ValueError(f"exploit sets {min(clashes)} itself: leave it out")
+    config = build_config(defaults, opponents, given, origin="exploit")
+    return start(
+        config, out, folder_name="exploit", objects=objects, callback=callback, quiet=quiet
+    )
+
+
+def _checked_weights(weights: Any, agent_count: int) -> list[float]:
+    """Check the setting `opponents.weights`, for so many agents."""
+    settings = {"fixed": 1, "agents": [""] * agent_count, "weights": weights}
+    return checked(OpponentsConfig, settings).weights
+
+
+def _defaults(given: Flat, agent_count: int) -> Flat:
+    """Return the settings in which a best response differs from a usual run."""
+    algorithm = normalise(str(given["algorithm"]))
+    defaults = DEFAULTS | DEFAULTS_BY_ALGORITHM.get(algorithm, {})
+    defaults["evaluation.final_games"] = max(MIN_FINAL_GAMES, TOTAL_FINAL_GAMES // agent_count)
+    if "start_from" in given and algorithm == "ppo":
+        defaults["learner.learning_rate"] = FINE_TUNING_RATE
+    return defaults
 
 
 def mixture_scores(run: Run) -> dict[str, float]:
-    """For the responder alone and with search, its mean score by the agents' odds."""
-    weights, count = run.config.opponents.weights, len(run.config.opponents.agents)
-    groups = (run.results[first : first + count] for first in range(0, len(run.results), count))
-    return {
-        it[0].agent: float(np.average([each.score for each in it], 0, weights)) for it in groups
-    }
+    """Return the best response's score against the whole mixture, without and with search."""
+    opponents = run.config.opponents
+    agent_count = len(opponents.agents)
+    scores = {}
+    for first in range(0, len(run.results), agent_count):
+        matches = run.results[first : first + agent_count]
+        mean = np.average([match.score for match in matches], weights=opponents.weights)
+        scores[matches[0].agent] = float(mean)
+    return scores

@@ -1,16 +1,18 @@
-"""Configs from TOML: the game's shipped one, then a file, then overrides, each over the last."""
+"""Building a config from layers: the game's shipped settings, then a file, then overrides.
+
+Each layer is a flat dict with dotted keys, and a later one overrides an earlier.
+"""
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterable, Mapping
 from importlib import metadata, resources
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomli_w
 
+from ..agents import pretrained
 from ..agents.networks.config import NetworkConfig
 from ..agents.registry import as_name, split_search
 from ..core.checks import check_choice, check_format, check_integer, normalise, unknown
@@ -20,23 +22,32 @@ from ..core.text_files import read_text
 from ..envs import Game, game_names, get_game
 from ..envs.registry import file_stem
 from .config import ALPHAZERO, TrainConfig, rules_of
-from .migrations.configs import upgrade_settings
+from .migrations.configs import pin_pretrained, pretrained_in, upgrade_settings
 
 CONFIG_VERSION = 2
 MAX_CONFIG_BYTES = 1_000_000
 DEFAULT_MINUTES = 5
 BUDGETS = ("minutes", "iterations")
-DEFAULT_ALGORITHM = "default_algorithm"  # It stands for `algorithm`, if no layer names one.
-FORMER_RELEASES = ("0.1",)  # Each has a folder in `configs`, with those that have changed since.
+
+BASE_KEY = "config"
+"""The key by which a file names the shipped config that it builds on."""
+DEFAULT_ALGORITHM_KEY = "default_algorithm"
+"""The key that stands for `algorithm`, if no layer names one."""
 
 _log = logging.getLogger("fourfold")
-_former: ContextVar[Mapping[str, str] | None] = ContextVar("former", default=None)
+
+
+class Change(NamedTuple):
+    """The two values of a setting that differs between configs."""
+
+    before: Any
+    after: Any
 
 
 def load_config(
     source: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None
 ) -> TrainConfig:
-    """The config for a game's name, a shipped config's name or a TOML file.
+    """Return the config for a game's name, a shipped config's name or a TOML file.
 
     The game may be a `python:` one. Keys of `overrides` may be dotted, as in
     `{"network.width": 128}`, or nested.
@@ -45,153 +56,93 @@ def load_config(
 
 
 def build_config(*layers: Flat, origin: str) -> TrainConfig:
-    """The config for settings that each go over the last, and all over the game's shipped ones."""
+    """Return the config for the user's layers, on top of the game's shipped settings."""
     given = {key: value for layer in layers for key, value in layer.items()}
     if "game" not in given:
         raise ValueError(f'{origin} names no game: add a line such as game = "{game_names()[0]}"')
     for name in named_code(given):
         allow_code(name)
+
     game = get_game(given["game"])
-    network = NetworkConfig.default(game).model_dump()
-    defaults = [flatten({"minutes": DEFAULT_MINUTES, "network": network})]
-    stem, shipped = file_stem(game), _shipped_configs()
-    defaults.append(_parse(shipped.get(stem, ""), stem))
-    algorithm = str(
-        given.get("algorithm", (defaults[-1] | given).get(DEFAULT_ALGORITHM, "alphazero"))
-    )
-    recipe = f"{stem}_{'alphazero' if is_import_path(algorithm) else normalise(algorithm)}"
-    defaults.append(_parse(shipped.get(recipe, ""), recipe))
+    game_defaults = _game_defaults(game)
+    default_algorithm = (game_defaults | given).get(DEFAULT_ALGORITHM_KEY, "alphazero")
+    algorithm = str(given.get("algorithm", default_algorithm))
     if "algorithm" not in given:
-        _require_keys_of(algorithm, given, origin)
-    config = validate(*defaults, {"algorithm": algorithm}, _shape_of_start(given, game), *layers)
-    usual = {
-        key: value for layer in (_built_in_values(), *defaults) for key, value in layer.items()
-    }
+        _refuse_keys_of_other_algorithm(algorithm, given, origin)
+    defaults = merge(game_defaults, _algorithm_defaults(game, algorithm))
+
+    config = validate(defaults, {"algorithm": algorithm}, _network_of_start(given, game), *layers)
+    usual = flatten(TrainConfig.model_construct().model_dump()) | defaults
     warn_of_ignored(config, [key for key in given if given[key] != usual.get(key)])
     return config
 
 
-def _require_keys_of(default: str, given: Flat, origin: str) -> None:
-    """Whoever sets a key of the other algorithm expects that one."""
+def _game_defaults(game: Game) -> Flat:
+    network = NetworkConfig.default(game).model_dump()
+    built_in = flatten({"minutes": DEFAULT_MINUTES, "network": network})
+    return merge(built_in, _shipped_settings(file_stem(game)))
+
+
+def _algorithm_defaults(game: Game, algorithm: str) -> Flat:
+    """Return the game's tuning for an algorithm. A user's algorithm gets AlphaZero's."""
+    tuned_for = "alphazero" if is_import_path(algorithm) else normalise(algorithm)
+    return _shipped_settings(f"{file_stem(game)}_{tuned_for}")
+
+
+def _refuse_keys_of_other_algorithm(default: str, given: Flat, origin: str) -> None:
+    """Refuse a key that the default algorithm does not read: whoever sets it expects the other."""
     for key in given:
-        owner = "ppo" if key.startswith("ppo.") else "alphazero" * (ALPHAZERO in rules_of(key))
-        if owner and owner != default:
+        if key.startswith("ppo."):
+            reader = "ppo"
+        elif ALPHAZERO in rules_of(key):
+            reader = "alphazero"
+        else:
+            continue
+        if reader != default:
             raise ValueError(
-                f"{origin} sets {key}, which only {owner} reads, and the default is "
-                f'{default}: add algorithm="{owner}"'
+                f"{origin} sets {key}, which only {reader} reads, and the default is "
+                f'{default}: add algorithm="{reader}"'
             )
 
 
-def named_code(settings: Flat) -> list[str]:
-    """The `python:` names that a run would import. What its options name is the user's affair."""
-    values = [value for key, value in settings.items() if not is_free(key)]
-    listed = [each for value in values for each in (value if isinstance(value, list) else [value])]
-    return sorted(
-        {check_import_path(split_text(each)[0]) for each in listed if is_import_path(each)}
-    )
-
-
-def warn_of_ignored(config: TrainConfig, keys: Iterable[str]) -> None:
-    for key in keys:
-        if reason := config.why_ignored(key):
-            _log.warning("%s has no effect: %s.", key, reason)
-
-
-def _built_in_values() -> Flat:
-    return flatten(TrainConfig.model_construct().model_dump())
-
-
-def _shape_of_start(given: Flat, game: Game) -> Flat:
-    """The network of the model that a run starts from, but for its heads, unless one is named."""
-    if not isinstance(start := as_name(given.get("start_from")), str) or "network.kind" in given:
+def _network_of_start(given: Flat, game: Game) -> Flat:
+    """Return the network settings of the `start_from` model, unless the user names a kind."""
+    start = as_name(given.get("start_from"))
+    if not isinstance(start, str) or "network.kind" in given:
         return {}
-    from ..agents import load_model
+    from ..agents import load_model  # It needs torch.
 
+    source, _ = split_search(start)
     try:
-        network = load_model(split_search(start)[0], game)
+        network = load_model(source, game)
     except ValueError as error:
         raise ValueError(f"start_from: {error}") from error
     return flatten({"network": network.config.model_dump(exclude={"heads"})})
 
 
-def override(config: TrainConfig, overrides: Mapping[str, Any]) -> TrainConfig:
-    return validate(settings_of(config), flatten(overrides))
+def merge(*layers: Flat) -> Flat:
+    """Combine layers into one. A layer's budget replaces an earlier one in either unit."""
+    settings: Flat = {}
+    for layer in layers:
+        if any(layer.get(budget) is not None for budget in BUDGETS):
+            settings = {key: value for key, value in settings.items() if key not in BUDGETS}
+        settings |= layer
+    return settings
 
 
-def settings_of(config: TrainConfig) -> Flat:
-    return flatten(config.model_dump(exclude_none=True))
+def validate(*layers: Flat) -> TrainConfig:
+    """Return the config for these layers alone, with no shipped settings beneath them."""
+    settings = merge(*layers)
+    settings.pop(DEFAULT_ALGORITHM_KEY, None)
 
-
-def changed_settings(before: TrainConfig, after: TrainConfig) -> dict[str, tuple[Any, Any]]:
-    """Each setting that differs, with both of its values."""
-    old, new = settings_of(before), settings_of(after)
-    return {key: (old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)}
-
-
-def dump_config(config: TrainConfig) -> str:
-    """TOML that `load_config` reads back, with the versions that it was written under."""
-    packages = ("fourfold", "torch", "numba", "numpy")
-    versions = {"config": CONFIG_VERSION, "env": get_game(config.game).env_name}
-    versions |= {package: metadata.version(package) for package in packages}
-    return tomli_w.dumps(config.model_dump(exclude_none=True) | {"versions": versions})
-
-
-def shipped_files(*folder: str) -> dict[str, str]:
-    """The text of each TOML file in `configs` or in a folder of it, by name."""
-    files = resources.files("fourfold.configs").joinpath(*folder).iterdir()
-    return {
-        file.name.removesuffix(".toml"): file.read_text(encoding="utf-8")
-        for file in sorted(files, key=lambda file: file.name)
-        if file.name.endswith(".toml")
-    }
-
-
-@contextmanager
-def configs_as_in(release: str | None) -> Iterator[None]:
-    """Use the shipped configs of one of `FORMER_RELEASES`, or today's."""
-    token = _former.set(shipped_files(release) if release else None)
-    try:
-        yield
-    finally:
-        _former.reset(token)
-
-
-def _shipped_configs() -> dict[str, str]:
-    return {**shipped_files(), **(_former.get() or {})}
-
-
-def read_source(source: str | os.PathLike[str]) -> Flat:
-    shipped = _shipped_configs()
-    if isinstance(source, str):
-        if normalise(source) in game_names() or is_import_path(source):
-            return {"game": source}
-        if normalise(source) in shipped:
-            return _parse(shipped[normalise(source)], source)
-    path = Path(source)
-    if not path.exists() and path.suffix.lower() != ".toml" and path.name == str(source):
-        games = [name for name in game_names() if "+" not in name]
-        raise unknown("game or config", str(source), dict.fromkeys([*games, *shipped]))
-    return _parse(read_text(path, MAX_CONFIG_BYTES), str(path))
-
-
-def _parse(text: str, origin: str) -> Flat:
-    settings = flatten(parse_toml(text, origin))
-    version = settings.get("versions.config", CONFIG_VERSION)
-    check_format(
-        origin, "config", check_integer("versions.config", version, 1, 10**6), CONFIG_VERSION
-    )
-    if "versions.fourfold" in settings:  # A run wrote it, so it is whole but for later keys.
-        settings = upgrade_settings(settings, version)
-    return _over_base({key: it for key, it in settings.items() if not key.startswith("versions.")})
-
-
-def _over_base(settings: Flat) -> Flat:
-    """Settings over those of the shipped config that their key `config` names, if any."""
-    if "config" not in settings:
-        return settings
-    shipped = _shipped_configs()
-    name = check_choice("shipped config", settings.pop("config"), shipped)
-    return _merged(_parse(shipped[name], name), settings)
+    valid_keys = _valid_keys()
+    table_prefixes = tuple(f"{key}." for key in valid_keys)
+    for key in settings:
+        is_in_free_table = is_free(key) and key.startswith(table_prefixes)
+        if key not in valid_keys and not is_in_free_table:
+            same_ending = [valid for valid in valid_keys if valid.endswith(f".{key}")]
+            raise unknown("key", key, same_ending or valid_keys)
+    return checked(TrainConfig, nest(settings))
 
 
 def _valid_keys() -> list[str]:
@@ -202,22 +153,111 @@ def _valid_keys() -> list[str]:
     return keys
 
 
-def _merged(*layers: Flat) -> Flat:
-    settings: Flat = {}
-    for layer in layers:
-        if any(layer.get(budget) is not None for budget in BUDGETS):
-            settings = {key: value for key, value in settings.items() if key not in BUDGETS}
-        settings |= layer
+def override(config: TrainConfig, overrides: Mapping[str, Any]) -> TrainConfig:
+    """Return a config with some settings changed."""
+    return validate(settings_of(config), flatten(overrides))
+
+
+def settings_of(config: TrainConfig) -> Flat:
+    """Return a config's settings by dotted key, without those that are None."""
+    return flatten(config.model_dump(exclude_none=True))
+
+
+def changed_settings(before: TrainConfig, after: TrainConfig) -> dict[str, Change]:
+    """Return each setting that differs between two configs, with both of its values."""
+    old = settings_of(before)
+    new = settings_of(after)
+    return {
+        key: Change(old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)
+    }
+
+
+def named_code(settings: Flat) -> list[str]:
+    """Return the `python:` names that a run would import. Those in its options do not count."""
+    names = set()
+    for key, value in settings.items():
+        for name in value if isinstance(value, list) else [value]:
+            if is_import_path(name) and not is_free(key):
+                code, _ = split_text(name)
+                names.add(check_import_path(code))
+    return sorted(names)
+
+
+def warn_of_ignored(config: TrainConfig, keys: Iterable[str]) -> None:
+    """Warn of each of these settings that makes no difference to the run."""
+    for key in keys:
+        if reason := config.why_ignored(key):
+            _log.warning("%s has no effect: %s.", key, reason)
+
+
+def dump_config(config: TrainConfig) -> str:
+    """Return TOML that `load_config` reads back, with the versions that it is written under."""
+    versions = {
+        "config": CONFIG_VERSION,
+        "env": get_game(config.game).env_name,
+        "pretrained": pretrained.RELEASES[-1],
+    }
+    for package in ("fourfold", "torch", "numba", "numpy"):
+        versions[package] = metadata.version(package)
+    return tomli_w.dumps(config.model_dump(exclude_none=True) | {"versions": versions})
+
+
+def shipped_files(*folder: str) -> dict[str, str]:
+    """Return the text of each TOML file in `configs`, or in a folder of it, by name."""
+    files = resources.files("fourfold.configs").joinpath(*folder).iterdir()
+    return {
+        file.name.removesuffix(".toml"): file.read_text(encoding="utf-8")
+        for file in sorted(files, key=lambda file: file.name)
+        if file.name.endswith(".toml")
+    }
+
+
+def read_source(source: str | os.PathLike[str]) -> Flat:
+    """Return the settings of a game's name, a shipped config or a file, with any that it names."""
+    return with_shipped_base(read_given(source))
+
+
+def read_given(source: str | os.PathLike[str]) -> Flat:
+    """Return only what the user says by a source. A shipped config is named under `BASE_KEY`."""
+    shipped = shipped_files()
+    if isinstance(source, str):
+        if normalise(source) in game_names() or is_import_path(source):
+            return {"game": source}
+        if normalise(source) in shipped:
+            return {BASE_KEY: normalise(source)}
+
+    path = Path(source).expanduser()
+    is_bare_name = path.name == str(source) and path.suffix.lower() != ".toml"
+    if is_bare_name and not path.exists():
+        games = [name for name in game_names() if "+" not in name]
+        raise unknown("game or config", str(source), dict.fromkeys([*games, *shipped]))
+
+    settings = read_config_file(path)
+    if "versions.fourfold" in settings:  # A run wrote it.
+        settings = upgrade_settings(settings, settings["versions.config"])
+        settings = pin_pretrained(settings, pretrained_in(settings))
+    return {key: value for key, value in settings.items() if not key.startswith("versions.")}
+
+
+def read_config_file(path: Path) -> Flat:
+    """Return a file's keys as they are written, once its format's version is checked."""
+    settings = flatten(parse_toml(read_text(path, MAX_CONFIG_BYTES), str(path)))
+    version = settings.setdefault("versions.config", CONFIG_VERSION)
+    check_integer("versions.config", version, 1, 10**6)
+    check_format(path, "config", version, CONFIG_VERSION)
     return settings
 
 
-def validate(*layers: Flat) -> TrainConfig:
-    """The config for settings that each go over the last, with no shipped ones beneath."""
-    settings, valid = _merged(*layers), _valid_keys()
-    settings.pop(DEFAULT_ALGORITHM, None)
-    tables = tuple(f"{key}." for key in valid)
-    for key in settings:
-        if key not in valid and not (is_free(key) and key.startswith(tables)):
-            same_ending = [each for each in valid if each.endswith(f".{key}")]
-            raise unknown("key", key, same_ending or valid)
-    return checked(TrainConfig, nest(settings))
+def with_shipped_base(settings: Flat) -> Flat:
+    """Return the settings on top of those of the shipped config that they name, if any."""
+    if BASE_KEY not in settings:
+        return settings
+    name = check_choice("shipped config", settings[BASE_KEY], shipped_files())
+    others = {key: value for key, value in settings.items() if key != BASE_KEY}
+    return merge(_shipped_settings(name), others)
+
+
+def _shipped_settings(name: str) -> Flat:
+    """Return the settings of a shipped config, or none if there is no such config."""
+    text = shipped_files().get(name, "")
+    return with_shipped_base(flatten(parse_toml(text, name)))

@@ -1,4 +1,4 @@
-"""`fourfold experiment` and `fourfold report`."""
+"""The commands `fourfold experiment` and `fourfold report`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,9 +10,12 @@ from .output import answer, users_output_aside
 
 
 def experiment(
-    file: Annotated[str, typer.Argument(help="A TOML file, or such as alphazero_or_ppo.")],
+    file: Annotated[
+        str, typer.Argument(help="A TOML file, or a shipped one such as alphazero_or_ppo.")
+    ],
     out: Annotated[
-        Path | None, typer.Option(help="Its folder. Default: runs/ and the file's name.")
+        Path | None,
+        typer.Option(help="The experiment's folder. Default: runs/ and the file's name."),
     ] = None,
     backend: Annotated[str | None, typer.Option(help="local, or ray to spread the runs.")] = None,
     ray_address: Annotated[
@@ -22,7 +25,10 @@ def experiment(
     allow_network: AllowNetwork = None,
     json: Json = False,
 ) -> None:
-    """Train variants × seeds and compare them. Run again, it does only what is missing."""
+    """Train each variant with each seed, and compare them.
+
+    If you run the command again, it does only what is missing.
+    """
     from ...core.console import console, say
     from ...training.experiments.plan import default_folder
     from ...training.experiments.runner import run_experiment
@@ -32,16 +38,21 @@ def experiment(
             file, out, backend=backend, ray_address=ray_address, accept_edits=accept_edits
         )
     report = (out or default_folder(result.name)) / "report.html"
-    where = f"Intervals cover seeds and games. The report is {report}, beside results.csv"
+    where = (
+        "The intervals cover the luck of both seeds and games. "
+        f"The report is {report}, beside results.csv"
+    )
     answer(json, result.model_dump(mode="json") | {"report": str(report)}, result, where)
     if result.failures:
         for run, cause in result.failures.items():
-            say(console(stderr=True), f"{run} failed, and is left out: {cause}")
+            say(console(stderr=True), f"{run} failed: {cause}")
         raise typer.Exit(1)
 
 
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's or an experiment's.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The folder of a run or an experiment.")
+    ],
     json: Json = False,
 ) -> None:
     """Write an HTML report, also while training is going on."""
@@ -50,6 +61,7 @@ def report(
     from ...training.runs.folder import RunFolder
     from ...training.runs.report import write_run_report
 
+    folder = folder.expanduser()
     is_experiment = (folder / RESULTS_FILE).is_file()
     path = write_experiment_report(folder) if is_experiment else write_run_report(RunFolder(folder))
     if json:

@@ -1,4 +1,4 @@
-"""`fourfold train` and `fourfold exploit`."""
+"""The commands `fourfold train` and `fourfold exploit`."""
 
 import itertools
 from pathlib import Path
@@ -9,6 +9,8 @@ import typer
 from ...core.import_paths import is_import_path
 from .flags import AcceptEdits, AllowNetwork, GameName, Json, Out
 from .output import answer, users_output_aside
+
+CURVE_KEYS = ("seconds", "games", "score", "score_low", "score_high")
 
 
 def train(
@@ -27,9 +29,12 @@ def train(
     allow_network: AllowNetwork = None,
     json: Json = False,
 ) -> None:
-    """Train a network by self-play, as in: fourfold train connect_four minutes=2"""
+    """Train a network by self-play.
+
+    For example: fourfold train connect_four minutes=2
+    """
     from ... import training
-    from ...core.settings import parse_overrides
+    from ...core.command_words import parse_overrides
     from ...training.reports.tables import MatchTables
 
     words = words or []
@@ -37,19 +42,21 @@ def train(
         if resume is not None:
             if out is not None:
                 raise ValueError("--resume goes on in the run's own folder: leave out --out")
-            changes = parse_overrides(words, training.TrainConfig)
-            run = training.resume(resume, changes, accept_edits=accept_edits)
+            overrides = parse_overrides(words, training.TrainConfig)
+            run = training.resume(resume, overrides, accept_edits=accept_edits)
         elif not words or _is_setting(words[0]):
             raise ValueError("name a game or a config first, as in: fourfold train connect_four")
         else:
-            config = training.load_config(
-                words[0], parse_overrides(words[1:], training.TrainConfig)
-            )
-            run = training.train(config, out)
+            overrides = parse_overrides(words[1:], training.TrainConfig)
+            run = training.train(training.load_config(words[0], overrides), out)
 
-    document = {"folder": str(run.folder), "iterations": run.iterations, "seconds": run.seconds}
-    document["matches"] = [result.to_dict() for result in run.results]
-    document["scorecard"] = run.scorecard and run.scorecard.to_dict()
+    document = {
+        "folder": str(run.folder),
+        "iterations": run.iterations,
+        "seconds": run.seconds,
+        "matches": [match.to_dict() for match in run.results],
+        "scorecard": run.scorecard.to_dict() if run.scorecard else None,
+    }
     where = f"The finished model and report.html are in {run.folder}"
     answer(json, document, MatchTables(run.results), run.scorecard, where)
 
@@ -60,7 +67,7 @@ def exploit(
         typer.Argument(
             metavar="AGENT... [KEY=VALUE]...",
             help="The frozen agents, such as runs/first or heuristic. Then training settings, such "
-            "as minutes=2, algorithm=alphazero, start_from=AGENT or opponents.weights=[3,1].",
+            "as minutes=2, algorithm=alphazero, start_from=AGENT or opponents.weights=3,1.",
         ),
     ],
     game: GameName = None,
@@ -70,7 +77,7 @@ def exploit(
 ) -> None:
     """Train a best response to one agent or a mixture, and score it on fresh games."""
     from ... import training
-    from ...core.settings import parse_overrides
+    from ...core.command_words import parse_overrides
     from ...training.best_response import CAVEAT, mixture_scores
     from ...training.reports.tables import MatchTables
 
@@ -78,14 +85,21 @@ def exploit(
     settings = parse_overrides(words[len(agents) :], training.TrainConfig)
     with users_output_aside():
         run = training.exploit(agents, game, settings, out)
-    keys = ("seconds", "games", "score", "score_low", "score_high")
-    lines = [line for line in training.read_metrics(run) if "score" in line]
-    document = {"folder": str(run.folder), "matches": [result.to_dict() for result in run.results]}
-    document |= {"curve": [{key: line[key] for key in keys} for line in lines], "note": CAVEAT}
-    where = f"The responder, and its curve in report.html, are in {run.folder}"
-    document["scores"] = scores = mixture_scores(run)
-    means = [f"{name} scores {score:.3f} against the mixture." for name, score in scores.items()]
-    notes = means * (len(run.results) > len(scores)) + [CAVEAT, where]
+
+    scores = mixture_scores(run)
+    measured = [metrics for metrics in training.read_metrics(run) if "score" in metrics]
+    document = {
+        "folder": str(run.folder),
+        "matches": [match.to_dict() for match in run.results],
+        "curve": [{key: metrics[key] for key in CURVE_KEYS} for metrics in measured],
+        "note": CAVEAT,
+        "scores": scores,
+    }
+    notes = []
+    if len(run.config.opponents.agents) > 1:
+        notes += [f"{name} scores {mean:.3f} against the mixture." for name, mean in scores.items()]
+    notes.append(CAVEAT)
+    notes.append(f"The best response, and its curve in report.html, are in {run.folder}")
     answer(json, document, MatchTables(run.results), "\n".join(notes))
 
 

@@ -1,5 +1,6 @@
 """What we take from the system: limits, folders, files and Ray's environment."""
 
+import errno
 import multiprocessing
 import os
 from pathlib import Path
@@ -70,6 +71,18 @@ def test_commands_that_start_together_each_get_a_folder(tmp_path, monkeypatch):
 def test_a_named_folder_has_one_writer(tmp_path):
     with new_folder(tmp_path, ""), pytest.raises(ValueError, match="another process"):
         new_folder(tmp_path, "").__enter__()
+
+
+@needs_unix
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.EOPNOTSUPP, 524])
+def test_a_folder_has_one_writer_on_a_file_system_without_locks(number, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    for _ in range(2):
+        with new_folder(tmp_path, ""), pytest.raises(ValueError, match="another process"):
+            new_folder(tmp_path, "").__enter__()
 
 
 def test_a_file_is_replaced_once_its_reader_has_gone(tmp_path, monkeypatch):

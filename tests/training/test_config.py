@@ -1,17 +1,18 @@
 """Configs, from every source."""
 
-import json
 import re
+import tomllib
 
 import numpy as np
 import pytest
 
 from fourfold.agents import load_model
 from fourfold.agents.networks.config import NetworkConfig
-from fourfold.core.settings import parse_overrides
+from fourfold.core.command_words import parse_overrides
+from fourfold.core.settings import flatten
 from fourfold.envs import get_game
 from fourfold.training import TrainConfig, load_config
-from fourfold.training.config_files import configs_as_in, dump_config, settings_of
+from fourfold.training.config_files import dump_config, settings_of
 from fourfold.training.runs.preparation import prepare
 
 from ..helpers import FIXTURES, ROOT
@@ -99,7 +100,7 @@ def test_overrides_from_the_command_line():
         ("network.kind=resnt", "did you mean 'resnet'"),
         ("network.kind=move_kinds", "no features for a move_kinds network"),
         ("ppo.clip=0.1", 'add algorithm="ppo"'),
-        ("algorithm=ppo opponents.current=0", "a share above 0"),
+        ("algorithm=ppo opponents.current=0", "must be above 0"),
         ("algorithm=ppo opponents.fixed=1", "fixed and agents go together"),
         ("reward=points", "connect_four has no points"),
         ("opponents.partner=random", "has no partners"),
@@ -133,6 +134,14 @@ def test_bad_settings(words, message):
         ("opponents.agents=[2026,minimax:1]", ["2026", "minimax:1"]),
         ("opponents.agents=random", ["random"]),
         ("opponents.agents=[]", []),
+        ("opponents.agents=007,1e3", ["007", "1e3"]),
+        ("opponents.weights=3,1", [3, 1]),
+        ("opponents.weights=[.5, 03]", [0.5, 3]),
+        ("opponents.weights=2", [2]),
+        ("seed=007", 7),
+        ("seed=09007199254740993", 2**53 + 1),
+        ("iterations=1e6", 1_000_000),
+        ("start_from=007", "007"),
     ],
 )
 def test_a_settings_own_type_decides_how_its_text_is_read(word, value):
@@ -146,7 +155,7 @@ def test_a_settings_own_type_decides_how_its_text_is_read(word, value):
         (b"game = ", "not valid TOML"),
         (b"minutes = 1", "names no game"),
         (b'game = "chess"', "unknown game 'chess'"),
-        (b'game = "connect_four"\n[versions]\nconfig = 2', "newer Fourfold"),
+        (b'game = "connect_four"\n[versions]\nconfig = 3', "newer Fourfold"),
         (b"\x89PNG\0\0\0", "not a text file"),
         pytest.param(b"#" * 1_000_001, "too large", id="large"),
     ],
@@ -218,19 +227,32 @@ def test_a_key_of_the_other_algorithm_needs_its_name(source, key, algorithm):
     assert settings_of(load_config(source, {key: 3, "algorithm": algorithm}))[key] == 3
 
 
-def test_the_first_releases_configs_are_at_hand_as_it_resolved_them():
-    released = json.loads((FIXTURES / "shipped_configs_v1.json").read_text("utf-8"))
-    with configs_as_in("0.1"):
-        for name, settings in released.items():
-            found = settings_of(load_config(name))
-            assert {key: found[key] for key in settings} == settings, name
-            assert (found["learner.optimiser"], found["ppo.sampled"]) == ("adamw", 1)
+def test_a_first_releases_run_is_repeated_from_its_config_as_it_was():
+    stored = FIXTURES / "ppo_run_v1" / "config.toml"
+    settings = settings_of(load_config(stored))
+    written = flatten(tomllib.loads(stored.read_text("utf-8")))
+    for key in [key for key in written if not key.startswith("versions.")]:
+        assert settings[key] == written[key], key
+    assert (settings["learner.optimiser"], settings["ppo.sampled"]) == ("adamw", 1)
 
 
-def test_a_first_releases_run_is_repeated_from_its_config_as_it_was(tmp_path):
-    text = dump_config(load_config("four_by_four_duel_plain"))
-    (tmp_path / "old.toml").write_text(re.sub(r"(optimiser|sampled|candidates) = .*\n", "", text))
-    assert load_config(tmp_path / "old.toml") == load_config("four_by_four_duel_plain")
+def test_a_config_of_0_2_keeps_its_rule_for_muon_and_its_sampling():
+    config = load_config(FIXTURES / "muon_run_v3" / "run" / "config.toml")
+    assert (config.learner.muon_weights, config.ppo.sampled) == ("matrices", 0.5)
+
+
+@pytest.mark.parametrize("algorithm", ["alphazero", "ppo"])
+@pytest.mark.parametrize("name", GAMES)
+def test_no_default_has_a_technique_that_shows_no_gain(name, algorithm):
+    config = load_config(name, {"algorithm": algorithm})
+    assert (config.ppo.sampled, config.selfplay.wandering, config.selfplay.easing) == (1, 0, 0)
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    (tmp_path / "mine.toml").write_text(TEXT, "utf-8")
+    assert load_config("~/mine.toml").network.width == 24
 
 
 def test_a_copy_of_a_games_config_may_change_its_default_algorithm():

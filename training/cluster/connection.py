@@ -25,9 +25,9 @@ PATIENCE_SECONDS = 20  # For the cluster to answer, and again for its nodes.
 
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
-    """A connection that the caller has already made is used, and left open.
+    """Join the cluster at `address`, or start a local Ray, and send it the user's named code.
 
-    Otherwise the nodes are sent the user's code that has been named so far.
+    A connection that the caller has already made is used instead, and left open.
     """
     if ray.is_initialized():
         _check_nodes()
@@ -52,7 +52,7 @@ def connected(address: str | None) -> Iterator[None]:
 
 
 def _require_answer(address: str) -> None:
-    """By itself, `ray.init` would go on trying for minutes, so another process tries it first."""
+    """Try the address from another process, since `ray.init` would go on trying for minutes."""
     command = [sys.executable, "-P", "-c", "import ray, sys; ray.init(sys.argv[1])", address]
     try:
         subprocess.run(command, timeout=PATIENCE_SECONDS, capture_output=True, check=False)
@@ -64,30 +64,33 @@ def _require_answer(address: str) -> None:
 
 
 def _check_nodes() -> None:
+    """Refuse a cluster in which a node lacks this version of Fourfold."""
+
     # A nested function travels whole, so it also runs where Fourfold is missing.
     def installed_version() -> str | None:
-        return next((each.version for each in metadata.distributions(name="fourfold")), None)
+        return next((found.version for found in metadata.distributions(name="fourfold")), None)
 
     task: Any = ray.remote(installed_version)
-    asked = {
-        task.options(
-            num_cpus=0, scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], False)
-        ).remote(): node["NodeManagerAddress"]
-        for node in ray.nodes()
-        if node["Alive"] and node["Resources"].get("CPU")
-    }
+    addresses = {}
+    for node in ray.nodes():
+        if node["Alive"] and node["Resources"].get("CPU"):
+            on_that_node = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
+            answer = task.options(num_cpus=0, scheduling_strategy=on_that_node).remote()
+            addresses[answer] = node["NodeManagerAddress"]
+
     # A node that is slow or has just gone is no error: its workers check again as they start.
-    for answer in ray.wait(list(asked), num_returns=len(asked), timeout=PATIENCE_SECONDS)[0]:
+    answers, _ = ray.wait(list(addresses), num_returns=len(addresses), timeout=PATIENCE_SECONDS)
+    for answer in answers:
         with suppress(ray.exceptions.RayError):
-            _require_version(ray.get(answer), metadata.version("fourfold"), asked[answer])
+            _require_version(ray.get(answer), metadata.version("fourfold"), addresses[answer])
 
 
-def _require_version(workers: Any, drivers: str, node: str) -> None:
-    if workers != drivers:
-        has = f"Fourfold {workers}" if workers else "no Fourfold"
+def _require_version(node_version: Any, driver_version: str, node: str) -> None:
+    if node_version != driver_version:
+        installed = f"Fourfold {node_version}" if node_version else "no Fourfold"
         raise ValueError(
-            f"the Ray node {node} has {has}, but the driver has {drivers}: install the same "
-            "version on every node"
+            f"the Ray node {node} has {installed}, but the driver has {driver_version}: install "
+            "the same version on every node"
         )
 
 
@@ -99,10 +102,11 @@ class Driver(NamedTuple):
 
     @classmethod
     def here(cls) -> Self:
+        """Describe this process as the driver."""
         return cls(metadata.version("fourfold"), allowed_code())
 
     def join(self) -> None:
-        """The version is checked again, in case this node joined after the first check."""
+        """Set this process up to work for the driver. Its node may have joined after the check."""
         _require_version(metadata.version("fourfold"), self.version, ray.util.get_node_ip_address())
         torch.set_num_threads(1)
         for name in self.allowed_code:
@@ -120,16 +124,26 @@ class NetworkSpec(NamedTuple):
 
     @classmethod
     def of(cls, network: Network) -> Self:
-        game, seed = portable_name(network.game), network.provenance.seed
-        return cls(Driver.here(), game, network.config, network.reward, seed)
+        """Describe one of the driver's networks."""
+        return cls(
+            driver=Driver.here(),
+            game=portable_name(network.game),
+            config=network.config,
+            reward=network.reward,
+            seed=network.provenance.seed,
+        )
 
     def build(self) -> Network:
+        """Build the network in this process, with fresh weights."""
         self.driver.join()
         return build_network(get_game(self.game), self.config, self.seed).playing_for(self.reward)
 
 
 def result_of(answer: Any) -> Any:
-    """None if it was lost with its node. An error in our own code is raised as it was there."""
+    """Return a task's result, or None if it was lost with its node.
+
+    An error of Fourfold's own is raised as it was on that node.
+    """
     try:
         return ray.get(answer)
     except ray.exceptions.RayTaskError as error:

@@ -1,62 +1,59 @@
-"""Reading and checking an experiment file."""
+"""Turning an experiment's file, and its runs so far, into checked configs.
 
-import itertools
-import json
-import math
+A variant that has runs goes on from the settings that they stored, so a default that changes
+cannot touch it. Only what the user's file says is compared with them.
+"""
+
 import os
-import re
-import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...agents import make_agent, make_solver
 from ...agents.registry import BoundName
-from ...core.checks import check_format, check_integer, normalise, unknown
+from ...core.checks import normalise
 from ...core.console import each_warning_once
-from ...core.import_paths import is_import_path
-from ...core.settings import Flat, checked, flatten, parse_toml
-from ...core.text_files import read_text
+from ...core.import_paths import allow_code, is_allowed, is_import_path
+from ...core.settings import Flat
 from ...envs import get_game
 from ...envs.compiling.cache import is_users
 from ..config import TrainConfig
 from ..config_files import (
+    BASE_KEY,
     BUDGETS,
-    FORMER_RELEASES,
-    MAX_CONFIG_BYTES,
+    DEFAULT_ALGORITHM_KEY,
+    Change,
     build_config,
     changed_settings,
-    configs_as_in,
+    named_code,
     override,
-    read_source,
     settings_of,
-    shipped_files,
     validate,
+    warn_of_ignored,
+    with_shipped_base,
 )
+from ..migrations.configs import pin_names, pin_pretrained
+from ..runs.folder import RunFolder
 from ..runs.inputs import Inputs
 from ..runs.preparation import prepare, settled
+from .file import RUN_DEFAULTS, ExperimentFile, GivenVariant, read_experiment_file
+from .origin import Origin
 from .results import Comparison
 
-FILE_VERSION = 1
-MAX_VARIANTS = 1000
-MOST_THAT_MEET = 20  # By default, more variants do not play each other.
-MAX_SEEDS = 100
-MAX_NAME_LENGTH = 80
+START_ANEW = "rename the variant, or choose another folder with --out"
 
-# Runs go side by side, and the comparison takes the place of their own final tables.
-RUN_DEFAULTS = {
-    "threads": 1,
-    "backend": "local",
-    "evaluation.final_games": 0,
-    "evaluation.scorecard": False,
-}
-PLACEMENT = ("backend", "ray_address")
+ADJUSTABLE_KEYS = (*BUDGETS, "clock")
+"""The settings that the file may change for runs that have begun."""
+DEFAULT_CHOOSING_KEYS = (BASE_KEY, DEFAULT_ALGORITHM_KEY, "game", "algorithm", "start_from")
+"""The settings that decide which defaults the other settings get."""
 
 
 class Variant(NamedTuple):
+    """A variant that is ready to run."""
+
     name: str
     folder: str
     config: TrainConfig
@@ -65,17 +62,22 @@ class Variant(NamedTuple):
     inputs: Inputs
 
     def run_folder(self, out: Path, seed: int) -> Path:
+        """Return the folder of its run with one seed."""
         return out / self.folder / f"seed-{seed}"
 
     def run_config(self, seed: int) -> TrainConfig:
+        """Return the config of its run with one seed."""
         return override(self.config, {"seed": seed})
 
 
 class Plan(NamedTuple):
+    """An experiment that is ready to run."""
+
     name: str
     file: Path | None
-    """None for a shipped one."""
+    """It is None for a shipped experiment."""
     out: Path
+    origin: Origin
     variants: list[Variant]
     grid: dict[str, list[Any]]
     seeds: list[int]
@@ -85,178 +87,230 @@ class Plan(NamedTuple):
     ray_address: str | None
 
     def varying(self) -> dict[str, Flat]:
-        """For each variant, the settings that are not the same in all."""
-        settings = {each.name: settings_of(each.config) for each in self.variants}
-        first, *others = settings.values()
-        keys = {key for each in others for key in first | each if first.get(key) != each.get(key)}
-        return {
-            name: {key: each[key] for key in each if key in keys} for name, each in settings.items()
-        }
+        """Return, for each variant, the settings that are not the same in all."""
+        first, *others = (variant.config for variant in self.variants)
+        keys = {key for config in others for key in changed_settings(first, config)}
+        varying = {}
+        for variant in self.variants:
+            settings = settings_of(variant.config)
+            varying[variant.name] = {key: settings[key] for key in settings if key in keys}
+        return varying
 
 
 def default_folder(name: str) -> Path:
+    """Return where an experiment of that name goes, unless the user names a folder."""
     return Path("runs", name)
+
+
+def begun_runs(out: Path, variant_folder: str) -> list[RunFolder]:
+    """Return the runs that a variant has so far, also of seeds that the file no longer lists."""
+    configs = sorted((out / variant_folder).glob("seed-*/config.toml"))
+    return [RunFolder(config.parent) for config in configs]
 
 
 def read_plan(
     source: str | os.PathLike[str], placement: Flat | None = None, out: Path | None = None
 ) -> Plan:
-    """The experiment in a TOML file, or a shipped one, with every variant ready to run.
+    """Return the experiment in a TOML file, or a shipped one, with every variant checked.
 
-    `placement` goes over the file's `PLACEMENT` keys, and `out` may hold its runs so far.
+    `placement` overrides the file's `backend` and `ray_address`. `out` may hold its runs so far.
     """
-    path, shipped = Path(source), shipped_files("experiments")
-    if isinstance(source, str) and normalise(source) in shipped:
-        name, file, text = normalise(source), None, shipped[normalise(source)]
-    elif not path.exists() and not path.suffix and path.name == str(source):
-        raise unknown("experiment", str(source), shipped)
-    else:
-        name, file, text = path.stem, path, read_text(path, MAX_CONFIG_BYTES)
-    document = parse_toml(text, str(source))
+    file = read_experiment_file(source)
     try:
         with each_warning_once():
-            return _plan(name, file, document, placement or {}, out or default_folder(name))
+            return _plan(file, file.placement | (placement or {}), out or default_folder(file.name))
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from error
 
 
-def _plan(
-    plan_name: str, file: Path | None, document: dict[str, Any], placement: Flat, out: Path
-) -> Plan:
-    own = ("version", "seeds", "variants", "grid", "comparison")
-    parts = {normalise(key): value for key, value in document.items() if normalise(key) in own}
-    shared = flatten({key: value for key, value in document.items() if normalise(key) not in own})
-    version = check_integer("version", parts.get("version", FILE_VERSION), 1, 10**6)
-    check_format("it", "experiment", version, FILE_VERSION)
-    placement = {key: shared.pop(key) for key in PLACEMENT if key in shared} | placement
-    grid, tables = _grid(parts.get("grid", {})), parts.get("variants", {})
-    if not isinstance(tables, dict) or not (tables or grid):
-        raise ValueError("it needs a [grid], or tables such as [variants.my_idea]")
-    if (count := max(1, len(tables)) * math.prod(map(len, grid.values()))) > MAX_VARIANTS:
-        raise ValueError(f"it has {count:,} variants, and the limit is {MAX_VARIANTS:,}")
-    seeds = _seeds(parts.get("seeds", 3))
-    comparison = _comparison(parts.get("comparison", {}), count)
+def _plan(file: ExperimentFile, placement: Flat, out: Path) -> Plan:
+    origin = Origin.read(out)
+    configs = _configs(file.variants, origin, out)
+    baselines = pin_names(file.comparison.baselines, origin.pretrained)
+    comparison = file.comparison.model_copy(update={"baselines": baselines})
     is_remote = normalise(str(placement.get("backend"))) == "ray"
 
-    drafts = []
-    for title, values in itertools.product(tables or [None], itertools.product(*grid.values())):
-        point = dict(zip(grid, values, strict=True))
-        name = ", ".join(
-            ([] if title is None else [title]) + [_written(*each) for each in point.items()]
-        )
-        resolve = partial(_config, title, shared, tables.get(title, {}), point)
-        drafts.append((name, _folder(name, bool(grid)), point, resolve))
-    release = _first_release([(out / folder, resolve) for _, folder, _, resolve in drafts])
+    variants = []
+    agents_by_game = defaultdict[str, dict[str, BoundName]](dict)  # All variants get the same.
+    for given in file.variants:
+        config = configs[given.folder]
+        with _naming(given):
+            _require_importable_elsewhere(config)
+            inputs = Inputs.of(config, known=agents_by_game[config.game])
+            agents_by_game[config.game] |= inputs.agents
+            with inputs.code.imported():
+                _try_out(inputs.bind(config), comparison, is_remote)
+        variants.append(Variant(given.name, given.folder, config, given.point, inputs))
+    _require_real_differences(variants)
 
-    variants: dict[str, Variant] = {}
-    known = defaultdict[str, dict[str, BoundName]](dict)  # So that all variants get the same.
-    for name, folder, point, resolve in drafts:
-        try:
-            with configs_as_in(release):
-                config = resolve()
-            inputs = Inputs.of(config, known[config.game])
-            known[config.game] |= inputs.agents
-            _check(inputs.bind(config), comparison, is_remote)
-            if other := variants.get(folder):
-                raise ValueError(f"its folder would be that of {other.name!r}: rename one")
-        except ValueError as error:
-            raise ValueError(f"variant {name!r}: {error}") from error
-        variants[folder] = Variant(name, folder, config, point, inputs)
-    _require_real_differences(variants.values())
-    placed = override(next(iter(variants.values())).config, placement)
+    placed = override(variants[0].config, placement)
     placed.check_placement()
+    all_given = origin.given | {given.folder: given.settings for given in file.variants}
     return Plan(
-        name=plan_name,
-        file=file,
+        name=file.name,
+        file=file.path,
         out=out,
-        variants=list(variants.values()),
-        grid=grid,
-        seeds=seeds,
+        origin=origin.model_copy(update={"given": all_given}),
+        variants=variants,
+        grid=file.grid,
+        seeds=file.seeds,
         comparison=comparison,
         backend=placed.backend,
         ray_address=placed.ray_address,
     )
 
 
-def _grid(given: Any) -> dict[str, list[Any]]:
-    if not isinstance(given, dict):
-        raise ValueError("grid must be a table of settings, each with a list of values")
-    for key, values in (grid := flatten(given)).items():
-        if not isinstance(values, list) or not 0 < len(values) <= MAX_VARIANTS:
-            raise ValueError(f"in the grid, {key} must be a list of 1 to {MAX_VARIANTS:,} values")
-        if any(value in values[:index] for index, value in enumerate(values)):
-            raise ValueError(f"in the grid, {key} has a value twice")
-    return grid
+@contextmanager
+def _naming(variant: GivenVariant) -> Iterator[None]:
+    """Name the variant in any error."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"variant {variant.name!r}: {error}") from error
 
 
-def _written(key: str, value: Any) -> str:
-    return f"{key}={value if isinstance(value, str) else json.dumps(value, default=str)}"
+def _configs(variants: list[GivenVariant], origin: Origin, out: Path) -> dict[str, TrainConfig]:
+    """Return each variant's config, by its folder."""
+    configs = {}
+    begun = []
+    added = []
+    for variant in variants:
+        with _naming(variant):
+            for name in named_code(variant.settings):
+                allow_code(name)
+            if runs := begun_runs(out, variant.folder):
+                configs[variant.folder] = _continued_config(variant, runs, origin)
+                begun.append(variant)
+            else:
+                added.append(variant)
+    if not added:
+        return configs
+
+    # A variant that is added must get the same defaults as those that have begun.
+    has_todays_defaults = _has_todays_defaults(begun, configs, origin)
+    for variant in added:
+        with _naming(variant):
+            if has_todays_defaults:
+                configs[variant.folder] = _todays_config(variant, origin)
+            else:
+                relative = _find_relative(variant, begun, origin, out)
+                configs[variant.folder] = _with_given(configs[relative.folder], variant, origin)
+    return configs
 
 
-def _seeds(given: Any) -> list[int]:
-    if not isinstance(given, list):
-        return list(range(check_integer("seeds, unless it is a list,", given, 1, MAX_SEEDS)))
-    seeds = [check_integer("each of seeds", seed, 0, 2**63 - 1) for seed in given]
-    if not 1 <= len(seeds) == len(set(seeds)) <= MAX_SEEDS:
-        raise ValueError(f"seeds must list from 1 to {MAX_SEEDS} different numbers")
-    return seeds
+def _todays_config(variant: GivenVariant, origin: Origin) -> TrainConfig:
+    """Return a variant's config with this release's defaults."""
+    given = pin_pretrained(variant.settings, origin.pretrained)
+    base = with_shipped_base({BASE_KEY: given.pop(BASE_KEY)}) if BASE_KEY in given else {}
+    return build_config(base, RUN_DEFAULTS, given, origin="it")
 
 
-def _comparison(given: Any, variants: int) -> Comparison:
-    if not isinstance(given, dict):
-        raise ValueError("comparison must be a table")
-    settings = flatten(given)
-    for key in settings.keys() - Comparison.model_fields.keys():
-        raise unknown("key of comparison", key, Comparison.model_fields)
-    return checked(Comparison, {"each_other": variants <= MOST_THAT_MEET} | settings)
+def _with_given(config: TrainConfig, variant: GivenVariant, origin: Origin) -> TrainConfig:
+    """Return a stored config with all that the file says of a variant."""
+    given = pin_pretrained(variant.settings, origin.pretrained)
+    given.pop(BASE_KEY, None)
+    result = override(config, given)
+    warn_of_ignored(result, changed_settings(config, result))
+    return result
 
 
-def _config(title: str | None, shared: Flat, given: Any, point: Flat) -> TrainConfig:
-    if not isinstance(given, dict):
-        raise ValueError("it must be a table of settings")
-    if title is not None and not 0 < len(title.strip()) <= MAX_NAME_LENGTH:
-        raise ValueError(f"its name must have from 1 to {MAX_NAME_LENGTH} characters")
-    layers = [dict(shared), flatten(given), flatten(point)]
-    for key in layers[1].keys() & layers[2].keys():
-        raise ValueError(f"{key} is set both by it and by the grid")
-    if any("seed" in layer for layer in layers):
-        raise ValueError("an experiment sets each run's seed: use seeds")
-    if any(key in layer for layer in layers for key in PLACEMENT):
-        raise ValueError(f"{' and '.join(PLACEMENT)} are for the whole experiment")
-    sources = [layer.pop("config") for layer in layers if "config" in layer]
-    base = read_source(str(sources[-1])) if sources else {}
-    return build_config(base, RUN_DEFAULTS, *layers, origin="it")
+def _continued_config(variant: GivenVariant, runs: list[RunFolder], origin: Origin) -> TrainConfig:
+    """Return the stored config of a variant that has runs, unless the file now contradicts it."""
+    _require_nothing_withdrawn(variant, origin, runs[0])
+    stored = [_stored_config(run) for run in runs]
+
+    # Each new run chooses its precision for the machine that it gets.
+    reset = {"seed": 0, "precision": "auto"}
+    if stored[0].threads == 1:  # Then CPU time is what wall time would be on an idle machine.
+        reset["clock"] = RUN_DEFAULTS["clock"]
+    config = _with_given(override(stored[0], reset), variant, origin)
+
+    for run, run_config in zip(runs, stored, strict=True):
+        if changes := _real_changes(run_config, config):
+            key, change = next(iter(changes.items()))
+            raise ValueError(
+                f"{run.path} was started with {key} = {change.before!r}, not {change.after!r}: "
+                f"{START_ANEW}"
+            )
+    return config
 
 
-def _first_release(variants: list[tuple[Path, Callable[[], TrainConfig]]]) -> str | None:
-    """Whose shipped configs the runs so far began over. New variants go over the same."""
-    files = [(sorted(folder.glob("seed-*/config.toml")), resolve) for folder, resolve in variants]
-
-    def matches(release: str | None) -> int:
-        count = 0
-        for stored, resolve in files:
-            with suppress(ValueError), configs_as_in(release):
-                count += bool(stored) and not changes_since(read_source(stored[0]), resolve())
-        return count
-
-    return max((None, *FORMER_RELEASES), key=matches)
-
-
-def changes_since(written: Flat, config: TrainConfig) -> dict[str, tuple[Any, Any]]:
-    """The settings in which a variant differs from a run of it, and may not."""
-    if written.get("game") != config.game:  # To validate it would import whatever it names.
-        return {"game": (written.get("game"), config.game)}
-    return {
-        key: (before, now)
-        for key, (before, now) in changed_settings(validate(written), config).items()
-        if key not in ("seed", "evaluation.scorecard")  # 0.1 had no scorecard.
-        and not (key in ("device", "precision") and now == "auto")
-        and not (key in BUDGETS and before and now and now > before)
-    }
+def _require_nothing_withdrawn(variant: GivenVariant, origin: Origin, run: RunFolder) -> None:
+    """Refuse a file that no longer gives a setting, or that now names another shipped config."""
+    if variant.folder not in origin.given:
+        return
+    before = origin.given[variant.folder]
+    withdrawn = before.keys() - variant.settings.keys() - set(ADJUSTABLE_KEYS)
+    for key in (BASE_KEY, DEFAULT_ALGORITHM_KEY):  # No run stores these.
+        if before.get(key) != variant.settings.get(key):
+            withdrawn.add(key)
+    if withdrawn:
+        key = min(withdrawn)
+        how = f"with {key} = {before[key]!r}" if key in before else f"without {key}"
+        raise ValueError(f"{run.path} was started {how}: restore that in the file, or {START_ANEW}")
 
 
-def _check(config: TrainConfig, comparison: Comparison, is_remote: bool) -> None:
-    """Each run settles its own device, since this machine may have none of a cluster's."""
+def _stored_config(run: RunFolder) -> TrainConfig:
+    """Return a run's config, unless it names code that the user's file does not."""
+    settings = run.read_settings()
+    if refused := [name for name in named_code(settings) if not is_allowed(name)]:
+        raise ValueError(
+            f"{run.path} was started with {', '.join(refused)}, which the file does not name: "
+            f"name it, or {START_ANEW}"
+        )
+    return validate(settings)
+
+
+def _real_changes(stored: TrainConfig, wanted: TrainConfig) -> dict[str, Change]:
+    """Return the settings in which a run would not be comparable with a variant's new runs."""
+    changes = changed_settings(stored, wanted)
+    for key in ("seed", "evaluation.scorecard", *ADJUSTABLE_KEYS):  # 0.1 had no scorecard.
+        changes.pop(key, None)
+    for key in ("device", "precision"):  # A run stores what `auto` chose.
+        if getattr(wanted, key) == "auto":
+            changes.pop(key, None)
+    return changes
+
+
+def _has_todays_defaults(
+    begun: list[GivenVariant], configs: dict[str, TrainConfig], origin: Origin
+) -> bool:
+    """Return whether this release began the experiment, and would begin it in the same way."""
+    if not begun:
+        return True
+    with suppress(ValueError):
+        return origin.fourfold == metadata.version("fourfold") and not any(
+            _real_changes(configs[variant.folder], _todays_config(variant, origin))
+            for variant in begun
+        )
+    return False
+
+
+def _find_relative(
+    variant: GivenVariant, begun: list[GivenVariant], origin: Origin, out: Path
+) -> GivenVariant:
+    """Return a variant that has begun, and whose stored config has the defaults for a new one."""
+    given_keys = variant.settings.keys() | {"seed", *BUDGETS, *RUN_DEFAULTS}
+    for other in begun:
+        has_same_defaults = all(
+            other.settings.get(key) == variant.settings.get(key) for key in DEFAULT_CHOOSING_KEYS
+        )
+        # Whatever it sets, the new one sets too, so all that is left of its config is defaults.
+        if has_same_defaults and other.settings.keys() <= variant.settings.keys():
+            return other
+        if begun_runs(out, other.folder)[0].read_settings().keys() <= given_keys:
+            return other  # The new one needs no defaults.
+
+    example = begun_runs(out, begun[0].folder)[0].config.as_posix()
+    raise ValueError(
+        f"the experiment began with the defaults of Fourfold {origin.fourfold}, and no run so far "
+        "shows what those were for this variant. Give it a run's settings to build on, as in "
+        f'config = "{example}", or start anew in another folder with --out'
+    )
+
+
+def _require_importable_elsewhere(config: TrainConfig) -> None:
+    """Refuse code that exists only in this process."""
     game = get_game(config.game)
     if is_users(type(game)) and not is_import_path(config.game):
         raise ValueError(
@@ -264,28 +318,35 @@ def _check(config: TrainConfig, comparison: Comparison, is_remote: bool) -> None
         )
     if "python:__main__:" in config.model_dump_json():
         raise ValueError("runs are processes of their own: move the code of __main__ to a module")
-    here = {"precision": "float32"} | ({"device": "cpu"} if is_remote else {})
+
+
+def _try_out(config: TrainConfig, comparison: Comparison, is_remote: bool) -> None:
+    """Build all that a variant's runs and matches need, so that a mistake shows before them."""
+    here = {"precision": "float32"}
+    if is_remote:  # This machine may have none of the cluster's devices.
+        here["device"] = "cpu"
     prepare(settled(config.model_copy(update=here)))
+
+    game = get_game(config.game)
     for baseline in comparison.baselines:
         make_agent(baseline, game, 0)
     if comparison.mistakes:
         make_solver(game)
 
 
-def _folder(name: str, in_grid: bool) -> str:
-    """The name is the user's text, so only its letters and digits reach a path."""
-    letters = re.sub(r"\W+", "-", name.casefold()).strip("-") or "variant"
-    return f"{letters[:MAX_NAME_LENGTH]}-{zlib.crc32(name.encode()):08x}" if in_grid else letters
-
-
-def _require_real_differences(variants: Iterable[Variant]) -> None:
-    alike: dict[str, Variant] = {}
+def _require_real_differences(variants: list[Variant]) -> None:
+    """Refuse two variants that differ only in a setting that has no effect."""
+    by_effect: dict[str, Variant] = {}
     for variant in variants:
-        settings = settings_of(config := variant.config).items()
-        heeded = repr(sorted(each for each in settings if not config.why_ignored(each[0])))
-        other = alike.setdefault(heeded, variant)
-        for key in changed_settings(other.config, config):
+        config = variant.config
+        settings = settings_of(config)
+        effective = [
+            (key, settings[key]) for key in sorted(settings) if not config.why_ignored(key)
+        ]
+        twin = by_effect.setdefault(repr(effective), variant)
+        if changes := changed_settings(twin.config, config):
+            key = next(iter(changes))
             raise ValueError(
-                f"{other.name!r} and {variant.name!r} differ only in {key}, which has no effect: "
+                f"{twin.name!r} and {variant.name!r} differ only in {key}, which has no effect: "
                 f"{config.why_ignored(key)}"
             )

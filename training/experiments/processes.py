@@ -16,10 +16,11 @@ from pathlib import Path
 
 from ...core.import_paths import allow_code, allowed_code
 from ...core.interrupts import Interrupts
+from ..runs.folder import RunFolder
 from ..runs.launch import resume
 
 LOG_FILE = "log.txt"
-WARNING = "Warning: "
+WARNING_PREFIX = "Warning: "
 SECONDS_BETWEEN_CHECKS = 0.1
 
 
@@ -29,10 +30,12 @@ def train_all(
     """Finish the run in each folder, and return what went wrong with each: "" if nothing did.
 
     Args:
-        threads: How many each run uses. As many runs go at once as fit on `cores`.
+        threads: How many threads each run uses.
+        cores: As many runs go at once as fit on so many cores.
         on_check: Called regularly with the runs in progress, and the result so far.
     """
-    waiting, ended = list(threads), dict[Path, str]()
+    waiting = list(threads)
+    ended: dict[Path, str] = {}
     running: dict[Path, subprocess.Popen[bytes]] = {}
     with Interrupts("Saving the runs in progress.") as interrupts:
         try:
@@ -57,9 +60,11 @@ def train_all(
 
 
 def warnings_in(folder: Path) -> list[str]:
-    """Those that a run has logged. It has no log if it was lost with its node."""
-    text = log.read_text("utf-8", "replace") if (log := folder / LOG_FILE).exists() else ""
-    return re.findall(f"^{WARNING}(.*)", text, re.MULTILINE)
+    """Return the warnings that a run has logged."""
+    log = folder / LOG_FILE
+    if not log.exists():  # It was lost with its node.
+        return []
+    return re.findall(f"^{WARNING_PREFIX}(.*)", log.read_text("utf-8", "replace"), re.MULTILINE)
 
 
 def _start(folder: Path) -> subprocess.Popen[bytes]:
@@ -77,30 +82,39 @@ def _start(folder: Path) -> subprocess.Popen[bytes]:
 
 
 def _failure(folder: Path, status: int) -> str:
-    if status <= 0:
-        return f"it was killed by signal {-status}" if status else ""
+    """Return why a run's process failed, or "" if it finished the run."""
+    if status < 0:
+        return f"it was killed by signal {-status}"
+    if status == 0:
+        return "" if RunFolder(folder).is_finished else "its process exited before the run's end"
     lines = (folder / LOG_FILE).read_text("utf-8", "replace").strip().splitlines()
     return lines[-1] if lines else f"it ended with status {status}"
 
 
 def _stop_when_input_ends(pipe: int) -> None:
-    """The input also ends if the experiment is killed, so no run outlives it."""
+    """Stop this run when its input ends, which also happens if the experiment is killed."""
     os.read(pipe, 1)
     signal.raise_signal(signal.SIGTERM)
 
 
-if __name__ == "__main__":
-    logging.basicConfig(format=f"{WARNING}%(message)s")
+def _work(folder: str, *allowed_names: str) -> None:
+    """Finish one run, as a process that `train_all` has started."""
+    logging.basicConfig(format=f"{WARNING_PREFIX}%(message)s")
     # On Windows, loading a library would wait for any read from the standard input to end.
     pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     threading.Thread(target=_stop_when_input_ends, args=[pipe], daemon=True).start()
-    for name in sys.argv[2:]:
+
+    for name in allowed_names:
         allow_code(name)
     try:
-        resume(sys.argv[1])
+        resume(folder)
     except KeyboardInterrupt:
         sys.exit("It was stopped.")
     except (FloatingPointError, MemoryError) as error:
         # Without the advice, since other settings would set this run apart from its variant.
         sys.exit(str(error.__cause__ or error).partition("\n")[0])
+
+
+if __name__ == "__main__":
+    _work(*sys.argv[1:])

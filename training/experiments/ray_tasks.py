@@ -15,7 +15,7 @@ from ..runs.folder import RunFolder
 from .processes import SECONDS_BETWEEN_CHECKS, train_all
 
 Files = dict[str, bytes]
-"""By path within a run's folder."""
+"""The content of a run's files, by their paths within its folder."""
 
 
 def train_on_cluster(
@@ -23,22 +23,14 @@ def train_on_cluster(
     address: str | None,
     on_check: Callable[[list[Path], dict[Path, str]], None],
 ) -> dict[Path, str]:
-    """Like `train_all`. Ray starts a run again if its node is lost."""
+    """Do as `train_all` does, on a cluster. Ray starts a run again if its node is lost."""
     ended: dict[Path, str] = {}
     with connected(address):
-        task: Any = ray.remote(_train)
-        running = {}
-        on_gpu = ["cuda", *["auto"] * ("GPU" in ray.cluster_resources())]
-        for folder, config in configs.items():
-            needs = {"CPU": config.threads, "GPU": int(config.device in on_gpu)}
-            if not any(_has_room(node, needs) for node in ray.nodes()):
-                wanted = " and ".join(f"{count} {kind}" for kind, count in needs.items() if count)
-                raise ValueError(f"{folder} needs {wanted}, which no node of the cluster has")
-            placed = task.options(num_cpus=needs["CPU"], num_gpus=needs["GPU"])
-            running[placed.remote(Driver.here(), config.threads, _read(folder))] = folder
+        running = {_submit(folder, config): folder for folder, config in configs.items()}
         try:
             while running:
-                for answer in ray.wait(list(running), timeout=SECONDS_BETWEEN_CHECKS)[0]:
+                answers, _ = ray.wait(list(running), timeout=SECONDS_BETWEEN_CHECKS)
+                for answer in answers:
                     folder = running.pop(answer)
                     ended[folder] = _bring_back(answer, folder)
                 on_check(list(running.values()), ended)
@@ -48,20 +40,37 @@ def train_on_cluster(
     return ended
 
 
+def _submit(folder: Path, config: TrainConfig) -> Any:
+    """Start a run as a task, and return the reference to its answer."""
+    has_gpus = "GPU" in ray.cluster_resources()
+    uses_gpu = config.device == "cuda" or (config.device == "auto" and has_gpus)
+    needs = {"CPU": config.threads, "GPU": int(uses_gpu)}
+    if not any(_has_room(node, needs) for node in ray.nodes()):
+        wanted = " and ".join(f"{count} {kind}" for kind, count in needs.items() if count)
+        raise ValueError(f"{folder} needs {wanted}, which no node of the cluster has")
+
+    task: Any = ray.remote(_train)
+    placed = task.options(num_cpus=needs["CPU"], num_gpus=needs["GPU"])
+    return placed.remote(Driver.here(), config.threads, _read(folder))
+
+
 def _has_room(node: Any, needs: dict[str, int]) -> bool:
     return node["Alive"] and all(node["Resources"].get(kind, 0) >= needs[kind] for kind in needs)
 
 
 def _train(driver: Driver, threads: int, files: Files) -> tuple[str, Files]:
+    """Finish a run on this node, and return the cause of any failure, and the run's files."""
     driver.join()
     with tempfile.TemporaryDirectory() as scratch:
-        _write((folder := RunFolder(scratch)).path, files)
-        cause = train_all({folder.path: threads}, threads, lambda *_: None)
+        folder = RunFolder(scratch)
+        _write(folder.path, files)
+        causes = train_all({folder.path: threads}, cores=threads, on_check=lambda *_: None)
         folder.config.unlink()  # The driver keeps its own.
-        return cause[folder.path], _read(folder.path)
+        return causes[folder.path], _read(folder.path)
 
 
 def _bring_back(answer: Any, folder: Path) -> str:
+    """Write a task's files into the run's folder, and return the cause of any failure."""
     try:
         result: Any = ray.get(answer)
     except RayError as error:

@@ -1,21 +1,54 @@
-"""Settings as earlier releases stored them."""
+"""Settings as earlier releases stored them, read so that they still mean what they meant."""
 
+import re
+from typing import Any
+
+from ...agents import pretrained
 from ...core.settings import Flat
+from ..config import AGENT_SETTINGS
 
-# For each version of the format, the value in effect for a setting that was added after it.
+# For each version of the format, the value in effect for a setting that it may lack.
 _IMPLIED_VALUES: dict[int, Flat] = {
     1: {
+        "clock": "wall",
         "learner.optimiser": "adamw",
         "learner.muon_weights": "matrices",
         "ppo.sampled": 1.0,
     },
 }
+_UNNUMBERED_NAME = re.compile(r"\s*pretrained\s*(@[0-9]+\s*)?", re.IGNORECASE)
 
 
-def upgrade_settings(settings: Flat, version: int) -> Flat:
+def upgrade_settings(stored: Flat, version: int) -> Flat:
     """Return the settings that a run stored, with a value for each setting added since."""
     implied: Flat = {}
     for old_version in sorted(_IMPLIED_VALUES, reverse=True):
         if version <= old_version:
             implied |= _IMPLIED_VALUES[old_version]
-    return implied | settings
+    return implied | stored
+
+
+def pretrained_in(stored: Flat) -> str:
+    """Return the numbered network that `pretrained` meant when a run's config was written."""
+    if "versions.pretrained" in stored:
+        return str(stored["versions.pretrained"])
+    if not str(stored.get("versions.fourfold")).startswith("0.1"):
+        return "pretrained:3"
+    # The first configs, which have no `reward`, are from before the second network.
+    return "pretrained:2" if "reward" in stored else "pretrained:1"
+
+
+def pin_pretrained(settings: Flat, numbered_name: str) -> Flat:
+    """Return the settings with `pretrained` numbered, if it now stands for another network."""
+    names = {key: settings[key] for key in AGENT_SETTINGS if key in settings}
+    return settings | {key: pin_names(value, numbered_name) for key, value in names.items()}
+
+
+def pin_names(names: Any, numbered_name: str) -> Any:
+    """Do as `pin_pretrained` does, for an agent's name or a list of them."""
+    if isinstance(names, list):
+        return [pin_names(name, numbered_name) for name in names]
+    if numbered_name == pretrained.RELEASES[-1] or not isinstance(names, str):
+        return names
+    match = _UNNUMBERED_NAME.fullmatch(names)
+    return numbered_name + (match[1] or "") if match else names

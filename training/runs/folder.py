@@ -19,7 +19,7 @@ from ...agents.registry import as_name
 from ...core.checks import check_format
 from ...core.folders import command_line, first_unused
 from ...core.settings import Flat
-from ...core.storage import MODEL_NAME, DamagedFileError, write_atomically
+from ...core.storage import MODEL_NAME, DamagedFileError, replacing, write_atomically
 from ..config import TrainConfig
 from ..config_files import dump_config, read_source
 from ..evaluation.matches import MatchResult
@@ -38,144 +38,189 @@ _log = logging.getLogger("fourfold")
 
 
 class Results(pydantic.BaseModel):
-    """How a run's last network did."""
+    """The final matches and the scorecard of a run's last network."""
 
     version: int = RESULTS_VERSION
     matches: list[MatchResult]
     scorecard: Scorecard | None = None
     settings: Flat | None = None
-    """Those that it was tested under. A run from before 0.2 has them only in its config."""
+    """The settings of those matches. A run from before 0.2 has them only in its config."""
 
 
 class RunFolder:
+    """The paths of a run's files, with the ways to read and write them."""
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = path = Path(path)
-        self.config = path / "config.toml"
-        self.metrics = path / "metrics.jsonl"
-        self.games = path / GAMES_FILE
-        self.model = path / MODEL_NAME
-        self.checkpoints = Checkpoints(path / "checkpoints")
-        self.inputs = InputsFolder(path / "inputs")
-        self.tensorboard = path / "tensorboard"
-        self.results = path / "results.json"
-        self._is_full = False
+        self.path = Path(path).expanduser()
+        self.config = self.path / "config.toml"
+        self.metrics = self.path / "metrics.jsonl"
+        self.games = self.path / GAMES_FILE
+        self.model = self.path / MODEL_NAME
+        self.checkpoints = Checkpoints(self.path / "checkpoints")
+        self.inputs = InputsFolder(self.path / "inputs")
+        self.tensorboard = self.path / "tensorboard"
+        self.results = self.path / "results.json"
+        self._games_are_full = False
 
     @property
     def is_finished(self) -> bool:
+        """Whether the run has trained to its end, and has played its final matches."""
         return self.results.exists() and self.model.exists()
 
+    def begin(self, config: TrainConfig, inputs: Inputs) -> None:
+        """Make it a run's folder. If that fails, leave it empty, so the command can be repeated."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self.write_config(config)  # From here on, a run that is killed can be resumed.
+            self.inputs.write(inputs, 0)
+        except BaseException:
+            shutil.rmtree(self.inputs.path, ignore_errors=True)
+            self.config.unlink(missing_ok=True)
+            raise
+
+    def write_config(self, config: TrainConfig) -> None:
+        """Store every setting in `config.toml`."""
+        write_atomically(self.config, dump_config(config))
+
     def read_settings(self) -> Flat:
-        """The config as it is written. To validate it would import the game that it names."""
+        """Return the stored settings. They are not validated, which would import a named game."""
         if not self.config.is_file():
             raise ValueError(f"{self.path} is not a run folder: it has no {self.config.name}")
         return read_source(self.config)
 
     def read_checkpoint(self) -> Checkpoint | None:
-        """None only for a run that has never had one, since any other must not start over."""
+        """Return the newest whole checkpoint, or None for a run that has never had one.
+
+        A run that has lost its checkpoints is refused, since it must not start over in silence.
+        """
         networks = sorted(self.checkpoints.path.glob("*.model.*"))
         if self.model.exists() and self._model_header().get("has_checkpoint", True):
             networks.append(self.model)
+        if not networks:
+            return self.checkpoints.read()
+
         try:
-            if (checkpoint := self.checkpoints.read()) or not networks:
+            if checkpoint := self.checkpoints.read():
                 return checkpoint
             problem = f"{self.path} has no checkpoint left to resume from"
         except DamagedFileError as error:
-            if not networks:
-                raise
             problem = str(error)
         start = command_line(f"start_from={as_name(networks[-1])}")
         raise ValueError(f"{problem}. To train its network further, start a new run with {start}")
 
     def write_model(self, model: Model, has_checkpoint: bool) -> None:
+        """Store the run's model, with a mark if no checkpoint has been written yet."""
         mark = {} if has_checkpoint else {"has_checkpoint": False}
         replace(model, header=model.header | mark).write(self.model)
 
-    def secure_model(self, checkpoint: Checkpoint | None, trains_on: bool) -> None:
+    def secure_model(self, checkpoint: Checkpoint | None, will_train: bool) -> None:
         """Bring the model up to the checkpoint. One that is newer, or from elsewhere, is kept."""
-        ahead_by = 1 if (header := self._model_header()) else -1
+        header = self._model_header()
         training = header.get("training") or {}
         if checkpoint and training.get("config", {}).get("seed") == checkpoint.settings["seed"]:
-            ahead_by = training["iteration"] - checkpoint.progress.iteration
-        if ahead_by > 0 and trains_on:
+            iterations_ahead = training["iteration"] - checkpoint.progress.iteration
+        else:
+            iterations_ahead = 1 if header else -1
+
+        if iterations_ahead > 0 and will_train:
             kept = first_unused(self.path, "model-kept", self.model.suffix)
             write_atomically(kept, self.model.read_bytes())
             _log.warning("The model is newer than the last checkpoint, so it is kept as %s.", kept)
-        elif ahead_by < 0 and checkpoint:
+        elif iterations_ahead < 0 and checkpoint:
             checkpoint.model.without_extras().write(self.model)
             if not header:
                 _log.warning("The model was missing or damaged, so it is restored.")
 
     def _model_header(self) -> dict[str, Any]:
-        """Empty if it is missing or damaged."""
+        """Return the model's header, or an empty one if the model is missing or damaged."""
         with suppress(OSError, DamagedFileError):
             return Model.read(self.model).header if self.model.exists() else {}
         return {}
 
-    def begin(self, config: TrainConfig, inputs: Inputs) -> None:
-        """Make it a run folder. If that fails, it is left empty, so the command can be repeated."""
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            self.inputs.write(inputs, 0)
-            self.write_config(config)
-        except BaseException:
-            shutil.rmtree(self.inputs.path, ignore_errors=True)
-            raise
-
-    def write_config(self, config: TrainConfig) -> None:
-        write_atomically(self.config, dump_config(config))
-
     def append_metrics(self, metrics: Metrics) -> None:
+        """Add an iteration's line to `metrics.jsonl`."""
         with self.metrics.open("a", encoding="utf-8") as file:
             file.write(json.dumps({"version": METRICS_VERSION, **metrics}) + "\n")
 
     def append_games(self, records: list[GameRecord], iteration: int) -> None:
-        text = "".join(f"{format_game(each, iteration=iteration)}\n" for each in records).encode()
+        """Add an iteration's saved games to `games.jsonl`, until that file reaches its limit."""
+        if self._games_are_full:
+            return
+        lines = [f"{format_game(record, iteration=iteration)}\n" for record in records]
+        content = "".join(lines).encode()
         with self.games.open("ab") as file:
-            if file.tell() + len(text) <= MAX_RECORD_BYTES and not self._is_full:
-                file.write(text)
-            elif not self._is_full:
-                self._is_full = True
+            if file.tell() + len(content) <= MAX_RECORD_BYTES:
+                file.write(content)
+            else:
+                self._games_are_full = True
                 _log.warning("%s has reached the limit of 500 MB, so it gets no more.", self.games)
 
+    def flush_lines(self) -> None:
+        """Make sure that the metrics and the games so far are on the disk."""
+        for path in (self.metrics, self.games):
+            if path.exists():
+                with path.open("ab") as file:
+                    os.fsync(file.fileno())
+
     def read_metrics(self) -> list[Metrics]:
-        """Every whole line. A crash may have left half of one at the end."""
-        return [line for line, _ in self._metrics_lines()]
+        """Return every whole line of metrics. A crash may have left half of one at the end."""
+        return [metrics for metrics, _ in self._metrics_lines()]
 
     def metrics_size(self, iteration: int) -> int:
-        """How many bytes hold the lines up to `iteration`, all of which are checked."""
+        """Return how many bytes hold the metrics up to `iteration`, and check those lines."""
         size = 0
-        for line, end in self._metrics_lines() if iteration else []:
-            size = end if line["iteration"] <= iteration else size
-            if line["iteration"] >= iteration:
+        if iteration == 0:
+            return size
+        for metrics, end in self._metrics_lines():
+            if metrics["iteration"] <= iteration:
+                size = end
+            if metrics["iteration"] >= iteration:
                 break
         return size
 
+    def _metrics_lines(self) -> Iterator[tuple[Metrics, int]]:
+        """Yield each whole line's metrics, with the offset in the file at which the line ends."""
+        end = 0
+        for number, line in enumerate(_lines_of(self.metrics), 1):
+            end += len(line)
+            if not line.endswith(b"\n") or not line.strip():
+                continue
+            try:
+                metrics = json.loads(line)
+                sum(metrics[key] for key in ("version", "iteration", "seconds", "games"))
+            except (ValueError, KeyError, TypeError):
+                raise ValueError(
+                    f"{self.metrics} is damaged: line {number} is no metrics, so delete that line"
+                ) from None
+            check_format(self.metrics, "metrics", metrics["version"], METRICS_VERSION)
+            yield metrics, end
+
     def rewind(self, iteration: int) -> None:
-        """Drop what was written after `iteration`, as the run will do that part again."""
+        """Drop what was written after `iteration`, since the run will do that part again."""
+        size = self.metrics_size(iteration)
         with self.metrics.open("ab") as file:
-            file.truncate(self.metrics_size(iteration))
-        if self.games.exists():
-            lines = (content := self.games.read_bytes()).splitlines()
-            kept = b"".join(each + b"\n" for each in lines if _iteration_of(each) <= iteration)
-            if kept != content:
-                write_atomically(self.games, kept)
+            file.truncate(size)
+        self._rewind_games(iteration)
         self.drop_results()
         self.checkpoints.rewind(iteration)
 
-    def drop_results(self) -> None:
-        for stale in (self.results, self.path / REPORT_FILE):
-            stale.unlink(missing_ok=True)
-
-    def flush_lines(self) -> None:
-        for path in filter(Path.exists, (self.metrics, self.games)):
-            with path.open("ab") as file:
-                os.fsync(file.fileno())
+    def _rewind_games(self, iteration: int) -> None:
+        needs_rewriting = any(
+            _iteration_of(line) > iteration or not line.endswith(b"\n")
+            for line in _lines_of(self.games)
+        )
+        if needs_rewriting:
+            with replacing(self.games) as file:
+                for line in _lines_of(self.games):
+                    if _iteration_of(line) <= iteration:
+                        file.write(line.rstrip() + b"\n")
 
     def write_results(self, results: Results) -> None:
+        """Store the final results, which marks the run as finished."""
         write_atomically(self.results, results.model_dump_json(indent=1))
 
     def read_results(self) -> Results | None:
-        """None until the run has got that far."""
+        """Return the final results, or None if the run has not got that far."""
         if not self.results.exists():
             return None
         try:
@@ -185,25 +230,22 @@ class RunFolder:
         check_format(self.results, "results", results.version, RESULTS_VERSION)
         return results
 
-    def _metrics_lines(self) -> Iterator[tuple[Metrics, int]]:
-        """With the place in the file at which each ends."""
-        content, end = self.metrics.read_bytes() if self.metrics.exists() else b"", 0
-        for number, text in enumerate(content.split(b"\n")[:-1], 1):
-            end += len(text) + 1
-            if not text.strip():
-                continue
-            try:
-                line = json.loads(text)
-                float(line["version"] + line["iteration"] + line["seconds"] + line["games"])
-            except (ValueError, KeyError, TypeError):
-                raise ValueError(
-                    f"{self.metrics} is damaged: line {number} is no metrics, so delete that line"
-                ) from None
-            check_format(self.metrics, "metrics", line["version"], METRICS_VERSION)
-            yield line, end
+    def drop_results(self) -> None:
+        """Delete the final results and the report, which marks the run as unfinished."""
+        self.results.unlink(missing_ok=True)
+        (self.path / REPORT_FILE).unlink(missing_ok=True)
 
 
-def _iteration_of(game: bytes) -> float:
-    """Of a line of saved games. One that someone added has none, and one that is cut short goes."""
-    found = re.fullmatch(rb'(.*"iteration": (\d+))?.*}\s*', game)
-    return int(found[2] or 0) if found else math.inf
+def _lines_of(path: Path) -> Iterator[bytes]:
+    """Yield a file's lines one at a time, or none if there is no such file."""
+    if path.exists():
+        with path.open("rb") as file:
+            yield from file
+
+
+def _iteration_of(line: bytes) -> float:
+    """Return the iteration of a saved game: 0 if it has none, and infinity if it is cut short."""
+    if not line.rstrip().endswith(b"}"):
+        return math.inf
+    found = re.search(rb'"iteration": (\d+)', line)
+    return int(found[1]) if found else 0

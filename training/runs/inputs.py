@@ -1,4 +1,7 @@
-"""What a run's settings name: models and code. A run keeps copies, and a record of them."""
+"""A run's inputs: the models and the code that its settings name.
+
+A run looks each up once, and keeps copies and a record of them in its `inputs` folder.
+"""
 
 from collections.abc import Mapping
 from importlib import metadata
@@ -15,35 +18,39 @@ from ...agents.registry import BoundName, names_a_model, split_search
 from ...core.checks import check_format, normalise
 from ...core.import_paths import is_allowed
 from ...core.memory import require_memory
-from ...core.source_code import MAIN_SCRIPT, Sources, current_sources, is_same_code
 from ...core.storage import DamagedFileError, digest, write_atomically
+from ...core.user_code import UserCode
 from ...envs import Game, get_game
-from ..config import TrainConfig
+from ..config import AGENT_SETTINGS, OPPONENT_SETTINGS, TrainConfig
 from ..config_files import named_code, settings_of
 
-INPUTS_VERSION = 1
-COPIES = 3  # Of an opponent's weights: as stored, as a network, and compiled.
+INPUTS_VERSION = 2
+COPIES_IN_MEMORY = 3  # An opponent's weights are held as stored, as a network, and compiled.
 
 
 class Inputs(NamedTuple):
-    """Each was looked up once, so it stays what it was whatever happens to its file."""
+    """The agents and the code that a config names. They stay the same if their files change."""
 
     agents: dict[str, BoundName]
-    code: Sources
+    code: UserCode
 
     @staticmethod
     def of(config: TrainConfig, known: Mapping[str, BoundName]) -> "Inputs":
-        """Look up all that `config` names, but for what is `known` already."""
-        game, evaluation = get_game(config.game), config.evaluation
-        names = [config.start_from, evaluation.opponent, *evaluation.final_opponents]
-        others = [*config.opponents.agents, config.opponents.partner]
-        agents = {
-            str(name): bound
-            for name in dict.fromkeys([*names, *others])
-            if name and (bound := known.get(name) or _bind(name, game, name in others))
-        }
-        kinds = filter(is_allowed, network_code(agents))  # Any other is refused as it is loaded.
-        return Inputs(agents, current_sources([*named_code(settings_of(config)), *kinds]))
+        """Look up all that `config` names, but for the agents that are `known` already."""
+        game = get_game(config.game)
+        settings = settings_of(config)
+        agents = {}
+        for key in AGENT_SETTINGS:
+            value = settings.get(key, [])
+            for name in value if isinstance(value, list) else [value]:
+                bound = agents.get(name) or known.get(name)
+                bound = bound or _bind(name, game, may_be_many=key in OPPONENT_SETTINGS)
+                if bound:
+                    agents[name] = bound
+
+        # A network that the user has not allowed is refused as it is loaded.
+        networks = [name for name in network_code(agents) if is_allowed(name)]
+        return Inputs(agents, UserCode.read([*named_code(settings), *networks]))
 
     def bind(self, config: TrainConfig) -> TrainConfig:
         """`config`, with names that stand for these agents, also in another process."""
@@ -80,7 +87,7 @@ class Inputs(NamedTuple):
 
 def network_code(agents: Mapping[str, BoundName]) -> list[str]:
     """The `python:` networks of some models."""
-    models = Inputs(dict(agents), {}).models().values()
+    models = Inputs(dict(agents), UserCode([], {})).models().values()
     return named_code({"kinds": [each.header["network"]["kind"] for each in models]})
 
 
@@ -97,12 +104,15 @@ def _bind(name: str, game: Game, may_be_many: bool) -> BoundName | None:
         return bind_model(name, game)
     bound = [cast(BoundName, bind_model(members[0], game))]
     size = sum(each.nbytes for each in cast(Model, bound[0].target).arrays.values())
-    require_memory(f"the {len(members):,} networks of {name}", COPIES * size * len(members))
+    needed = COPIES_IN_MEMORY * size * len(members)
+    require_memory(f"the {len(members):,} networks of {name}", needed)
     bound += [cast(BoundName, bind_model(each, game)) for each in members[1:]]
     return BoundName.of(name, bound, name)
 
 
 class RecordedModel(pydantic.BaseModel):
+    """A model that a run has used."""
+
     source: str
     """Its name without any `@N`."""
     digest: Annotated[str, pydantic.Field(pattern="^[0-9a-f]+$")]
@@ -115,9 +125,11 @@ class Record(pydantic.BaseModel):
     fourfold: str
     models: dict[str, RecordedModel]
     folders: dict[str, list[str]] = {}
-    """The names among `models` that each stood for."""
+    """For each folder of networks, the names among `models` that it stood for."""
     code: dict[str, str]
-    """A digest for each file."""
+    """A digest for each source file."""
+    code_names: list[str] | None = None
+    """The `python:` names that those files are behind. Version 1 lacks them."""
 
 
 class _Document(pydantic.BaseModel):
@@ -126,94 +138,117 @@ class _Document(pydantic.BaseModel):
 
 
 class InputsFolder:
-    """Its copies of code are for people to read. Fourfold never imports them."""
+    """A run's `inputs` folder. Its copies of code are for people, and are never imported."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._file = path, path / "inputs.json"
+        self.path = path
+        self._file = path / "inputs.json"
 
     def records(self) -> list[Record]:
-        """The oldest first. A run from before 0.2 has none."""
+        """Return the records, the oldest first. A run from before 0.2 has none."""
         if not self._file.exists():
             return []
         try:
             document = _Document.model_validate_json(self._file.read_bytes())
         except pydantic.ValidationError:
-            raise DamagedFileError(f"{self._file} is damaged: {self._way_on()}") from None
+            raise DamagedFileError(f"{self._file} is damaged: {self._remedy()}") from None
         check_format(self._file, "inputs", document.version, INPUTS_VERSION)
         return document.records
 
+    def latest_record(self) -> Record:
+        """Return the record that is in force, or an empty one if there is none."""
+        records = self.records()
+        return records[-1] if records else Record(iteration=0, fourfold="", models={}, code={})
+
     def agents(self) -> dict[str, BoundName]:
-        """The run's own copies of the models that it names."""
+        """Return the run's own copies of the models that it names."""
+        record = self.latest_record()
         agents: dict[str, BoundName] = {}
-        for record in self.records()[-1:]:
+        for name, recorded in record.models.items():
             try:
-                for name, each in record.models.items():
-                    model = Model.read(self._model_file(each.digest))
-                    agents[name] = BoundName.of(name, model, each.source)
+                model = Model.read(self._model_file(recorded.digest))
             except ValueError as error:
-                raise ValueError(f"{error}: {self._way_on()}") from None
-            for name, members in record.folders.items():
-                agents[name] = BoundName.of(name, [agents[each] for each in members], name)
+                raise ValueError(f"{error}: {self._remedy()}") from None
+            agents[name] = BoundName.of(name, model, recorded.source)
+        for name, members in record.folders.items():
+            agents[name] = BoundName.of(name, [agents[member] for member in members], name)
         return agents
 
-    def edited_files(self, inputs: Inputs) -> list[str]:
-        """Comments and layout do not count. Nor does the main script, which also holds the call."""
-        edited = []
-        for record in self.records()[-1:]:
-            for name in sorted(record.code.keys() & inputs.code.keys() - {MAIN_SCRIPT}):
-                text, copy = inputs.code[name], self.code_folder(record) / name
-                if digest(text) != record.code[name] and not (
-                    copy.exists() and is_same_code(text, copy.read_text("utf-8"))
-                ):
-                    edited.append(name)
-        return edited
+    def edited_files(self, code: UserCode) -> list[str]:
+        """Return the files that were edited, added or removed. Comments and layout do not count."""
+        record = self.latest_record()
+        texts = code.texts()
+        # Files also come and go when the user names other code, and that is no edit.
+        edited = texts.keys() ^ record.code.keys() if code.names == record.code_names else set()
+        for name in texts.keys() & record.code.keys():
+            if digest(texts[name]) != record.code[name]:
+                copy = self.code_folder(record) / name
+                if not (copy.exists() and code.is_same_code(name, copy.read_text("utf-8"))):
+                    edited.add(name)
+        return sorted(edited)
+
+    def describe_edits(self, code: UserCode) -> str | None:
+        """Return a sentence that names the `edited_files`, or None if there are none."""
+        edited = self.edited_files(code)
+        if not edited:
+            return None
+        return (
+            f"{', '.join(edited)} changed since {self.path.parent} began, whose own copy of the "
+            f"code is in {self.code_folder(self.latest_record())}"
+        )
 
     def changed_models(self, inputs: Inputs) -> list[str]:
+        """Return the names that no longer stand for the models that the run recorded."""
+        record = self.latest_record()
         changed = []
-        for record in self.records()[-1:]:
-            changed += [
-                name for name, it in inputs.folders().items() if record.folders.get(name, it) != it
-            ]
-            changed += [
-                name
-                for name, model in inputs.models().items()
-                if name in record.models and record.models[name].digest != model.digest
-            ]
+        for name, members in inputs.folders().items():
+            if name in record.folders and record.folders[name] != members:
+                changed.append(name)
+        for name, model in inputs.models().items():
+            if name in record.models and record.models[name].digest != model.digest:
+                changed.append(name)
         return changed
 
     def code_folder(self, record: Record) -> Path:
+        """Return the folder with the copies of a record's source files."""
         return self.path / f"code-{digest(str(sorted(record.code.items())))}"
 
     def write(self, inputs: Inputs, iteration: int) -> None:
-        """Keep what the run uses from `iteration` on, unless that is what it had."""
+        """Keep what the run uses from `iteration` on, unless that is what it already had."""
         members = inputs.members()
+        models = inputs.models()
+        texts = inputs.code.texts()
         record = Record(
             iteration=iteration,
             fourfold=metadata.version("fourfold"),
             models={
                 name: RecordedModel(source=members[name].source, digest=model.digest)
-                for name, model in inputs.models().items()
+                for name, model in models.items()
             },
             folders=inputs.folders(),
-            code={name: digest(text) for name, text in inputs.code.items()},
+            code={name: digest(text) for name, text in texts.items()},
+            code_names=inputs.code.names,
         )
-        records = self.records()
-        if records and records[-1].model_copy(update={"iteration": iteration}) == record:
+        if self.latest_record().model_copy(update={"iteration": iteration}) == record:
             return
+
         self.path.mkdir(exist_ok=True)
-        for model in inputs.models().values():
-            if not (file := self._model_file(model.digest)).exists():
+        for model in models.values():
+            file = self._model_file(model.digest)
+            if not file.exists():
                 model.write(file)
-        for name, text in inputs.code.items():
-            (file := self.code_folder(record) / name).parent.mkdir(parents=True, exist_ok=True)
+        for name, text in texts.items():
+            file = self.code_folder(record) / name
+            file.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(file, text)
-        earlier = [each for each in records if each.iteration < iteration]
-        write_atomically(
-            self._file, _Document(records=[*earlier, record]).model_dump_json(indent=1)
-        )
+
+        # The record goes last, so that it never names a copy that is missing.
+        earlier = [old for old in self.records() if old.iteration < iteration]
+        document = _Document(records=[*earlier, record])
+        write_atomically(self._file, document.model_dump_json(indent=1))
 
     def _model_file(self, digest: str) -> Path:
         return self.path / f"{digest}.safetensors"
 
-    def _way_on(self) -> str:
+    def _remedy(self) -> str:
         return f"delete {self.path}, and the run takes what its settings name now"

@@ -23,6 +23,7 @@ from ...core.storage import checksum
 from ...core.tables import Rows, Tabular
 from ...envs import get_game
 from ..algorithm import Algorithm
+from ..cluster import allow_address
 from ..config import Role, TrainConfig, rules_of
 from ..config_files import (
     BUDGETS,
@@ -56,15 +57,15 @@ class Run(Tabular):
     """A finished run. It can stand wherever its folder's path can."""
 
     folder: Path
-    """Where its files are."""
+    """The folder that holds its files."""
     config: TrainConfig
-    """Its settings."""
+    """The settings that it ran with."""
     iterations: int
-    """How many it has done."""
+    """How many iterations it has done."""
     seconds: float
-    """Of training, as its budget counts them."""
+    """How long it has trained, as its budget counts time."""
     results: list[MatchResult]
-    """Its final matches."""
+    """The results of its final matches."""
     scorecard: Scorecard | None = None
     """Its standard score, unless that was turned off."""
 
@@ -74,12 +75,15 @@ class Run(Tabular):
         return RunFolder(self.folder).model
 
     def tables(self) -> dict[str, Rows]:
-        summary = f"{self.folder}: {self.iterations:,} iterations in {self.seconds:.0f} seconds"
-        return {summary: match_rows(self.results)} | (
-            self.scorecard.tables() if self.scorecard else {}
-        )
+        """Return the tables of its final matches and its scorecard, by title."""
+        title = f"{self.folder}: {self.iterations:,} iterations in {self.seconds:.0f} seconds"
+        tables = {title: match_rows(self.results)}
+        if self.scorecard:
+            tables |= self.scorecard.tables()
+        return tables
 
     def notes(self) -> list[str]:
+        """Return what a reader of its scorecard should know."""
         return self.scorecard.notes() if self.scorecard else []
 
     def __fspath__(self) -> str:
@@ -99,37 +103,51 @@ def train(
     """Train a network by self-play. On Ctrl-C, save the run and then raise `KeyboardInterrupt`.
 
     Args:
-        config: From `load_config`.
-        out: A new or empty folder. By default, a new one under `runs`.
-        callback: Called after each iteration with its metrics, and if it needs one a `LiveRun`.
+        config: The run's settings, from `load_config`.
+        out: A new or empty folder. The default is a new one under `runs`.
+        callback: Called after each iteration with its metrics, and with a `LiveRun` if it takes a
+            second argument.
         quiet: Show no progress.
     """
     if not isinstance(config, TrainConfig):
         raise ValueError(f"train() takes a config from load_config(), not {config!r}")
-    return start(config, {}, out, get_game(config.game).name, callback, quiet)
+    name = get_game(config.game).name
+    return start(config, out, folder_name=name, objects={}, callback=callback, quiet=quiet)
 
 
 def start(
     config: TrainConfig,
-    objects: Mapping[str, BoundName],
     out: str | os.PathLike[str] | None,
-    name: str,
+    *,
+    folder_name: str,
+    objects: Mapping[str, BoundName],
     callback: Callback | None,
     quiet: bool,
 ) -> Run:
-    """`train`, where some names stand for `objects`, and a new folder is called after `name`."""
+    """Start a run as `train` does, where some agents' names stand for `objects`."""
     config.check_placement()
+    allow_address(config.ray_address)
     if out is not None and RunFolder(out).config.exists():
         raise ValueError(f"{out} is not empty: choose another folder, or go on with --resume")
-    inputs, output = Inputs.of(config, objects), console(True, quiet)
-    config = settled(inputs.bind(config))
-    with new_folder(out, name) as path, _backend(config):
-        folder, prepared = RunFolder(path), prepare(config)
-        folder.begin(config, inputs)
-        code = _code_of(settings_of(config), inputs.agents)
-        with Resumption(folder, code, bool(objects)).advised(config, output):
-            progress = _train(folder, config, *prepared, None, callback, output)
-            return _finish(folder, config, progress, output)
+
+    output = console(stderr=True, quiet=quiet)
+    inputs = Inputs.of(config, known=objects)
+    with inputs.code.imported():
+        config = settled(inputs.bind(config))
+        with new_folder(out, folder_name) as path, _backend(config):
+            network, algorithm = prepare(config)
+            folder = RunFolder(path)
+            folder.begin(config, inputs)
+
+            resumption = Resumption(
+                folder,
+                code_names=_code_names(settings_of(config), inputs.agents),
+                ray_address=config.ray_address,
+                has_objects=bool(objects),
+            )
+            with resumption.advised(config, output):
+                progress = _train(folder, config, network, algorithm, None, callback, output)
+                return _finish(folder, config, progress, output)
 
 
 def resume(
@@ -140,102 +158,146 @@ def resume(
     quiet: bool = False,
     accept_edits: bool = False,
 ) -> Run:
-    """Go on with a run from its newest whole checkpoint. A larger budget extends it.
+    """Go on with a run from its newest whole checkpoint. A larger budget extends a finished run.
 
-    Code that it names must have been named in this process too, as by `allow_code`.
+    Any code that the run names must have been named in this process too, as by `allow_code`. The
+    same holds for its `ray_address`, which you name in `overrides`.
 
     Args:
+        path: The run's folder.
+        overrides: Settings to change, as for `load_config`.
         accept_edits: Go on although that code was edited. The run records that it was.
     """
-    folder, output, changes = RunFolder(path), console(True, quiet), flatten(overrides or {})
+    folder = RunFolder(path)
+    output = console(stderr=True, quiet=quiet)
+    changes = flatten(overrides or {})
     written = folder.read_settings()
     for name in named_code(changes):
         allow_code(name)
+
     with locked(folder.path):
-        checkpoint, agents = folder.read_checkpoint(), folder.inputs.agents()
+        checkpoint = folder.read_checkpoint()
         progress = checkpoint.progress if checkpoint else Progress()
         folder.metrics_size(progress.iteration)  # A damaged line must not show only at the end.
+        stored_agents = folder.inputs.agents()
+
         # A key that the config lacks has the value that it ran with, and never a newly tuned one.
-        layers = checkpoint.settings if checkpoint else {}, written
+        trained_under = checkpoint.settings if checkpoint else {}
         # The stored game is imported even if the overrides name another.
-        code = _code_of(layers[0] | written | changes | {"": written.get("game")}, agents)
-        (resumption := Resumption(folder, code)).require_allowed(
-            changes, *["--accept-edits"] * accept_edits
-        )
-        stored = validate(*layers)
-        config = _resumed_config(stored, checkpoint, changes)
-        if not (trains_on := config.fraction_spent(progress.iteration, progress.seconds) < 1):
+        all_named = trained_under | written | changes | {"stored game": written.get("game")}
+        resumption = Resumption(folder, _code_names(all_named, stored_agents), ray_address=None)
+        resumption.require_allowed_code(changes, accept_edits)
+
+        stored = validate(trained_under, written)
+        config = _resumed_config(stored, trained_under, changes)
+        will_train = config.fraction_spent(progress.iteration, progress.seconds) < 1
+        if not will_train:
             say(output, f"{folder.path} is already finished. A larger budget would extend it.")
-            config = _with_other_results(stored, config)
-        is_begun = checkpoint and config.start_from not in agents
-        inputs = Inputs.of(override(config, {"start_from": None}) if is_begun else config, agents)
+            config = _finished_config(stored, config)
+        elif config.backend == "ray":
+            resumption = resumption._replace(ray_address=config.ray_address)
+            resumption.require_allowed_address(changes, accept_edits)
+
+        inputs = _resumed_inputs(config, stored_agents, has_trained=checkpoint is not None)
         if not accept_edits:
-            resumption.require_unedited(inputs, changes)
-        config = settled(inputs.bind(config))
+            resumption.require_unedited(inputs.code, changes)
 
-        with resumption.advised(config, output):
-            folder.secure_model(checkpoint, trains_on)
-            if trains_on:
-                with _backend(config):
-                    prepared = prepare(config, checkpoint)
-                    folder.inputs.write(inputs, progress.iteration)
-                    folder.write_config(config)
-                    progress = _train(folder, config, *prepared, checkpoint, callback, output)
-            elif folder.inputs.edited_files(inputs) or _results_are_outdated(
-                folder, stored, config
-            ):
-                folder.drop_results()
-                folder.inputs.write(inputs, progress.iteration)
-                folder.write_config(override(stored, _of_the_results(config)))
-            return _finish(folder, config, progress, output)
+        with inputs.code.imported():
+            config = settled(inputs.bind(config))
+            with resumption.advised(config, output):
+                folder.secure_model(checkpoint, will_train)
+                if will_train:
+                    progress = _train_on(folder, config, inputs, checkpoint, callback, output)
+                else:
+                    _drop_outdated_results(folder, stored, config, inputs, progress)
+                return _finish(folder, config, progress, output)
 
 
-def _code_of(settings: Flat, agents: Mapping[str, BoundName]) -> list[str]:
+def _code_names(settings: Flat, agents: Mapping[str, BoundName]) -> list[str]:
+    """Return the `python:` names in some settings, and those of their models' networks."""
     return sorted({*named_code(settings), *network_code(agents)})
 
 
-def _resumed_config(
-    stored: TrainConfig, checkpoint: Checkpoint | None, changes: Flat
-) -> TrainConfig:
+def _resumed_config(stored: TrainConfig, trained_under: Flat, changes: Flat) -> TrainConfig:
+    """Return the stored config with the user's changes, unless one is of a fixed setting."""
     config = override(stored, changes)
-    trained = settings_of(stored) | (checkpoint.settings if checkpoint else {})
+    before = settings_of(stored) | trained_under
     for key, value in settings_of(config).items():
         if key == "start_from" and key not in changes:
-            continue  # Before 0.2, a cluster's node had a path of its own.
-        if Role.FIXED in rules_of(key) and value != (before := trained.get(key)):
-            raise ValueError(f"{key} cannot change when resuming: this run has {before!r}")
+            continue  # An old checkpoint may have another name for the same model.
+        if Role.FIXED in rules_of(key) and value != before.get(key):
+            raise ValueError(f"{key} cannot change when resuming: this run has {before.get(key)!r}")
+
     warn_of_ignored(config, changes)
+    if "ray_address" in changes:
+        allow_address(config.ray_address)
     if config.device != stored.device and "precision" not in changes:
         config = override(config, {"precision": "auto"})
     return config
 
 
-def _with_other_results(stored: TrainConfig, wanted: TrainConfig) -> TrainConfig:
-    """A finished run's config, with those changes that can still take effect."""
-    heeded = {}
-    for key, (_, value) in changed_settings(stored, wanted).items():
+def _finished_config(stored: TrainConfig, wanted: TrainConfig) -> TrainConfig:
+    """Return a finished run's config, with those of the changes that can still take effect."""
+    effective = {}
+    for key, change in changed_settings(stored, wanted).items():
         if Role.RESULTS in rules_of(key) or Role.PLACEMENT in rules_of(key):
-            heeded[key] = value
+            effective[key] = change.after
         elif key not in BUDGETS:
             _log.warning("%s has no effect: it needs a larger budget.", key)
-    return override(stored, heeded)
+    return override(stored, effective)
 
 
-def _of_the_results(config: TrainConfig) -> Flat:
-    return {key: it for key, it in settings_of(config).items() if Role.RESULTS in rules_of(key)}
+def _resumed_inputs(
+    config: TrainConfig, stored_agents: Mapping[str, BoundName], has_trained: bool
+) -> Inputs:
+    """Look up a resumed run's inputs. Once it has trained, it needs no `start_from` model."""
+    if has_trained and config.start_from not in stored_agents:
+        config = override(config, {"start_from": None})
+    return Inputs.of(config, known=stored_agents)
 
 
-def _results_are_outdated(folder: RunFolder, stored: TrainConfig, config: TrainConfig) -> bool:
-    results = folder.read_results()
-    return not results or (results.settings or _of_the_results(stored)) != _of_the_results(config)
+def _drop_outdated_results(
+    folder: RunFolder, stored: TrainConfig, config: TrainConfig, inputs: Inputs, progress: Progress
+) -> None:
+    """Have a finished run play its final matches again, if their settings or its code changed."""
+    wanted = _results_settings(config)
+    if not folder.inputs.edited_files(inputs.code):
+        results = folder.read_results()
+        if results and (results.settings or _results_settings(stored)) == wanted:
+            return
+    folder.drop_results()
+    folder.inputs.write(inputs, progress.iteration)
+    folder.write_config(override(stored, wanted))
+
+
+def _results_settings(config: TrainConfig) -> Flat:
+    settings = settings_of(config)
+    return {key: value for key, value in settings.items() if Role.RESULTS in rules_of(key)}
 
 
 def _backend(config: TrainConfig) -> AbstractContextManager[None]:
+    """Return a context in which the run is connected to Ray, if it uses Ray."""
     if config.backend == "local":
         return nullcontext()
     from ..cluster.connection import connected
 
     return connected(config.ray_address)
+
+
+def _train_on(
+    folder: RunFolder,
+    config: TrainConfig,
+    inputs: Inputs,
+    checkpoint: Checkpoint | None,
+    callback: Callback | None,
+    output: Console,
+) -> Progress:
+    """Take up the checkpoint, record what the run uses from there on, and train."""
+    with _backend(config):
+        network, algorithm = prepare(config, checkpoint)
+        folder.inputs.write(inputs, checkpoint.progress.iteration if checkpoint else 0)
+        folder.write_config(config)
+        return _train(folder, config, network, algorithm, checkpoint, callback, output)
 
 
 def _train(
@@ -247,16 +309,20 @@ def _train(
     callback: Callback | None,
     output: Console,
 ) -> Progress:
+    """Run the training loop until the budget is spent, and return how far it came."""
     progress = checkpoint.progress if checkpoint else Progress()
     budgets = checkpoint.budgets_before(config) if checkpoint else []
     folder.rewind(progress.iteration)
-    evaluator, first_weights = Evaluator(network, config), checksum(weights_of(network))
+    evaluator = Evaluator(network, config)
+    first_weights = checksum(weights_of(network))
+
     where = f"on {config.device} in {config.precision}, with threads={config.threads}"
     plan = f"Training {network.game.name} for {config.budget} in {folder.path}, {where}."
     say(output, f"{plan} Ctrl-C saves and stops.")
     if advice := getattr(algorithm, "advice", None):
         settings = " ".join(f"{key}={value}" for key, value in advice.items())
         say(output, f"{config.threads} threads need more work at a time to pay. Try: {settings}")
+
     with one_torch_thread(), monitor(output, config) as report:
         loop = Loop(config, folder, network, algorithm, evaluator.measure, progress, budgets)
         loop.run(report, callback)
@@ -266,25 +332,36 @@ def _train(
 
 
 def _finish(folder: RunFolder, config: TrainConfig, progress: Progress, output: Console) -> Run:
-    if (results := folder.read_results()) is None:
-        folder.write_results(results := _final_results(folder, config, output))
+    """Play the final matches unless they are stored, and write the report."""
+    results = folder.read_results()
+    if results is None:
+        results = _final_results(folder, config, output)
+        folder.write_results(results)
     write_run_report(folder)
-    unbound, found = override(config, {}), (results.matches, results.scorecard)
-    return Run(folder.path, unbound, progress.iteration, progress.seconds, *found)
+    return Run(
+        folder=folder.path,
+        config=override(config, {}),
+        iterations=progress.iteration,
+        seconds=progress.seconds,
+        results=results.matches,
+        scorecard=results.scorecard,
+    )
 
 
 def _final_results(folder: RunFolder, config: TrainConfig, output: Console) -> Results:
-    results, evaluation = Results(matches=[], settings=_of_the_results(config)), config.evaluation
-    if evaluation.final_games and evaluation.final_opponents:
+    evaluation = config.evaluation
+    results = Results(matches=[], settings=_results_settings(config))
+    if not evaluation.final_games:
+        return results
+
+    if evaluation.final_opponents:
         say(output, "Playing the final matches.")
-        evaluator = Evaluator(
-            load_model(folder.model).placed(config.device, config.precision), config
-        )
+        network = load_model(folder.model).placed(config.device, config.precision)
         with progress_bar(output, "Final matches", None) as show:
-            results.matches = evaluator.final_matches(
-                lambda done, of: show(completed=done, total=of)
+            results.matches = Evaluator(network, config).final_matches(
+                lambda done, total: show(completed=done, total=total)
             )
-    if evaluation.final_games and evaluation.scorecard and has_scorecard(get_game(config.game)):
+    if evaluation.scorecard and has_scorecard(get_game(config.game)):
         say(output, "Playing the scorecard.")
         results.scorecard = scorecard(folder.path, threads=config.threads, quiet=output.quiet)
     return results

@@ -88,7 +88,7 @@ def test_an_experiment_survives_a_failed_run_and_then_finishes_only_what_is_miss
     assert f"<td>{html.escape(ODD_NAME)}</td>" in page
     assert 'alt="Clip fraction"' in page
 
-    file.write_text(TEXT.replace("iterations = 4", "iterations = 3"))
+    file.write_text(file.read_text("utf-8").replace("iterations = 4", "iterations = 3"))
     with pytest.raises(ValueError, match="was started with iterations = 4, not 3"):
         run_experiment(file)
     assert ExperimentResult.read(out) == result
@@ -196,18 +196,6 @@ def test_shipped_experiments_are_valid(name, caplog):
     plan = read_plan(name.upper())
     assert "has no effect" not in caplog.text
     assert len({each.config.model_dump_json() for each in plan.variants}) == len(plan.variants) > 1
-
-
-def test_a_variant_goes_on_over_the_shipped_config_that_it_began_with():
-    text = 'config = "four_by_four_free_for_all_3_pretrained"\n[variants.old]\nnetwork.width = 8'
-    Path("idea.toml").write_text(text)
-    with pytest.raises(ValueError, match="free_for_all_3_population"):
-        read_plan("idea.toml")
-    shutil.copytree(FIXTURES / "variant_v2", "runs/idea/old/seed-0")
-    Path("idea.toml").write_text(f"{text}\n[variants.added]\nnetwork.width = 12")
-    for config in (each.config for each in read_plan("idea.toml").variants):
-        found = config.network.kind, config.minutes, config.opponents.agents
-        assert (*found, config.learner.optimiser) == ("board_kinds", 5, [], "adamw")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

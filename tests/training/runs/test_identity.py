@@ -12,7 +12,7 @@ import pytest
 from fourfold.agents import load_model, make_agent, make_network, save_model
 from fourfold.agents.registry import digest_of
 from fourfold.cli.main import run
-from fourfold.core.source_code import current_sources
+from fourfold.core.user_code import UserCode
 from fourfold.training import exploit, load_config, read_metrics, resume, run_experiment, train
 from fourfold.training.experiments import runner
 from fourfold.training.runs.folder import RunFolder
@@ -183,7 +183,7 @@ def test_the_source_of_a_name_is_what_it_imports_and_nothing_else():
         Path(name).write_text(text)
     sys.path.append(str(Path.cwd()))
     importlib.import_module("unrelated")
-    assert current_sources(["python:idea:loss"]).keys() == {
+    assert UserCode.read(["python:idea:loss"]).texts().keys() == {
         "idea.py",
         "helpers_of_idea/sizes.py",
         *files,

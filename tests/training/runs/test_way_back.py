@@ -4,12 +4,13 @@ import errno
 import json
 import os
 import shutil
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from fourfold.agents import load_model
+from fourfold.agents import load_model, make_network, save_model
 from fourfold.cli.main import run
 from fourfold.core import storage
 from fourfold.envs import Positions
@@ -189,3 +190,59 @@ def test_no_command_replaces_a_file(line, capsys):
     (file := Path(line.split()[-1])).write_text("mine")
     assert (run(line.split()), file.read_text("utf-8")) == (2, "mine")
     assert "already exists" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("last_file", ["config.toml", "inputs.json", ".safetensors"])
+def test_a_run_that_is_killed_as_it_begins_is_resumed_or_started_again(last_file, monkeypatch):
+    def copy_what_a_kill_would_leave(source, target, replace=os.replace):
+        if str(target).endswith(last_file) and not Path("killed").exists():
+            shutil.copytree("run", "killed")
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", copy_what_a_kill_would_leave)
+    save_model(make_network(GAME, kind="mlp", width=8), "rival.safetensors")
+    straight = fit("run", **{"opponents.fixed": 1, "opponents.agents": ["rival.safetensors"]})
+    again = train(straight.config, "killed") if last_file == "config.toml" else resume("killed")
+    assert same_weights(straight, again)
+    assert RunFolder(again).inputs.records() == RunFolder(straight).inputs.records()
+
+
+def test_saved_games_are_rewound_in_little_memory():
+    folder = RunFolder(fit("run", **{"selfplay.save_games": 1}))
+    lines = folder.games.read_bytes().splitlines(keepends=True)
+    early = b"".join(line for line in lines if json.loads(line)["iteration"] <= 2)
+    copies = 20_000_000 // len(early)
+    folder.games.write_bytes(early * copies + lines[-1] + lines[0][:20])
+
+    tracemalloc.start()
+    folder.rewind(2)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 2_000_000
+    assert folder.games.read_bytes() == early * copies
+
+
+def test_a_stored_cluster_is_joined_only_once_the_user_names_it(monkeypatch, capsys):
+    def note_and_stop(config):
+        joined.append(config.ray_address)
+        raise KeyboardInterrupt
+
+    joined = []
+    folder = RunFolder(fit("run"))
+    text = folder.config.read_text("utf-8")
+    folder.config.write_text(text.replace('"local"', '"ray"\nray_address = "head.invalid:6379"'))
+    monkeypatch.setattr("fourfold.training.cluster._allowed_addresses", set())
+    monkeypatch.setattr("fourfold.training.runs.launch._backend", note_and_stop)
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+
+    assert run(["train", "--resume", "run", "iterations=5"]) == 2
+    assert joined == []
+    assert run(advised_words(capsys.readouterr().err)) == 130
+    assert joined == ["head.invalid:6379"]
+
+
+def test_a_tilde_in_a_runs_folder_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path / "home"))
+    assert fit("~/run").folder == tmp_path / "home" / "run"
+    assert resume("~/run", {"iterations": 5}).iterations == 5
