@@ -199,8 +199,8 @@ def test_a_run_that_is_killed_as_it_begins_is_resumed_or_started_again(last_file
             shutil.copytree("run", "killed")
         replace(source, target)
 
-    monkeypatch.setattr(os, "replace", copy_what_a_kill_would_leave)
     save_model(make_network(GAME, kind="mlp", width=8), "rival.safetensors")
+    monkeypatch.setattr(os, "replace", copy_what_a_kill_would_leave)
     straight = fit("run", **{"opponents.fixed": 1, "opponents.agents": ["rival.safetensors"]})
     again = train(straight.config, "killed") if last_file == "config.toml" else resume("killed")
     assert same_weights(straight, again)
