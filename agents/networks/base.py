@@ -1,8 +1,10 @@
 """What all policy-and-value networks share."""
 
 import copy
+import threading
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
@@ -74,7 +76,7 @@ class Network(nn.Module):
         check_positions(positions, self.game)
         if not self.mixed_precision:
             return self._checked(self._outputs(positions), len(positions))
-        with torch.autocast(self.device.type, torch.bfloat16):
+        with self._autocast():
             logits, values, heads = self._checked(self._outputs(positions), len(positions))
         return logits.float(), values.float(), {name: each.float() for name, each in heads.items()}
 
@@ -128,9 +130,18 @@ class Network(nn.Module):
         with not_training(self):
             return not has_side_effects(self, partial(self.evaluate, Positions.start(self.game, 2)))
 
-    def _outputs(self, positions: Positions) -> Any:
+    def _autocast(self) -> AbstractContextManager[Any]:
+        if not self.mixed_precision:
+            return nullcontext()
+        # Autocast's cache of cast weights is shared among threads, and so among CUDA streams.
+        return torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False)
+
+    def _input_tensors(self, positions: Positions) -> list[Tensor]:
         device = self.device
-        return self(*(to_device(array, device) for array in self.inputs(positions)))
+        return [to_device(array, device) for array in self.inputs(positions)]
+
+    def _outputs(self, positions: Positions) -> Any:
+        return self(*self._input_tensors(positions))
 
     def _checked(self, outputs: Any, count: int) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         kind, parts = self.config.kind, outputs if isinstance(outputs, tuple | list) else [outputs]
@@ -220,14 +231,26 @@ def require_finite(logits: np.ndarray, values: np.ndarray, masks: np.ndarray) ->
         raise NotFiniteError
 
 
+_mode_lock = threading.Lock()
+_mode_holders: Counter[nn.Module] = Counter()
+
+
 @contextmanager
 def not_training(network: nn.Module) -> Iterator[None]:
     """Without dropout or updates of running statistics, whatever mode the user has left it in."""
-    training = [module for module in network.modules() if module.training]
-    for module in training:
-        module.training = False
+    with _mode_lock:
+        held = [
+            module for module in network.modules() if module.training or module in _mode_holders
+        ]
+        for module in held:
+            _mode_holders[module] += 1
+            module.training = False
     try:
         yield
     finally:
-        for module in training:
-            module.training = True
+        with _mode_lock:
+            for module in held:
+                _mode_holders[module] -= 1
+                if not _mode_holders[module]:
+                    del _mode_holders[module]
+                    module.training = True

@@ -39,14 +39,14 @@ class AfterstateNetwork(BoardKindNetwork):
             logits = self._by_kinds(*(to_device(each, self.device) for each in first))[1]
         return *first, *self._afterstates(positions, logits)
 
-    def forward(  # pyright: ignore[reportIncompatibleMethodOverride]
+    def _body(
         self,
         numbers: Tensor,
         codes: Tensor,
         candidates: Tensor,
         afterstates: Tensor,
         places: Tensor,
-    ) -> Outputs:
+    ) -> tuple[Tensor, Tensor, Tensor]:
         first = self._by_kinds(numbers, codes)
         return self._with_afterstates(*first, candidates, afterstates, places)
 
@@ -55,14 +55,14 @@ class AfterstateNetwork(BoardKindNetwork):
             return super()._outputs(positions)
         features, logits, values = self._by_kinds_on_a_cpu(positions)
         afterstates = map(torch.from_numpy, self._afterstates(positions, logits))
-        return self._with_afterstates(features, logits, values, *afterstates)
+        return self.heads(*self._with_afterstates(features, logits, values, *afterstates))
 
     def _afterstates(self, positions: Positions, logits: Tensor) -> Afterstates:
         return afterstates_of(positions, as_array(logits), self.config.candidates)
 
     def _with_afterstates(
         self, features: Tensor, logits: Tensor, values: Tensor, *afterstates: Tensor
-    ) -> Outputs:
+    ) -> tuple[Tensor, Tensor, Tensor]:
         candidates, numbers, places = afterstates
         hidden = self.after_layer(self.after_embed(numbers.flatten(0, 1)).relu_()).relu_()
         later = self.after_value(hidden).unflatten(0, (-1, candidates.shape[1])).gather(2, places)
@@ -73,4 +73,4 @@ class AfterstateNetwork(BoardKindNetwork):
         gains = (gains - (first.softmax(dim=1) * gains).sum(dim=1, keepdim=True)) * ~is_absent
         policy = (first + gains.detach()).softmax(dim=1)
         values = (values + (policy[:, :, None] * later).sum(dim=1)) / 2
-        return self.heads(features, logits.scatter_add(1, moves, gains.to(logits.dtype)), values)
+        return features, logits.scatter_add(1, moves, gains.to(logits.dtype)), values

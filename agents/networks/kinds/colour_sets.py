@@ -11,7 +11,6 @@ from ..compiled.colour_sets import LEVELS, SetTables, set_reader
 from ..compiled.readers import Reader
 from ..config import NetworkConfig
 from ..grid import windows_of
-from .heads import Outputs
 from .move_kinds import BlockNetwork
 
 MOST_COLOURS = 7  # A set of them fits an `int8`.
@@ -40,7 +39,7 @@ class ColourSetNetwork(BlockNetwork):
     def reader(self) -> Reader:
         return set_reader(self.game, self.tables)
 
-    def forward(self, observations: Tensor) -> Outputs:
+    def _body(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         tables, device = self.tables, observations.device
         colours, kinds = tables.kinds.shape
         arrays = self.spread, tables.kinds, tables.kinds.argsort(axis=1), tables.views
@@ -61,7 +60,7 @@ class ColourSetNetwork(BlockNetwork):
             2, codes[:, None].expand(-1, colours, -1)
         )
         features, weights, values = self._weigh(numbers, named)
-        return self.heads(features, (weights @ spread).flatten(1), values)
+        return features, (weights @ spread).flatten(1), values
 
 
 def set_tables(game: Game, shapes: list[str]) -> SetTables:

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from ....envs import Positions
-from ..base import Network
+from ..base import Network, check_positions
 
 Outputs = tuple[Tensor, Tensor] | tuple[Tensor, Tensor, dict[str, Tensor]]
 
@@ -24,13 +24,15 @@ class Heads(nn.ModuleDict):
 
 
 class BuiltInNetwork(Network):
-    """A subclass passes its outputs through its `heads`."""
+    """A subclass writes `_body`, whose outputs pass through its `heads`."""
 
     heads: Heads
 
+    def forward(self, *inputs: Tensor) -> Outputs:
+        return self.heads(*self._body(*inputs))
+
     def features(self, positions: Positions) -> Tensor:
         """(positions, any): the last hidden layer, from which the heads are computed."""
-        found: list[Tensor] = []
-        with self.heads.register_forward_pre_hook(lambda _, inputs: found.append(inputs[0])):
-            self.predict(positions)
-        return found[0].float()
+        check_positions(positions, self.game)
+        with self._autocast():
+            return self._body(*self._input_tensors(positions))[0].float()

@@ -7,7 +7,7 @@ from ..base import ValueHead
 from ..compiled.mlp import mlp_evaluators
 from ..config import NetworkConfig
 from .compilable import CompilableNetwork
-from .heads import Heads, Outputs
+from .heads import Heads
 
 
 class MLP(CompilableNetwork):
@@ -22,8 +22,8 @@ class MLP(CompilableNetwork):
         self.heads = Heads(config.width, config.heads)
         self._compile_with(mlp_evaluators)
 
-    def forward(self, observations: Tensor) -> Outputs:
+    def _body(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         hidden = observations.flatten(1)
         for layer in self.layers:
             hidden = layer(hidden).relu_()
-        return self.heads(hidden, self.policy(hidden), self.value(hidden))
+        return hidden, self.policy(hidden), self.value(hidden)

@@ -76,8 +76,8 @@ class MoveKindNetwork(BlockNetwork):
     def reader(self) -> Reader:
         return features_reader(self.game)
 
-    def forward(self, numbers: Tensor, codes: Tensor) -> Outputs:
-        return self.heads(*self._by_kinds(numbers, codes))
+    def _body(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return self._by_kinds(numbers, codes)
 
     def _outputs(self, positions: Positions) -> Outputs:
         if not (torch.is_grad_enabled() and self._is_compilable()):

@@ -13,7 +13,7 @@ from ..compiled.patterns import pattern_evaluators
 from ..compiled.readers import Reader, features_of, features_reader
 from ..config import NetworkConfig
 from .compilable import CompilableNetwork
-from .heads import Heads, Outputs
+from .heads import Heads
 from .pattern_table import sum_rows
 
 
@@ -82,8 +82,8 @@ class PatternNetwork(TableNetwork):
     def flag_logits(self) -> Tensor:
         return self.FLAG_SCALE * self.flag_weights
 
-    def forward(self, numbers: Tensor, codes: Tensor) -> Outputs:
+    def _body(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         hidden = self._hidden(numbers, codes)
         logits, values = self.policy(hidden), self.value(hidden)
         flags = numbers.unflatten(1, (self.game.actions, -1)) @ self.flag_logits()
-        return self.heads(hidden, logits + flags, values)
+        return hidden, logits + flags, values

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from ....envs import Game
 from ..base import ValueHead
 from ..config import NetworkConfig
-from .heads import BuiltInNetwork, Heads, Outputs
+from .heads import BuiltInNetwork, Heads
 
 
 class ResNet(BuiltInNetwork):
@@ -32,9 +32,9 @@ class ResNet(BuiltInNetwork):
         self.value = ValueHead(width, game)
         self.heads = Heads(flat, config.heads)
 
-    def forward(self, observations: Tensor) -> Outputs:
+    def _body(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         hidden = self.stem(observations.permute(0, 3, 1, 2)).relu_()
         for block in self.blocks:
             hidden = (hidden + block(hidden)).relu_()
         flat = self.head(hidden).relu_().flatten(1)
-        return self.heads(flat, self.policy(flat), self.value(self.summary(flat).relu_()))
+        return flat, self.policy(flat), self.value(self.summary(flat).relu_())

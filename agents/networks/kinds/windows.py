@@ -9,7 +9,6 @@ from ..compiled.readers import Reader
 from ..compiled.windows import window_reader
 from ..config import NetworkConfig
 from ..grid import MOST_STATES, WindowTable
-from .heads import Outputs
 from .patterns import TableNetwork
 
 
@@ -35,7 +34,7 @@ class WindowNetwork(TableNetwork):
     def reader(self) -> Reader:
         return window_reader(self.game, self.windows)
 
-    def forward(self, observations: Tensor) -> Outputs:
+    def _body(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         windows, constant = self.windows, observations.new_tensor
         with torch.autocast(observations.device.type, enabled=False):  # These must be exact.
             planes = observations.flatten(1, 2).transpose(1, 2).contiguous()
@@ -48,4 +47,4 @@ class WindowNetwork(TableNetwork):
         rows = (first + codes) * (codes > 0)
         scaled = observations / constant(self.game.observation_high.clip(1))
         hidden = self._hidden(scaled.flatten(1), rows)
-        return self.heads(hidden, self.policy(hidden), self.value(hidden))
+        return hidden, self.policy(hidden), self.value(hidden)
