@@ -19,6 +19,7 @@ from ...envs.interfaces.conventions import pays_points
 from ...envs.kernels.outcomes import reward_for
 from .config import NetworkConfig
 from .devices import as_array, on_own_stream, padded_size, random_state, seeded_torch, to_device
+from .outputs import checked_values
 
 MASKED_LOGIT = -1e9  # Finite, so that a probability of 0 times its logarithm stays 0.
 
@@ -154,9 +155,7 @@ class Network(nn.Module):
                 f"{kind} must give logits and values, and then at most a dict of further heads, "
                 f"not {found}"
             )
-        shapes = [tuple(logits.shape), tuple(values.shape)]
-        if shapes != (wanted := [(count, self.game.actions), (count, self.game.seats)]):
-            raise ValueError(f"{kind} must give outputs of shapes {wanted}, not {shapes}")
+        values = checked_values(logits, values, count, self.game, self.reward, kind)
         for name, size in self.config.heads.items():
             if getattr(heads.get(name), "shape", None) != (count, size):
                 raise ValueError(f"{kind} must give the head {name!r}, of shape {count, size}")

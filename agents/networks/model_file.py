@@ -20,7 +20,7 @@ from ...envs.registry import known_game
 from .base import Network
 from .config import NetworkConfig
 from .devices import as_array
-from .kinds.build import build_network
+from .kinds.build import construct_network
 
 MODEL_VERSION = 3
 
@@ -107,7 +107,7 @@ class Model:
             # user's network may hold more than its weights, though, or share them among layers.
             is_built_in = not is_import_path(config.kind)
             with torch.device("meta") if is_built_in else nullcontext():
-                network = build_network(game, config, header.get("seed", 0))
+                network = construct_network(game, config, header.get("seed", 0))
             set_weights(network, weights, assign=is_built_in)
         except (KeyError, RuntimeError, pydantic.ValidationError):
             raise ValueError(f"{path} is damaged: its weights do not fit its description") from None

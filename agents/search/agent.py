@@ -10,6 +10,7 @@ from ...envs import Positions
 from ..base import BatchAgent, pick_best
 from ..networks.base import Network, not_training, require_finite, usable_threads
 from ..networks.devices import one_torch_thread
+from ..networks.kinds.users import check_users_network
 from .sampling import draw_moves
 from .search import SOFT_VALUE_SCALE, Search
 
@@ -36,6 +37,7 @@ class NetworkAgent(BatchAgent):
         **search: Any,
     ) -> None:
         super().__init__(name, network.game, seed)
+        check_users_network(network)
         self.network, self.simulations, self.temperature = network, simulations, temperature
         self._search = search
         self._size_chunks()

@@ -21,7 +21,7 @@ from ...envs.kernels.moves import is_legal
 from ...envs.kernels.outcomes import POINT_VALUE
 from ..networks.base import Evaluate, NotFiniteError
 from ..networks.compiled.layers import CompiledEvaluator
-from ..networks.devices import as_array
+from ..networks.outputs import check_meaning, checked_arrays, looks_wrong
 from .halving import Roots, completed_value, expand_root, improve_policy, next_leaf, rank, root_of
 from .tree import NONE, Constants, Trees, add_node, back_up
 
@@ -111,9 +111,16 @@ class GumbelSearch:
         else:
             add_roots, advance, write_results = self._steps
             waiting = add_roots(*own, task, 0, count)
+            reward = "points" if self._trees.for_points else "outcome"
+            are_roots = True
             while _go_on(waiting):
                 answer = evaluate(Positions(game, self._leaves.states[:waiting].copy()))
-                waiting = advance(*own, *_checked(answer, waiting, game))
+                logits, values = checked_arrays(answer, waiting, game, reward)
+                is_odd = are_roots and looks_wrong(logits, values, positions.masks())
+                waiting = advance(*own, logits, values)
+                if is_odd:
+                    check_meaning(evaluate, game, reward, "the network")
+                are_roots = False
             write_results(*own, task, 0, count)
         streams[:] = task.streams
         return task.result
@@ -169,17 +176,6 @@ def _go_on(waiting: int) -> bool:
     if waiting == NOT_FINITE:
         raise NotFiniteError
     return waiting > 0
-
-
-def _checked(answer: Any, count: int, game: Game) -> list[np.ndarray]:
-    if not isinstance(answer, tuple | list) or len(answer) != 2:
-        raise ValueError(f"the network must give logits and values, not {type(answer).__name__}")
-    arrays = [np.ascontiguousarray(as_array(each), np.float32) for each in answer]
-    widths = {"logits": game.actions, "values": game.seats}
-    for (what, width), array in zip(widths.items(), arrays, strict=True):
-        if array.shape != (count, width):
-            raise ValueError(f"the network gave {what} of shape {array.shape}, not {count, width}")
-    return arrays
 
 
 @entry

@@ -213,7 +213,7 @@ def test_each_dense_networks_search_is_one_compiled_call(kind, monkeypatch, tmp_
     settings = TINY | {"network.kind": kind, "evaluation.games": 0, "evaluation.final_games": 0}
     settings["network.heads.a"], positions = 3, random_positions(game, 3)
     # Only a search that returns to Python for each simulation calls this.
-    monkeypatch.setattr("fourfold.agents.search.gumbel._checked", lambda *_: 1 / 0)
+    monkeypatch.setattr("fourfold.agents.search.gumbel.checked_arrays", lambda *_: 1 / 0)
     Search(game, 4).run(network, positions)
     make_agent(f"{tmp_path}/fresh.safetensors@4").act_on(positions)
     train(load_config(game, settings | {"iterations": 2}), tmp_path / "run")
