@@ -1,4 +1,4 @@
-"""The shape of a network. This module does not import torch."""
+"""The settings of a network, and the list of the built-in kinds. This does not import torch."""
 
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
@@ -13,44 +13,58 @@ from ...envs.game import MoveKindFeatures, PatternFeatures
 from .grid import MOST_BOARD_CELLS, MOST_STATES, WindowTable, check_shape
 
 WINDOWS = ["line4", "2x2"]  # Stored models leave these out, so they can never change.
+SMALLER_WINDOWS = ["line3", "2x2"]
 MOST_DEFAULT_ROWS = 100_000  # Of a table: 50 MB at the default width.
 
-
 HeadName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+HeadSize = Annotated[int, Field(ge=1, le=65_536)]
 
 
 class Kind(NamedTuple):
+    """What is known of a built-in network without importing it."""
+
     path: str
-    """Its module in `kinds`, and its class."""
-    fits: Callable[[Game], bool] = lambda _: True
-    reads: str | None = None
-    """A setting that not every kind heeds."""
+    """Its module in `kinds` and its class, as `module:Class`."""
+    fits: Callable[[Game], bool] = lambda game: True
+    """Whether a game has the features that it reads."""
+    setting: str | None = None
+    """A setting that it uses, and that not every kind does."""
     is_dense: bool = True
     """Whether it has no convolutions. It then has a compiled form."""
 
 
 KINDS = {
     "patterns": Kind(
-        "patterns:PatternNetwork", lambda it: isinstance(it.features, PatternFeatures)
+        "patterns:PatternNetwork",
+        fits=lambda game: isinstance(game.features, PatternFeatures),
     ),
     "move_kinds": Kind(
-        "move_kinds:MoveKindNetwork", lambda it: isinstance(it.features, MoveKindFeatures)
+        "move_kinds:MoveKindNetwork",
+        fits=lambda game: isinstance(game.features, MoveKindFeatures),
     ),
-    "board_kinds": Kind("move_kinds:BoardKindNetwork", lambda it: bool(it.board_features)),
+    "board_kinds": Kind(
+        "move_kinds:BoardKindNetwork",
+        fits=lambda game: bool(game.board_features),
+    ),
     "afterstates": Kind(
-        "afterstates:AfterstateNetwork", lambda it: it.afterstate_numbers > 0, reads="candidates"
+        "afterstates:AfterstateNetwork",
+        fits=lambda game: game.afterstate_numbers > 0,
+        setting="candidates",
     ),
-    "windows": Kind("windows:WindowNetwork", reads="windows"),
+    "windows": Kind("windows:WindowNetwork", setting="windows"),
     "colour_sets": Kind(
-        "colour_sets:ColourSetNetwork", lambda it: it.colour_planes is not None, reads="windows"
+        "colour_sets:ColourSetNetwork",
+        fits=lambda game: game.colour_planes is not None,
+        setting="windows",
     ),
     "mlp": Kind("mlp:MLP"),
     "resnet": Kind("resnet:ResNet", is_dense=False),
 }
 
 
-def _kinds_that_read(key: str) -> Needs:
-    names = [name for name, kind in KINDS.items() if kind.reads == key]
+def _needs_a_kind_that_uses(setting: str) -> Needs:
+    """Return the condition under which a setting has an effect. A user's network may use any."""
+    names = [name for name, kind in KINDS.items() if kind.setting == setting]
     return Needs(
         f"network.kind={' or '.join(names)}",
         lambda run: run.network.kind in names or run.network.kind not in KINDS,
@@ -61,21 +75,23 @@ class NetworkConfig(Settings):
     """The `network` settings. A network of your own is handed these."""
 
     kind: str
-    """A built-in network, or `python:module:factory`."""
+    """The name of a built-in network, or `python:module:factory` for your own."""
     width: int = Field(ge=4, le=1024)
-    """Units or channels in each hidden layer."""
+    """The number of units or channels in each hidden layer."""
     blocks: int = Field(ge=1, le=40)
-    """Its depth."""
-    windows: Annotated[list[str], _kinds_that_read("windows")] = Field(
+    """The network's depth, in hidden layers or residual blocks."""
+    windows: Annotated[list[str], _needs_a_kind_that_uses("windows")] = Field(
         default=WINDOWS, min_length=1, max_length=16
     )
     """The shapes that a `windows` or `colour_sets` network reads."""
-    candidates: Annotated[int, _kinds_that_read("candidates")] = Field(default=8, ge=1, le=64)
-    """How many of its likeliest moves an `afterstates` network looks past."""
-    heads: dict[HeadName, Annotated[int, Field(ge=1, le=65_536)]] = Field(default={}, max_length=16)
-    """The size of each further output."""
+    candidates: Annotated[int, _needs_a_kind_that_uses("candidates")] = Field(
+        default=8, ge=1, le=64
+    )
+    """For how many of its likeliest moves an `afterstates` network values the next position."""
+    heads: dict[HeadName, HeadSize] = Field(default={}, max_length=16)
+    """The size of each further output, by name."""
     options: Options = Field(default={})
-    """Any keys, for a network of your own."""
+    """Any keys and values, for a network of your own to read."""
 
     @field_validator("kind", mode="before")
     @classmethod
@@ -91,12 +107,12 @@ class NetworkConfig(Settings):
 
     @staticmethod
     def default(game: Game) -> "NetworkConfig":
-        """The network for the features that the game offers, or else for its observation."""
+        """Return the network for the features that the game offers, or else for its observation."""
         if KINDS["patterns"].fits(game):
             return NetworkConfig(kind="patterns", width=128, blocks=3)
         if KINDS["move_kinds"].fits(game):
             return NetworkConfig(kind="move_kinds", width=48, blocks=2)
-        for shapes in (WINDOWS, ["line3", "2x2"]):
+        for shapes in (WINDOWS, SMALLER_WINDOWS):
             if _suits_windows(game, shapes):
                 return NetworkConfig(kind="windows", width=128, blocks=3, windows=shapes)
         return NetworkConfig(kind="mlp", width=256, blocks=3)
@@ -115,7 +131,7 @@ class NetworkConfig(Settings):
 
 
 def _suits_windows(game: Game, shapes: list[str]) -> bool:
-    """Whether the observation is a board of pieces, whose table is not too large."""
+    """Return whether the observation is a board of pieces, whose table would not be too large."""
     rows, columns, _ = game.observation_shape
     if min(rows, columns) < 2 or rows * columns > MOST_BOARD_CELLS:
         return False

@@ -1,4 +1,4 @@
-"""Where torch runs, and on how many threads."""
+"""Where and how torch runs: devices, streams, threads and random states."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -10,49 +10,59 @@ import torch
 
 from ...core.checks import check_choice
 
-Item = TypeVar("Item")
+Argument = TypeVar("Argument")
 Result = TypeVar("Result")
 
 CPU = torch.device("cpu")
+SMALLEST_PADDED_BATCH = 16
 
 
 def resolve_device(name: str) -> str:
-    """The device that "auto", "cpu", "cuda" or "mps" stands for on this machine."""
-    present = {
+    """Return the device that "auto", "cpu", "cuda" or "mps" stands for on this machine."""
+    is_available = {
         "cuda": torch.cuda.is_available,
         "mps": torch.backends.mps.is_available,
         "cpu": lambda: True,
     }
-    if (name := check_choice("device", name, ("auto", *present))) == "auto":
-        return next(device for device, is_present in present.items() if is_present())
-    if not present[name]():
+    name = check_choice("device", name, ("auto", *is_available))
+    if name == "auto":
+        return next(device for device in is_available if is_available[device]())
+    if not is_available[name]():
         raise ValueError(f"device {name!r} is not available on this machine; try device=cpu")
     return name
 
 
 def padded_size(device: torch.device, count: int) -> int:
-    """Off the CPU, torch keeps a plan for each size of batch, so there must be few sizes."""
-    return count if device.type == "cpu" or not count else max(16, 1 << (count - 1).bit_length())
+    """Return the size to which a batch is padded: off the CPU, the next power of two.
+
+    There, torch keeps a plan for each size of batch, so there must be few sizes.
+    """
+    if device.type == "cpu" or count == 0:
+        return count
+    return max(SMALLEST_PADDED_BATCH, 1 << (count - 1).bit_length())
 
 
 def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
-    """With CUDA, the copy does not wait for the device's earlier work."""
+    """Return an array as a tensor on a device. A copy to CUDA does not wait for earlier work."""
     tensor = torch.from_numpy(array)
     if device.type == "cuda":
         return tensor.pin_memory().to(device, non_blocking=True)
     return tensor if device.type == "cpu" else tensor.to(device)
 
 
-def as_array(values: Any) -> np.ndarray:
-    if not isinstance(values, torch.Tensor):
-        return np.asarray(values)
-    return (values.float() if values.dtype == torch.bfloat16 else values).numpy(force=True)
+def as_array(numbers: Any) -> np.ndarray:
+    """Return a tensor on any device, or anything like an array, as a NumPy array."""
+    if not isinstance(numbers, torch.Tensor):
+        return np.asarray(numbers)
+    if numbers.dtype == torch.bfloat16:  # NumPy has no such type.
+        numbers = numbers.float()
+    return numbers.numpy(force=True)
 
 
 def on_own_stream(
-    function: Callable[[Item], Result], device: torch.device
-) -> Callable[[Item], Result]:
-    """With CUDA, `function` waits only for its own work, not for that of other threads.
+    function: Callable[[Argument], Result], device: torch.device
+) -> Callable[[Argument], Result]:
+    """Wrap a function so that on CUDA it waits only for its own work, and not other threads'.
 
     So one thread's trees grow, and the learner learns, while another's batch is on the device.
     """
@@ -61,9 +71,9 @@ def on_own_stream(
     stream = torch.cuda.Stream(device)
     stream.wait_stream(torch.cuda.default_stream(device))  # The weights may still be on their way.
 
-    def call(item: Item) -> Result:
+    def call(argument: Argument) -> Result:
         with torch.cuda.stream(stream):
-            return function(item)
+            return function(argument)
 
     return call
 
@@ -74,36 +84,42 @@ def one_torch_thread() -> Iterator[None]:
 
     Small batches gain more from our own threads, and torch's would hang a forked process.
     """
-    if (before := torch.get_num_threads()) == 1:
+    threads = torch.get_num_threads()
+    if threads == 1:
         yield
         return
     torch.set_num_threads(1)
     try:
         yield
     finally:
-        torch.set_num_threads(before)
+        torch.set_num_threads(threads)
 
 
 @contextmanager
 def seeded_torch(seed: int, device: torch.device = CPU) -> Iterator[None]:
-    """Torch's random state on the CPU and on `device` follows from `seed`, and is then put back."""
-    generators, before = _generators(device), random_state(device)
-    torch.default_generator.manual_seed(seed)
-    for each in generators[1:]:
-        each.manual_seed(seed)
+    """Seed torch on the CPU and on `device`, and put its random state back afterwards."""
+    backends = _backends(device)
+    states = random_state(device)
+    torch.default_generator.manual_seed(seed)  # `torch.manual_seed` would seed every device.
+    for accelerator in backends[1:]:
+        accelerator.manual_seed(seed)
     try:
         yield
     finally:
-        for each, state in zip(generators, before, strict=True):
-            each.set_rng_state(state)
+        for backend, state in zip(backends, states, strict=True):
+            backend.set_rng_state(state)
 
 
 def random_state(device: torch.device) -> list[torch.Tensor]:
-    return [each.get_rng_state() for each in _generators(device)]
+    """Return torch's random state on the CPU, and on `device` if that is another."""
+    return [backend.get_rng_state() for backend in _backends(device)]
 
 
-def _generators(device: torch.device) -> list[Any]:
-    return [torch, getattr(torch, device.type)] if device.type in ("cuda", "mps") else [torch]
+def _backends(device: torch.device) -> list[Any]:
+    """Return the modules of torch that hold the random states of the CPU and of a device."""
+    if device.type in ("cuda", "mps"):
+        return [torch, getattr(torch, device.type)]
+    return [torch]
 
 
 @contextmanager
@@ -113,9 +129,9 @@ def flushed_denormals() -> Iterator[None]:
     The gradients of unlikely moves, and Adam's moments for rare patterns, get small enough to send
     the processor down a very slow path.
     """
-    before = sys.float_info.min / 2 == 0
+    was_flushing = sys.float_info.min / 2 == 0  # Torch has no call that tells.
     torch.set_flush_denormal(True)
     try:
         yield
     finally:
-        torch.set_flush_denormal(before)
+        torch.set_flush_denormal(was_flushing)

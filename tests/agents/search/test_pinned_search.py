@@ -51,4 +51,6 @@ def test_the_search_finds_what_it_always_found(case):
     assert found.candidate_visits.tolist() == pinned["candidate_visits"]
     # Maths libraries may differ in the last bit of `exp`.
     np.testing.assert_allclose(found.values, pinned["values"], rtol=0, atol=2e-6)
-    np.testing.assert_allclose(found.candidate_policy, pinned["candidate_policy"], rtol=0, atol=1e-5)
+    np.testing.assert_allclose(
+        found.candidate_policy, pinned["candidate_policy"], rtol=0, atol=1e-5
+    )
