@@ -2,56 +2,57 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import torch
 
 from ..core.checks import check_seed, normalise
 from ..core.settings import checked, flatten, nest
-from ..core.storage import MODEL_NAME
 from ..envs import Game, get_game
 from .base import required_game
 from .networks.base import Network, NotFiniteError
+from .networks.build import build_network, construct_network
 from .networks.config import NetworkConfig
-from .networks.kinds.build import build_network
-from .networks.model_file import Model, has_finite_weights
+from .networks.model_file import Model, has_finite_weights, model_path
 from .pretrained import SHIPPED_NAMES, has_pretrained, pretrained_file
 
 
 def make_network(game: str | Game, *, seed: int | None = 0, **settings: Any) -> Network:
-    """A network with fresh weights, on the CPU and in `eval` mode.
+    """Return a network with fresh weights, on the CPU and in `eval` mode.
 
     Args:
         seed: Decides the weights. With None, torch's global random state does.
         settings: The `network` settings, such as `kind`, `width` and `heads`. By default, those
             that fit the game.
     """
-    game, seed = get_game(game), check_seed(seed)
-    given = nest(flatten(settings))
-    config = checked(NetworkConfig, NetworkConfig.default(game).model_dump() | given)
-    return build_network(game, config, int(torch.randint(2**62, ())) if seed is None else seed)
+    game = get_game(game)
+    seed = check_seed(seed)
+    defaults = NetworkConfig.default(game).model_dump()
+    config = checked(NetworkConfig, defaults | nest(flatten(settings)))
+    if seed is None:
+        seed = int(torch.randint(2**62, ()))
+    return build_network(game, config, seed)
 
 
 def save_model(network: Network, path: str | os.PathLike[str]) -> None:
     """Write a model file, whose path is then an agent's name. A folder gets `model.safetensors`."""
-    if not isinstance(network, Network) or _shapes(network) != _shapes(_rebuilt(network)):
+    if not isinstance(network, Network) or not _can_be_rebuilt(network):
         raise ValueError(
             "a model file must say how to build its network: make it with "
             'make_network(game, kind="python:MODULE:FACTORY"), and add no layers afterwards'
         )
     if not has_finite_weights(network):
         raise NotFiniteError("the network's weights are no longer finite")
-    path = Path(path, MODEL_NAME) if Path(path).is_dir() else Path(path)
+    path = model_path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     Model.of(network).write(path)
 
 
 def load_model(source: str | os.PathLike[str], game: str | Game | None = None) -> Network:
-    """The network of a model file, a run folder, `pretrained` or `untrained`, on the CPU.
+    """Load the network of a model file, a run folder, `pretrained` or `untrained`, on the CPU.
 
     Args:
-        game: A file knows its own, but it must be named if it is a `python:` one.
+        game: A file knows its own game, but one of the form `python:` must be named here.
     """
     game = None if game is None else get_game(game)
     if isinstance(source, str) and normalise(source) == "untrained":
@@ -60,22 +61,31 @@ def load_model(source: str | os.PathLike[str], game: str | Game | None = None) -
 
 
 def find_model(source: str | os.PathLike[str], game: Game | None) -> Model:
-    """What is stored at a path, or under the name of a shipped network."""
-    if isinstance(bound := getattr(source, "target", None), Model):  # A `BoundName`.
+    """Return the model that is stored at a path, or under the name of a shipped network."""
+    bound = getattr(source, "target", None)  # A `BoundName` carries its model.
+    if isinstance(bound, Model):
         return bound
-    if not isinstance(source, str) or (name := normalise(source)) not in SHIPPED_NAMES:
+    if not isinstance(source, str) or normalise(source) not in SHIPPED_NAMES:
         return Model.read(source)
+
+    name = normalise(source)
     game = required_game(game, source)
     if not has_pretrained(game, name):
         raise ValueError(f"no {name} model ships for {game.name}: make one with fourfold train")
     model = Model.read(pretrained_file(game, name))
-    return replace(model, header=model.header | {"game": game.name})  # It may have options.
+    # One file serves a game under all of its options, which are part of its name.
+    return replace(model, header=model.header | {"game": game.name})
 
 
-def _rebuilt(network: Network) -> Network:
-    return build_network(network.game, network.config, 0)
+def _can_be_rebuilt(network: Network) -> bool:
+    """Return whether a network's settings give another of the same class and shapes."""
+    rebuilt = construct_network(network.game, network.config, 0)
+    return type(rebuilt) is type(network) and _shapes(rebuilt) == _shapes(network)
 
 
-def _shapes(network: Network) -> tuple[type, dict[str, Any]]:
-    tensors = {name: it for name, it in network.state_dict().items() if torch.is_tensor(it)}
-    return type(network), {name: (each.shape, each.dtype) for name, each in tensors.items()}
+def _shapes(network: Network) -> dict[str, Any]:
+    return {
+        name: (state.shape, state.dtype)
+        for name, state in network.state_dict().items()
+        if torch.is_tensor(state)
+    }

@@ -20,6 +20,7 @@ from ..envs import Game, Positions
 from ..envs.positions import varied_positions
 from .networks.base import Network, not_training
 from .networks.devices import as_array
+from .networks.outputs import checked_tensors
 from .registry import AgentName, make_agent, split_search
 from .search.agent import NetworkAgent
 
@@ -97,8 +98,11 @@ class _Exported(nn.Module):
         self.training = False
 
     def forward(self, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        network = self.network
         count = inputs[0].shape[0]
-        outputs = self.network._checked(self.network(*inputs), count)
+        outputs = checked_tensors(
+            network(*inputs), count, network.game, network.reward, network.config
+        )
         return tuple(_named_outputs(*outputs).values())
 
 

@@ -1,9 +1,9 @@
-"""What all policy-and-value networks share."""
+"""The class of all policy-and-value networks, and helpers for calling and copying one."""
 
 import copy
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -18,16 +18,29 @@ from ...envs import Game, Positions
 from ...envs.interfaces.conventions import pays_points
 from ...envs.kernels.outcomes import reward_for
 from .config import NetworkConfig
-from .devices import as_array, on_own_stream, padded_size, random_state, seeded_torch, to_device
-from .outputs import checked_values
+from .devices import (
+    CPU,
+    as_array,
+    on_own_stream,
+    padded_size,
+    random_state,
+    seeded_torch,
+    to_device,
+)
+from .outputs import checked_tensors
 
-MASKED_LOGIT = -1e9  # Finite, so that a probability of 0 times its logarithm stays 0.
+MASKED_LOGIT = -1e9  # It is finite, so that a probability of 0 times its logarithm stays 0.
 
 Evaluate = Callable[[Positions], tuple[np.ndarray, np.ndarray]]
-"""Gives `float32` logits (positions, actions) and values (positions, seats), the mover's first."""
+"""A function to `float32` logits (positions, actions) and values (positions, seats).
+
+The mover's value comes first.
+"""
 
 
 class NotFiniteError(FloatingPointError, ValueError):
+    """A network's outputs or weights hold NaN or infinity."""
+
     def __init__(self, message: str = "the network's outputs are not finite: NaN or inf") -> None:
         super().__init__(message)
 
@@ -37,11 +50,11 @@ class Provenance:
     """Where a network comes from."""
 
     seed: int = 0
-    """That it was built with, which also decides any random constants that are not weights."""
+    """The seed that it was built with, which also decides random constants that are not weights."""
     seen: frozenset[str] = frozenset()
     """Whom it has trained against or started from: baselines by name, and models by digest."""
     rebuild: "Callable[[], Network] | None" = None
-    """For a user's network, its factory."""
+    """For a user's network, a function that builds it again."""
 
 
 class Network(nn.Module):
@@ -49,11 +62,11 @@ class Network(nn.Module):
 
     `forward` takes the tensors that `inputs` makes. It returns logits (positions, actions) and
     values from -1 to 1 (positions, seats), the mover's first, and may add a dict of further heads.
-    Callers mask illegal moves.
+    In a game with two sides, it may return the mover's value alone. Callers mask illegal moves.
     """
 
     input_names: tuple[str, ...] = ("observations",)
-    """What an ONNX file calls each of `inputs`."""
+    """The name of each of `inputs` in an ONNX file."""
 
     def __init__(self, game: Game, config: NetworkConfig) -> None:
         super().__init__()
@@ -64,45 +77,60 @@ class Network(nn.Module):
         self.provenance = Provenance()
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
-        """What `forward` is given. By default, the observations, scaled to [0, 1]."""
+        """Return the arguments of `forward`: by default, the observations scaled to [0, 1]."""
         high = np.maximum(self.game.observation_high, 1)
         return (np.divide(positions.observations(), high, dtype=np.float32),)
 
     def predict(self, positions: Positions) -> tuple[Tensor, Tensor]:
-        """Logits and values, with gradients."""
-        return self.predict_all(positions)[:2]
+        """Return logits (positions, actions) and values (positions, seats), with gradients."""
+        logits, values, _ = self.predict_all(positions)
+        return logits, values
 
     def predict_all(self, positions: Positions) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
-        """`predict`, and any further heads by name."""
+        """Return what `predict` does, and a dict of any further heads."""
         check_positions(positions, self.game)
-        if not self.mixed_precision:
-            return self._checked(self._outputs(positions), len(positions))
         with self._autocast():
-            logits, values, heads = self._checked(self._outputs(positions), len(positions))
-        return logits.float(), values.float(), {name: each.float() for name, each in heads.items()}
+            outputs = self._outputs(positions)
+        logits, values, heads = checked_tensors(
+            outputs, len(positions), self.game, self.reward, self.config
+        )
+        if not self.mixed_precision:
+            return logits, values, heads
+        return logits.float(), values.float(), {name: head.float() for name, head in heads.items()}
 
     @torch.no_grad()  # A constant that a network first makes in inference mode could not train.
     def evaluate(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
-        """`predict` as arrays, with no gradients."""
+        """Return what `predict` does as NumPy arrays, with no gradients."""
         check_positions(positions, self.game)
-        if (size := padded_size(self.device, count := len(positions))) > count:
+        count = len(positions)
+        size = padded_size(self.device, count)
+        if size > count:
             positions = positions[np.arange(size) % count]
-        logits, values = (each[:count].float() for each in self.predict(positions))
+
+        logits, values = self.predict(positions)
+        logits = logits[:count].float()
+        values = values[:count].float()
         if logits.is_cpu:
             return as_array(logits), as_array(values)
-        outputs = torch.cat([logits, values], dim=1).cpu().numpy()  # One transfer, and one wait.
+        outputs = torch.cat([logits, values], dim=1).cpu().numpy()  # One transfer waits only once.
         return outputs[:, : self.game.actions], outputs[:, self.game.actions :]
 
     def evaluators(self) -> Callable[[], Evaluate]:
-        """Makes the fastest form of `evaluate`, for one thread. Ask again after weights change."""
+        """Return a function that makes the fastest form of `evaluate`, one for each thread.
+
+        Ask again after the weights change.
+        """
         return partial(on_own_stream, self.evaluate, self.device)
 
     def frozen_evaluators(self) -> Callable[[], Evaluate]:
-        """`evaluators` that keep the present weights while this network goes on learning."""
+        """Return `evaluators` that keep the present weights while this network goes on learning."""
         return copy_network(self).requires_grad_(False).evaluators()
 
     def playing_for(self, reward: str) -> Self:
-        """With "points", a value is no outcome, but a quarter of the points still to come."""
+        """Set what the values stand for, and return the network.
+
+        With "points", a value is not an outcome, but a quarter of the points still to come.
+        """
         self.reward = "points" if pays_points(self.game, reward) else "outcome"
         for module in self.modules():
             if isinstance(module, ValueHead):
@@ -110,28 +138,33 @@ class Network(nn.Module):
         return self
 
     def placed(self, device: str, precision: str = "float32") -> Self:
-        """Move to a device. With `bfloat16`, the layers compute in it; weights stay `float32`."""
+        """Move the network to a device, and return it.
+
+        With `bfloat16`, the layers compute in that type, and the weights stay `float32`.
+        """
         self.mixed_precision = precision == "bfloat16"
         return self.to(device)
 
     @property
     def device(self) -> torch.device:
-        """Where its weights are."""
-        return next((each.device for each in self.parameters()), torch.device("cpu"))
+        """The device that holds its weights."""
+        return next((weights.device for weights in self.parameters()), CPU)
 
     @property
     def row_table(self) -> Tensor | None:
-        """A parameter of which each position reads a few rows, which `Optimiser` makes use of."""
+        """Its embedding table, if it has one, for which `Optimiser` takes sparse steps."""
         return None
 
     @cached_property
     def _is_thread_safe(self) -> bool:
         if not is_import_path(self.config.kind):
             return True
+        positions = Positions.start(self.game, 2)
         with not_training(self):
-            return not has_side_effects(self, partial(self.evaluate, Positions.start(self.game, 2)))
+            return not has_side_effects(self, partial(self.evaluate, positions))
 
     def _autocast(self) -> AbstractContextManager[Any]:
+        """Return the context in which the layers compute in the network's precision."""
         if not self.mixed_precision:
             return nullcontext()
         # Autocast's cache of cast weights is shared among threads, and so among CUDA streams.
@@ -142,114 +175,117 @@ class Network(nn.Module):
         return [to_device(array, device) for array in self.inputs(positions)]
 
     def _outputs(self, positions: Positions) -> Any:
+        """Return what `forward` gives for the positions. A subclass may have a faster way."""
         return self(*self._input_tensors(positions))
-
-    def _checked(self, outputs: Any, count: int) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
-        kind, parts = self.config.kind, outputs if isinstance(outputs, tuple | list) else [outputs]
-        padded: list[Any] = [*parts, {}, {}, {}]
-        logits, values, heads = padded[:3]
-        tensors = isinstance(logits, Tensor) and isinstance(values, Tensor)
-        if not (tensors and isinstance(heads, Mapping)) or len(parts) > 3:
-            found = ", ".join(type(part).__name__ for part in parts)
-            raise ValueError(
-                f"{kind} must give logits and values, and then at most a dict of further heads, "
-                f"not {found}"
-            )
-        values = checked_values(logits, values, count, self.game, self.reward, kind)
-        for name, size in self.config.heads.items():
-            if getattr(heads.get(name), "shape", None) != (count, size):
-                raise ValueError(f"{kind} must give the head {name!r}, of shape {count, size}")
-        return logits, values, dict(heads)
 
 
 class ValueHead(nn.Linear):
-    """Predicts each side's share of the win, so partners agree and the sides sum to zero."""
+    """A layer that predicts each side's share of the win, so partners agree and sides sum to 0."""
 
     def __init__(self, width: int, game: Game) -> None:
         super().__init__(width, game.sides)
-        self.seats, self.gives_points = game.seats, False
+        self.seats = game.seats
+        self.gives_points = False
 
     def forward(self, input: Tensor) -> Tensor:
+        """Return values (positions, seats) from features (positions, width)."""
         sides = self.out_features
-        # Softmax is many times faster across a long axis than along a short one.
+        # This is (sides, positions), since softmax is many times slower along a short last axis.
         by_side = torch.addmm(self.bias[:, None], self.weight, input.T).float()
         values = by_side.T if self.gives_points else reward_for(by_side.softmax(dim=0).T, sides)
         return values if sides == self.seats else values.repeat(1, self.seats // sides)
 
 
+def check_positions(positions: Positions, game: Game) -> None:
+    """Raise `ValueError` unless these are `Positions` of the game."""
+    if not isinstance(positions, Positions):
+        raise ValueError(f"expected Positions of {game.name}, not {type(positions).__name__}")
+    if positions.game.name != game.name:
+        raise ValueError(f"expected Positions of {game.name}, not {positions.game.name}")
+
+
+def require_finite(logits: np.ndarray, values: np.ndarray, masks: np.ndarray) -> None:
+    """Raise `NotFiniteError` unless the values, and the logits of allowed moves, are finite."""
+    logits_are_finite = (np.isfinite(logits) | (masks == 0)).all()
+    if not (logits_are_finite and np.isfinite(values).all()):
+        raise NotFiniteError
+
+
 def usable_threads(network: Network, threads: int) -> int:
-    """How many may call a network at once. Torch crashes if several use MPS."""
-    return (
-        threads if threads > 1 and network.device.type != "mps" and network._is_thread_safe else 1
-    )
+    """Return how many of so many threads may call a network at once."""
+    if threads <= 1 or network.device.type == "mps":  # Torch crashes if several use MPS.
+        return 1
+    return threads if network._is_thread_safe else 1
 
 
 def has_side_effects(network: Network, call: Callable[[], object]) -> bool:
-    """Whether `call` draws torch's random numbers, or keeps anything in the network each time."""
-
-    def kept() -> list[Any]:
-        values = [each for module in network.modules() for each in vars(module).values()]
-        in_dicts = [each for it in values if isinstance(it, dict) for each in it.values()]
-        return values + in_dicts + [each for it in values if isinstance(it, list) for each in it]
-
+    """Return whether `call` draws torch's random numbers, or keeps anything in the network."""
     with seeded_torch(0, network.device):
-        call()  # The first may build constants.
-        before, states = kept(), random_state(network.device)
+        call()  # The first call may build constants.
+        objects_before = _held_objects(network)
+        random_before = random_state(network.device)
         call()
-        draws = not all(map(torch.equal, states, random_state(network.device)))
-    return draws or [*map(id, before)] != [*map(id, kept())]
+        random_after = random_state(network.device)
+
+    draws = not all(map(torch.equal, random_before, random_after))
+    keeps = list(map(id, objects_before)) != list(map(id, _held_objects(network)))
+    return draws or keeps
+
+
+def _held_objects(network: Network) -> list[Any]:
+    """Return every attribute of every layer, and what those that are dicts or lists hold."""
+    held = []
+    for module in network.modules():
+        for attribute in vars(module).values():
+            held.append(attribute)
+            if isinstance(attribute, dict):
+                held.extend(attribute.values())
+            elif isinstance(attribute, list):
+                held.extend(attribute)
+    return held
 
 
 def copy_network(network: Network, into: Network | None = None) -> Network:
-    """A copy in `eval` mode. To save building it, an earlier one can be brought up to date.
+    """Return a copy in `eval` mode. To save building one, `into` may name an earlier copy.
 
-    A user's is built anew, since a deep copy fails on `weight_norm`, and shares what closures hold.
+    A user's network is built anew, since a deep copy fails on `weight_norm`, and shares what
+    closures hold.
     """
     if network.provenance.rebuild is None:
         return copy.deepcopy(network).eval()
     if into is None:
         into = network.provenance.rebuild().playing_for(network.reward).to(network.device)
+
     into.load_state_dict(network.state_dict())
-    for own, other in zip(into.modules(), network.modules(), strict=True):
-        plain = {name: it for name, it in vars(other).items() if isinstance(it, int | float | str)}
-        vars(own).update(plain)
+    for target, source in zip(into.modules(), network.modules(), strict=True):
+        for name, attribute in vars(source).items():
+            if isinstance(attribute, int | float | str):
+                vars(target)[name] = attribute
     return into.eval()
-
-
-def check_positions(positions: Positions, game: Game) -> None:
-    if not isinstance(positions, Positions) or positions.game.name != game.name:
-        found = (
-            positions.game.name if isinstance(positions, Positions) else type(positions).__name__
-        )
-        raise ValueError(f"expected Positions of {game.name}, not {found}")
-
-
-def require_finite(logits: np.ndarray, values: np.ndarray, masks: np.ndarray) -> None:
-    """The logit of an illegal move may be anything."""
-    if not ((np.isfinite(logits) | (masks == 0)).all() and np.isfinite(values).all()):
-        raise NotFiniteError
 
 
 _mode_lock = threading.Lock()
 _mode_holders: Counter[nn.Module] = Counter()
+"""For each layer that `not_training` has taken out of training mode, how many callers hold it."""
 
 
 @contextmanager
 def not_training(network: nn.Module) -> Iterator[None]:
-    """Without dropout or updates of running statistics, whatever mode the user has left it in."""
+    """Turn off dropout and updates of running statistics, whatever mode the network is in.
+
+    Threads may share a network, so a layer gets its mode back only when the last has finished.
+    """
     with _mode_lock:
-        held = [
-            module for module in network.modules() if module.training or module in _mode_holders
-        ]
-        for module in held:
-            _mode_holders[module] += 1
-            module.training = False
+        held = [layer for layer in network.modules() if layer.training or layer in _mode_holders]
+        for layer in held:
+            _mode_holders[layer] += 1
+            layer.training = False
     try:
         yield
     finally:
         with _mode_lock:
-            for module in held:
-                _mode_holders[module] -= 1
-                if not _mode_holders[module]:
-                    del _mode_holders[module]
-                    module.training = True
+            for layer in held:
+                _mode_holders[layer] -= 1
+                if not _mode_holders[layer]:
+                    del _mode_holders[layer]
+                    layer.training = True

@@ -5,7 +5,7 @@ mover's first. In a game with two sides, it may give the mover's value alone.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +14,7 @@ from torch import Tensor
 
 from ...envs import Game, Positions
 from ...envs.positions import varied_positions
+from .config import NetworkConfig
 from .devices import as_array
 
 Array = TypeVar("Array", np.ndarray, Tensor)
@@ -24,7 +25,42 @@ MASKED_BELOW = -1000
 MOST_TYPICAL_VALUE = 1.5  # A head without tanh overshoots 1 a little, which does no harm.
 
 
-def checked_values(
+def checked_tensors(
+    outputs: Any, count: int, game: Game, reward: str, config: NetworkConfig
+) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+    """Return a module's outputs for `count` positions as logits, each seat's value, and heads."""
+    match outputs:
+        case (Tensor() as logits, Tensor() as values):
+            heads = {}
+        case (Tensor() as logits, Tensor() as values, Mapping() as further):
+            heads = dict(further)
+        case _:
+            parts = outputs if isinstance(outputs, tuple | list) else [outputs]
+            types = ", ".join(type(part).__name__ for part in parts)
+            raise ValueError(
+                f"{config.kind} must give logits and values, and then at most a dict of further "
+                f"heads, not {types}"
+            )
+
+    values = _checked_values(logits, values, count, game, reward, config.kind)
+    for name, size in config.heads.items():
+        if getattr(heads.get(name), "shape", None) != (count, size):
+            raise ValueError(f"{config.kind} must give the head {name!r}, of shape {count, size}")
+    return logits, values, heads
+
+
+def checked_arrays(
+    answer: Any, count: int, game: Game, reward: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a function's answer as contiguous `float32` logits, and values for each seat."""
+    if not isinstance(answer, tuple | list) or len(answer) != 2:
+        raise ValueError(f"the network must give logits and values, not {type(answer).__name__}")
+    logits = np.ascontiguousarray(as_array(answer[0]), np.float32)
+    values = np.ascontiguousarray(as_array(answer[1]), np.float32)
+    return logits, _checked_values(logits, values, count, game, reward, "the network")
+
+
+def _checked_values(
     logits: Array, values: Array, count: int, game: Game, reward: str, source: str
 ) -> Array:
     """Check the shapes of the outputs for `count` positions, and return a value for each seat.
@@ -56,17 +92,6 @@ def checked_values(
     return _zero_sum(values.reshape(-1, 1), game.seats)
 
 
-def checked_arrays(
-    answer: Any, count: int, game: Game, reward: str
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return a function's answer as contiguous `float32` logits, and values for each seat."""
-    if not isinstance(answer, tuple | list) or len(answer) != 2:
-        raise ValueError(f"the network must give logits and values, not {type(answer).__name__}")
-    logits = np.ascontiguousarray(as_array(answer[0]), np.float32)
-    values = np.ascontiguousarray(as_array(answer[1]), np.float32)
-    return logits, checked_values(logits, values, count, game, reward, "the network")
-
-
 def _zero_sum(movers: Array, seats: int) -> Array:
     """Extend the mover's values (positions, 1) to all seats, in which the two sides alternate."""
     columns: list[Any] = [movers, -movers] * (seats // 2)
@@ -95,7 +120,7 @@ def check_meaning(
 
     if _are_unequal_probabilities(logits, is_legal):
         raise probabilities_error(source)
-    if reward == "points":
+    if reward == "points":  # Points have no fixed range.
         return
     if _are_unequal_probabilities(values, np.ones(values.shape, bool)):
         raise ValueError(
@@ -110,13 +135,14 @@ def check_meaning(
         )
 
 
-def looks_wrong(logits: np.ndarray, values: np.ndarray, masks: np.ndarray) -> bool:
+def looks_wrong(logits: np.ndarray, values: np.ndarray, masks: np.ndarray, reward: str) -> bool:
     """Return whether one batch of outputs is odd enough to be worth a call of `check_meaning`."""
-    return (
-        _could_be_probabilities(logits, masks != 0)
-        or _could_be_probabilities(values, np.ones(values.shape, bool))
-        or bool(np.abs(values).max() > MOST_TYPICAL_VALUE)
-    )
+    if _could_be_probabilities(logits, masks != 0):
+        return True
+    if reward == "points":
+        return False
+    are_large = bool(np.abs(values).max() > MOST_TYPICAL_VALUE)
+    return are_large or _could_be_probabilities(values, np.ones(values.shape, bool))
 
 
 def probabilities_error(source: str) -> ValueError:

@@ -4,8 +4,8 @@ import math
 import timeit
 
 from ...envs import Game, Positions
+from .build import build_network
 from .config import NetworkConfig
-from .kinds.build import build_network
 
 LEAST_SPEEDUP = 1.1
 

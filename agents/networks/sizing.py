@@ -1,30 +1,43 @@
 """Refusing a network that could not be trained in memory, before any is taken."""
 
 import torch
+from torch import nn
 
 from ...core.import_paths import is_import_path
 from ...core.memory import require_memory
 from ...envs import Game, Positions
 from .base import Network
+from .build import build_network
 from .config import NetworkConfig
-from .kinds.build import build_network
 
-COPIES = 7  # Weights, gradients, Adam's two moments, self-play's copy, and two while saving.
+WEIGHT_COPIES = 7  # Weights, gradients, Adam's two moments, self-play's copy, and two to save.
+ACTIVATION_COPIES = 2  # The activations, and their gradients.
 
 
 def check_training_fits(game: Game, config: NetworkConfig, batch_size: int, device: str) -> None:
-    """A user's network may not work without real tensors, so it is let through."""
+    """Refuse a built-in network whose weights and activations would not fit in memory.
+
+    It is sized on torch's meta device. A user's network may not work there, so it is let through.
+    """
     if is_import_path(config.kind):
         return
     with torch.device("meta"):
         network = build_network(game, config, 0)
-    weights = sum(each.nbytes for each in network.parameters())
-    outputs: list[int] = []
-    for layer in network.modules():
-        if isinstance(layer, torch.nn.Linear | torch.nn.Conv2d):
-            layer.register_forward_hook(lambda _, __, output: outputs.append(output.nbytes))
-    if device == "cpu" and type(network).inputs is Network.inputs:  # Else it needs real tensors.
-        network.predict(Positions.start(game))
+
+    needed = WEIGHT_COPIES * sum(weights.nbytes for weights in network.parameters())
+    reads_observations = type(network).inputs is Network.inputs  # Others need real tensors.
+    if device == "cpu" and reads_observations:
+        needed += ACTIVATION_COPIES * batch_size * _activation_bytes(network)
+
     sizes = f"network.width={config.width} network.blocks={config.blocks}"
-    activations = 2 * batch_size * sum(outputs)
-    require_memory(f"{sizes} learner.batch_size={batch_size}", COPIES * weights + activations)
+    require_memory(f"{sizes} learner.batch_size={batch_size}", needed)
+
+
+def _activation_bytes(network: Network) -> int:
+    """Return the size of all layers' outputs for one position. This leaves hooks on the network."""
+    sizes: list[int] = []
+    for layer in network.modules():
+        if isinstance(layer, nn.Linear | nn.Conv2d):
+            layer.register_forward_hook(lambda layer, inputs, output: sizes.append(output.nbytes))
+    network.predict(Positions.start(network.game))
+    return sum(sizes)

@@ -10,55 +10,78 @@ from ...envs.contract import Rules
 from ...envs.jit import entry, inline
 from ...envs.kernels.randomness import random_fraction
 from ..networks.base import NotFiniteError
+from ..networks.kernels.vectors import list_nonzero
 
 
 def draw_moves(
     game: Game, logits: np.ndarray, masks: np.ndarray, streams: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A move from the softmax of each row's allowed logits, and its log-probability."""
+    """Draw a move from the softmax of each row's allowed logits.
+
+    Args:
+        logits: (positions, actions)
+        masks: (positions, actions): nonzero where a move is allowed.
+        streams: (positions,): random states, which are advanced in place.
+
+    Returns:
+        The moves and their log-probabilities, both (positions,).
+    """
     if logits.shape != masks.shape:
         raise ValueError(f"expected logits of shape {masks.shape}, not {logits.shape}")
-    actions, chances = np.zeros(len(masks), np.int64), np.empty(len(masks), np.float32)
-    spare = np.empty(game.actions, np.uint32), np.empty(game.actions, np.float32)
-    logits = np.ascontiguousarray(logits, np.float32)
-    _sample(game.rules, logits, masks, streams, actions, chances, *spare)
-    if not np.isfinite(chances).all():
+    actions = np.zeros(len(masks), np.int64)
+    log_probabilities = np.empty(len(masks), np.float32)
+    _draw_moves(
+        game.rules,
+        logits=np.ascontiguousarray(logits, np.float32),
+        masks=masks,
+        streams=streams,
+        actions=actions,
+        log_probabilities=log_probabilities,
+        scratch_moves=np.empty(game.actions, np.uint32),
+        weights=np.empty(game.actions, np.float32),
+    )
+    if not np.isfinite(log_probabilities).all():
         raise NotFiniteError
-    return actions, chances
+    return actions, log_probabilities
 
 
 @inline
-def list_allowed(mask: np.ndarray, logits: np.ndarray, spare: np.ndarray) -> tuple[np.ndarray, Any]:
-    """The allowed moves, at the front of `spare`, and the highest of their logits."""
-    count, highest = 0, np.float32(-np.inf)
-    for action in range(len(mask)):  # No branch: which are allowed cannot be predicted.
-        spare[np.uint64(count)] = action
-        count += mask[action] != 0
-    for move in spare[:count]:
+def list_allowed(
+    mask: np.ndarray, logits: np.ndarray, scratch_moves: np.ndarray
+) -> tuple[np.ndarray, Any]:
+    """Return the allowed moves, and the highest of their logits. All arguments are (actions,)."""
+    count = list_nonzero(mask, scratch_moves)
+    moves = scratch_moves[:count]
+    highest = np.float32(-np.inf)
+    for move in moves:
         highest = max(highest, logits[move])
-    return spare[:count], highest
+    return moves, highest
 
 
 @entry
-def _sample(
+def _draw_moves(
     rules: Rules,
     logits: np.ndarray,
     masks: np.ndarray,
     streams: np.ndarray,
     actions: np.ndarray,
     log_probabilities: np.ndarray,
-    spare: np.ndarray,  # (actions,): scratch space,
-    weights: np.ndarray,  # like these.
+    scratch_moves: np.ndarray,
+    weights: np.ndarray,
 ) -> None:
-    for index in range(len(actions)):
-        row, total = logits[index], 0.0
-        moves, highest = list_allowed(masks[index], row, spare)
+    """Fill `actions` and `log_probabilities`. The last two arrays are scratch space (actions,)."""
+    for row in range(len(actions)):
+        row_logits = logits[row]
+        moves, highest = list_allowed(masks[row], row_logits, scratch_moves)
+        total = 0.0
         for move in moves:
-            weights[move] = math.exp(row[move] - highest)
+            weights[move] = math.exp(row_logits[move] - highest)
             total += weights[move]
-        left = total * random_fraction(streams, index)
+
+        remaining = total * random_fraction(streams, row)
         for move in moves:
-            actions[index], left = move, left - weights[move]
-            if not left > 0:
+            actions[row] = move
+            remaining -= weights[move]
+            if not remaining > 0:
                 break
-        log_probabilities[index] = row[actions[index]] - highest - math.log(total)
+        log_probabilities[row] = row_logits[actions[row]] - highest - math.log(total)

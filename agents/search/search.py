@@ -1,11 +1,11 @@
 """Search as one call: a network and positions go in, and better moves come out."""
 
+import itertools
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import nn
@@ -19,13 +19,15 @@ from ...envs.kernels.randomness import Chance, as_streams
 from ..base import MAX_SIMULATIONS
 from ..networks.base import Evaluate, Network, check_positions, not_training, usable_threads
 from ..networks.devices import one_torch_thread
-from ..networks.kinds.users import as_network
-from .gumbel import GumbelSearch, SearchResult
+from ..networks.users import as_network
+from .gumbel import GumbelSearch, Line
+from .steps import SearchResult
 from .tree import Constants, Trees
 
 TREE_BYTES = 150_000_000  # For one thread, unless a single tree needs more.
 MOST_TREES = 1024
-FEWEST_CHILDREN, MOST_CHILDREN = 8, 48
+FEWEST_CHILDREN = 8
+MOST_CHILDREN = 48
 SOFT_VALUE_SCALE = 0.2
 LEAST_SIMULATIONS_FOR_A_THREAD = 2048
 
@@ -35,7 +37,7 @@ class Found:
     """What a search found. Each array has a row for each position."""
 
     game: Game
-    """That of the positions."""
+    """The game of the positions."""
     actions: np.ndarray
     """`int64` (positions,): the move to play."""
     values: np.ndarray
@@ -43,11 +45,11 @@ class Found:
     candidates: np.ndarray
     """`int16` (positions, children): the moves that the search considered, padded with -1."""
     candidate_policy: np.ndarray
-    """`policy` for just those, which is smaller to store."""
+    """`float32` (positions, children): `policy` for just the candidates, which is smaller."""
     candidate_visits: np.ndarray
-    """Likewise."""
+    """`int32` (positions, children): `visits` for just the candidates."""
     candidate_q_values: np.ndarray
-    """Likewise."""
+    """`float32` (positions, children, seats): `q_values` for just the candidates."""
 
     @cached_property
     def policy(self) -> np.ndarray:
@@ -68,33 +70,50 @@ class Found:
 
         A candidate with no visit has the paper's completed value, and any other move has NaN.
         """
-        return by_action(self.game, self.candidates, self.candidate_q_values, np.nan)
+        return by_action(self.game, self.candidates, self.candidate_q_values, fill=np.nan)
 
 
 def by_action(
-    game: Game, candidates: np.ndarray, sparse: np.ndarray, fill: float = 0
+    game: Game, candidates: np.ndarray, by_candidate: np.ndarray, fill: float = 0
 ) -> np.ndarray:
-    """(positions, actions, …) from `sparse` (positions, children, …)."""
-    dense = np.full((len(candidates), game.actions, *sparse.shape[2:]), fill, sparse.dtype)
+    """Scatter an array (positions, children, …) into one of shape (positions, actions, …)."""
+    shape = (len(candidates), game.actions, *by_candidate.shape[2:])
+    dense = np.full(shape, fill, by_candidate.dtype)
     rows, slots = np.nonzero(candidates >= 0)
-    dense[rows, candidates[rows, slots]] = sparse[rows, slots]
+    dense[rows, candidates[rows, slots]] = by_candidate[rows, slots]
     return dense
+
+
+class _TreeSettings(NamedTuple):
+    """The last arguments of `GumbelSearch`, in its order."""
+
+    children: int
+    explore: bool
+    for_points: bool
+    constants: Constants
 
 
 @dataclass
 class _Workspace:
-    """What one thread keeps between runs. An evaluator remembers the positions that it has met."""
+    """What one thread keeps between runs: its trees, and an evaluator with its cache."""
 
     trees: GumbelSearch
     make_evaluator: Callable[[], Evaluate] | None = None
     evaluate: Evaluate | None = None
+
+    def evaluator(self, make_evaluator: Callable[[], Evaluate]) -> Evaluate:
+        """Return the last run's evaluator if it has the same weights, or else a new one."""
+        if self.evaluate is None or self.make_evaluator is not make_evaluator:
+            self.evaluate = make_evaluator()
+            self.make_evaluator = make_evaluator
+        return self.evaluate
 
 
 class Search:
     """Gumbel search (Danihelka et al., 2022) for many positions at once, with any number of seats.
 
     Args:
-        simulations: For each position.
+        simulations: How many simulations each position gets.
         children: The most moves that a node considers. By default, the square root of
             `simulations`, from 8 to 48.
         value_scale: The paper's c_scale: how far values may overrule the policy at the root. By
@@ -102,10 +121,10 @@ class Search:
         explore: Whether moves are drawn with Gumbel noise, as in self-play. A leaf with a win in
             one is then proved without the network.
         reward: `outcome` or `points`: what the network's values stand for, and the seats play for.
-        threads: By default, one for each core.
+        threads: The most threads to use. By default, one for each core.
         batch_size: The most positions that a thread searches at once. By default, as many as fit
             in 150 MB, up to 1,024.
-        c_visit: The paper's: values weigh as `(c_visit + the most visits) * value_scale` logits.
+        c_visit: As in the paper, a value weighs `(c_visit + the most visits) * value_scale` logits.
         c_puct: How much PUCT explores, below the root.
         fpu_reduction: First-play urgency: an untried move counts as this much worse than its node.
         prior_temperature: Flattens the policy in PUCT, so that a long search finds its mistakes.
@@ -131,22 +150,18 @@ class Search:
         prior_temperature: float = 2,
         backup_temperature: float = 0.125,
     ) -> None:
-        self.game = game = get_game(game)
+        self.game = get_game(game)
         self.simulations = check_integer("simulations", simulations, 1, MAX_SIMULATIONS)
         self.threads = available_cores() if threads is None else threads
         check_integer("threads", self.threads, 1, 4096)
+
         if children is None:
             children = min(max(math.isqrt(self.simulations), FEWEST_CHILDREN), MOST_CHILDREN)
+        children = check_integer("children", children, 1, 32_767)
+        self.batch_size = self._batch_size_that_fits(batch_size, children)
+
         if value_scale is None:
             value_scale = SOFT_VALUE_SCALE if explore else 1
-        children = check_integer("children", children, 1, 32_767)
-        tree = (self.simulations + 1) * Trees.node_bytes(game, children)
-        if batch_size is None:
-            batch_size = max(1, min(MOST_TREES, TREE_BYTES // tree))
-        self.batch_size = check_integer("batch_size", batch_size, 1, 2**31 // (simulations + 2))
-        sizes = f"simulations={simulations:,}, children={children} and batch_size={batch_size:,}"
-        require_memory(f"a search with {sizes}", self.batch_size * tree)
-        self._for_points = pays_points(game, reward)
         constants = Constants(
             c_puct=check_number("c_puct", c_puct, 0, 1e6),
             fpu_reduction=check_number("fpu_reduction", fpu_reduction, -1000, 1000),
@@ -155,7 +170,12 @@ class Search:
             c_visit=check_number("c_visit", c_visit, 0, 1e6),
             value_scale=check_number("value_scale", value_scale, 0, 1000),
         )
-        self._settings = children, check_flag("explore", explore), self._for_points, constants
+        self._settings = _TreeSettings(
+            children=children,
+            explore=check_flag("explore", explore),
+            for_points=pays_points(self.game, reward),
+            constants=constants,
+        )
         self._idle: list[_Workspace] = []
         self.reset(seed)
 
@@ -174,77 +194,122 @@ class Search:
         masks: np.ndarray | None = None,
         streams: Chance = None,
     ) -> Found:
-        """Search any number of unfinished positions.
+        """Search any number of unfinished positions, and return the moves, policies and values.
 
         Args:
-            network: A Fourfold network, a torch module of scaled observations, or a function from
-                `Positions` to logits (positions, actions) and values (positions, seats), the
-                mover's first. Only the calling thread calls a function.
+            network: A Fourfold network, a torch module of scaled observations, or a function of
+                `Positions`. It gives logits (positions, actions) and values (positions, seats),
+                the mover's first, or with two sides just the mover's. Only the calling thread
+                calls a function.
             masks: (positions, actions): the moves to choose among. By default, all legal ones.
-            streams: As in `Positions.random_moves`, in place of the search's own random state.
+            streams: Random states to use in place of the search's own, as in
+                `Positions.random_moves`.
         """
         check_positions(positions, self.game)
-        allowed = self._allowed(positions, masks)
+        allowed = _allowed_moves(positions, masks)
         streams = as_streams(self._random if streams is None else streams, len(positions))
-        if isinstance(network, Network) and (network.reward == "points") != self._for_points:
-            raise ValueError(f"this network needs a search with reward={network.reward!r}")
-        if isinstance(network, nn.Module):
-            with not_training(network), one_torch_thread():
-                network = as_network(network, self.game)
-                threads = usable_threads(network, self.threads)
-                found = self._search(network.evaluators(), threads, positions, allowed, streams)
-        elif callable(network):
-            found = self._search(lambda: network, 1, positions, allowed, streams)
-        else:
+        if not callable(network):
             raise ValueError(f"run() takes a network or a function, not {network!r}")
-        return Found(self.game, *found)
+        if not isinstance(network, nn.Module):
+            return self._search(lambda: network, positions, allowed, streams, threads=1)
 
-    def _lines(self) -> list[tuple[list[int], np.ndarray]]:
-        """`GumbelSearch.lines`, after a run on one position."""
-        return self._idle[-1].trees.lines()
+        wrapped = self._as_network(network)
+        with not_training(network), one_torch_thread():
+            threads = usable_threads(wrapped, self.threads)
+            return self._search(wrapped.evaluators(), positions, allowed, streams, threads)
 
-    def _allowed(self, positions: Positions, masks: np.ndarray | None) -> np.ndarray:
-        allowed = positions.masks()
-        if masks is not None:
-            if np.shape(masks) != allowed.shape:
-                raise ValueError(f"expected masks of shape {allowed.shape}, not {np.shape(masks)}")
-            allowed &= np.asarray(masks) != 0
-        if not (movable := allowed.any(axis=1)).all():
-            why = "its game is over" if positions.over[movable.argmin()] else "it allows no move"
-            raise ValueError(f"position {movable.argmin()} cannot be searched: {why}")
-        return allowed
+    def _batch_size_that_fits(self, batch_size: int | None, children: int) -> int:
+        """Return the given batch size or a default one, and refuse it if memory is short."""
+        tree_bytes = (self.simulations + 1) * Trees.node_bytes(self.game, children)
+        if batch_size is None:
+            batch_size = max(1, min(MOST_TREES, TREE_BYTES // tree_bytes))
+        most_trees = 2**31 // (self.simulations + 2)  # A node's index is an `int32`.
+        batch_size = check_integer("batch_size", batch_size, 1, most_trees)
+
+        sizes = f"simulations={self.simulations:,}, children={children}"
+        sizes += f" and batch_size={batch_size:,}"
+        require_memory(f"a search with {sizes}", batch_size * tree_bytes)
+        return batch_size
+
+    def _as_network(self, module: nn.Module) -> Network:
+        """Return a module as a network whose values stand for what this search plays for."""
+        network = as_network(module, self.game)
+        reward = "points" if self._settings.for_points else "outcome"
+        if network is not module:
+            network.reward = reward  # A plain module does not say, so the search's word holds.
+        elif network.reward != reward:
+            raise ValueError(f"this network needs a search with reward={network.reward!r}")
+        return network
 
     def _search(
         self,
         make_evaluator: Callable[[], Evaluate],
-        threads: int,
         positions: Positions,
         masks: np.ndarray,
         streams: np.ndarray,
-    ) -> SearchResult:
-        count = len(positions)
-        threads = min(threads, count * self.simulations // LEAST_SIMULATIONS_FOR_A_THREAD, count)
-        bounds = np.linspace(0, count, max(1, threads) + 1).astype(int).tolist()
+        threads: int,
+    ) -> Found:
+        """Give each thread a shard of the positions, to search in batches, and join the results."""
 
-        def search_share(thread: int) -> list[SearchResult]:
-            first, end = bounds[thread : thread + 2]
-            size = max(1, min(self.batch_size, end - first))
-            space = None
-            with suppress(IndexError):
-                space = self._idle.pop()  # Taken out, so that no two threads share it.
-            if space is None or space.trees.games < size:
-                space = _Workspace(GumbelSearch(self.game, size, self.simulations, *self._settings))
-            if space.evaluate is None or space.make_evaluator is not make_evaluator:
-                space.make_evaluator, space.evaluate = make_evaluator, make_evaluator()
-            batches = [slice(at, min(at + size, end)) for at in range(first, max(1, end), size)]
-            results = [
-                space.trees.run(space.evaluate, positions[rows], masks[rows], streams[rows])
-                for rows in batches
-            ]
-            self._idle.append(space)
+        def search_shard(shard: range) -> list[SearchResult]:
+            size = max(1, min(self.batch_size, len(shard)))
+            workspace = self._take_workspace(size)
+            evaluate = workspace.evaluator(make_evaluator)
+            results = []
+            for first in shard[::size] or [0]:  # With no positions, one batch gives the shapes.
+                rows = slice(first, min(first + size, shard.stop))
+                result = workspace.trees.run(evaluate, positions[rows], masks[rows], streams[rows])
+                results.append(result)
+            self._idle.append(workspace)
             return results
 
-        with ThreadPool(len(bounds) - 1) as pool:
-            shares = pool.map(search_share, range(pool.size))
-        results = (result for share in shares for result in share)
-        return SearchResult(*map(np.concatenate, zip(*results, strict=True)))
+        shards = self._shards(len(positions), threads)
+        with ThreadPool(len(shards)) as pool:
+            batches = itertools.chain.from_iterable(pool.map(search_shard, shards))
+        result = SearchResult(*map(np.concatenate, zip(*batches, strict=True)))
+        return Found(
+            game=self.game,
+            actions=result.actions,
+            values=result.values,
+            candidates=result.candidates,
+            candidate_policy=result.policy,
+            candidate_visits=result.visits,
+            candidate_q_values=result.q_values,
+        )
+
+    def _shards(self, count: int, threads: int) -> list[range]:
+        """Divide `count` positions among as many threads as have enough to do."""
+        worthwhile = count * self.simulations // LEAST_SIMULATIONS_FOR_A_THREAD
+        threads = max(1, min(threads, worthwhile, count))
+        bounds = np.linspace(0, count, threads + 1).astype(int).tolist()
+        return [range(first, end) for first, end in itertools.pairwise(bounds)]
+
+    def _take_workspace(self, size: int) -> _Workspace:
+        """Return a workspace for `size` positions that no other thread has."""
+        try:
+            workspace = self._idle.pop()
+        except IndexError:
+            workspace = None
+        if workspace is not None and workspace.trees.capacity >= size:
+            return workspace
+        return _Workspace(GumbelSearch(self.game, size, self.simulations, *self._settings))
+
+    def _lines(self) -> list[Line]:
+        """Return the line after each visited move, following a run on one position."""
+        return self._idle[-1].trees.lines()
+
+
+def _allowed_moves(positions: Positions, masks: np.ndarray | None) -> np.ndarray:
+    """Return (positions, actions): the legal moves that `masks` allows. Each row must have one."""
+    allowed = positions.masks()
+    if masks is not None:
+        if np.shape(masks) != allowed.shape:
+            raise ValueError(f"expected masks of shape {allowed.shape}, not {np.shape(masks)}")
+        allowed &= np.asarray(masks) != 0
+
+    has_a_move = allowed.any(axis=1)
+    if not has_a_move.all():
+        row = has_a_move.argmin()
+        reason = "its game is over" if positions.over[row] else "it allows no move"
+        raise ValueError(f"position {row} cannot be searched: {reason}")
+    return allowed

@@ -1,87 +1,125 @@
-"""Steps for a table of which a batch uses only some rows, at a cost that follows those rows.
+"""Steps for a table of which a batch reads only some rows, at a cost that follows those rows.
 
 This is Adam with no momentum, and with one mean square for a whole row, so a step reads and writes
 a third of the memory. A rare row gets steps as large as Adam's add up to.
 """
 
-from functools import partial
+import itertools
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ...agents.networks.compiled.vectors import sum_of_squares
 from ...agents.networks.devices import flushed_denormals
-from ...agents.networks.kinds.pattern_table import RowGradients, add_row_gradient
+from ...agents.networks.kernels.vectors import sum_of_squares
+from ...agents.networks.parts.table_lookup import SparseGradient, add_row_gradient
 from ...core.threads import ThreadPool
 from ...envs import Game
 from ...envs.contract import Rules
 from ...envs.jit import entry
 
-BETAS, EPSILON = (0.9, 0.999), 1e-8
+BETAS = (0.9, 0.999)
+EPSILON = 1e-8
 
 
 class TableSteps:
+    """The optimiser of one table (rows, width).
+
+    Attributes:
+        squares: (rows, 1): the running mean of the squares of each row's gradient.
+        count: How many steps it has taken.
+    """
+
     def __init__(self, game: Game, table: Tensor) -> None:
-        self.game, self.table = game, table
-        self.squares, self.count = table.new_zeros(len(table), 1), torch.zeros(())
-        self._shrink = 1.0
+        self.game = game
+        self.table = table
+        self.squares = table.new_zeros(len(table), 1)
+        self.count = torch.zeros(())
+        self._pending_decay = 1.0
 
     def step(
         self,
         pool: ThreadPool,
-        rows: list[RowGradients],
+        sparse: list[SparseGradient],
         dense: Tensor | None,
         rate: float,
         decay: float,
     ) -> None:
-        """Follow the sum of both gradients. The weight decay is left for `decay`."""
-        self._shrink *= 1 - rate * decay
-        correction = (1 - BETAS[1] ** self.count.add_(1).item()) ** 0.5
-        size, epsilon, table = rate * correction, EPSILON * correction, self.table.detach()
-        if dense is not None or not rows:
-            dense = self.total(rows, dense)
-            self.squares.lerp_(dense.square().mean(dim=1, keepdim=True), 1 - BETAS[1])
-            table.addcdiv_(dense, self.squares.sqrt() + epsilon, value=-size)
-            return
-        arrays = table.numpy(), self.squares.numpy(), RowGradients.join(rows)
-        update = partial(_update, self.game.rules, *arrays, size, epsilon)
+        """Follow the sum of the sparse and dense gradients, and leave weight decay to `decay`."""
+        self._pending_decay *= 1 - rate * decay
+        self.count.add_(1)
+        bias_correction = (1 - BETAS[1] ** self.count.item()) ** 0.5
+        step_size = rate * bias_correction
+        epsilon = EPSILON * bias_correction
+        if sparse and dense is None:
+            self._sparse_step(pool, sparse, step_size, epsilon)
+        else:
+            self._dense_step(self.total(sparse, dense), step_size, epsilon)
 
-        @flushed_denormals()
-        def visit(run: int) -> None:
-            first, end = len(table) * run // len(rows), len(table) * (run + 1) // len(rows)
-            update(first, end, np.zeros(table.shape[1], np.float32))
-
-        pool.map(visit, range(len(rows)))
-
-    def total(self, rows: list[RowGradients], dense: Tensor | None) -> Tensor:
+    def total(self, sparse: list[SparseGradient], dense: Tensor | None) -> Tensor:
+        """Return the sum of the sparse and dense gradients, as a new dense tensor."""
         total = torch.zeros_like(self.table) if dense is None else dense.clone()
-        return RowGradients.join(rows).add_to(self.game, total) if rows else total
+        return SparseGradient.join(sparse).add_to(self.game, total) if sparse else total
 
     def decay(self) -> None:
-        """Apply the weight decay of all steps since the last call."""
-        self.table.detach().mul_(self._shrink)
-        self._shrink = 1.0
+        """Apply the weight decay of all steps since the last call, which touches every row."""
+        self.table.detach().mul_(self._pending_decay)
+        self._pending_decay = 1.0
+
+    def _dense_step(self, gradient: Tensor, step_size: float, epsilon: float) -> None:
+        self.squares.lerp_(gradient.square().mean(dim=1, keepdim=True), 1 - BETAS[1])
+        self.table.detach().addcdiv_(gradient, self.squares.sqrt() + epsilon, value=-step_size)
+
+    def _sparse_step(
+        self, pool: ThreadPool, sparse: list[SparseGradient], step_size: float, epsilon: float
+    ) -> None:
+        """Divide the rows among as many threads as there are gradients, and step each shard."""
+        table = self.table.detach().numpy()
+        squares = self.squares.numpy()
+        gradient = SparseGradient.join(sparse)
+
+        @flushed_denormals()
+        def step_shard(rows: tuple[int, int]) -> None:
+            first, end = rows
+            _step_rows(
+                self.game.rules,
+                table=table,
+                squares=squares,
+                sparse=gradient,
+                step_size=step_size,
+                epsilon=epsilon,
+                first=first,
+                end=end,
+                row_gradient=np.zeros(table.shape[1], np.float32),
+            )
+
+        shards = len(sparse)
+        bounds = [len(table) * shard // shards for shard in range(shards + 1)]
+        pool.map(step_shard, list(itertools.pairwise(bounds)))
 
 
 @entry
-def _update(
+def _step_rows(
     rules: Rules,
     table: np.ndarray,
     squares: np.ndarray,
-    rows: RowGradients,
-    size: float,
+    sparse: SparseGradient,
+    step_size: float,
     epsilon: float,
     first: int,
     end: int,
-    gradient: np.ndarray,
+    row_gradient: np.ndarray,
 ) -> None:
-    """Step a run of `table` (rows, width). `gradient` (width,) is scratch space of zeros."""
-    for row in range(max(1, first), end):
+    """Step the table's rows from `first` to `end`. `row_gradient` (width,) is zeroed scratch."""
+    width = len(row_gradient)
+    for row in range(max(1, first), end):  # Row 0 is padding.
         squares[row, 0] *= BETAS[1]
-        if add_row_gradient(rows, row, gradient):
-            squares[row, 0] += (1 - BETAS[1]) * sum_of_squares(gradient) / len(gradient)
-            factor, weights = np.float32(size / (np.sqrt(squares[row, 0]) + epsilon)), table[row]
-            for column in range(len(gradient)):
-                weights[column] -= factor * gradient[column]
-                gradient[column] = 0
+        if not add_row_gradient(sparse, row, row_gradient):
+            continue
+
+        squares[row, 0] += (1 - BETAS[1]) * sum_of_squares(row_gradient) / width
+        factor = np.float32(step_size / (np.sqrt(squares[row, 0]) + epsilon))
+        weights = table[row]
+        for column in range(width):
+            weights[column] -= factor * row_gradient[column]
+            row_gradient[column] = 0

@@ -1,1 +1,1 @@
-"""A file for each `network.kind`, and the function that builds any of them."""
+"""A file for each `network.kind`, with its torch form and then what its compiled form adds."""

@@ -1,50 +1,156 @@
-"""A table of small windows, for any game on a grid."""
+"""`windows`: a `TableNetwork` of small windows, for any game on a grid.
+
+Both forms find each window's row of the table from the observation, in the same three steps:
+
+1. Each cell gets a digit, which tells what is on it. A plane that is set all over shows no pieces.
+2. Each window gets the number that its cells' digits spell, modulo its count of states.
+3. The count of pieces picks one part of the table for each seat. Where each move adds a piece,
+   that tells who moves, which the observation leaves out. An empty window gets row 0.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ....envs import Game, Positions
-from ..compiled.readers import Reader
-from ..compiled.windows import window_reader
+from ....envs import Game, Positions, contract
+from ....envs.contract import PLAYER, Rules
+from ....envs.jit import inline, routine
 from ..config import NetworkConfig
 from ..grid import MOST_STATES, WindowTable
-from .patterns import TableNetwork
+from ..kernels.readers import Reader, observation_scales
+from ..parts.built_in import Body
+from ..parts.table_network import TableNetwork
 
 
 class WindowNetwork(TableNetwork):
-    """Its patterns are the contents of windows, and its numbers the scaled observation.
-
-    The count of pieces picks one of a table for each seat. Where each move adds a piece, that tells
-    who moves, which the observation leaves out. A plane that is set all over shows no pieces.
-    """
+    """A table network whose patterns are windows, and whose numbers are the scaled observation."""
 
     def __init__(self, game: Game, config: NetworkConfig) -> None:
         windows = WindowTable(game, config.windows)
         super().__init__(
-            game, config, windows.size, len(windows.states), game.observation_high.size
+            game,
+            config,
+            rows=windows.size,
+            patterns=len(windows.states),
+            numbers=game.observation_high.size,
         )
         self.windows = windows
-        self._spelling = np.zeros((game.observation_high[..., 0].size, self.patterns))
+
+        # This matrix (cells, windows) takes the cells' digits to the numbers that they spell.
+        rows, columns, _ = game.observation_shape
+        self._spelling = np.zeros((rows * columns, self.patterns))
         np.add.at(self._spelling, (windows.cells, np.arange(self.patterns)), windows.powers)
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
+        """Return the observations as floats, without scaling them."""
         return (positions.observations().astype(np.float32),)
 
     def reader(self) -> Reader:
-        return window_reader(self.game, self.windows)
+        """Return the compiled counterpart of `_codes`, which also scales the observation."""
+        windows = self.windows
+        tables = _Tables(
+            scales=observation_scales(self.game),
+            digits=windows.digits,
+            states=windows.states,
+            cells=windows.cells.astype(np.uint32),
+            powers=windows.powers,
+            starts=windows.starts,
+            rows_for_a_turn=windows.rows_for_a_turn,
+        )
+        return Reader.of(_read, self.game, tables)
 
-    def _body(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        windows, constant = self.windows, observations.new_tensor
+    def _body(self, observations: Tensor) -> Body:
+        codes = self._codes(observations)
+        scaled = observations / observations.new_tensor(self.game.observation_high.clip(1))
+        hidden = self._hidden(scaled.flatten(1), codes)
+        return Body(hidden, self.policy(hidden), self.value(hidden))
+
+    def _codes(self, observations: Tensor) -> Tensor:
+        """Return each window's row of the table (positions, windows)."""
+        windows = self.windows
+        constant = observations.new_tensor
         with torch.autocast(observations.device.type, enabled=False):  # These must be exact.
             planes = observations.flatten(1, 2).transpose(1, 2).contiguous()
-            digits = constant(windows.digits) * (planes.amin(dim=2) == 0)
-            cells = (planes * digits[:, :, None]).sum(dim=1).clamp(max=MOST_STATES)
-            spelled = (cells @ constant(self._spelling)).long()
-        codes = spelled % constant(windows.states, dtype=torch.long)
-        turn = (cells > 0).sum(dim=1, keepdim=True) % self.game.seats
-        first = turn * windows.rows_for_a_turn + constant(windows.starts, dtype=torch.long)
-        rows = (first + codes) * (codes > 0)
-        scaled = observations / constant(self.game.observation_high.clip(1))
-        hidden = self._hidden(scaled.flatten(1), rows)
-        return hidden, self.policy(hidden), self.value(hidden)
+            shows_pieces = planes.amin(dim=2) == 0
+            plane_digits = constant(windows.digits) * shows_pieces
+            digits = (planes * plane_digits[:, :, None]).sum(dim=1).clamp(max=MOST_STATES)
+            spelled = (digits @ constant(self._spelling)).long()
+        contents = spelled % constant(windows.states, dtype=torch.long)
+
+        turn = (digits > 0).sum(dim=1, keepdim=True) % self.game.seats
+        starts = turn * windows.rows_for_a_turn + constant(windows.starts, dtype=torch.long)
+        return torch.where(contents > 0, starts + contents, 0)
+
+
+class _Tables(NamedTuple):
+    """The arrays of a `WindowTable`, and the factors that scale the observation."""
+
+    scales: np.ndarray
+    digits: np.ndarray
+    states: np.ndarray
+    cells: np.ndarray
+    powers: np.ndarray
+    starts: np.ndarray
+    rows_for_a_turn: int
+
+
+@routine
+def _read(
+    rules: Rules,
+    tables: _Tables,
+    state: np.ndarray,
+    observation: np.ndarray,
+    numbers: np.ndarray,
+    codes: np.ndarray,
+) -> int:
+    """Write the scaled observation to `numbers`, and each window's row to `codes` (windows,)."""
+    contract.observe(rules, state, state[PLAYER], observation)
+    cells = len(observation) // len(tables.digits)
+    digits = numbers[:cells]  # This is free until the numbers are written.
+    pieces = _write_digits(tables, observation, digits)
+    _write_codes(tables, digits, pieces % rules.seats, codes)
+    for index in range(len(observation)):
+        numbers[index] = observation[index] * tables.scales[index]
+    return 0
+
+
+@inline
+def _write_digits(tables: _Tables, observation: np.ndarray, digits: np.ndarray) -> int:
+    """Write `digits` (cells,) from `observation` (cells * planes,), and count the pieces."""
+    planes = len(tables.digits)
+    cells = len(digits)
+    digits[:] = 0
+    for plane in range(planes):
+        cells_set = 0
+        for cell in range(cells):
+            cells_set += observation[np.uint64(planes * cell + plane)] != 0
+        digit = np.float32(tables.digits[plane] if cells_set < cells else 0)
+        for cell in range(cells):
+            digits[cell] += digit * observation[np.uint64(planes * cell + plane)]
+
+    pieces = 0
+    for cell in range(cells):
+        pieces += digits[cell] != 0
+        digits[cell] = min(digits[cell], MOST_STATES)
+    return pieces
+
+
+@inline
+def _write_codes(tables: _Tables, digits: np.ndarray, turn: int, codes: np.ndarray) -> None:
+    """Write each window's row of the table to `codes` (windows,)."""
+    codes[:] = 0
+    for place in range(len(tables.cells)):
+        cells = tables.cells[place]
+        powers = tables.powers[place]
+        for window in range(len(codes)):
+            codes[window] += powers[window] * np.int64(digits[cells[window]])
+
+    turn_start = turn * tables.rows_for_a_turn
+    for window in range(len(codes)):
+        contents = codes[window]
+        if contents >= tables.states[window]:  # Most need no division.
+            contents %= tables.states[window]
+        row = turn_start + tables.starts[window] + contents
+        codes[window] = row * (contents != 0)  # A branch here could not be predicted.

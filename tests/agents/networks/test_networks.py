@@ -9,10 +9,11 @@ import safetensors.numpy
 import torch
 
 from fourfold.agents import load_model, make_agent, make_network, save_model
+from fourfold.agents.networks.build import build_network
 from fourfold.agents.networks.config import KINDS, NetworkConfig
-from fourfold.agents.networks.kinds.build import build_network
-from fourfold.agents.networks.kinds.pattern_table import sum_rows
+from fourfold.agents.networks.kinds.move_kinds import BoardKindNetwork
 from fourfold.agents.networks.model_file import Model, weights_of
+from fourfold.agents.networks.parts.table_lookup import SparseGradient, differentiate, sum_rows
 from fourfold.core.storage import read_arrays, write_arrays
 from fourfold.envs import Positions, get_game
 
@@ -56,6 +57,50 @@ def test_the_pattern_tables_gradient_matches_finite_differences():
 
     assert torch.allclose(sums(rows)[2], rows[0] + 2 * rows[3])
     assert torch.autograd.gradcheck(sums, rows)
+
+
+def test_a_tables_lookups_give_sparse_gradients_and_its_other_uses_a_dense_one():
+    game = get_game("connect_four")
+    table = torch.randn(9, 4, generator=torch.Generator().manual_seed(0), requires_grad=True)
+    codes = torch.tensor([[0, 4, 8], [0, 5, 0], [1, 4, 4]])
+    lookups = sum_rows(game, table, codes).sin().sum() + sum_rows(game, table, codes[:1]).sum()
+    loss = lookups + table.square().sum()
+    (expected,) = torch.autograd.grad(loss, table, retain_graph=True)
+
+    (dense,), sparse = differentiate(loss, [table], table)
+    assert len(sparse) == 2
+    assert torch.equal(dense, 2 * table)
+    torch.testing.assert_close(SparseGradient.join(sparse).add_to(game, dense), expected)
+    assert differentiate(sum_rows(game, table, codes).sum(), [table], table)[0] == (None,)
+
+
+def afterstates_errors(network, positions):
+    """Return for each position how far the compiled form's outputs are from torch's.
+
+    Rounding may change which of two like moves is an `afterstates` network's last candidate. Torch
+    is therefore given the candidates that the compiled first stage picks.
+    """
+    compiled = np.hstack(network.evaluators()()(positions))
+    first_stage = BoardKindNetwork._compiled_form(network)()(positions)
+    afterstates = network._afterstates(positions, torch.from_numpy(first_stage[0]))
+    inputs = [*network.inputs(positions)[:2], *afterstates]
+    with torch.no_grad():
+        torchs = np.hstack(network(*map(torch.from_numpy, inputs)))
+    return np.abs(compiled - torchs).max(axis=1)
+
+
+@pytest.mark.parametrize("name", GAMES[1:4])
+@pytest.mark.parametrize("candidates", [1, 8])
+def test_compiled_afterstates_equal_torchs_in_every_position(name, candidates):
+    network = make_network(name, kind="afterstates", width=8, candidates=candidates)
+    network.after_weight.data.fill_(3)  # This multiplies the second stage's rounding errors.
+    assert afterstates_errors(network, random_positions(name, 200)).max() < 3 * 5e-4
+
+
+@pytest.mark.parametrize("name", GAMES[1:])
+def test_shipped_afterstates_equal_torchs_in_every_position(name):
+    network = load_model("pretrained:3", name)
+    assert afterstates_errors(network, random_positions(name, 200)).max() < 0.04
 
 
 @pytest.mark.parametrize(("name", "kind"), pairings("pretrained", None, "mlp"))

@@ -102,7 +102,7 @@ def test_a_windows_kind_is_its_set_of_colours_from_the_colour_played():
                 ]
                 kind = 32 * (group in SQUARES) + 16 * (len(set(shown)) < len(shown))
                 expected[numbered([group], 8).pop()] = kind + sum(1 << each for each in set(shown))
-            windows = [frozenset(row.nonzero()[0]) for row in network.spread]
+            windows = [frozenset(row.nonzero()[0]) for row in network.code_to_moves]
             assert dict(zip(windows, own_codes[colour], strict=True)) == expected
             counts = np.bincount([*expected.values()], minlength=64)
             assert np.allclose((4 * own_numbers[colour, :64]) ** 2, counts, atol=1e-3)

@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from fourfold.agents import load_model, make_agent, save_model
+from fourfold.agents.networks.build import build_network
 from fourfold.agents.networks.config import NetworkConfig
-from fourfold.agents.networks.kinds.build import build_network
 from fourfold.agents.networks.model_file import Model, weights_of
 from fourfold.agents.onnx_export import network_inputs
 from fourfold.agents.pretrained import RELEASES, STRANGERS, pretrained_file

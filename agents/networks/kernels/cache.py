@@ -1,0 +1,125 @@
+"""A cache of a compiled network's outputs, since the next search meets many of its positions.
+
+It is a hash table with one position in each slot, where a new one replaces the old.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ....envs import Game
+from ....envs.contract import PLAYER, Rules
+from ....envs.jit import inline, routine
+from ....envs.kernels.bits import are_equal, copy, prefetch, shift_down
+from ....envs.kernels.randomness import hash_state
+from .evaluator import CompiledEvaluator, CompiledNetwork, run_network
+from .layers import CHUNK_ROWS
+
+CACHE_BYTES = 4_500_000
+PREFETCH_DISTANCE = 4  # In positions.
+MOST_MISSES = 2 * CHUNK_ROWS  # So many go to the network together.
+
+
+class _Misses(NamedTuple):
+    """The positions that were not in the cache, and wait for the network."""
+
+    rows: np.ndarray  # (MOST_MISSES,): where each is in the caller's batch.
+    states: np.ndarray  # (MOST_MISSES, state_size)
+    logits: np.ndarray  # (MOST_MISSES, actions)
+    values: np.ndarray  # (MOST_MISSES, seats)
+
+
+class _Cache(NamedTuple):
+    states: np.ndarray  # (slots, state_size)
+    outputs: np.ndarray  # (slots, actions + seats): logits, then values.
+    misses: _Misses
+
+
+def with_cache(game: Game, evaluator: CompiledEvaluator) -> CompiledEvaluator:
+    """Return an evaluator that asks `evaluator` only about positions that it has not kept."""
+    outputs = game.actions + game.seats
+    slots = 1 + CACHE_BYTES // (8 * game.state_size + 4 * outputs)
+    cache = _Cache(
+        states=np.zeros((slots, game.state_size), np.int64),
+        outputs=np.empty((slots, outputs), np.float32),
+        misses=_Misses(
+            rows=np.zeros(MOST_MISSES, np.int64),
+            states=np.zeros((MOST_MISSES, game.state_size), np.int64),
+            logits=np.zeros((MOST_MISSES, game.actions), np.float32),
+            values=np.zeros((MOST_MISSES, game.seats), np.float32),
+        ),
+    )
+    cache.states[:, PLAYER] = -1  # No position matches an empty slot.
+    return CompiledEvaluator(_evaluate, game.rules, evaluator.network, cache)
+
+
+@inline
+def hash_slot(state: np.ndarray, salt: int, slots: int) -> int:
+    """Return a state's index in a hash table of any size, with no division."""
+    top_bits = shift_down(hash_state(state, salt), 32)
+    return (top_bits * slots) >> 32
+
+
+@routine
+def _evaluate(
+    rules: Rules,
+    network: CompiledNetwork,
+    cache: _Cache,
+    states: np.ndarray,
+    logits: np.ndarray,
+    values: np.ndarray,
+) -> int:
+    """Write each state's outputs from the cache if it is there, and else from the network."""
+    waiting = 0
+    for row in range(len(states)):
+        if row + PREFETCH_DISTANCE < len(states):
+            later_slot = _slot_of(cache, states[row + PREFETCH_DISTANCE])
+            prefetch(cache.states[later_slot], 0)
+            prefetch(cache.outputs[later_slot], 0)
+
+        slot = _slot_of(cache, states[row])
+        if are_equal(states[row], cache.states[slot]):
+            _copy_outputs(cache.outputs[slot], logits[row], values[row])
+        else:
+            copy(states[row], cache.misses.states[waiting])
+            cache.misses.rows[waiting] = row
+            waiting += 1
+
+        is_last = row == len(states) - 1
+        if waiting == MOST_MISSES or (waiting and is_last):
+            _evaluate_misses(rules, network, cache, waiting, logits, values)
+            waiting = 0
+    return len(states)
+
+
+@inline
+def _evaluate_misses(
+    rules: Rules,
+    network: CompiledNetwork,
+    cache: _Cache,
+    count: int,
+    logits: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    """Run the network on the first `count` misses, keep their outputs, and write their rows."""
+    misses = cache.misses
+    run_network(rules, network, misses.states[:count], misses.logits, misses.values)
+    for miss in range(count):
+        slot = _slot_of(cache, misses.states[miss])
+        copy(misses.states[miss], cache.states[slot])
+        copy(misses.logits[miss], cache.outputs[slot])
+        copy(misses.values[miss], cache.outputs[slot, rules.actions :])
+
+        row = misses.rows[miss]
+        _copy_outputs(cache.outputs[slot], logits[row], values[row])
+
+
+@inline
+def _slot_of(cache: _Cache, state: np.ndarray) -> int:
+    return hash_slot(state, 1, len(cache.states))
+
+
+@inline
+def _copy_outputs(outputs: np.ndarray, logits: np.ndarray, values: np.ndarray) -> None:
+    copy(outputs[: len(logits)], logits)
+    copy(outputs[len(logits) :], values)

@@ -1,0 +1,122 @@
+"""Dense layers, ReLU and the value head, compiled.
+
+Dense layers are quantised to `int16`, of which a CPU multiplies twice as many as of `float32`. Each
+row of inputs, and each output's weights, is scaled to a length of `LENGTH` and rounded. So every
+number fits 16 bits, no sum passes 32, and an output is off by about 1e-5 of its largest size.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from ....envs.contract import Rules
+from ....envs.jit import inline, kernel
+from .simd import LANES, TILE_ROWS, multiply_tile
+from .vectors import aligned_copy, aligned_zeros, sum_of_squares
+
+LENGTH = np.float32(32_000)
+LEAST_SCALE = np.float32(1e-20)  # So that a row of zeros can be divided by its scale.
+CHUNK_ROWS = 4 * TILE_ROWS  # So many rows go through the layers together, in the fastest cache.
+
+
+class Quantised(NamedTuple):
+    """Scratch space for a layer's inputs in 16 bits."""
+
+    numbers: np.ndarray  # int16 (rows, at least the inputs, and even)
+    scales: np.ndarray  # (rows, 1): what 1 stands for in each row.
+
+    @staticmethod
+    def allocate(rows: int, inputs: int) -> "Quantised":
+        """Return room for the inputs of any layer that has at most so many."""
+        return Quantised(aligned_zeros(rows, inputs, np.int16), np.zeros((rows, 1), np.float32))
+
+
+@np.errstate(all="ignore")  # Weights that are not finite get a scale that is not.
+def pack_weights(weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    """Return a layer for `apply_layer`, from weights (outputs, inputs) and a bias (outputs,).
+
+    It is an array of the panels that `simd` describes.
+    """
+    outputs, inputs = weight.shape
+    scales = np.linalg.norm(weight, axis=1) / LENGTH + LEAST_SCALE
+    quantised = np.zeros((outputs, inputs + inputs % 2), np.int16)
+    quantised[:, :inputs] = np.rint(weight / scales[:, None])
+
+    rows = np.vstack([bias.view(np.int32), scales.view(np.int32), quantised.view(np.int32).T])
+    panels = aligned_copy(rows).reshape(len(rows), -1, LANES).transpose(1, 0, 2)
+    return _aligned_panels(panels)
+
+
+def pack_linear(*linears: Any) -> np.ndarray:
+    """Return one layer for `apply_layer`, with the outputs of the `nn.Linear`s side by side."""
+    weight = torch.cat([linear.weight for linear in linears])
+    bias = torch.cat([linear.bias for linear in linears])
+    return pack_weights(weight.detach().numpy(), bias.detach().numpy())
+
+
+def pack_stack(linears: Iterable[Any]) -> np.ndarray:
+    """Return an array of layers for `apply_layer`, from `nn.Linear`s of one shape."""
+    return _aligned_panels(np.stack([pack_linear(linear) for linear in linears]))
+
+
+def _aligned_panels(panels: np.ndarray) -> np.ndarray:
+    return aligned_copy(panels.reshape(-1, LANES)).reshape(panels.shape)
+
+
+@inline
+def apply_layer(
+    layer: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, rows: int, scratch: Quantised
+) -> None:
+    """Apply a packed layer to the first `rows` of a matrix of inputs.
+
+    This overwrites as many rows of `outputs`, rounded up to a multiple of `TILE_ROWS`.
+    """
+    _quantise(inputs, rows, scratch)
+    for panel in range(len(layer)):
+        column = LANES * panel
+        for row in range(0, rows, TILE_ROWS):
+            multiply_tile(layer[panel], scratch.numbers, scratch.scales, outputs, row, column)
+
+
+@kernel
+def _quantise(inputs: np.ndarray, rows: int, quantised: Quantised) -> None:
+    for row in range(rows):
+        quantised.scales[row, 0] = np.sqrt(sum_of_squares(inputs[row])) / LENGTH + LEAST_SCALE
+    for row in range(rows):
+        factor = np.float32(1) / quantised.scales[row, 0]
+        for column in range(inputs.shape[1]):
+            quantised.numbers[row, column] = np.int32(np.rint(factor * inputs[row, column]))
+
+
+@inline
+def relu(number: np.float32) -> np.float32:
+    """Return 0 for a negative number, and otherwise the number, even if it is NaN."""
+    return np.float32(0) if number < 0 else number
+
+
+@inline
+def apply_relu(matrix: np.ndarray, rows: int) -> None:
+    """Apply ReLU in place to the first `rows` of a matrix."""
+    for row in range(rows):
+        for column in range(matrix.shape[1]):
+            matrix[row, column] = relu(matrix[row, column])
+
+
+@inline
+def write_values(rules: Rules, side_logits: np.ndarray, values: np.ndarray) -> None:
+    """Write `values` (seats,) from `side_logits` (sides,) as `ValueHead` does, using them up."""
+    sides = rules.sides
+    highest = np.float32(-np.inf)
+    for side in range(sides):
+        highest = max(highest, side_logits[side])
+
+    weights = side_logits
+    total = np.float32(0)
+    for side in range(sides):
+        weights[side] = math.exp(side_logits[side] - highest)
+        total += weights[side]
+    for seat in range(rules.seats):
+        values[seat] = (sides * weights[seat % sides] / total - 1) / (sides - 1)

@@ -1,0 +1,26 @@
+"""The versions of model files, and what must be worked out for an older one.
+
+Version 2 added `reward`, and more kinds of network and settings. Version 3 added further heads.
+Neither needs a migration, since a header leaves out whatever has its default.
+"""
+
+from typing import Any
+
+from ...core.checks import normalise
+
+MODEL_VERSION = 3
+
+_PRETRAINED_IN_0_1 = "pretrained:2"
+
+
+def seen_before_0_2(header: dict[str, Any]) -> frozenset[str]:
+    """Return whom a model with no `seen` in its header has met, by the names in its config."""
+    config = (header.get("training") or {}).get("config", {})
+    opponents = config.get("opponents", {})
+    names = [config.get("start_from"), opponents.get("partner"), *opponents.get("agents", [])]
+
+    seen = set()
+    for name in filter(None, names):
+        without_search = normalise(name).partition("@")[0]
+        seen.add(_PRETRAINED_IN_0_1 if without_search == "pretrained" else without_search)
+    return frozenset(seen)

@@ -1,0 +1,1 @@
+"""The base classes and the torch operations that several kinds of network share."""

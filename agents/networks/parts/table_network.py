@@ -1,0 +1,238 @@
+"""The base of `patterns` and `windows`: a table of learned vectors under a few residual layers.
+
+Its torch form comes first, and then its compiled form.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ....envs import Game
+from ....envs.contract import CODE, Rules
+from ....envs.jit import entry, inline, routine
+from ..base import ValueHead
+from ..config import NetworkConfig
+from ..kernels.cache import with_cache
+from ..kernels.evaluator import CompiledEvaluator
+from ..kernels.layers import (
+    CHUNK_ROWS,
+    LEAST_SCALE,
+    Quantised,
+    apply_layer,
+    pack_linear,
+    pack_stack,
+    relu,
+    write_values,
+)
+from ..kernels.readers import Reader, read
+from ..kernels.vectors import aligned_zeros
+from .built_in import CompilableNetwork, Heads
+from .table_lookup import SPARE_CODES, add_rows, sum_rows
+
+INITIAL_DEVIATION = 0.02
+LARGEST_ENTRY = np.float32(8191)  # So that four rows add up in 16 bits, which is twice as fast.
+
+
+class DenseTrunk(nn.ModuleList):
+    """Dense layers of one width, each with a residual connection."""
+
+    def __init__(self, width: int, blocks: int) -> None:
+        super().__init__(nn.Linear(width, width) for _ in range(blocks))
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        """Return the features (positions, width) after all of the layers."""
+        for layer in self:
+            hidden = hidden + layer(hidden).relu_()
+        return hidden
+
+
+class TableNetwork(CompilableNetwork):
+    """A network that sums a learned vector for the state of each pattern on the board.
+
+    Args:
+        rows: The size of the table, which has a row for each state of each pattern.
+        patterns: How many codes a position has. Each is a row's index.
+        numbers: How many further inputs it has, which a dense layer adds to the sum.
+    """
+
+    def __init__(
+        self, game: Game, config: NetworkConfig, *, rows: int, patterns: int, numbers: int
+    ) -> None:
+        super().__init__(game, config)
+        self.patterns = patterns
+        self.table = nn.Parameter(torch.empty(rows, config.width))
+        if not self.table.is_meta:  # There, any arithmetic takes a second to import.
+            self.table.data.normal_().mul_(INITIAL_DEVIATION)
+            self.table.data[0] = 0
+        self.board = nn.Linear(numbers, config.width)
+        self.trunk = DenseTrunk(config.width, config.blocks)
+        self.policy = nn.Linear(config.width, game.actions)
+        self.value = ValueHead(config.width, game)
+        self.heads = Heads(config.width, config.heads)
+        self._record_structure()
+
+    @property
+    def row_table(self) -> Tensor:
+        """The table of patterns, whose gradient is sparse."""
+        return self.table
+
+    def reader(self) -> Reader:
+        """Return the kernel that gives the compiled form its numbers and codes."""
+        raise NotImplementedError
+
+    def flag_logits(self) -> Tensor:
+        """Return what each of a move's flags adds straight to its logit. By default it has none."""
+        return torch.empty(0)
+
+    def _hidden(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        """Return the last hidden layer (positions, width)."""
+        hidden = self.board(numbers) + sum_rows(self.game, self.table, codes)
+        return self.trunk(hidden.relu_())
+
+    def _compiled_form(self) -> Callable[[], CompiledEvaluator]:
+        table = self.table.detach().numpy()
+        quantised_table = aligned_zeros(len(table), table.shape[1], np.int16)
+        table_scale = _quantise_table(self.game.rules, table, quantised_table)
+        weights = _Weights(
+            reader=self.reader(),
+            table=quantised_table,
+            table_scale=np.float32(table_scale),
+            board=pack_linear(self.board),
+            trunk=pack_stack(self.trunk),
+            output=pack_linear(self.policy, self.value),
+            flag_logits=self.flag_logits().detach().numpy(),
+        )
+        numbers = self.board.in_features
+        return partial(_make_evaluator, self.game, weights, patterns=self.patterns, numbers=numbers)
+
+
+class _Weights(NamedTuple):
+    reader: Reader
+    table: np.ndarray  # int16 (rows, width): fetching it is the largest cost.
+    table_scale: np.float32  # What 1 stands for in it.
+    board: np.ndarray  # A layer.
+    trunk: np.ndarray  # A layer for each block.
+    output: np.ndarray  # A layer that gives a logit for each action, and then one for each side.
+    flag_logits: np.ndarray  # (flags of a move,)
+
+
+class _Workspace(NamedTuple):
+    observation: np.ndarray  # (observation size,)
+    numbers: np.ndarray  # (CHUNK_ROWS, numbers)
+    codes: np.ndarray  # (patterns,)
+    scratch_codes: np.ndarray  # (patterns + SPARE_CODES,)
+    row_sum: np.ndarray  # int32 (width,)
+    hidden: np.ndarray  # (CHUNK_ROWS, width)
+    residual: np.ndarray  # (CHUNK_ROWS, width)
+    outputs: np.ndarray  # (CHUNK_ROWS, actions + sides)
+    quantised: Quantised
+
+
+@entry
+def _quantise_table(rules: Rules, table: np.ndarray, quantised: np.ndarray) -> float:
+    """Write the table in 16 bits, and return what 1 stands for."""
+    # Without their signs, floats sort as their bits do, and NaN comes last.
+    largest_bits = np.int32(0)
+    for row in range(len(table)):
+        for column in range(table.shape[1]):
+            bits = np.float32(table[row, column]).view(np.int32)
+            largest_bits = max(largest_bits, np.int32(bits & 0x7FFF_FFFF))
+
+    scale = np.int32(largest_bits).view(np.float32) / LARGEST_ENTRY + LEAST_SCALE
+    factor = np.float32(1) / scale
+    for row in range(len(table)):
+        for column in range(table.shape[1]):
+            quantised[row, column] = np.int32(np.rint(factor * table[row, column]))
+    return float(scale)
+
+
+def _make_evaluator(
+    game: Game, weights: _Weights, patterns: int, numbers: int
+) -> CompiledEvaluator:
+    width = weights.table.shape[1]
+    workspace = _Workspace(
+        observation=np.zeros(game.observation_high.size, np.int8),
+        numbers=np.zeros((CHUNK_ROWS, numbers), np.float32),
+        codes=np.zeros(patterns, CODE),
+        scratch_codes=np.zeros(patterns + SPARE_CODES, np.uint32),
+        row_sum=aligned_zeros(1, width, np.int32)[0],
+        hidden=aligned_zeros(CHUNK_ROWS, width),
+        residual=aligned_zeros(CHUNK_ROWS, width),
+        outputs=aligned_zeros(CHUNK_ROWS, game.actions + game.sides),
+        quantised=Quantised.allocate(CHUNK_ROWS, max(width, numbers)),
+    )
+    return with_cache(game, CompiledEvaluator(_evaluate, game.rules, weights, workspace))
+
+
+@routine
+def _evaluate(
+    rules: Rules,
+    weights: _Weights,
+    space: _Workspace,
+    states: np.ndarray,
+    logits: np.ndarray,
+    values: np.ndarray,
+) -> int:
+    """Write the logits and values of the states, a chunk of them at a time."""
+    for first in range(0, len(states), CHUNK_ROWS):
+        count = min(CHUNK_ROWS, len(states) - first)
+        for row in range(count):
+            _embed(rules, weights, space, states[first + row], row)
+        _apply_layers(weights, space, count)
+        for row in range(count):
+            _write_logits(rules, weights, space, row, logits[first + row])
+            write_values(rules, space.outputs[row, rules.actions :], values[first + row])
+    return len(states)
+
+
+@inline
+def _embed(rules: Rules, weights: _Weights, space: _Workspace, state: np.ndarray, row: int) -> None:
+    """Write a state's row of `space.numbers`, and its sum of the table's to `space.hidden`."""
+    read(rules, weights.reader, state, space.observation, space.numbers[row], space.codes)
+    row_sum = space.row_sum
+    row_sum[:] = 0
+    add_rows(weights.table, space.codes, space.scratch_codes, row_sum)
+
+    hidden = space.hidden[row]
+    for column in range(len(row_sum)):
+        hidden[column] = weights.table_scale * np.float32(row_sum[column])
+
+
+@inline
+def _apply_layers(weights: _Weights, space: _Workspace, count: int) -> None:
+    """Take the first `count` rows from their embeddings to `space.outputs`."""
+    apply_layer(weights.board, space.numbers, space.residual, count, space.quantised)
+    for row in range(count):
+        hidden = space.hidden[row]
+        residual = space.residual[row]
+        for column in range(len(hidden)):
+            hidden[column] = relu(hidden[column] + residual[column])
+
+    for block in range(len(weights.trunk)):
+        apply_layer(weights.trunk[block], space.hidden, space.residual, count, space.quantised)
+        for row in range(count):
+            hidden = space.hidden[row]
+            residual = space.residual[row]
+            for column in range(len(hidden)):
+                hidden[column] += relu(residual[column])
+
+    apply_layer(weights.output, space.hidden, space.outputs, count, space.quantised)
+
+
+@inline
+def _write_logits(
+    rules: Rules, weights: _Weights, space: _Workspace, row: int, logits: np.ndarray
+) -> None:
+    """Write one row's `logits` (actions,): the policy layer's, plus those of each move's flags."""
+    outputs = space.outputs[row]
+    flags = space.numbers[row]
+    flag_count = len(weights.flag_logits)
+    for action in range(rules.actions):
+        logit = outputs[action]
+        for flag in range(flag_count):
+            logit += flags[flag_count * action + flag] * weights.flag_logits[flag]
+        logits[action] = logit
