@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
@@ -23,7 +24,7 @@ from ..evaluation.matches import MatchResult, evaluate
 from ..evaluation.mistakes import MistakeRate, accuracy
 from ..evaluation.scorecards.play import scorecard
 from ..evaluation.scorecards.protocol import has_scorecard, protocol
-from ..evaluation.scorecards.result import Scorecard
+from ..evaluation.scorecards.result import Scorecard, overall_interval
 from ..evaluation.statistics import Interval, seed_interval
 from ..runs.folder import RunFolder
 from ..runs.inputs import bind_model
@@ -139,6 +140,11 @@ class Referee:
         known = self._known.scorecards.setdefault(protocol().version, {})
         if not (found := self._measured(variant, known, partial(scorecard, quiet=True))):
             return None
+        # A stored scorecard may be from a release that combined its scenarios' intervals wrongly.
+        found = {
+            seed: replace(card, interval=overall_interval(card.scenarios))
+            for seed, card in found.items()
+        }
         scores = {seed: each.score for seed, each in found.items()}
         mean, interval = _over_seeds(scores, found.values())
         seen = sorted({name for each in found.values() for name in each.seen})

@@ -20,9 +20,9 @@ from ....core.threads import ThreadPool, available_cores, stop_if_cancelled
 from ....envs import Game
 from ..arena import Arena, find_players
 from ..mistakes import measure, shipped_positions
-from ..statistics import effective_sample_size, mean_interval, share_interval
+from ..statistics import effective_sample_size, share_interval
 from .protocol import Scenario, has_scorecard, protocol, reference_scores
-from .result import Reference, ScenarioScore, Scorecard
+from .result import Reference, ScenarioScore, Scorecard, overall_interval
 
 
 def scorecard(
@@ -83,7 +83,7 @@ def scorecard(
         weights=weights,
         fourfold=metadata.version("fourfold"),
         score=float(np.mean(values)),
-        interval=mean_interval(values, [each.interval for each in scores]),
+        interval=overall_interval(scores),
         worst=min(values),
         seen=_seen(player.agent, opponents),
         scenarios=scores,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ....core.tables import Result, Rows, span
+from ..statistics import Interval, mean_interval
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,12 @@ class Scorecard(Result):
             between = "{:.1%} to {:.1%}".format(*self.mistake_interval)
             sentences.append(f"It errs in {self.mistake_rate:.1%} of test positions ({between}).")
         return [" ".join(sentences), *about_seen(self.agent, self.seen)]
+
+
+def overall_interval(scenarios: list[ScenarioScore]) -> Interval:
+    """Return the 95% interval for the mean of the scenarios' scores."""
+    scores = [scenario.score for scenario in scenarios]
+    return mean_interval(scores, [scenario.interval for scenario in scenarios])
 
 
 def about_seen(agent: str, seen: list[str]) -> list[str]:
