@@ -7,7 +7,7 @@ times, and moves on by a seat each time. A player's *place* is its seat in the f
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 from typing import Any
 
@@ -70,6 +70,7 @@ class Arena:
     ) -> None:
         self.game, self.players = find_players(agents, game, seed, device)
         self.seed = seed
+        self.rounds = 0
 
     def draw_openings(
         self, round_size: int, games: int, opening_moves: int, matches: int = 1, shared: bool = True
@@ -96,11 +97,17 @@ class Arena:
         openings = self.openings.repeat(size, 0)
         streams = make_streams(self.seed if seed is None else seed, seatings.size, _TIES)
         finals, moves = Positions.start(game, len(seatings)), [""] * len(seatings)
-        for rows in _batches([self.players[each] for each in np.unique(lineups)], len(seatings)):
+        waiting: dict[int, GameRecord] = {}
+        next_row = 0
+        for rows in self._batches(seatings):
             batch = seatings[rows], openings[rows], streams.reshape(seatings.shape)[rows]
             for index, final, record in self._play_batch(*batch):
-                finals.states[rows.start + index], moves[rows.start + index] = final, record.moves
-                on_record(record)
+                finals.states[rows[index]], moves[rows[index]] = final, record.moves
+                waiting[rows[index]] = record
+                while next_row in waiting:
+                    on_record(replace(waiting.pop(next_row), round=self.rounds + next_row // size))
+                    next_row += 1
+        self.rounds += len(lineups)
         numbers: dict[str, int] = {}
         games = np.array([numbers.setdefault(each, len(numbers)) for each in moves])
         return Rounds(lineups, games.reshape(-1, size), finals)
@@ -114,13 +121,29 @@ class Arena:
             "weights": {player.name: digest_of(player.agent) for player in self.players},
         }
 
+    def _batches(self, seatings: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield the rows of the games that are played side by side."""
+        is_built_in = np.array([player.is_built_in for player in self.players])
+        is_unbatched = np.array([takes_one_game_at_a_time(player) for player in self.players])
+        # Batches with a user's agent start small, so that if it fails, few games are lost.
+        size = GAMES_AT_ONCE if is_built_in[seatings].all() else 1
+        first = 0
+        while first < len(seatings):
+            rows = np.arange(first, min(first + size, len(seatings)))
+            is_alone = is_unbatched[seatings[rows]].any(axis=1)
+            if not is_alone.all():
+                yield rows[~is_alone]
+            yield from rows[is_alone, None]
+            first += size
+            size = min(2 * size, GAMES_AT_ONCE)
+
     def _play_batch(
         self, seatings: np.ndarray, openings: np.ndarray, streams: np.ndarray
     ) -> Iterator[tuple[int, np.ndarray, GameRecord]]:
         """Yields each game as it finishes, with its row and its final state."""
         game, players = self.game, {index: self.players[index] for index in np.unique(seatings)}
-        for index, player in players.items():
-            player.begin(streams[seatings == index][:1])
+        for index in {id(player.agent): index for index, player in players.items()}.values():
+            players[index].begin(streams[seatings == index][:1])
         rows, ply = np.arange(len(seatings)), openings.shape[1]
         moves = np.zeros((len(rows), game.max_moves), np.int64)
         positions = Positions.start(game, len(rows))
@@ -148,18 +171,9 @@ class Arena:
             rows, positions = rows[~over], positions[~over]
 
 
-def _batches(players: Sequence[Player], games: int) -> Iterator[slice]:
-    # An agent that can be reset but not batched may keep notes on its game.
-    one_at_a_time = any(
-        hasattr(player.agent, "reset") and not hasattr(player.agent, "act_batch")
-        for player in players
-    )
-    largest = 1 if one_at_a_time else GAMES_AT_ONCE
-    # Batches with a user's agent start small, so that if it fails, most of its games are finished.
-    first, size = 0, largest if all(player.is_built_in for player in players) else 1
-    while first < games:
-        yield slice(first, first + size)
-        first, size = first + size, min(2 * size, largest)
+def takes_one_game_at_a_time(player: Player) -> bool:
+    """Return whether the agent has no `act_batch`, and so may be remembering its game."""
+    return getattr(player.agent, "act_batch", None) is None
 
 
 def find_players(

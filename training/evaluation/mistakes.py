@@ -15,7 +15,7 @@ from ...core.checks import check_integer
 from ...core.tables import Result, Rows
 from ...envs import Game, get_game
 from ...envs.kernels.randomness import make_streams
-from .arena import find_players
+from .arena import find_players, takes_one_game_at_a_time
 from .position_files.reader import PositionSet, read_positions
 from .position_files.rows import Columns
 from .statistics import share_interval
@@ -127,7 +127,6 @@ def measure(
     """`accuracy`, for a player and positions that are already made."""
     game, count = sets[0].positions.game, sum(len(each.moves) for each in sets)
     places = [(each, row) for each in sets for row in range(len(each.moves))]
-    player.begin(make_streams(seed, 1))
     parts, done = [], 0
     for each in sets:
         # Each set has the same streams whatever others go with it.
@@ -161,7 +160,12 @@ def _judge(
     positions = source.positions[rows]
     most = positions.game.max_moves
     histories = np.array([moves + [-1] * (most - len(moves)) for moves in source.moves[rows]])
-    actions = player.ask(positions, streams, histories)
+    step = 1 if takes_one_game_at_a_time(player) else len(positions)
+    actions = np.empty(len(positions), np.int64)
+    for first in range(0, len(positions), step):
+        batch = slice(first, first + step)
+        player.begin(streams[batch][:1].copy())
+        actions[batch] = player.ask(positions[batch], streams[batch], histories[batch])
 
     before = source.results[rows].copy()
     after = source.move_results[rows][np.arange(len(actions)), actions]

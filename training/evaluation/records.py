@@ -46,6 +46,8 @@ class GameRecord:
     """For each seat: its outcome, or 0 if the game is unfinished."""
     finished: bool = True
     """Whether it was played to its end."""
+    round: int | None = None
+    """A number, counted from 0, that the games of one opening and line-up share."""
 
     @property
     def actions(self) -> list[int]:
@@ -99,7 +101,8 @@ def _require_no_games(path: Path) -> None:
 
 
 def format_game(record: GameRecord, **notes: Any) -> str:
-    return json.dumps({"version": RECORD_VERSION} | vars(record) | notes)
+    fields = {name: field for name, field in vars(record).items() if field is not None}
+    return json.dumps({"version": RECORD_VERSION} | fields | notes)
 
 
 def add_game(path: Path, record: GameRecord) -> int:

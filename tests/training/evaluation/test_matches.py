@@ -7,7 +7,7 @@ import pytest
 
 from fourfold.agents.base import AgentError
 from fourfold.envs import get_game
-from fourfold.training import compare, evaluate
+from fourfold.training import compare, evaluate, lineup, read_games, tournament
 from fourfold.training.evaluation.arena import random_openings
 from fourfold.training.evaluation.statistics import (
     difference_interval,
@@ -204,3 +204,56 @@ def test_bad_arguments(arguments, message):
 def test_a_result_comes_back_from_json():
     result = evaluate("heuristic", "random", "connect_four", 4)
     assert result.from_dict(json.loads(json.dumps(result.to_dict()))) == result
+
+
+class Remembering:
+    """It notes how many tokens each board has that it is shown."""
+
+    def __init__(self):
+        self.tokens = []
+
+    def act(self, observation):
+        self.tokens.append(int(observation["observation"].sum()))
+        return observation["action_mask"].argmax()
+
+
+KINDS_OF_MATCH = {
+    "match": lambda one, other, **options: evaluate(one, other, "connect_four", 20, **options),
+    "line-up": lambda one, other, **options: lineup([one, other], "connect_four", 20, **options),
+    "tournament": lambda one, other, **options: tournament(
+        [one, other, "heuristic"], "connect_four", 20, **options
+    ),
+    "mixed tables": lambda one, other, **options: tournament(
+        [one, other, "heuristic"], "connect_four", 20, mixed=True, **options
+    ),
+}
+
+
+@pytest.mark.parametrize("in_both_seats", [False, True])
+@pytest.mark.parametrize("kind", KINDS_OF_MATCH)
+def test_an_agent_without_act_batch_is_shown_one_game_at_a_time(kind, in_both_seats, tmp_path):
+    agent = Remembering()
+    KINDS_OF_MATCH[kind](agent, agent if in_both_seats else "random", save_games=tmp_path / "games")
+    its_turns = [
+        ply
+        for game in read_games(tmp_path / "games")
+        for ply in range(game.opening_moves, len(game.moves))
+        if game.players[ply % 2].startswith("Remembering")
+    ]
+    assert agent.tokens == its_turns != []
+
+
+def test_an_agent_in_two_seats_is_reset_once_for_each_game():
+    agent = Seeded()
+    evaluate(agent, agent, "connect_four", games=10)
+    assert agent.resets == 10
+
+
+@pytest.mark.parametrize("kind", KINDS_OF_MATCH)
+def test_games_are_saved_in_the_order_of_their_rounds(kind, tmp_path):
+    KINDS_OF_MATCH[kind]("minimax:1", "random", save_games=tmp_path / "games")
+    games = read_games(tmp_path / "games")
+    assert [game.round for game in games] == [number // 2 for number in range(len(games))]
+    for first, second in zip(games[::2], games[1::2], strict=True):
+        assert first.moves[:4] == second.moves[:4]
+        assert first.players == second.players[::-1]

@@ -66,3 +66,19 @@ def test_a_failing_agent_is_named_with_the_position(tmp_path):
     stubborn = type("Stubborn", (), {"act": lambda self, _: 3})()
     with pytest.raises(AgentError, match=r"Stubborn played the illegal move 4 .* after 444444"):
         accuracy(stubborn, tmp_path / "full")
+
+
+def test_an_agent_without_act_batch_is_reset_before_each_position(tmp_path):
+    calls = []
+
+    class Noting(Central):
+        def reset(self, seed):
+            calls.append("reset")
+
+        def act(self, observation):
+            calls.append("act")
+            return super().act(observation)
+
+    (tmp_path / "three.txt").write_text("121212\n414141\n33445\n")
+    accuracy(Noting(), tmp_path / "three.txt")
+    assert calls == ["reset", "act"] * 3

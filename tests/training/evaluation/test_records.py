@@ -38,6 +38,7 @@ def test_stored_games_still_open(encoding, tmp_path):
     assert (first.moves, first.first_player, first.players) == ("1212121", 1, ("random", "mine"))
     assert first.replay().rewards()[-1].tolist() == list(first.rewards) == [-1, 1]
     assert second.game == "four_by_four:teams"
+    assert first.round is None
 
 
 @pytest.mark.parametrize(
