@@ -4,7 +4,7 @@ A *line-up* has a player's index for each seat. In a *round*, one line-up plays 
 times, and moves on by a seat each time. A player's *place* is its seat in the first of those games.
 """
 
-from collections import Counter
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -208,11 +208,14 @@ def find_players(
 
 
 def number_namesakes(players: Sequence[Player]) -> None:
-    seen = Counter[str]()
+    """Make the players' names differ, by adding #2, #3 and so on to those that repeat."""
+    given = {player.name for player in players}
+    taken = set()
     for player in players:
-        seen[player.name] += 1
-        if seen[player.name] > 1:
-            player.name += f" #{seen[player.name]}"
+        if player.name in taken:
+            numbered = (f"{player.name} #{number}" for number in itertools.count(2))
+            player.name = next(name for name in numbered if name not in given | taken)
+        taken.add(player.name)
 
 
 def lineup_of(seats: int, sides: int, agent: int, opponent: int, partner: int) -> list[int]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...agents import Agent, BatchAgent
 from ...agents.player import Player
-from ...agents.registry import AgentName
+from ...agents.registry import AgentName, digest_of
 from ...core.tables import Result, Rows, span
 from ...envs import Game
 from ...envs.kernels.randomness import make_streams
@@ -219,7 +219,9 @@ def _kind(given: AgentName | Agent, player: Player) -> object:
     """Equal for copies of one agent."""
     if not isinstance(given, str | os.PathLike):
         return id(given)
-    return player.agent.name if isinstance(player.agent, BatchAgent) else player.name
+    if isinstance(player.agent, BatchAgent):
+        return player.agent.name, digest_of(player.agent)
+    return player.name
 
 
 def _player(place: Place) -> int:

@@ -13,7 +13,7 @@ from ...agents.player import Player
 from ...agents.registry import AgentName
 from ...core.tables import Result, Rows, span
 from ...envs import Game
-from .arena import Arena, Rounds, lineup_of
+from .arena import Arena, Rounds, lineup_of, number_namesakes
 from .records import GameRecord, record_writer
 from .statistics import effective_sample_size, share_interval
 
@@ -144,6 +144,7 @@ class Matches(Arena):
     ) -> None:
         everyone = [*agents, *opponents]
         super().__init__(everyone + ([] if partner is None else [partner]), game, seed, device)
+        number_namesakes(self.players)
         game, ally = self.game, None if partner is None else len(everyone)
         if ally and game.seats == game.sides:
             raise ValueError(f"{game.name} has no partners: leave out the partner")

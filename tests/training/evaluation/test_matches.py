@@ -17,6 +17,8 @@ from fourfold.training.evaluation.statistics import (
 
 from ...reference import GAMES, reference_for
 
+TEAMS = "four_by_four:teams"
+
 
 @pytest.mark.parametrize("name", GAMES)
 def test_a_match_adds_up_to_its_games_replayed_by_the_literal_rules(name):
@@ -257,3 +259,24 @@ def test_games_are_saved_in_the_order_of_their_rounds(kind, tmp_path):
     for first, second in zip(games[::2], games[1::2], strict=True):
         assert first.moves[:4] == second.moves[:4]
         assert first.players == second.players[::-1]
+
+
+@pytest.mark.parametrize("kind", KINDS_OF_MATCH)
+def test_namesakes_have_names_that_differ_in_every_saved_game(kind, tmp_path):
+    KINDS_OF_MATCH[kind](Leftmost(), Leftmost(), save_games=tmp_path / "games")
+    games = read_games(tmp_path / "games")
+    assert {"Leftmost", "Leftmost #2"} <= {name for game in games for name in game.players}
+    assert all(len(set(game.players)) == 2 for game in games)
+
+
+def test_a_result_names_its_agents_as_its_games_do():
+    games = []
+    result = evaluate(*["random"] * 2, TEAMS, 8, partner="random", on_game=games.append)
+    assert (result.agent, result.opponent, result.partner) == ("random", "random #2", "random #3")
+    assert result.wins == sum(game.rewards[game.players.index("random")] == 1 for game in games)
+
+    numbered = Leftmost()
+    numbered.name = "Leftmost #2"
+    found = compare(Leftmost(), Leftmost(), numbered, "connect_four", 2)
+    names = found.first.agent, found.second.agent, found.first.opponent
+    assert names == ("Leftmost", "Leftmost #3", "Leftmost #2")

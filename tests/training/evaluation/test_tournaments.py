@@ -2,11 +2,13 @@
 
 import csv
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from fourfold.agents import make_agent, make_network, save_model
 from fourfold.training import read_games, tournament
 from fourfold.training.evaluation.tournaments.nash import nash_average
 from fourfold.training.evaluation.tournaments.ratings import Evidence, expected_shares, fit_ratings
@@ -271,3 +273,22 @@ def test_another_anchor_joins_in_place_of_random_and_repeats_narrow_no_rating():
     assert [each.agent for each in many.ratings] == ["pretrained", "untrained"]
     assert many.ratings[0].interval[0] < few.ratings[0].interval[0] + 100
     assert "games repeat" in many.notes()[0]
+
+
+def test_an_entrant_that_is_the_anchor_plays_once_however_it_is_given(tmp_path, monkeypatch):
+    def rated_agents(entrant, anchor):
+        result = tournament([entrant, "heuristic"], "connect_four", 2, anchor=anchor)
+        assert {standing.agent: standing.elo for standing in result.ratings}[result.anchor] == 0
+        return [standing.agent for standing in result.ratings]
+
+    monkeypatch.chdir(tmp_path)
+    network = make_network("connect_four", kind="mlp", width=8, blocks=1)
+    Path("run").mkdir()
+    save_model(network, "run/model.safetensors")
+    spellings = [network, make_agent(network), "./run", Path("run"), "run/model.safetensors"]
+    for anchor in spellings:
+        assert len(rated_agents("run", anchor)) == len(rated_agents(network, anchor)) == 2
+    assert len(rated_agents("minimax:2", " Paranoid:02")) == 2
+    assert len(rated_agents(make_agent("random", "connect_four"), "random")) == 2
+    assert len(rated_agents("run@2", "./run@2")) == 2
+    assert len(rated_agents("run@2", "run")) == 3

@@ -11,8 +11,8 @@ import numpy as np
 from ....agents import Agent, BatchAgent
 from ....agents.player import Player, name_of
 from ....agents.populations import members_of
-from ....agents.registry import AgentName
-from ....core.checks import check_flag, normalise
+from ....agents.registry import AgentName, as_name, identity_of
+from ....core.checks import check_flag
 from ....envs import Game, Positions
 from ....envs.kernels.randomness import make_streams
 from ..arena import Arena, OnRecord, Rounds, find_players, lineup_of, number_namesakes
@@ -49,14 +49,15 @@ class RoundRobin(Arena):
             raise ValueError(f"a tournament takes at most {MAX_AGENTS} agents, not {len(entrants)}")
         super().__init__(entrants, game, seed, device)
         game, players = self.game, self.players
-        if not (anchors := [each for each in players if _is_anchor(each, anchor)]):
-            players += (anchors := find_players([anchor], game, seed, device)[1])
+        anchor_player = _find_anchor(anchor, entrants, players, game, seed, device)
+        if all(player is not anchor_player for player in players):
+            players.append(anchor_player)
         if len(players) < 2:
             raise ValueError(f"a tournament needs an agent besides {name_of(anchor)}")
         number_namesakes(players)
         # In order of name, so that nothing depends on the order in which they were given.
         players.sort(key=lambda player: player.name)
-        self.anchor = [each is anchors[0] for each in players].index(True)
+        self.anchor = [each is anchor_player for each in players].index(True)
 
         pair_up = itertools.combinations if game.sides == 2 else itertools.permutations
         self.pairs = list(pair_up(range(len(players)), 2))
@@ -189,13 +190,34 @@ def cross_examine(
     return scores, sorted(misfits, key=lambda each: -abs(scores[each[:2]] - each[2]))
 
 
-def _is_anchor(player: Player, anchor: AgentName | Agent) -> bool:
-    if not isinstance(anchor, str | os.PathLike):
-        return player.agent is anchor
-    is_built_in = isinstance(player.agent, BatchAgent) and isinstance(anchor, str)
-    return player.name.rstrip("/") == name_of(anchor).rstrip("/") or (
-        is_built_in and name_of(player.agent) == normalise(name_of(anchor))
-    )
+def _find_anchor(
+    anchor: AgentName | Agent,
+    entrants: Sequence[AgentName | Agent],
+    players: Sequence[Player],
+    game: Game,
+    seed: int,
+    device: str | None,
+) -> Player:
+    """Return the entrant that is the anchor, however each was given, or else a new player."""
+    for entrant, player in zip(entrants, players, strict=True):
+        is_named = isinstance(anchor, str) and name_of(as_name(entrant)) == name_of(anchor)
+        if entrant is anchor or is_named:
+            return player
+    _, (newcomer,) = find_players([anchor], game, seed, device)
+    for player in players:
+        if _play_alike(player.agent, newcomer.agent):
+            return player
+    return newcomer
+
+
+def _play_alike(one: Agent, other: Agent) -> bool:
+    """Return whether two agents are one baseline, or one network with the same search."""
+    if not isinstance(one, BatchAgent) or type(one) is not type(other):
+        return one is other
+    settings = "simulations", "temperature"
+    if any(getattr(one, name, None) != getattr(other, name, None) for name in settings):
+        return False
+    return identity_of(one) == identity_of(other)
 
 
 def _warm_up(player: Player, game: Game) -> None:
