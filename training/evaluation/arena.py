@@ -45,6 +45,7 @@ class Rounds:
     """(rounds, games in a round): equal numbers for games with equal moves."""
     finals: Positions
     """How each ended."""
+    allows_longer_openings: bool
 
     @property
     def shares(self) -> np.ndarray:
@@ -84,6 +85,8 @@ class Arena:
             )
         count = rounds if shared else matches * rounds
         self.openings = random_openings(self.game, count, opening_moves, self.seed)
+        length = self.openings.shape[1]
+        self.allows_longer_openings = opening_moves == length < self.game.max_moves // 2
 
     def play_rounds(self, lineups: Any, on_record: OnRecord, seed: int | None = None) -> Rounds:
         """A round from each opening, with one line-up for all or one for each.
@@ -110,7 +113,7 @@ class Arena:
         self.rounds += len(lineups)
         numbers: dict[str, int] = {}
         games = np.array([numbers.setdefault(each, len(numbers)) for each in moves])
-        return Rounds(lineups, games.reshape(-1, size), finals)
+        return Rounds(lineups, games.reshape(-1, size), finals, self.allows_longer_openings)
 
     def how_to_repeat(self) -> dict[str, Any]:
         """What decides a result, besides the agents' names and the number of games."""

@@ -15,7 +15,7 @@ from ...core.tables import Result, Rows, span
 from ...envs import Game
 from ...envs.kernels.randomness import make_streams
 from .arena import Arena, OnRecord, Rounds, number_namesakes
-from .matches import about_repeats
+from .matches import about_repeats, needs_longer_openings
 from .records import GameRecord, record_writer
 from .statistics import effective_sample_size, share_interval
 
@@ -41,6 +41,8 @@ class Scores:
     """The mean of its own points, in a game that has them,"""
     totals: list[float] | None
     """and of its total, which may count a partner's or a neighbour's too."""
+    needs_longer_openings: bool = False
+    """Whether many games repeat from round to round, which more opening moves would prevent."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,9 @@ class LineupResult(Result):
         return [
             note
             for number, each in enumerate(self.orders, 1)
-            for note in about_repeats(f"In order {number}", each.distinct_games, each.games)
+            for note in about_repeats(
+                f"In order {number}", each.distinct_games, each.games, each.needs_longer_openings
+            )
         ]
 
 
@@ -190,6 +194,7 @@ class Lineup(Arena):
             draws=[float(np.mean((each > 0) & (each < 1))) for each in shares],
             points=mean_points("scores"),
             totals=mean_points("totals"),
+            needs_longer_openings=needs_longer_openings([rounds for rounds, _ in agents[0]]),
         )
 
 

@@ -52,6 +52,8 @@ class MatchResult(Result):
     """The agent's total less the best other side's, in games that have points."""
     partner: str | None = None
     """Who shared its side, if not itself."""
+    needs_longer_openings: bool = False
+    """Whether many games repeat from round to round, which more opening moves would prevent."""
 
     def tables(self) -> dict[str, Rows]:
         who = f"{self.agent} beside {self.partner}" if self.partner else self.agent
@@ -60,7 +62,10 @@ class MatchResult(Result):
 
     def notes(self) -> list[str]:
         return about_repeats(
-            f"Between {self.agent} and {self.opponent}", self.distinct_games, self.games
+            f"Between {self.agent} and {self.opponent}",
+            self.distinct_games,
+            self.games,
+            self.needs_longer_openings,
         )
 
     @staticmethod
@@ -69,13 +74,24 @@ class MatchResult(Result):
         return pydantic.TypeAdapter(MatchResult).validate_python(fields)
 
 
-def about_repeats(where: str, distinct: int, games: int) -> list[str]:
+def about_repeats(where: str, distinct: int, games: int, needs_longer_openings: bool) -> list[str]:
     if distinct >= FEW_REPEATS * games:
         return []
+    advice = ", and more opening moves would vary them" if needs_longer_openings else ""
     return [
         f"{where}, games repeat: only {distinct:,} of {games:,} differ. The intervals allow for "
-        "that, and more opening moves would vary them."
+        f"that{advice}."
     ]
+
+
+def needs_longer_openings(played: Sequence[Rounds]) -> bool:
+    distinct = most = 0
+    for rounds in played:
+        pairs = zip(rounds.lineups.tolist(), rounds.games.tolist(), strict=True)
+        games = [(*lineup, game) for lineup, ids in pairs for game in set(ids)]
+        distinct += len(set(games))
+        most += len(games)
+    return played[0].allows_longer_openings and distinct < FEW_REPEATS * most
 
 
 def match_rows(results: Sequence[MatchResult], with_agent: bool = True) -> Rows:
@@ -179,4 +195,5 @@ def summarise(rounds: Rounds, players: Sequence[Player], place: int = 0) -> Matc
         by_seat=tuple(float(shares[:, (seat - place) % size].mean()) for seat in range(game.seats)),
         mean_margin=float(margins.mean()) if game.has_points else None,
         partner=players[lineup[game.sides]].name if size > game.sides else None,
+        needs_longer_openings=needs_longer_openings([rounds]),
     )

@@ -280,3 +280,19 @@ def test_a_result_names_its_agents_as_its_games_do():
     found = compare(Leftmost(), Leftmost(), numbered, "connect_four", 2)
     names = found.first.agent, found.second.agent, found.first.opponent
     assert names == ("Leftmost", "Leftmost #3", "Leftmost #2")
+
+
+@pytest.mark.parametrize(("opening_moves", "would_help"), [(0, True), (8, False)])
+def test_more_opening_moves_are_advised_only_where_they_would_help(opening_moves, would_help):
+    one = Leftmost()
+    other = Leftmost()
+    options = {"game": "connect_four", "games": 40, "opening_moves": opening_moves}
+    for result in (
+        evaluate(one, other, **options),
+        lineup([one, other], **options),
+        tournament([one, other], anchor=other, **options),
+        tournament([one, other], anchor=other, mixed=True, **options),
+    ):
+        (note,) = result.notes()
+        assert "games repeat" in note
+        assert ("more opening moves" in note) == would_help

@@ -16,7 +16,7 @@ from ....core.checks import check_flag
 from ....envs import Game, Positions
 from ....envs.kernels.randomness import make_streams
 from ..arena import Arena, OnRecord, Rounds, find_players, lineup_of, number_namesakes
-from ..matches import summarise
+from ..matches import needs_longer_openings, summarise
 from ..records import record_writer
 from ..statistics import effective_sample_size, share_interval
 from .nash import nash_average
@@ -105,6 +105,7 @@ class RoundRobin(Arena):
             ),
             games=self.total_games,
             distinct_games=sum(len(np.unique(_numbered(each))) for each in played),
+            needs_longer_openings=needs_longer_openings(played),
         )
 
     def _matches(self, on_record: OnRecord) -> list[Rounds]:

@@ -65,6 +65,8 @@ class TournamentResult(Tabular):
     """The version that played it."""
     weights: dict[str, str | None] = dataclasses.field(default_factory=dict)
     """The digest of each agent that is a model."""
+    needs_longer_openings: bool = False
+    """Whether many games repeat from round to round, which more opening moves would prevent."""
 
     def cross_table(self) -> list[list[float | None]]:
         """The score of each agent against each other, both in the order of `ratings`."""
@@ -93,7 +95,9 @@ class TournamentResult(Tabular):
         }
 
     def notes(self) -> list[str]:
-        return about_repeats("In this tournament", self.distinct_games, self.games) + [
+        return about_repeats(
+            "In this tournament", self.distinct_games, self.games, self.needs_longer_openings
+        ) + [
             f"The ratings fit these results badly: {worst.agent} takes {worst.score:.2f} against "
             f"{worst.opponent}, where they predict {worst.expected:.2f}. Go by the cross table "
             "and the Nash average."
