@@ -17,6 +17,7 @@ from ...core.storage import write_atomically, writing
 from ...core.text_files import read_text
 from ...envs import Positions
 from ...envs.registry import known_game
+from .json_text import BrokenJSONError, describe_json, json_values
 
 GAMES_FILE = "games.jsonl"
 RECORD_VERSION = 1
@@ -106,14 +107,22 @@ def format_game(record: GameRecord, **notes: Any) -> str:
 
 
 def add_game(path: Path, record: GameRecord) -> int:
-    """Put a game at the end of a file of games, which may be new, and return its number."""
+    """Put a game at the end of a file of games, which may be new, and return its number.
+
+    A file that is one JSON list stays so. Any other is written as JSON Lines.
+    """
     text = read_text(path, MAX_RECORD_BYTES) if path.exists() else ""
-    number = len(parse_games(text, str(path))) + 1
-    if _is_cut_short(last := text.rstrip().rpartition("\n")[2]):
-        text = text.rstrip().removesuffix(last)
+    earlier = _checked_games(text, str(path), _log.warning)
+    lines = [json.dumps(fields, ensure_ascii=False) for fields, _ in earlier]
+    lines.append(format_game(record))
+    if text.lstrip().startswith("["):
+        text = "[\n" + ",\n".join(lines) + "\n]\n"
+    else:
+        text = "\n".join(lines) + "\n"
+
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path.resolve(), f"{text.rstrip()}\n{format_game(record)}\n".lstrip())
-    return number
+    write_atomically(path.resolve(), text)
+    return len(lines)
 
 
 def read_games(path: str | os.PathLike[str]) -> list[GameRecord]:
@@ -124,31 +133,47 @@ def read_games(path: str | os.PathLike[str]) -> list[GameRecord]:
 def parse_games(
     text: str, origin: str, warn: Callable[[str], object] = _log.warning
 ) -> list[GameRecord]:
-    records: list[GameRecord] = []
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            if line.strip():
-                records.append(_parse(json.loads(line)))
-        except (json.JSONDecodeError, RecursionError):
-            if not (records and _is_cut_short(line) and text.rstrip().endswith(line.strip())):
-                raise ValueError(f"{origin}, line {number}: it is not whole JSON") from None
-            warn(f"{origin}, line {number}: the last game is cut short, and left out.")
-        except ValueError as error:
-            error.args = (f"{origin}, line {number}: {error}",)
-            raise
-    return records
+    """Return the games in a text, each checked against the rules. Errors begin with `origin`."""
+    return [record for _, record in _checked_games(text, origin, warn)]
 
 
-def _is_cut_short(line: str) -> bool:
-    return line.lstrip().startswith("{") and not line.rstrip().endswith("}")
+def _checked_games(
+    text: str, origin: str, warn: Callable[[str], object]
+) -> Iterator[tuple[dict[str, Any], GameRecord]]:
+    """Yield each game of a text, both as it is stored and as a record."""
+    has_games = False
+    try:
+        for place, fields in json_values(text):
+            yield fields, _parse_at(f"{origin}, {place}", fields)
+            has_games = True
+    except BrokenJSONError as error:
+        if not (has_games and _is_cut_short(error.rest.rstrip())):
+            raise ValueError(f"{origin}, {error}") from None
+        warn(f"{origin}, line {error.line}: the last game is cut short, and left out.")
+
+
+def _is_cut_short(text: str) -> bool:
+    """Return whether a text is the start of one line of JSON, as a full disk would leave it."""
+    return text.startswith("{") and "\n" not in text and not text.endswith("}")
+
+
+def _parse_at(place: str, fields: Any) -> GameRecord:
+    try:
+        return _parse(fields)
+    except ValueError as error:
+        error.args = (f"{place}: {error}",)  # Its class stays, as callers catch some by that.
+        raise
 
 
 def _parse(fields: Any) -> GameRecord:
-    if not isinstance(fields, dict) or not isinstance(fields.get("version"), int):
-        raise ValueError("it is not a game record, which has a version")
-    check_format("it", "record", fields["version"], RECORD_VERSION)
-    if "moves" not in fields:
-        raise ValueError(f"it is not a game record, as it has no moves: look for {GAMES_FILE}")
+    has_version = isinstance(fields, dict) and isinstance(fields.get("version"), int)
+    if has_version:
+        check_format("it", "record", fields["version"], RECORD_VERSION)
+    if not has_version or "moves" not in fields:
+        raise ValueError(
+            f"it is {describe_json(fields)}, and not a game record, which has a whole number as "
+            f"its version, and moves. A run or a tournament keeps its games in {GAMES_FILE}"
+        )
     try:
         record = _RECORD.validate_python(fields)
     except pydantic.ValidationError as error:

@@ -75,6 +75,10 @@ def test_a_file_reads_the_same_however_it_was_saved(content, encoding, tmp_path)
         ("44 -1000 1 1 1 1 1 1", "each legal move needs a score"),
         ('{"board": [0, 1]}', 'line 1: expected JSON with a "board" of 42'),
         (json.dumps({"board": [1] + [0] * 41}), "no game leads to this board"),
+        ('["4453", "112"]', "but found a JSON list of length 2"),
+        ('[\n{"fen": "7/7"}\n]', "item 1 .* but found a JSON object with the keys fen"),
+        ('{"version": 1, "game": "connect_four", "moves": "44"}', "but found a game record"),
+        ('[{"board": [0, 1]}', "line 1: it is not whole JSON"),
         ("moves\n", "holds no positions"),
         pytest.param("4\n" * (MAX_POSITIONS + 10), "limit is 100,000 positions", id="long"),
     ],
@@ -187,3 +191,15 @@ def test_boards_in_the_public_layouts(tmp_path):
         found = read(tmp_path, "\r\n".join(lines))
         assert np.array_equal(found.positions.observations(), wanted.observations())
         assert (found.results == -1).all()
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_boards_as_one_json_list(indent, tmp_path):
+    boards = [[0] * 38 + [1, 0, 0, 0], [0] * 42]
+    labelled = [{"board": boards[0], "score": -1}, {"board": boards[1], "score": None}]
+    for content, results in ((labelled, [-1, np.nan]), (boards, [np.nan] * 2)):
+        found = read(tmp_path, json.dumps(content, indent=indent))
+        assert found.moves == [[3], []]
+        np.testing.assert_equal(found.results, results)
+    for one_board in (labelled[0], boards[0]):
+        assert read(tmp_path, json.dumps(one_board, indent=indent)).moves == [[3]]

@@ -1,5 +1,6 @@
 """Saved games."""
 
+import json
 import sys
 
 import numpy as np
@@ -77,3 +78,40 @@ def test_a_file_that_is_cut_short_gives_its_whole_games_and_takes_more(tmp_path,
 def test_a_full_disk_is_reported_with_the_path():
     with pytest.raises(OSError, match=r"No space left on device: '/dev/full'"):
         evaluate("random", "random", "connect_four", 2, save_games="/dev/full")
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda games: "\n".join(json.dumps(game, indent=2) for game in games),
+        lambda games: json.dumps(games, indent=2),
+        json.dumps,
+    ],
+)
+def test_indented_games_and_a_list_of_games_are_read_and_take_more(layout, tmp_path):
+    games = [json.loads(line) | {"note": "kept"} for line in STORED.read_text("utf-8").splitlines()]
+    file = tmp_path / "games.json"
+    file.write_text(layout(games))
+    expected = read_games(STORED)
+    assert read_games(file) == expected
+
+    assert add_game(file, expected[0]) == 3
+    assert read_games(file) == [*expected, expected[0]]
+    assert file.read_text().count("kept") == 2
+    assert file.read_text()[0] == layout(games)[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ({"name": "connectx", "version": "1.0.1", "steps": []}, "is a Kaggle ConnectX episode"),
+        ({"version": 1, "ratings": []}, "line 1: it is a JSON object with the keys version, rat"),
+        ([{"board": []}], "item 1 of the list at line 1: it is a JSON object with the keys board"),
+        (["4453", "112"], "it is a JSON list of length 2"),
+        (4453, "it is the JSON value 4453"),
+    ],
+)
+def test_another_kind_of_json_is_called_what_it_is(content, message, tmp_path):
+    (tmp_path / "other.json").write_text(json.dumps(content, indent=2))
+    with pytest.raises(ValueError, match=message):
+        read_games(tmp_path / "other.json")

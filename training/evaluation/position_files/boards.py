@@ -1,6 +1,9 @@
-"""Two public layouts that give boards of dropped tokens, rather than moves."""
+"""Two public layouts that give a board of dropped tokens, rather than the moves that led to it.
 
-import json
+A board here is an array (columns, rows from the bottom), with 0 for an empty cell, 1 for the first
+player's token and 2 for the second's.
+"""
+
 import re
 from functools import cache
 from typing import Any
@@ -8,68 +11,103 @@ from typing import Any
 import numpy as np
 
 from ....envs import Game
-from .rows import LineError, Row
+from ..json_text import describe_json, json_values
+from .rows import Row, faults_at
+
+_JSON_START = re.compile(r'\s*(\{|\[\s*[\[\]{"\d])')
+_SKIPPED_LINE = re.compile(r"^(#.*|[ \t,;]+)$", re.MULTILINE)
 
 _UCI_ROW = re.compile(r'^"?[xob]"?([,;\t] *"?[xob]"?){20}', re.IGNORECASE | re.MULTILINE)
+_UCI_ROW_START = re.compile(r'"?[xob]"?[,;\t]', re.IGNORECASE)
 _UCI_TOKENS = {"b": 0, "x": 1, "o": 2}
+_SNIFFED_CHARACTERS = 5000
 
 
-def holds_boards(text: str) -> bool:
-    return text.lstrip().startswith("{") or _UCI_ROW.search(text, 0, 5000) is not None
+def holds_json(text: str) -> bool:
+    """Return whether a text begins as a JSON object or list does."""
+    return _JSON_START.match(text) is not None
 
 
-def read_boards(text: str, game: Game) -> list[Row]:
-    """Each board as moves that lead to it, and then its labels."""
-    rows, is_json = [], text.lstrip().startswith("{")
-    for number, line in enumerate(text.split("\n"), 1):
-        is_heading = not (rows or is_json or re.match(r'"?[xob]"?[,;\t]', line, re.IGNORECASE))
-        if line.strip(" \t,;") and not is_heading and not line.startswith("#"):
-            try:
-                board, labels = (_kaggle if is_json else _uci)(line, *game.observation_shape[:2])
-                rows.append(Row(number, [game.format_moves(_moves_to(board)) or " ", *labels]))
-            except ValueError as error:
-                raise LineError(number, error) from None
+def holds_uci_boards(text: str) -> bool:
+    """Return whether a line near the top has the layout of UCI's Connect-4 data set."""
+    return _UCI_ROW.search(text, 0, _SNIFFED_CHARACTERS) is not None
+
+
+def read_json_boards(text: str, game: Game) -> list[Row]:
+    """Return a row for each board in Kaggle's layout: moves that lead to it, then its labels."""
+    rows = []
+    for place, decoded in json_values(_SKIPPED_LINE.sub("", text)):
+        with faults_at(place):
+            board, labels = _parse_kaggle(decoded, *game.observation_shape[:2])
+            rows.append(Row(place, [_written_moves_to(board, game), *labels]))
     return rows
 
 
-def _uci(line: str, height: int, width: int) -> tuple[np.ndarray, list[str]]:
-    """Column by column from the bottom left, and then the result for x, who is to move."""
+def read_uci_boards(text: str, game: Game) -> list[Row]:
+    """Return a row for each board in UCI's layout: moves that lead to it, then its result."""
+    rows = []
+    for number, line in enumerate(_SKIPPED_LINE.sub("", text).split("\n"), 1):
+        is_heading = not rows and not _UCI_ROW_START.match(line)
+        if is_heading or not line:
+            continue
+        place = f"line {number}"
+        with faults_at(place):
+            board, result = _parse_uci(line, *game.observation_shape[:2])
+            rows.append(Row(place, [_written_moves_to(board, game), result]))
+    return rows
+
+
+def _parse_uci(line: str, height: int, width: int) -> tuple[np.ndarray, str]:
+    """Parse cells that go column by column from the bottom left, and then the result for x."""
     *cells, result = re.findall(r"\w+", line.lower()) or [""]
     if len(cells) != height * width or set(cells) - _UCI_TOKENS.keys():
         raise ValueError(f"expected {height * width} cells of x, o or b, and then a result")
     if cells.count("x") != cells.count("o"):
         raise ValueError("x is to move, so there must be as many of x as of o")
-    return np.reshape([_UCI_TOKENS[cell] for cell in cells], (width, height)), [result]
+    tokens = [_UCI_TOKENS[cell] for cell in cells]
+    return np.reshape(tokens, (width, height)), result
 
 
-def _kaggle(line: str, height: int, width: int) -> tuple[np.ndarray, list[str]]:
-    """Row by row from the top, with 1 for the first player."""
+def _parse_kaggle(decoded: Any, height: int, width: int) -> tuple[np.ndarray, list[str]]:
+    """Parse cells that go row by row from the top, either alone or in an object with labels."""
+    fields = decoded if isinstance(decoded, dict) else {"board": decoded}
     try:
-        fields: Any = json.loads(line)
-        board = np.reshape(fields["board"], (height, width))[::-1].T
-        labels = [fields.get("score", ""), *fields.get("move score", [])]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise ValueError(f'expected JSON with a "board" of {height * width} cells') from None
-    if not np.isin(board, (0, 1, 2)).all():
+        rows_from_top = np.reshape(fields["board"], (height, width))
+    except (ValueError, KeyError):
+        found = describe_json(fields.get("board", decoded))
+        raise ValueError(
+            f'expected JSON with a "board" of {height * width} cells, but found {found}'
+        ) from None
+    if not np.isin(rows_from_top, (0, 1, 2)).all():
         raise ValueError("each cell of the board must be 0, 1 or 2")
-    return board, [str(label) for label in labels]
+
+    move_scores = fields.get("move score") or []
+    if not isinstance(move_scores, list):
+        raise ValueError(f'"move score" must be a list, but it is {describe_json(move_scores)}')
+    labels = [fields.get("score"), *move_scores]
+    return rows_from_top[::-1].T, ["" if label is None else str(label) for label in labels]
 
 
-def _moves_to(board: np.ndarray) -> tuple[int, ...]:
-    """Any order of play that gives a board (columns, rows from the bottom)."""
-    columns, tokens = board.tolist(), int(np.count_nonzero(board))
+def _written_moves_to(board: np.ndarray, game: Game) -> str:
+    """Return some order of play that gives a board, in the written notation."""
+    columns = board.tolist()
+    tokens = int(np.count_nonzero(board))
 
     @cache
-    def onward(heights: tuple[int, ...], played: int) -> tuple[int, ...] | None:
+    def remaining_moves(heights: tuple[int, ...], played: int) -> tuple[int, ...] | None:
+        """Return moves that complete the board from these column heights, or None if none do."""
         if played == tokens:
             return ()
+        movers_token = 1 + played % 2
         for move, height in enumerate(heights):
-            if columns[move][height : height + 1] == [1 + played % 2]:
+            if height < len(columns[move]) and columns[move][height] == movers_token:
                 raised = (*heights[:move], height + 1, *heights[move + 1 :])
-                if (rest := onward(raised, played + 1)) is not None:
-                    return move, *rest
+                later_moves = remaining_moves(raised, played + 1)
+                if later_moves is not None:
+                    return move, *later_moves
         return None
 
-    if (moves := onward((0,) * len(columns), 0)) is None:
+    moves = remaining_moves((0,) * len(columns), 0)
+    if moves is None:
         raise ValueError("no game leads to this board")
-    return moves
+    return game.format_moves(moves) or " "  # An empty cell would mean that the moves are missing.

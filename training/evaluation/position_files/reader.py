@@ -15,8 +15,9 @@ import numpy as np
 from ....core.text_files import read_text
 from ....envs import Game, Positions
 from ....envs.positions import IllegalMoveError
-from .boards import holds_boards, read_boards
-from .rows import Columns, LineError, Row, is_single_moves, read_rows
+from .boards import holds_json, holds_uci_boards, read_json_boards, read_uci_boards
+from .rows import Columns, Row, faults_at
+from .tables import is_single_moves, read_rows
 
 MAX_FILE_BYTES = 10_000_000
 MAX_POSITIONS = 100_000
@@ -46,46 +47,46 @@ def read_positions(
     if text.count("\n") > 4 * MAX_POSITIONS:
         raise too_long
     try:
-        rows = (
-            read_boards(text, game)
-            if holds_boards(text)
-            else read_rows(text, game, named or Columns())
-        )
-        if len(rows) > MAX_POSITIONS:
-            raise too_long
-        if not rows:
-            raise ValueError(f"{file} holds no positions")
-        return _checked(file.name.removesuffix(".txt"), rows, game)
-    except LineError as error:
+        rows = _read_rows(text, game, named or Columns())
+        if 0 < len(rows) <= MAX_POSITIONS:
+            return _checked(file.name.removesuffix(".txt"), rows, game)
+    except ValueError as error:
         raise ValueError(f"{file}, {error}") from None
+    raise too_long if rows else ValueError(f"{file} holds no positions")
+
+
+def _read_rows(text: str, game: Game, named: Columns) -> list[Row]:
+    if holds_json(text):
+        return read_json_boards(text, game)
+    if holds_uci_boards(text):
+        return read_uci_boards(text, game)
+    return [Row(f"line {line.number}", line.cells) for line in read_rows(text, game, named)]
 
 
 def _checked(name: str, rows: list[Row], game: Game) -> PositionSet:
     moves, labels = [], []
-    for number, cells, _ in rows:
-        try:
+    for place, cells in rows:
+        with faults_at(place):
             if len(cells) > game.actions and is_single_moves(cells, game):
                 raise ValueError("these could all be moves: join them, or put them under moves")
             moves.append(_parse_moves(cells[0], game))
             labels.append(_parse_labels(cells[1:], game))
-        except ValueError as error:
-            raise LineError(number, error) from None
 
     positions, table = Positions.start(game, len(moves)), np.array(labels)
     try:
         positions.replay(moves)
     except IllegalMoveError as error:
-        raise LineError(rows[error.index].number, error) from None
+        raise ValueError(f"{rows[error.index].place}: {error}") from None
     for index in np.flatnonzero(positions.over):
         ending = f"move {len(moves[index])} ends the game, so no move is left to make"
-        raise LineError(rows[index].number, ending)
+        raise ValueError(f"{rows[index].place}: {ending}")
     table[:, 1:][np.isin(table[:, 1:], FULL_COLUMN_MARKS) & (positions.masks() == 0)] = np.nan
     results, move_results = np.sign(table[:, 0]), np.sign(table[:, 1:])
     labelled = ~np.isnan(move_results)
     is_wrong = (labelled != positions.masks()) | (table[:, 1:] == min(FULL_COLUMN_MARKS))
     for index in np.flatnonzero(labelled.any(axis=1) & is_wrong.any(axis=1)):
-        raise LineError(
-            rows[index].number, "each legal move needs a score, and each illegal one an x"
+        raise ValueError(
+            f"{rows[index].place}: each legal move needs a score, and each illegal one an x"
         )
     results = np.where(labelled.any(axis=1), np.fmax.reduce(move_results, axis=1), results)
     return PositionSet(name, moves, positions, results, move_results)
