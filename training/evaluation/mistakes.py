@@ -16,12 +16,12 @@ from ...core.tables import Result, Rows
 from ...envs import Game, get_game
 from ...envs.kernels.randomness import make_streams
 from .arena import find_players, takes_one_game_at_a_time
+from .position_files.labels import RESULT_NAMES, results_of_moves, spot_check
 from .position_files.reader import PositionSet, read_positions
 from .position_files.rows import Columns
 from .statistics import share_interval
 
 STAGES = ("opening", "middle", "end")  # Equal thirds of the longest game.
-RESULT_NAMES = {1: "win", 0: "draw", -1: "loss"}
 POSITIONS_AT_ONCE = 250
 MAX_WORST = 100
 
@@ -106,7 +106,10 @@ def accuracy(
     game, (player,) = find_players([agent], game, seed, device)
     files = [files] if isinstance(files, str | os.PathLike) else files
     named = Columns(*(each and str(each) for each in (moves_column, score_column)))
-    sets = [read_positions(file, game, named) for file in files] or shipped_positions(game.name)
+    sets = [read_positions(file, game, named) for file in files]
+    for source in sets:
+        spot_check(source, solver)
+    sets = sets or shipped_positions(game.name)
     return measure(player, sets, solver, seed, worst, on_progress)
 
 
@@ -167,14 +170,7 @@ def _judge(
         player.begin(streams[batch][:1].copy())
         actions[batch] = player.ask(positions[batch], streams[batch], histories[batch])
 
-    before = source.results[rows].copy()
-    after = source.move_results[rows][np.arange(len(actions)), actions]
-    after[before == -1] = -1
-    if (unknown := np.isnan(after)).any():
-        after[unknown] = solver.score_moves(positions[unknown], actions[unknown], exact=False)
-    before[after == 1] = 1
-    if (unknown := np.isnan(before)).any():
-        before[unknown] = solver.score(positions[unknown], exact=False)
+    before, after = results_of_moves(source, np.arange(len(source.moves))[rows], actions, solver)
     return np.stack([actions, before, after], axis=1).astype(np.int64)
 
 

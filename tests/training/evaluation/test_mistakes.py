@@ -5,6 +5,7 @@ import pytest
 
 from fourfold.agents.base import AgentError
 from fourfold.training import accuracy
+from fourfold.training.evaluation.mistakes import shipped_positions
 
 from ...helpers import PONS, needs_pons
 
@@ -82,3 +83,34 @@ def test_an_agent_without_act_batch_is_reset_before_each_position(tmp_path):
     (tmp_path / "three.txt").write_text("121212\n414141\n33445\n")
     accuracy(Noting(), tmp_path / "three.txt")
     assert calls == ["reset", "act"] * 3
+
+
+@pytest.mark.parametrize(
+    ("relabel", "message"),
+    [
+        (lambda ply, results: [np.nanmax(results) * (-1) ** ply], "the position is labelled a"),
+        (lambda ply, results: [-1], "the position is labelled a loss"),
+        (lambda ply, results: results * (-1) ** ply, "the move . is labelled a"),
+    ],
+)
+def test_labels_that_the_solver_contradicts_are_refused(relabel, message, tmp_path):
+    source = shipped_positions("connect_four")[0]
+    lines = []
+    for moves, results in zip(source.moves[:40], source.move_results[:40], strict=True):
+        labels = (
+            "x" if np.isnan(label) else f"{label:.0f}" for label in relabel(len(moves), results)
+        )
+        lines.append(" ".join([source.positions.game.format_moves(moves), *labels]))
+    (tmp_path / "wrong").write_text("\n".join(lines))
+    with pytest.raises(ValueError, match=rf"wrong, line \d+: {message}"):
+        accuracy("perfect", tmp_path / "wrong")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("33445 W", "a win, but the solver finds a loss"), ("414141 D", "a draw, but .* a win")],
+)
+def test_one_wrong_label_is_refused_rather_than_counted_as_a_mistake(line, message, tmp_path):
+    (tmp_path / "wrong").write_text(f"121212 W\n{line}")
+    with pytest.raises(ValueError, match=f"line 2: the position is labelled {message}"):
+        accuracy(Central(), tmp_path / "wrong")

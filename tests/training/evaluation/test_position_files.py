@@ -65,6 +65,7 @@ def test_a_file_reads_the_same_however_it_was_saved(content, encoding, tmp_path)
         ("44 1 2", "no score, one, or 7, not 2"),
         ("44 0.5", "'0.5' is not a score"),
         ("44 1 1 1 x 1 1 1", "each legal move needs a score"),
+        ("44 -1 1 1 1 1 1 1 1", "line 1: its score is not that of its best move"),
         ("puzzle,line\n12,4453", "line 1: no heading is moves: name the columns"),
         ("id,moves\n1,44\nTotal,44", "line 3: a row of totals"),
         ("id,score\n1,4", "line 1: no heading is moves"),

@@ -35,6 +35,8 @@ class PositionSet(NamedTuple):
     """(positions,): the sign of the mover's score, or NaN if the file does not say."""
     move_results: np.ndarray
     """(positions, actions): the same for each move."""
+    places: list[str]
+    """Where each position is, such as "test.csv, line 3"."""
 
 
 def read_positions(
@@ -49,7 +51,7 @@ def read_positions(
     try:
         rows = _read_rows(text, game, named or Columns())
         if 0 < len(rows) <= MAX_POSITIONS:
-            return _checked(file.name.removesuffix(".txt"), rows, game)
+            return _checked(file, rows, game)
     except ValueError as error:
         raise ValueError(f"{file}, {error}") from None
     raise too_long if rows else ValueError(f"{file} holds no positions")
@@ -63,7 +65,7 @@ def _read_rows(text: str, game: Game, named: Columns) -> list[Row]:
     return [Row(f"line {line.number}", line.cells) for line in read_rows(text, game, named)]
 
 
-def _checked(name: str, rows: list[Row], game: Game) -> PositionSet:
+def _checked(file: Path | Traversable, rows: list[Row], game: Game) -> PositionSet:
     moves, labels = [], []
     for place, cells in rows:
         with faults_at(place):
@@ -88,8 +90,12 @@ def _checked(name: str, rows: list[Row], game: Game) -> PositionSet:
         raise ValueError(
             f"{rows[index].place}: each legal move needs a score, and each illegal one an x"
         )
-    results = np.where(labelled.any(axis=1), np.fmax.reduce(move_results, axis=1), results)
-    return PositionSet(name, moves, positions, results, move_results)
+    best = np.fmax.reduce(move_results, axis=1)
+    if (disagree := np.abs(results - best) > 0).any():
+        raise ValueError(f"{rows[disagree.argmax()].place}: its score is not that of its best move")
+    places = [f"{file}, {row.place}" for row in rows]
+    name = file.name.removesuffix(".txt")
+    return PositionSet(name, moves, positions, np.fmax(results, best), move_results, places)
 
 
 def _parse_moves(field: str, game: Game) -> list[int]:
