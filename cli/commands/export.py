@@ -6,12 +6,15 @@ from typing import Annotated
 import typer
 
 from ...core.import_paths import require_extra
+from ...training.evaluation.paths import typed_path
 from .flags import AllowNetwork, GameName
 
 
 def export(
     model: Annotated[str, typer.Argument(help="A run folder, a model file, or pretrained.")],
-    onnx: Annotated[Path, typer.Option(metavar="FILE", help="The ONNX file to write.")],
+    onnx: Annotated[
+        Path, typer.Option(metavar="FILE", parser=typed_path, help="The ONNX file to write.")
+    ],
     game: GameName = None,
     allow_network: AllowNetwork = None,
 ) -> None:

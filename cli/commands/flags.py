@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ...core.import_paths import allow_code
+from ...training.evaluation.paths import typed_path
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of tables.")]
 Seed = Annotated[int, typer.Option(help="Decides the openings and how ties are broken.")]
@@ -15,7 +16,12 @@ GameName = Annotated[
 ]
 Device = Annotated[str | None, typer.Option(help="For networks: auto, cpu (default), cuda or mps.")]
 Out = Annotated[
-    Path | None, typer.Option(help="A new or empty folder. Default: a new one under runs/.")
+    Path | None,
+    typer.Option(
+        metavar="DIR",
+        parser=typed_path,
+        help="A new or empty folder. Default: a new one under runs/.",
+    ),
 ]
 OpeningMoves = Annotated[int, typer.Option(help="Random moves that start each game.")]
 
@@ -39,5 +45,6 @@ AcceptEdits = Annotated[
     bool, typer.Option("--accept-edits", help="Go on although your own code has been edited.")
 ]
 SaveGames = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A new JSON Lines file for the games.")
+    Path | None,
+    typer.Option(metavar="FILE", parser=typed_path, help="A new JSON Lines file for the games."),
 ]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...core.import_paths import require_extra
+from ...training.evaluation.paths import typed_path
 from .flags import AllowNetwork
 
 if TYPE_CHECKING:
@@ -34,10 +35,16 @@ def play(
     first_player: Annotated[str, typer.Option(help="A seat's number, or random.")] = "0",
     moves: Annotated[str, typer.Option(help="Start after these written moves.")] = "",
     resume: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Go on with the last game of this file.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", parser=typed_path, help="Go on with the last game of this file."
+        ),
     ] = None,
     save: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Add the game to this file on leaving.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", parser=typed_path, help="Add the game to this file on leaving."
+        ),
     ] = None,
     seed: Annotated[int | None, typer.Option(help="Decides how agents break ties.")] = None,
     web: Annotated[bool, typer.Option("--web", help="Play in the browser.")] = False,
@@ -148,10 +155,13 @@ def _seating(game: "Game", players: list[str] | None, against: str | None, seat:
 
 
 def replay(
-    file: Annotated[Path, typer.Argument(help="Games saved by play, eval or tournament.")],
+    file: Annotated[
+        Path, typer.Argument(parser=typed_path, help="Games saved by play, eval or tournament.")
+    ],
     number: Annotated[int, typer.Option(help="Which of its games, counted from 1.")] = 1,
     gif: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write an animated picture instead.")
+        Path | None,
+        typer.Option(metavar="FILE", parser=typed_path, help="Write an animated picture instead."),
     ] = None,
     delay: Annotated[float, typer.Option(help="Seconds for each move, up to 10.")] = 0.8,
     game: Annotated[

@@ -18,6 +18,7 @@ from ...core.text_files import read_text
 from ...envs import Positions
 from ...envs.registry import known_game
 from .json_text import BrokenJSONError, describe_json, json_values
+from .paths import typed_path
 
 GAMES_FILE = "games.jsonl"
 RECORD_VERSION = 1
@@ -73,7 +74,7 @@ def record_writer(
     """Yields a function that saves a game at once, so that a later failure loses none."""
     file = None
     if path is not None:
-        path = Path(path)
+        path = typed_path(path)
         _require_no_games(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         file = path.open("ab")
@@ -127,7 +128,7 @@ def add_game(path: Path, record: GameRecord) -> int:
 
 def read_games(path: str | os.PathLike[str]) -> list[GameRecord]:
     """The games in a file, each checked against the rules."""
-    return parse_games(read_text(Path(path), MAX_RECORD_BYTES), os.fspath(path))
+    return parse_games(read_text(typed_path(path), MAX_RECORD_BYTES), os.fspath(path))
 
 
 def parse_games(

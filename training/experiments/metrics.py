@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from ..evaluation.paths import typed_path
 from ..runs.folder import Metrics, RunFolder
 from .results import RESULTS_FILE, ExperimentResult
 
@@ -12,6 +13,7 @@ def read_metrics(folder: str | os.PathLike[str]) -> list[Metrics]:
 
     An experiment's also hold `variant`, `seed`, and the settings that vary.
     """
+    folder = typed_path(folder)
     if not Path(folder, RESULTS_FILE).is_file():
         RunFolder(folder).read_settings()  # Refuses any other folder.
         return RunFolder(folder).read_metrics()

@@ -3,19 +3,19 @@
 import io
 import json
 import os
-from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from ...core.storage import write_atomically
 from ...core.tables import csv_text
+from ..evaluation.paths import typed_path
 from ..evaluation.tournaments.standings import TournamentResult
 from .charts import shortened
 
 
 def write_tournament(result: TournamentResult, folder: str | os.PathLike[str]) -> None:
     """Write `tournament.json`, `ratings.csv`, `cross_table.csv` and `ratings.png`."""
-    folder, names = Path(folder), [each.agent for each in result.ratings]
+    folder, names = typed_path(folder), [each.agent for each in result.ratings]
     folder.mkdir(parents=True, exist_ok=True)
     write_atomically(folder / "tournament.json", json.dumps(result.to_dict(), indent=1))
     ratings = [

@@ -2,15 +2,16 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 import torch
 
 from fourfold.cli.main import run
-from fourfold.training import read_games
+from fourfold.training import read_games, read_metrics
 
-from ...helpers import TINY_WORDS, run_python
+from ...helpers import FIXTURES, TINY_WORDS, run_python
 
 
 @pytest.fixture(autouse=True)
@@ -187,3 +188,23 @@ def test_a_mistake_gets_one_line_and_status_2_before_any_work(
     assert (output, len(errors.splitlines())) == ("", 1)
     assert cause in errors
     assert not list(tmp_path.iterdir())
+
+
+def test_a_tilde_in_a_path_is_the_home_folder(tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(home))
+    shutil.copytree(FIXTURES / "run_v2", home / "run")
+    (home / "one.txt").write_text("334455")
+    for line in (
+        "eval random --against random --game connect_four --games 2 --save-games=~/games",
+        "tournament heuristic --game connect_four --games 2 --out=~/out",
+        "replay ~/games --gif=~/game.gif",
+        "solve --file=~/one.txt",
+        "accuracy random ~/one.txt",
+    ):
+        assert run(line.split()) == 0, line
+    assert len(read_games("~/out/games.jsonl")) == 2
+    assert read_metrics("~/run") == read_metrics(home / "run")
+    assert (home / "game.gif").exists()
+    assert list(tmp_path.iterdir()) == [home]

@@ -15,6 +15,7 @@ import numpy as np
 from ....core.text_files import read_text
 from ....envs import Game, Positions
 from ....envs.positions import IllegalMoveError
+from ..paths import typed_path
 from .boards import holds_json, holds_uci_boards, read_json_boards, read_uci_boards
 from .rows import Columns, Row, faults_at
 from .tables import is_single_moves, read_rows
@@ -43,7 +44,7 @@ def read_positions(
     source: str | os.PathLike[str] | Traversable, game: Game, named: Columns | None = None
 ) -> PositionSet:
     """The positions in a file, all checked. An error names the line and the move."""
-    file = Path(source) if isinstance(source, str | os.PathLike) else source
+    file = typed_path(source) if isinstance(source, str | os.PathLike) else source
     text = read_text(file, MAX_FILE_BYTES)
     too_long = ValueError(f"{file} is too long: the limit is {MAX_POSITIONS:,} positions")
     if text.count("\n") > 4 * MAX_POSITIONS:
