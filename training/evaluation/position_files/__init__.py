@@ -1,1 +1,1 @@
-"""Files of positions to test an agent on: as moves in a table, or as boards."""
+"""Reading files of test positions, which give either moves in a table or whole boards."""

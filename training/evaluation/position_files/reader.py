@@ -1,4 +1,4 @@
-"""The positions of a file, with their labels.
+"""Reading the positions of a file with their labels, and checking them against the rules.
 
 The labels are the mover's score, or the score of each move (`x` if it is illegal), or both. Only
 their signs count, so W, D and L will do too.
@@ -7,7 +7,6 @@ their signs count, so W, D and L will do too.
 import os
 import re
 from importlib.resources.abc import Traversable
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -18,24 +17,32 @@ from ....envs.positions import IllegalMoveError
 from ..paths import typed_path
 from .boards import holds_json, holds_uci_boards, read_json_boards, read_uci_boards
 from .rows import Columns, Row, faults_at
-from .tables import is_single_moves, read_rows
+from .tables import are_single_moves, read_table
 
 MAX_FILE_BYTES = 10_000_000
 MAX_POSITIONS = 100_000
-FULL_COLUMN_MARKS = (-99, -1000)  # Kaggle's and Pons' scores for an illegal move.
+MAX_TABLE_LINES = 4 * MAX_POSITIONS
+
+# The scores that public data sets give an illegal move.
+KAGGLE_ILLEGAL = -99
+PONS_ILLEGAL = -1000
 
 _SCORE = re.compile(r"([+-]?[0-9]{1,3}|-1000)([.,]0*)?")
-_WORDS = {"w": 1, "win": 1, "d": 0, "draw": 0, "l": -1, "loss": -1, "x": np.nan, "": np.nan}
+_SCORE_WORDS = {"w": 1, "win": 1, "d": 0, "draw": 0, "l": -1, "loss": -1, "x": np.nan, "": np.nan}
+_SCIENTIFIC_NOTATION = re.compile(r"\d[.,]\d*e\+?\d+", re.IGNORECASE)
 
 
 class PositionSet(NamedTuple):
+    """The positions of one file, with its labels."""
+
     name: str
     moves: list[list[int]]
+    """The actions that lead to each position."""
     positions: Positions
     results: np.ndarray
     """(positions,): the sign of the mover's score, or NaN if the file does not say."""
     move_results: np.ndarray
-    """(positions, actions): the same for each move."""
+    """(positions, actions): the sign of each move's score, or NaN."""
     places: list[str]
     """Where each position is, such as "test.csv, line 3"."""
 
@@ -43,19 +50,34 @@ class PositionSet(NamedTuple):
 def read_positions(
     source: str | os.PathLike[str] | Traversable, game: Game, named: Columns | None = None
 ) -> PositionSet:
-    """The positions in a file, all checked. An error names the line and the move."""
+    """Return the positions in a file. An error names the line and the move that are at fault."""
     file = typed_path(source) if isinstance(source, str | os.PathLike) else source
     text = read_text(file, MAX_FILE_BYTES)
-    too_long = ValueError(f"{file} is too long: the limit is {MAX_POSITIONS:,} positions")
-    if text.count("\n") > 4 * MAX_POSITIONS:
-        raise too_long
+    too_long = f"{file} is too long: the limit is {MAX_POSITIONS:,} positions"
+    if text.count("\n") > MAX_TABLE_LINES and not holds_json(text):
+        raise ValueError(too_long)
+
     try:
         rows = _read_rows(text, game, named or Columns())
-        if 0 < len(rows) <= MAX_POSITIONS:
-            return _checked(file, rows, game)
     except ValueError as error:
         raise ValueError(f"{file}, {error}") from None
-    raise too_long if rows else ValueError(f"{file} holds no positions")
+    if len(rows) > MAX_POSITIONS:
+        raise ValueError(too_long)
+    if not rows:
+        raise ValueError(f"{file} holds no positions")
+
+    places = [f"{file}, {row.place}" for row in rows]
+    moves = []
+    scores = []
+    for place, row in zip(places, rows, strict=True):
+        with faults_at(place):
+            moves.append(_parse_moves(row.cells, game))
+            scores.append(_parse_scores(row.cells[1:], game))
+
+    positions = _play_out(moves, game, places)
+    results, move_results = _results_of_scores(np.array(scores), positions, places)
+    name = file.name.removesuffix(".txt")
+    return PositionSet(name, moves, positions, results, move_results, places)
 
 
 def _read_rows(text: str, game: Game, named: Columns) -> list[Row]:
@@ -63,60 +85,76 @@ def _read_rows(text: str, game: Game, named: Columns) -> list[Row]:
         return read_json_boards(text, game)
     if holds_uci_boards(text):
         return read_uci_boards(text, game)
-    return [Row(f"line {line.number}", line.cells) for line in read_rows(text, game, named)]
+    return read_table(text, game, named)
 
 
-def _checked(file: Path | Traversable, rows: list[Row], game: Game) -> PositionSet:
-    moves, labels = [], []
-    for place, cells in rows:
-        with faults_at(place):
-            if len(cells) > game.actions and is_single_moves(cells, game):
-                raise ValueError("these could all be moves: join them, or put them under moves")
-            moves.append(_parse_moves(cells[0], game))
-            labels.append(_parse_labels(cells[1:], game))
+def _parse_moves(cells: list[str], game: Game) -> list[int]:
+    """Return the actions in the first of a row's cells."""
+    if len(cells) > game.actions and are_single_moves(cells, game):
+        raise ValueError("these could all be moves: join them, or put them under moves")
+    written = cells[0]
+    if not written:
+        raise ValueError("the moves are missing")
+    if _SCIENTIFIC_NOTATION.fullmatch(written):
+        raise ValueError(f"a spreadsheet has rounded the moves to {written}: format them as text")
+    return game.parse_moves(re.sub(r"\.0+$", "", written))  # A data frame may write 4453.0.
 
-    positions, table = Positions.start(game, len(moves)), np.array(labels)
+
+def _parse_scores(cells: list[str], game: Game) -> list[float]:
+    """Return the position's score and then each move's, with NaN for those that are not given."""
+    if len(cells) not in (0, 1, game.actions, game.actions + 1):
+        raise ValueError(
+            f"expected the moves and then no score, one, or {game.actions}, not {len(cells)}"
+        )
+    scores = [_parse_score(cell) for cell in cells]
+    if len(cells) in (0, game.actions):
+        scores.insert(0, np.nan)
+    return scores + [np.nan] * (game.actions + 1 - len(scores))
+
+
+def _parse_score(cell: str) -> float:
+    text = cell.lower().replace("−", "-")
+    if text in _SCORE_WORDS:
+        return _SCORE_WORDS[text]
+    if not _SCORE.fullmatch(text):
+        raise ValueError(f"{cell!r} is not a score")
+    return float(text.replace(",", "."))
+
+
+def _play_out(moves: list[list[int]], game: Game, places: list[str]) -> Positions:
+    """Return the positions that the moves lead to, which must be legal and unfinished."""
+    positions = Positions.start(game, len(moves))
     try:
         positions.replay(moves)
     except IllegalMoveError as error:
-        raise ValueError(f"{rows[error.index].place}: {error}") from None
-    for index in np.flatnonzero(positions.over):
-        ending = f"move {len(moves[index])} ends the game, so no move is left to make"
-        raise ValueError(f"{rows[index].place}: {ending}")
-    table[:, 1:][np.isin(table[:, 1:], FULL_COLUMN_MARKS) & (positions.masks() == 0)] = np.nan
-    results, move_results = np.sign(table[:, 0]), np.sign(table[:, 1:])
-    labelled = ~np.isnan(move_results)
-    is_wrong = (labelled != positions.masks()) | (table[:, 1:] == min(FULL_COLUMN_MARKS))
-    for index in np.flatnonzero(labelled.any(axis=1) & is_wrong.any(axis=1)):
+        raise ValueError(f"{places[error.index]}: {error}") from None
+    if positions.over.any():
+        index = positions.over.argmax()
         raise ValueError(
-            f"{rows[index].place}: each legal move needs a score, and each illegal one an x"
+            f"{places[index]}: move {len(moves[index])} ends the game, so no move is left to make"
         )
-    best = np.fmax.reduce(move_results, axis=1)
-    if (disagree := np.abs(results - best) > 0).any():
-        raise ValueError(f"{rows[disagree.argmax()].place}: its score is not that of its best move")
-    places = [f"{file}, {row.place}" for row in rows]
-    name = file.name.removesuffix(".txt")
-    return PositionSet(name, moves, positions, np.fmax(results, best), move_results, places)
+    return positions
 
 
-def _parse_moves(field: str, game: Game) -> list[int]:
-    if not field:
-        raise ValueError("the moves are missing")
-    if re.fullmatch(r"\d[.,]\d*e\+?\d+", field.lower()):
-        raise ValueError(f"a spreadsheet has rounded the moves to {field}: format them as text")
-    return game.parse_moves(re.sub(r"\.0+$", "", field))  # As a data frame writes a number.
+def _results_of_scores(
+    scores: np.ndarray, positions: Positions, places: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the `results` and `move_results` of scores (positions, 1 + actions) that agree."""
+    is_legal = positions.masks() != 0
+    is_marked_illegal = np.isin(scores[:, 1:], (KAGGLE_ILLEGAL, PONS_ILLEGAL)) & ~is_legal
+    move_scores = np.where(is_marked_illegal, np.nan, scores[:, 1:])
 
+    is_scored = ~np.isnan(move_scores)
+    is_misplaced = (is_scored != is_legal) | (move_scores == PONS_ILLEGAL)
+    is_faulty = is_scored.any(axis=1) & is_misplaced.any(axis=1)
+    if is_faulty.any():
+        place = places[is_faulty.argmax()]
+        raise ValueError(f"{place}: each legal move needs a score, and each illegal one an x")
 
-def _parse_labels(fields: list[str], game: Game) -> list[float]:
-    """The position's score, then each move's."""
-    if len(fields) not in (0, 1, game.actions, game.actions + 1):
-        raise ValueError(
-            f"expected the moves and then no score, one, or {game.actions}, not {len(fields)}"
-        )
-    scores = [np.nan] * (len(fields) in (0, game.actions))
-    for field in fields:
-        text = field.lower().replace("−", "-")
-        if text not in _WORDS and not _SCORE.fullmatch(text):
-            raise ValueError(f"{field!r} is not a score")
-        scores.append(_WORDS[text] if text in _WORDS else float(text.replace(",", ".")))
-    return scores + [np.nan] * (game.actions + 1 - len(scores))
+    results = np.sign(scores[:, 0])
+    move_results = np.sign(move_scores)
+    best_results = np.fmax.reduce(move_results, axis=1)
+    disagrees = np.abs(results - best_results) > 0  # False where either is NaN.
+    if disagrees.any():
+        raise ValueError(f"{places[disagrees.argmax()]}: its score is not that of its best move")
+    return np.fmax(results, best_results), move_results

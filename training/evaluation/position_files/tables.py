@@ -1,217 +1,220 @@
-"""Cutting a file into rows, and finding the columns of the moves and the labels."""
+"""Finding the moves and the labels in a table, which may have titles, headings and more columns."""
 
-import csv
 import itertools
 import re
-from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from ....envs import Game
-from .rows import Columns
+from .cells import COMMENT, Line, LineError, split_lines
+from .rows import Columns, Row
 
 MAX_TITLE_LINES = 5
 
-MOVES_HEADINGS = ("moves", "position", "sequence")
+_MOVES_HEADINGS = ("moves", "position", "sequence")
 _SCORE_HEADINGS = ("score", "value", "eval", "evaluation", "result", "outcome", "label")
-_OTHER_HEADINGS = re.compile(r"#|n|no|id|index|number|ply|depth|column|action|(best)?[ _]?(move)?")
-_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*", re.DOTALL)  # Not a spreadsheet's #N/A or #VALUE!
+_OTHER_HEADING = re.compile(r"#|n|no|id|index|number|ply|depth|column|action|(best)?[ _]?(move)?")
+_TOTAL_LABELS = ("total", "totals", "sum")
+
+_LIKE_A_SCORE = re.compile(r"[-+−\d.,]+|x")
+_LIKE_MOVES = re.compile(r"\d\W*\d\W*\d")
+_TWO_LETTERS = re.compile(r"[^\W\d_]{2}")
+
 _NAME_THEM = "name the columns with --moves-column and --score-column"
 
 
-class LineError(ValueError):
-    def __init__(self, number: int, cause: object) -> None:
-        super().__init__(f"line {number}: {cause}")
+def read_table(text: str, game: Game, named: Columns) -> list[Row]:
+    """Return the rows of data in a table, each cut down to the moves and then the labels."""
+    texts = text.split("\n")
+    headings, title_lines = _find_headings(texts, game, named)
+    if headings is None:
+        lines = _without_headings(texts, title_lines, named)
+    elif len(headings.cells) == 1:
+        lines = _under_one_heading(texts, headings, game)
+    else:
+        lines = _under_headings(texts, headings, game, named)
+    return [Row(f"line {line.number}", line.cells) for line in lines]
 
 
-class Line(NamedTuple):
-    number: int
-    """Of its first line."""
-    cells: list[str]
-    separator: str | None = None
-    """None for spaces."""
-
-    @property
-    def names(self) -> list[str]:
-        return [cell.lower() for cell in self.cells]
-
-
-def read_rows(text: str, game: Game, named: Columns) -> list[Line]:
-    """The rows of data, each cut down to the moves and then the labels."""
-    lines = text.split("\n")
-    top, first = list[Line](), 0
-    with suppress(LineError):  # Such a line is read again, by the right separator.
-        top.extend(itertools.islice(_split(lines, 0, None), MAX_TITLE_LINES + 2))
-    for index, row in enumerate(top):
-        below = top[index + 1] if index + 1 < len(top) else None
-        if _heads(row, below, game, named):
-            return _under_headings(lines, row, game, named)
-        if not _is_title(row, game) or index == MAX_TITLE_LINES:
-            break
-        first = row.number
-    rows = list(_split(lines, first, None))
-    if named == Columns():
-        return rows
-    if named.moves is None:
-        named = named._replace(moves="1")
-    columns = [_find(each, Line(first + 1, [])) for each in named if each is not None]
-    return [_picked(each, columns) for each in rows]
-
-
-def _split(
-    lines: list[str], first: int, headings: Line | None, ids: bool = False
-) -> Iterator[Line]:
-    """Below `headings`, their separator holds. With `ids`, a row may start with #."""
-    numbered = enumerate(lines[first:], first + 1)
-    for number, line in numbered:
-        bare = _COMMENT.sub("", line) if not re.match(r"#[,;\t]", line) else line
-        if not bare.strip() and not (ids and re.match(r"#\S", line)):
-            continue
-        separator = headings.separator if headings else _separator(bare)
-        if separator is None:
-            cells = bare.strip().strip('"').split()
-        else:
-            cells = _record(
-                number, line if headings else bare, (it for _, it in numbered), separator
-            )
-        cells = [cell.strip().strip("\"'") for cell in cells]
-        while cells and not cells[-1]:
-            cells.pop()
-        # A spreadsheet may have kept a whole line in one cell.
-        words = _COMMENT.sub("", cells[0]).split() if len(cells) == 1 else []
-        if len(words) > 1 and (not headings or len(words) == len(headings.cells)):
-            cells, separator = words, None
-        if cells:
-            yield Line(number, cells, separator)
-
-
-def _separator(line: str) -> str | None:
-    unquoted = re.sub(r'"[^"]*"', "", line)
-    return next((each for each in "\t;," if each in unquoted), None)
-
-
-def _record(number: int, line: str, later: Iterator[str], separator: str) -> list[str]:
-    """A quoted cell may go on in later lines."""
-
-    def lines() -> Iterator[str]:
-        yield from (f"{each}\n" for each in itertools.chain([line], later))
-        raise csv.Error("a quotation mark is never closed")
-
-    try:
-        return next(csv.reader(lines(), delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise LineError(number, error) from None
-
-
-def _is_title(row: Line, game: Game) -> bool:
-    """Words with no score after them. A mistyped position must not pass for a title."""
-    has_scores = len(row.cells) > 1 and all(
-        re.fullmatch(r"[-+−\d.,]+|x", it) for it in row.cells[1:]
-    )
-    has_words = re.search(r"[^\W\d_]{2}", " ".join(row.cells))
-    try:
-        return bool(has_words) and not (has_scores or game.parse_moves(row.cells[0]))
-    except ValueError:
-        return True
-
-
-def _heads(row: Line, below: Line | None, game: Game, named: Columns) -> bool:
-    """Whether a row holds the headings, rather than a title or data."""
-    names, wanted = row.names, [*MOVES_HEADINGS, *(each.lower() for each in named if each)]
-    wanted = [name for name in wanted if not name.isdecimal()]
-    below_may = (
-        below and set(below.names) & set(wanted) and (below.separator or _is_title(below, game))
-    )
-    if below_may and not row.separator:
-        return False
-    if row.separator or len(names) == 1:
-        if set(names) & set(wanted):
-            return True
-    elif below and (names[0] in wanted or "score" in names) and set(names) & set(wanted):
-        return len(below.cells) >= len(names) or "score" in names
-    if not (below and len(names) > 1 and _is_title(row, game)) or _is_title(below, game):
-        return False
-    # Between spaces, most words make a title.
-    is_known = any(name in _SCORE_HEADINGS or _OTHER_HEADINGS.fullmatch(name) for name in names)
-    return len(below.cells) == len(names) and bool(row.separator or is_known)
-
-
-def _under_headings(lines: list[str], headings: Line, game: Game, named: Columns) -> list[Line]:
-    names = headings.names
-    starts_with_data = names[0] in (*MOVES_HEADINGS, "score", (named.moves or "").lower())
-    rows = list(_split(lines, headings.number, headings, ids=not starts_with_data))
-    rows = [row for row in rows if len(row.cells) > 1 or not _COMMENT.fullmatch(row.cells[0])]
-    if len(names) == 1:  # There may be spaces between the moves, or labels after them.
-        return [
-            row._replace(cells=[" ".join(row.cells)]) if is_single_moves(row.cells, game) else row
-            for row in _split(lines, headings.number, None)
-        ]
-
-    by_move = _move_columns(names, game.actions)
-    score = [column for column, name in enumerate(names) if name == "score"]
-    moves = [column for column, name in enumerate(names) if name in MOVES_HEADINGS]
-    if named.score is not None:
-        score = [_find(named.score, headings)]
-    if named.moves is not None:
-        moves = [_find(named.moves, headings)]
-    elif len(moves) > 1:
-        moves = [column for column in moves if not _counts_rows(rows, column)] or moves
-    elif not moves:
-        moves = [0]
-        score = score or [column for column, name in enumerate(names) if name in _SCORE_HEADINGS]
-        has_rival = any(re.search(r"\d\W*\d\W*\d", cell) for row in rows for cell in row.cells[1:])
-        is_labelled = len([*moves, *score, *by_move]) == len(names)
-        if _OTHER_HEADINGS.fullmatch(names[0]) or (has_rival and not is_labelled):
-            raise LineError(headings.number, f"no heading is moves: {_NAME_THEM}")
-    for what, columns in (("moves", moves), ("score", score)):
-        if len(columns) > 1:
-            both = " and ".join(repr(headings.cells[column]) for column in columns)
-            raise LineError(
-                headings.number, f"the headings {both} could each be the {what}: {_NAME_THEM}"
-            )
-
-    for row in rows[-1:]:
-        if row.names[0] in ("total", "totals", "sum"):
-            raise LineError(row.number, "a row of totals is no position: delete it")
-    columns = [*moves, *score, *by_move]
-    for row in rows if len(names) - 1 in columns else []:  # A last note may hold a separator.
-        if len(row.cells) > len(names) and "#" not in "".join(row.cells[len(names) - 1 :][:2]):
-            raise LineError(
-                row.number, f"it has {len(row.cells)} cells under {len(names)} headings"
-            )
-    return [_picked(row, columns) for row in rows]
-
-
-def _move_columns(names: list[str], actions: int) -> list[int]:
-    """Those whose headings differ only by counting the moves: col1 to col7, 0 to 6, or a to g."""
-    for first, start in itertools.product(range(len(names)), "10a"):
-        before, found, after = names[first].rpartition(start)
-        counted = [f"{before}{chr(ord(start) + place)}{after}" for place in range(actions)]
-        if found and names[first : first + actions] == counted:
-            return list(range(first, first + actions))
-    return []
-
-
-def _counts_rows(rows: list[Line], column: int) -> bool:
-    cells = [_picked(row, [column]).cells[0] for row in rows]
-    return any(cells == [str(first + each) for each in range(len(rows))] for first in (0, 1))
-
-
-def _find(name: str, headings: Line) -> int:
-    if headings.names.count(name := name.strip().lower()) == 1:
-        return headings.names.index(name)
-    if name.isdecimal() and int(name):
-        return int(name) - 1
-    raise LineError(headings.number, f"there is not one heading {name!r}: give a column's number")
-
-
-def _picked(row: Line, columns: list[int]) -> Line:
-    cells = (row.cells[column] if column < len(row.cells) else "" for column in columns)
-    return row._replace(cells=[_COMMENT.sub("", cell).strip() for cell in cells])
-
-
-def is_single_moves(cells: list[str], game: Game) -> bool:
+def are_single_moves(cells: list[str], game: Game) -> bool:
+    """Return whether every cell is exactly one written move."""
     try:
         return all(len(game.parse_moves(cell)) == 1 for cell in cells)
     except ValueError:
         return False
+
+
+def _find_headings(texts: list[str], game: Game, named: Columns) -> tuple[Line | None, int]:
+    """Return the line of headings, or None, and the number of the last line of the titles."""
+    top: list[Line] = []
+    with suppress(LineError):  # Such a line is read again later, by the right separator.
+        top.extend(itertools.islice(split_lines(texts), MAX_TITLE_LINES + 2))
+
+    title_lines = 0
+    for index, (line, below) in enumerate(itertools.zip_longest(top, top[1:])):
+        if _holds_headings(line, below, game, named):
+            return line, title_lines
+        if index == MAX_TITLE_LINES or not _is_text(line, game):
+            break
+        title_lines = line.number
+    return None, title_lines
+
+
+def _is_text(line: Line, game: Game) -> bool:
+    """Return whether a line is words, and not a position. A mistyped position is not words."""
+    later_cells = line.cells[1:]
+    has_scores = bool(later_cells) and all(map(_LIKE_A_SCORE.fullmatch, later_cells))
+    has_words = _TWO_LETTERS.search(" ".join(line.cells)) is not None
+    if has_scores or not has_words:
+        return False
+    try:
+        return not game.parse_moves(line.cells[0])
+    except ValueError:
+        return True
+
+
+def _holds_headings(line: Line, below: Line | None, game: Game, named: Columns) -> bool:
+    """Return whether a line holds the headings, rather than a title or data."""
+    named_headings = {name.lower() for name in named if name and not name.isdecimal()}
+    wanted = {*_MOVES_HEADINGS, *named_headings}
+    names = line.names
+    has_wanted = not wanted.isdisjoint(names)
+    is_plainly_headings = has_wanted and (line.separator is not None or len(names) == 1)
+    if below is None:
+        return is_plainly_headings
+
+    # A title such as "My moves" may have a wanted word, so words between spaces need more proof.
+    below_has_wanted = not wanted.isdisjoint(below.names)
+    if not line.separator and below_has_wanted and (below.separator or _is_text(below, game)):
+        return False
+    if is_plainly_headings or (has_wanted and "score" in names):
+        return True
+    if names[0] in wanted:
+        return len(below.cells) >= len(names)
+    return _holds_unknown_headings(line, below, game)
+
+
+def _holds_unknown_headings(line: Line, below: Line, game: Game) -> bool:
+    """Return whether a line with no heading for the moves has a word above each cell of data."""
+    if len(line.cells) == 1 or len(line.cells) != len(below.cells):
+        return False
+    if not _is_text(line, game) or _is_text(below, game):
+        return False
+    has_known = any(
+        name in _SCORE_HEADINGS or _OTHER_HEADING.fullmatch(name) for name in line.names
+    )
+    return has_known or line.separator is not None
+
+
+def _without_headings(texts: list[str], title_lines: int, named: Columns) -> list[Line]:
+    lines = list(split_lines(texts, title_lines))
+    if named == Columns():
+        return lines
+    no_headings = Line(title_lines + 1, [])
+    columns = [0 if named.moves is None else _find_column(named.moves, no_headings)]
+    if named.score is not None:
+        columns.append(_find_column(named.score, no_headings))
+    return _keep_columns(lines, columns)
+
+
+def _under_one_heading(texts: list[str], heading: Line, game: Game) -> list[Line]:
+    """Read lines that may have spaces between the moves, or labels after them."""
+    lines = []
+    for line in split_lines(texts, heading.number):
+        if are_single_moves(line.cells, game):
+            lines.append(Line(line.number, [" ".join(line.cells)]))
+        else:
+            lines.append(line)
+    return lines
+
+
+def _under_headings(texts: list[str], headings: Line, game: Game, named: Columns) -> list[Line]:
+    starts_with_data = headings.names[0] in (*_MOVES_HEADINGS, "score", (named.moves or "").lower())
+    lines = [
+        line
+        for line in split_lines(texts, headings.number, headings, has_ids=not starts_with_data)
+        if len(line.cells) > 1 or not COMMENT.fullmatch(line.cells[0])
+    ]
+    columns = _choose_columns(headings, lines, game, named)
+
+    if lines and lines[-1].names[0] in _TOTAL_LABELS:
+        raise LineError(lines[-1].number, "a row of totals is no position: delete it")
+    if len(headings.cells) - 1 in columns:  # If not, the last is a note, and may hold a separator.
+        _require_no_extra_cells(lines, len(headings.cells))
+    return _keep_columns(lines, columns)
+
+
+def _choose_columns(headings: Line, lines: list[Line], game: Game, named: Columns) -> list[int]:
+    """Return the column of the moves, then any of the score, then any of each move's score."""
+    by_move = _columns_by_move(headings.names, game.actions)
+    if named.score is None:
+        score = _columns_headed(headings, ("score",))
+    else:
+        score = [_find_column(named.score, headings)]
+
+    moves = _columns_headed(headings, _MOVES_HEADINGS)
+    if named.moves is not None:
+        moves = [_find_column(named.moves, headings)]
+    elif len(moves) > 1:
+        moves = [column for column in moves if not _numbers_the_rows(lines, column)] or moves
+    elif not moves:
+        moves = [0]
+        score = score or _columns_headed(headings, _SCORE_HEADINGS)
+        _require_moves_first(headings, lines, explained=1 + len(score) + len(by_move))
+
+    for what, columns in (("moves", moves), ("score", score)):
+        if len(columns) > 1:
+            rivals = " and ".join(repr(headings.cells[column]) for column in columns)
+            cause = f"the headings {rivals} could each be the {what}: {_NAME_THEM}"
+            raise LineError(headings.number, cause)
+    return [*moves, *score, *by_move]
+
+
+def _columns_headed(headings: Line, names: tuple[str, ...]) -> list[int]:
+    return [column for column, name in enumerate(headings.names) if name in names]
+
+
+def _columns_by_move(names: list[str], actions: int) -> list[int]:
+    """Return the columns whose headings count the moves, as col1 to col7, 0 to 6, or a to g do."""
+    for first, first_label in itertools.product(range(len(names)), "10a"):
+        prefix, found, suffix = names[first].rpartition(first_label)
+        labels = [chr(ord(first_label) + action) for action in range(actions)]
+        expected = [f"{prefix}{label}{suffix}" for label in labels]
+        if found and names[first : first + actions] == expected:
+            return list(range(first, first + actions))
+    return []
+
+
+def _numbers_the_rows(lines: list[Line], column: int) -> bool:
+    """Return whether a column just counts up from 0 or from 1."""
+    cells = [line.cell(column) for line in lines]
+    numbers = [str(number) for number in range(len(lines) + 1)]
+    return cells in (numbers[:-1], numbers[1:])
+
+
+def _require_moves_first(headings: Line, lines: list[Line], explained: int) -> None:
+    """Raise unless the first column is plainly the moves, given how many columns are explained."""
+    is_something_else = _OTHER_HEADING.fullmatch(headings.names[0])
+    has_rival = any(_LIKE_MOVES.search(cell) for line in lines for cell in line.cells[1:])
+    if is_something_else or (has_rival and explained != len(headings.cells)):
+        raise LineError(headings.number, f"no heading is moves: {_NAME_THEM}")
+
+
+def _require_no_extra_cells(lines: list[Line], width: int) -> None:
+    for line in lines:
+        ends_in_comment = "#" in "".join(line.cells[width - 1 : width + 1])
+        if len(line.cells) > width and not ends_in_comment:
+            raise LineError(line.number, f"it has {len(line.cells)} cells under {width} headings")
+
+
+def _find_column(name: str, headings: Line) -> int:
+    """Return the column that the user has named by its heading, or by its number from 1."""
+    name = name.strip().lower()
+    if headings.names.count(name) == 1:
+        return headings.names.index(name)
+    if name.isdecimal() and int(name) > 0:
+        return int(name) - 1
+    raise LineError(headings.number, f"there is not one heading {name!r}: give a column's number")
+
+
+def _keep_columns(lines: list[Line], columns: list[int]) -> list[Line]:
+    return [Line(line.number, [line.cell(column) for column in columns]) for line in lines]
