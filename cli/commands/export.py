@@ -1,4 +1,4 @@
-"""`fourfold export`."""
+"""The command `fourfold export`, which writes a network as ONNX."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,19 +6,16 @@ from typing import Annotated
 import typer
 
 from ...core.import_paths import require_extra
-from ...training.evaluation.paths import typed_path
-from .flags import AllowNetwork, GameName
+from . import flags
 
 
 def export(
-    model: Annotated[str, typer.Argument(help="A run folder, a model file, or pretrained.")],
-    onnx: Annotated[
-        Path, typer.Option(metavar="FILE", parser=typed_path, help="The ONNX file to write.")
-    ],
-    game: GameName = None,
-    allow_network: AllowNetwork = None,
+    model: Annotated[str, typer.Argument(help="A run's folder, a model file, or pretrained.")],
+    onnx: Annotated[Path, flags.file_option("The ONNX file to write.")],
+    game: flags.GameName = None,
+    allow_network: flags.AllowNetwork = None,
 ) -> None:
-    """Write a network for other runtimes, and check it against torch."""
+    """Export a network to ONNX, and check its outputs against torch's."""
     require_extra("onnx", "onnx", "onnxruntime", "onnxscript")
     from ...agents.onnx_export import export_onnx
 

@@ -1,50 +1,64 @@
-"""Flags that several commands share."""
+"""Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ...core.import_paths import allow_code
 from ...training.evaluation.paths import typed_path
 
+
+def file_option(description: str) -> Any:
+    """Return an option for a file's path, in which `~` is the home folder."""
+    return typer.Option(metavar="FILE", parser=typed_path, help=description)
+
+
+def _allow_all(names: list[str] | None) -> None:
+    for name in names or []:
+        allow_code(name)
+
+
+Agent = Annotated[
+    str,
+    typer.Argument(
+        help="An agent, such as minimax:4, a run's folder, or runs/first@200 for that run's "
+        "network with 200 simulations of search."
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of tables.")]
-Seed = Annotated[int, typer.Option(help="Decides the openings and how ties are broken.")]
+Seed = Annotated[int, typer.Option(help="The seed of the openings, and of how agents break ties.")]
+OpeningMoves = Annotated[int, typer.Option(help="How many random moves begin each game.")]
+SaveGames = Annotated[Path | None, file_option("Save the games in this new JSON Lines file.")]
 GameName = Annotated[
     str | None,
-    typer.Option("--game", help="A name, or python:MODULE:FACTORY. Default: the model's own."),
+    typer.Option(
+        "--game",
+        help="The game, such as connect_four or python:MODULE:FACTORY. Default: the model's game.",
+    ),
 ]
-Device = Annotated[str | None, typer.Option(help="For networks: auto, cpu (default), cuda or mps.")]
+Device = Annotated[
+    str | None, typer.Option(help="Where networks run: auto, cpu, cuda or mps. Default: cpu.")
+]
 Out = Annotated[
     Path | None,
     typer.Option(
         metavar="DIR",
         parser=typed_path,
-        help="A new or empty folder. Default: a new one under runs/.",
+        help="A new or empty folder for the results. Default: a new one under runs/.",
     ),
 ]
-OpeningMoves = Annotated[int, typer.Option(help="Random moves that start each game.")]
-
-
-def _allow(names: list[str] | None) -> None:
-    for name in names or []:
-        allow_code(name)
-
-
+# Its callback does the work, so a command has only to list it among its parameters.
 AllowNetwork = Annotated[
     list[str] | None,
     typer.Option(
         "--allow-code",
         "--allow-network",
         metavar="python:MODULE:NAME",
-        callback=_allow,
-        help="Let a model or a run import this code.",
+        callback=_allow_all,
+        help="Let a stored model or run import this code.",
     ),
 ]
 AcceptEdits = Annotated[
-    bool, typer.Option("--accept-edits", help="Go on although your own code has been edited.")
-]
-SaveGames = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", parser=typed_path, help="A new JSON Lines file for the games."),
+    bool, typer.Option("--accept-edits", help="Continue although your own code has been edited.")
 ]

@@ -12,40 +12,46 @@ from ...core.tables import Tabular, print_result
 
 
 def users_output_aside() -> AbstractContextManager[Any]:
-    """A user's agent or loss may print."""
+    """Send whatever a user's agent or loss prints to standard error."""
     return redirect_stdout(sys.stderr)
 
 
 def answer(as_json: bool, document: Any, *shown: Tabular | str | None) -> None:
-    """Print the document, or else results and sentences."""
+    """Print `document` as JSON, or else the results and sentences in `shown`."""
     if as_json:
         print(json.dumps(document, indent=2))
         return
-    for each in filter(None, shown):
-        if isinstance(each, str):
-            say(console(), f"\n{each}")
+    for part in filter(None, shown):
+        if isinstance(part, str):
+            say(console(), f"\n{part}")
         else:
-            print_result(console(), each)
+            print_result(console(), part)
 
 
 @contextmanager
-def recording(path: Path | None, games: int) -> Iterator[Callable[[Any], None]]:
-    """Yields a function that saves a game and shows progress. If play is cut short, say where."""
-    from ...training.evaluation.records import record_writer
+def showing_progress(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Show a progress bar, and yield the `on_progress` function that moves it."""
+    with progress_bar(console(stderr=True), title, None) as show:
+        yield lambda done, total: show(completed=done, total=total)
 
-    had_games = path is not None and path.is_file() and path.stat().st_size > 0
+
+@contextmanager
+def pointing_to_saved_games(path: Path | None) -> Iterator[None]:
+    """If play is cut short by an error or by Ctrl-C, say where the finished games are."""
+    from ...training.evaluation.records import holds_games
+
+    if path is None or holds_games(path):  # Such a file is refused, and gets no games.
+        yield
+        return
+
+    where = f"The games that were finished are in {path}"
     try:
-        with (
-            progress_bar(console(stderr=True), "Playing", games) as show,
-            record_writer(path, lambda _: show(advance=1)) as save,
-        ):
-            yield save
-    except (ValueError, KeyboardInterrupt) as error:
-        if had_games or path is None or not path.is_file() or not path.stat().st_size:
-            raise
-        kept = f"The games that were finished are in {path}"
-        if isinstance(error, ValueError):
-            error.args = (f"{error}. {kept}",)
-        else:
-            print(f"Stopped. {kept}", file=sys.stderr)
+        yield
+    except ValueError as error:
+        if holds_games(path):
+            error.args = (f"{error}. {where}",)
+        raise
+    except KeyboardInterrupt:
+        if holds_games(path):
+            print(f"Stopped. {where}", file=sys.stderr)
         raise

@@ -1,4 +1,4 @@
-"""`fourfold solve` and `fourfold accuracy`."""
+"""The commands that use the Connect Four solver: `solve` and `accuracy`."""
 
 import sys
 from pathlib import Path
@@ -6,36 +6,41 @@ from typing import Annotated
 
 import typer
 
-from .flags import AllowNetwork, Device, Json
-from .output import answer, users_output_aside
+from ... import training
+from . import flags
+from .output import answer, showing_progress, users_output_aside
 
 SOLVED_AT_ONCE = 16
 
-Column = Annotated[str | None, typer.Option(help="Its heading in the file, or its number from 1.")]
+MovesColumn = Annotated[
+    str | None,
+    typer.Option(help="The heading of the file's column of moves, or its number from 1."),
+]
 
 
 def solve(
     moves: Annotated[
         str | None, typer.Argument(help='The columns played so far, such as 4453, or "" for none.')
     ] = None,
-    file: Annotated[Path | None, typer.Option(help="Solve each line of this file instead.")] = None,
-    moves_column: Column = None,
-    json: Json = False,
+    file: Annotated[Path | None, flags.file_option("Solve each position of this file.")] = None,
+    moves_column: MovesColumn = None,
+    json: flags.Json = False,
 ) -> None:
-    """Give exact Connect Four scores.
+    """Solve Connect Four positions exactly.
 
-    A score is for the player to move: 0 for a draw, or 22 minus the number of tokens that the
-    winner needs, negative for a loss.
+    A score is for the player to move. A draw is 0, a win is 22 minus the number of tokens that the
+    winner has played by the end, and a loss is the negative of that.
     """
-    if (moves is None) == (file is None):
-        raise ValueError("give either moves, as in fourfold solve 4453, or --file")
-    if file is not None:
+    if moves is not None and file is None:
+        _solve_position(moves, json)
+    elif file is not None and moves is None:
         _solve_file(file, moves_column, json)
     else:
-        _solve_position(moves or "", json)
+        raise ValueError("give either moves, as in fourfold solve 4453, or --file")
 
 
-def _solve_position(moves: str, json: bool) -> None:
+def _solve_position(moves: str, as_json: bool) -> None:
+    """Print the score of a position, and of each move in it."""
     import numpy as np
 
     from ...agents.solvers import DEFAULT_GAME, make_solver, score_every_move
@@ -43,85 +48,93 @@ def _solve_position(moves: str, json: bool) -> None:
     from ...core.tables import print_table
     from ...envs import Positions, get_game
     from ...envs.positions import describe_turn
+    from ...training.evaluation.position_files.labels import RESULT_NAMES
 
     game = get_game(DEFAULT_GAME)
     position = Positions.after(game, moves)
+    turn = describe_turn(position)
     if position.over[0]:
-        raise ValueError(
-            f"the game is over, so there is nothing to solve: {describe_turn(position)}"
-        )
-    found = score_every_move(make_solver(game), position)[0]
-    scores, best = [None if np.isnan(each) else int(each) for each in found], int(np.nanmax(found))
-    best_moves = [game.format_move(action) for action, each in enumerate(scores) if each == best]
-    if json:
+        raise ValueError(f"the game is over, so there is nothing to solve: {turn}")
+
+    solved = score_every_move(make_solver(game), position)[0]
+    scores = [None if np.isnan(score) else int(score) for score in solved]
+    best = int(np.nanmax(solved))
+    columns = [game.format_move(action) for action in range(game.actions)]
+    best_moves = [column for column, score in zip(columns, scores, strict=True) if score == best]
+    if as_json:
         written = game.format_moves(game.parse_moves(moves))
-        answer(json, {"moves": written, "score": best, "columns": scores, "best": best_moves})
+        answer(as_json, {"moves": written, "score": best, "columns": scores, "best": best_moves})
         return
-    verdict = "a win" if best > 0 else "a loss" if best < 0 else "a draw"
+
+    title = f"{turn}. Score {best}: a {RESULT_NAMES[np.sign(best)]}. Best: {', '.join(best_moves)}"
+    cells = ["x" if score is None else str(score) for score in scores]
     print(game.draw_text(position.states[0]), end="\n\n")
-    print_table(
-        console(),
-        f"{describe_turn(position)}. Score {best}: {verdict}. Best: {', '.join(best_moves)}",
-        [
-            ["column", *map(game.format_move, range(game.actions))],
-            ["score", *("x" if each is None else str(each) for each in scores)],
-        ],
-    )
+    print_table(console(), title, [["column", *columns], ["score", *cells]])
 
 
-def _solve_file(file: Path, moves_column: str | None, json: bool) -> None:
+def _solve_file(file: Path, moves_column: str | None, as_json: bool) -> None:
+    """Print the moves and the score of each position in a file, as they are solved."""
     from ...agents.solvers import DEFAULT_GAME, make_solver
     from ...core.console import console, progress_bar
     from ...envs import get_game
     from ...training.evaluation.position_files.reader import read_positions
     from ...training.evaluation.position_files.rows import Columns
 
-    game, solver, solved = get_game(DEFAULT_GAME), make_solver(), []
-    source = read_positions(file, game, Columns(moves_column))
-    # On a terminal, the lines themselves show the progress.
-    output = console(stderr=True, quiet=sys.stdout.isatty() and not json)
+    game = get_game(DEFAULT_GAME)
+    solver = make_solver(game)
+    source = read_positions(file, game, Columns(moves=moves_column))
+    lines_show_progress = sys.stdout.isatty() and not as_json
+    output = console(stderr=True, quiet=lines_show_progress)
+
+    solved = []
     with progress_bar(output, "Solving", len(source.moves)) as show:
         for first in range(0, len(source.moves), SOLVED_AT_ONCE):
             rows = slice(first, first + SOLVED_AT_ONCE)
             scores = solver.score(source.positions[rows]).tolist()
-            for moves, score in zip(
-                map(game.format_moves, source.moves[rows]), scores, strict=True
-            ):
+            for actions, score in zip(source.moves[rows], scores, strict=True):
+                moves = game.format_moves(actions)
                 solved.append({"moves": moves, "score": score})
-                if not json:
+                if not as_json:
                     print(moves, score, flush=True)
             show(advance=len(scores))
-    answer(json, {"positions": solved})
+    answer(as_json, {"positions": solved})
 
 
 def accuracy(
-    agent: Annotated[str, typer.Argument(help="Such as runs/first, runs/first@600 or minimax:5.")],
+    agent: flags.Agent,
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FILE]...", help="Files of positions. Default: Fourfold's own."),
+        typer.Argument(
+            metavar="[FILE]...",
+            help="Files of positions. Default: 6,000 test positions that come with Fourfold.",
+        ),
     ] = None,
     worst: Annotated[int, typer.Option(help="How many mistakes to show as boards.")] = 3,
-    seed: Annotated[int, typer.Option(help="Decides how ties are broken.")] = 0,
-    moves_column: Column = None,
-    score_column: Column = None,
-    device: Device = None,
-    allow_network: AllowNetwork = None,
-    json: Json = False,
+    seed: Annotated[int, typer.Option(help="The seed of how the agent breaks ties.")] = 0,
+    moves_column: MovesColumn = None,
+    score_column: Annotated[
+        str | None,
+        typer.Option(help="The heading of the file's column of scores, or its number from 1."),
+    ] = None,
+    device: flags.Device = None,
+    allow_network: flags.AllowNetwork = None,
+    json: flags.Json = False,
 ) -> None:
-    """Measure how often an agent gives away a win or a draw at Connect Four."""
-    from ...core.console import console, progress_bar
-    from ...training.evaluation import mistakes
+    """Measure an agent's mistake rate at Connect Four.
+
+    A mistake is a move that gives away a win or a draw, under perfect play.
+    """
     from ...training.reports.tables import describe_mistakes
 
-    with users_output_aside(), progress_bar(console(stderr=True), "Judging", None) as show:
-        result = mistakes.accuracy(
+    with users_output_aside(), showing_progress("Judging") as on_progress:
+        result = training.accuracy(
             agent,
             files or [],
             seed=seed,
             worst=worst,
+            on_progress=on_progress,
             device=device,
             moves_column=moves_column,
             score_column=score_column,
-            on_progress=lambda done, total: show(completed=done, total=total),
         )
     answer(json, result.to_dict(), result, *describe_mistakes(result))

@@ -1,1 +1,1 @@
-"""Measuring agents: matches, tournaments and mistake rates. It trains nothing."""
+"""Measuring agents by matches, tournaments, mistake rates and the scorecard. It trains nothing."""

@@ -1,15 +1,14 @@
 """Playing many games between agents, in batches. Every kind of evaluation goes through this.
 
-A *line-up* has a player's index for each seat. In a *round*, one line-up plays one opening several
-times, and moves on by a seat each time. A player's *place* is its seat in the first of those games.
+`rounds.py` says what line-ups, rounds and places are.
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from importlib import metadata
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,9 +18,9 @@ from ...agents.player import Player, name_of
 from ...agents.registry import AgentName, as_agent, digest_of, on_device
 from ...core.checks import check_integer
 from ...envs import Game, Positions, get_game
-from ...envs.kernels.outcomes import share_for
 from ...envs.kernels.randomness import make_streams
-from .records import GameRecord
+from .records import GameRecord, OnGame
+from .rounds import Rounds
 
 GAMES_AT_ONCE = 1024
 MAX_GAMES = 1_000_000
@@ -29,105 +28,121 @@ MAX_TOTAL_GAMES = 10_000_000
 OPENING_ATTEMPTS = 1000
 USUAL_OPENING = 4
 
-# Purposes of the random streams that come from a match's seed.
-_OPENINGS, _TIES = range(2)
+# One seed gives separate random states for each of these purposes.
+_FOR_OPENINGS = 0
+_FOR_TIES = 1
 
-OnRecord = Callable[[GameRecord], object]
+Entrant = AgentName | Agent | Player
+"""An agent or its name, or a player that `find_players` has already made."""
+OnProgress = Callable[[int, int], object]
+"""It is called with how many are done, and how many there are in all."""
 
 
-@dataclass(frozen=True)
-class Rounds:
-    """Games that have been played."""
+class _Tables(NamedTuple):
+    """Games that are about to be played, with a row for each."""
 
-    lineups: np.ndarray
-    """(rounds, seats)"""
-    games: np.ndarray
-    """(rounds, games in a round): equal numbers for games with equal moves."""
-    finals: Positions
-    """How each ended."""
-    allows_longer_openings: bool
+    seatings: np.ndarray
+    """(games, seats): the player in each seat."""
+    random_states: np.ndarray
+    """(games, seats): what each seat breaks its ties by."""
 
-    @property
-    def shares(self) -> np.ndarray:
-        """Of the win, as `by_place`."""
-        return self.by_place(share_for(self.finals.rewards(), self.finals.game.sides))
 
-    def by_place(self, by_seat: np.ndarray) -> np.ndarray:
-        """(rounds, games in a round, places), from (games, seats)."""
-        by_seat = by_seat.reshape(*self.games.shape, -1)
-        games, places = np.arange(by_seat.shape[1])[:, None], np.arange(by_seat.shape[2])
-        return by_seat[:, games, (games + places) % len(places)]
+class _FinishedGame(NamedTuple):
+    row: int
+    final_state: np.ndarray
+    record: GameRecord
 
 
 class Arena:
-    """Some agents and their game, all checked. `evaluate` describes the arguments."""
+    """Some players and some random openings, from which it plays matches.
+
+    Args:
+        game: The game to play.
+        players: Line-ups are indices into this.
+        games: The least number of games in each match. It is rounded up to whole rounds.
+        round_size: How many games a round has.
+        opening_moves: How many random moves begin each game.
+        seed: Decides the openings, and by default the ties.
+        matches: How many matches there will be.
+        shares_openings: Whether the matches have the same openings. If not, they are all played by
+            one call of `play_rounds`.
+        on_progress: Called as games end.
+    """
 
     def __init__(
         self,
-        agents: Sequence[AgentName | Agent],
-        game: str | Game | None,
+        game: Game,
+        players: Sequence[Player],
+        *,
+        games: int,
+        round_size: int,
+        opening_moves: int,
         seed: int,
-        device: str | None = None,
+        matches: int = 1,
+        shares_openings: bool = True,
+        on_progress: OnProgress | None = None,
     ) -> None:
-        self.game, self.players = find_players(agents, game, seed, device)
+        self.game = game
+        self.players = players
+        self.round_size = round_size
         self.seed = seed
-        self.rounds = 0
+        self._on_progress = on_progress
+        self._rounds_played = 0
+        self._games_played = 0
 
-    def draw_openings(
-        self, round_size: int, games: int, opening_moves: int, matches: int = 1, shared: bool = True
-    ) -> None:
-        """For so many matches of at least `games` each, which may share their openings."""
-        rounds = -(-check_integer("games", games, 1, MAX_GAMES) // round_size)
-        self.round_size, self.total_games = round_size, matches * rounds * round_size
+        rounds = math.ceil(check_integer("games", games, 1, MAX_GAMES) / round_size)
+        self.total_games = matches * rounds * round_size
         if self.total_games > MAX_TOTAL_GAMES:
             raise ValueError(
                 f"that is {self.total_games:,} games; the limit is {MAX_TOTAL_GAMES:,}"
             )
-        count = rounds if shared else matches * rounds
-        self.openings = random_openings(self.game, count, opening_moves, self.seed)
-        length = self.openings.shape[1]
-        self.allows_longer_openings = opening_moves == length < self.game.max_moves // 2
 
-    def play_rounds(self, lineups: Any, on_record: OnRecord, seed: int | None = None) -> Rounds:
-        """A round from each opening, with one line-up for all or one for each.
+        count = rounds if shares_openings else matches * rounds
+        self.openings = random_openings(game, count, opening_moves, seed)
+        self.opening_moves = self.openings.shape[1]
+        was_shortened = self.opening_moves < opening_moves
+        self._allows_longer_openings = not was_shortened and opening_moves < _longest_opening(game)
 
-        Each seat of each game breaks ties by its own random stream, from `seed` or the arena's.
+    def play_rounds(
+        self,
+        lineups: Sequence[int] | np.ndarray,
+        on_game: OnGame | None = None,
+        seed: int | None = None,
+    ) -> Rounds:
+        """Play a round from each opening.
+
+        Args:
+            lineups: One line-up for all the rounds, or one for each.
+            on_game: Called with each game, in the order of the rounds.
+            seed: Decides how ties are broken. By default, it is the arena's.
         """
-        game, size = self.game, self.round_size
-        lineups = np.broadcast_to(lineups, (len(self.openings), game.seats))
-        turned = np.arange(game.seats) - np.arange(size)[:, None]
-        seatings = lineups[:, turned].reshape(-1, game.seats)
-        openings = self.openings.repeat(size, 0)
-        streams = make_streams(self.seed if seed is None else seed, seatings.size, _TIES)
-        finals, moves = Positions.start(game, len(seatings)), [""] * len(seatings)
-        waiting: dict[int, GameRecord] = {}
-        next_row = 0
-        for rows in self._batches(seatings):
-            batch = seatings[rows], openings[rows], streams.reshape(seatings.shape)[rows]
-            for index, final, record in self._play_batch(*batch):
-                finals.states[rows[index]], moves[rows[index]] = final, record.moves
-                waiting[rows[index]] = record
-                while next_row in waiting:
-                    on_record(replace(waiting.pop(next_row), round=self.rounds + next_row // size))
-                    next_row += 1
-        self.rounds += len(lineups)
-        numbers: dict[str, int] = {}
-        games = np.array([numbers.setdefault(each, len(numbers)) for each in moves])
-        return Rounds(lineups, games.reshape(-1, size), finals, self.allows_longer_openings)
+        seats = self.game.seats
+        lineups = np.broadcast_to(lineups, (len(self.openings), seats))
+        place_in_seat = np.arange(seats) - np.arange(self.round_size)[:, None]
+        seatings = lineups[:, place_in_seat].reshape(-1, seats)
+        random_states = make_streams(self.seed if seed is None else seed, seatings.size, _FOR_TIES)
+        tables = _Tables(seatings, random_states.reshape(seatings.shape))
 
-    def how_to_repeat(self) -> dict[str, Any]:
-        """What decides a result, besides the agents' names and the number of games."""
-        return {
-            "seed": self.seed,
-            "opening_moves": self.openings.shape[1],
-            "fourfold": metadata.version("fourfold"),
-            "weights": {player.name: digest_of(player.agent) for player in self.players},
-        }
+        batches = (self._play_batch(tables, rows) for rows in self._batches(seatings))
+        final_positions = Positions.start(self.game, len(seatings))
+        game_ids = np.empty(len(seatings), np.int64)
+        known_ids: dict[tuple[bytes, str], int] = {}
+        for row, final_state, record in _in_order(itertools.chain.from_iterable(batches)):
+            final_positions.states[row] = final_state
+            lineup = lineups[row // self.round_size].tobytes()
+            game_ids[row] = known_ids.setdefault((lineup, record.moves), len(known_ids))
+            if on_game:
+                on_game(record)
+
+        self._rounds_played += len(lineups)
+        game_ids = game_ids.reshape(-1, self.round_size)
+        return Rounds(lineups, game_ids, final_positions, self._allows_longer_openings)
 
     def _batches(self, seatings: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the rows of the games that are played side by side."""
         is_built_in = np.array([player.is_built_in for player in self.players])
         is_unbatched = np.array([takes_one_game_at_a_time(player) for player in self.players])
+
         # Batches with a user's agent start small, so that if it fails, few games are lost.
         size = GAMES_AT_ONCE if is_built_in[seatings].all() else 1
         first = 0
@@ -140,74 +155,119 @@ class Arena:
             first += size
             size = min(2 * size, GAMES_AT_ONCE)
 
-    def _play_batch(
-        self, seatings: np.ndarray, openings: np.ndarray, streams: np.ndarray
-    ) -> Iterator[tuple[int, np.ndarray, GameRecord]]:
-        """Yields each game as it finishes, with its row and its final state."""
-        game, players = self.game, {index: self.players[index] for index in np.unique(seatings)}
-        for index in {id(player.agent): index for index, player in players.items()}.values():
-            players[index].begin(streams[seatings == index][:1])
-        rows, ply = np.arange(len(seatings)), openings.shape[1]
-        moves = np.zeros((len(rows), game.max_moves), np.int64)
-        positions = Positions.start(game, len(rows))
-        moves[:, :ply] = openings
+    def _play_batch(self, tables: _Tables, rows: np.ndarray) -> Iterator[_FinishedGame]:
+        """Play some games side by side, and yield each as it ends."""
+        self._reset_agents(tables.seatings[rows], tables.random_states[rows])
+        openings = self.openings[rows // self.round_size]
+        positions = Positions.start(self.game, len(rows))
         positions.replay(openings.tolist())
+        moves = np.zeros((len(rows), self.game.max_moves), np.int64)
+        moves[:, : self.opening_moves] = openings
 
+        ply = self.opening_moves
         while len(rows):
-            seats = positions.players
-            for index, player in players.items():
-                if (turn := seatings[rows, seats] == index).any():
-                    mine = rows[turn], seats[turn]
-                    their_streams, history = streams[mine], moves[rows[turn], :ply]
-                    moves[rows[turn], ply] = player.ask(positions[turn], their_streams, history)
-                    streams[mine] = their_streams
-            positions.play(moves[rows, ply])
+            moves[:, ply] = self._ask_movers(tables, rows, positions, moves[:, :ply])
+            positions.play(moves[:, ply])
             ply += 1
 
-            ended = positions[over := positions.over]
-            totals, rewards = ended.totals().tolist(), ended.rewards().tolist()
-            for at, row in enumerate(rows[over]):
-                names = tuple(players[index].name for index in seatings[row])
-                played = game.format_moves(moves[row, :ply].tolist()), openings.shape[1]
-                result = tuple(totals[at]), tuple(rewards[at])
-                yield row, ended.states[at], GameRecord(game.name, 0, *played, names, *result)
-            rows, positions = rows[~over], positions[~over]
+            is_over = positions.over
+            if is_over.any():
+                ended = positions[is_over]
+                yield from self._finish(tables, rows[is_over], ended, moves[is_over, :ply])
+                rows = rows[~is_over]
+                positions = positions[~is_over]
+                moves = moves[~is_over]
+
+    def _reset_agents(self, seatings: np.ndarray, random_states: np.ndarray) -> None:
+        """Reset each agent of a batch once, even if it is more than one of the players."""
+        index_by_agent = {id(self.players[index].agent): index for index in np.unique(seatings)}
+        for index in index_by_agent.values():
+            self.players[index].begin(random_states[seatings == index][:1])
+
+    def _ask_movers(
+        self, tables: _Tables, rows: np.ndarray, positions: Positions, histories: np.ndarray
+    ) -> np.ndarray:
+        """Return a move for each position, asking each player once for all of its turns."""
+        seats = positions.players
+        movers = tables.seatings[rows, seats]
+        actions = np.empty(len(rows), np.int64)
+        for index in sorted(set(movers.tolist())):
+            has_turn = movers == index
+            its_seats = rows[has_turn], seats[has_turn]
+            random_states = tables.random_states[its_seats]
+            actions[has_turn] = self.players[index].ask(
+                positions[has_turn], random_states, histories[has_turn]
+            )
+            tables.random_states[its_seats] = random_states
+        return actions
+
+    def _finish(
+        self, tables: _Tables, rows: np.ndarray, ended: Positions, moves: np.ndarray
+    ) -> Iterator[_FinishedGame]:
+        """Yield the records of games that have just ended, and report the progress."""
+        totals = ended.totals().tolist()
+        rewards = ended.rewards().tolist()
+        for index, row in enumerate(rows.tolist()):
+            record = GameRecord(
+                game=self.game.name,
+                first_player=0,
+                moves=self.game.format_moves(moves[index].tolist()),
+                opening_moves=self.opening_moves,
+                players=tuple(self.players[player].name for player in tables.seatings[row]),
+                totals=tuple(totals[index]),
+                rewards=tuple(rewards[index]),
+                round=self._rounds_played + row // self.round_size,
+            )
+            yield _FinishedGame(row, ended.states[index], record)
+
+        self._games_played += len(rows)
+        if self._on_progress:
+            self._on_progress(self._games_played, self.total_games)
 
 
-def takes_one_game_at_a_time(player: Player) -> bool:
-    """Return whether the agent has no `act_batch`, and so may be remembering its game."""
-    return getattr(player.agent, "act_batch", None) is None
+def _in_order(finished: Iterable[_FinishedGame]) -> Iterator[_FinishedGame]:
+    """Yield games by row. In the order in which they end, the first would be the shortest."""
+    waiting = {}
+    next_row = 0
+    for game in finished:
+        waiting[game.row] = game
+        while next_row in waiting:
+            yield waiting.pop(next_row)
+            next_row += 1
 
 
 def find_players(
-    agents: Sequence[AgentName | Agent],
-    game: str | Game | None,
-    seed: int,
-    device: str | None = None,
+    agents: Sequence[Entrant], game: str | Game | None, seed: int, device: str | None = None
 ) -> tuple[Game, list[Player]]:
-    """The game and the agents, all checked. With no game given, it is the first model's."""
+    """Return the game, and a player for each agent. With no game given, it is the first model's."""
     check_integer("seed", seed, 0, 2**64 - 1)
-    made = list(agents)
+    unwrapped = [agent.agent if isinstance(agent, Player) else agent for agent in agents]
     if game is None:
-        errors = []
-        for index, agent in enumerate(agents):
-            try:
-                made[index] = candidate = as_agent(agent, None, seed)
-            except GameNeededError as error:
-                errors.append(error)
-                continue
-            if isinstance(candidate, BatchAgent):
-                game = candidate.game
-                break
-        if game is None:
-            raise errors[0] if errors else ValueError("name the game that these agents play")
+        index, model = _first_with_a_game(unwrapped, seed)
+        unwrapped[index] = model  # So that it is not loaded twice.
+        game = model.game
+
     game = get_game(game)
     players = [
         Player(name_of(given), as_agent(agent, game, seed))
-        for given, agent in zip(agents, made, strict=True)
+        for given, agent in zip(agents, unwrapped, strict=True)
     ]
     on_device((player.agent for player in players), device)
     return game, players
+
+
+def _first_with_a_game(agents: Sequence[AgentName | Agent], seed: int) -> tuple[int, BatchAgent]:
+    """Make the first agent that knows its own game, and return its index and the agent."""
+    errors = []
+    for index, agent in enumerate(agents):
+        try:
+            made = as_agent(agent, None, seed)
+        except GameNeededError as error:
+            errors.append(error)
+            continue
+        if isinstance(made, BatchAgent):
+            return index, made
+    raise errors[0] if errors else ValueError("name the game that these agents play")
 
 
 def number_namesakes(players: Sequence[Player]) -> None:
@@ -221,37 +281,62 @@ def number_namesakes(players: Sequence[Player]) -> None:
         taken.add(player.name)
 
 
-def lineup_of(seats: int, sides: int, agent: int, opponent: int, partner: int) -> list[int]:
-    """That of a match: the agent is first, and has the opponent on all other sides."""
-    return [agent, *(opponent if seat % sides else partner for seat in range(1, seats))]
+def takes_one_game_at_a_time(player: Player) -> bool:
+    """Return whether the agent has no `act_batch`, and so may be remembering its game."""
+    return getattr(player.agent, "act_batch", None) is None
+
+
+def how_to_repeat(players: Sequence[Player], seed: int, opening_moves: int) -> dict[str, Any]:
+    """Return what decides a result, besides the agents' names and the number of games."""
+    return {
+        "seed": seed,
+        "opening_moves": opening_moves,
+        "fourfold": metadata.version("fourfold"),
+        "weights": {player.name: digest_of(player.agent) for player in players},
+    }
+
+
+def match_lineup(seats: int, sides: int, agent: int, opponent: int, partner: int) -> list[int]:
+    """Return the line-up in which `agent` is first, with `opponent` on all the other sides."""
+    others = [opponent if seat % sides else partner for seat in range(1, seats)]
+    return [agent, *others]
 
 
 def random_openings(game: Game, count: int, length: int, seed: int) -> np.ndarray:
-    """(count, length): uniformly random moves. An opening that ends the game is drawn again.
+    """Return uniformly random moves (count, length), none of which ends the game.
 
     The usual length shrinks to fit a game that is too short for it.
     """
-    if length == USUAL_OPENING:
-        for shorter in range(length, 0, -1):
-            with suppress(ValueError):
-                return _openings(game, count, shorter, seed)
-        length = 0
-    return _openings(game, count, length, seed)
+    if length != USUAL_OPENING:
+        return _draw_openings(game, count, length, seed)
+    for shorter in range(length, 0, -1):
+        with suppress(ValueError):
+            return _draw_openings(game, count, shorter, seed)
+    return _draw_openings(game, count, 0, seed)
 
 
-def _openings(game: Game, count: int, length: int, seed: int) -> np.ndarray:
-    length = check_integer("opening moves", length, 0, game.max_moves // 2)
-    streams = make_streams(seed, count, _OPENINGS)
+def _draw_openings(game: Game, count: int, length: int, seed: int) -> np.ndarray:
+    """Draw random openings, and draw again those that end the game."""
+    length = check_integer("opening moves", length, 0, _longest_opening(game))
+    random_states = make_streams(seed, count, _FOR_OPENINGS)
     openings = np.zeros((count, length), np.int64)
-    wanted = np.arange(count)
+    missing = np.arange(count)
     for _ in range(OPENING_ATTEMPTS):
-        going, positions = wanted, Positions.start(game, len(wanted))
+        unfinished = missing
+        positions = Positions.start(game, len(missing))
         for ply in range(length):
-            their_streams = streams[going]
-            openings[going, ply] = positions.random_moves(their_streams)
-            streams[going] = their_streams
-            positions.play(openings[going, ply])
-            going, positions = going[~positions.over], positions[~positions.over]
-        if not len(wanted := np.setdiff1d(wanted, going)):
+            their_states = random_states[unfinished]
+            openings[unfinished, ply] = positions.random_moves(their_states)
+            random_states[unfinished] = their_states
+            positions.play(openings[unfinished, ply])
+            unfinished = unfinished[~positions.over]
+            positions = positions[~positions.over]
+
+        missing = np.setdiff1d(missing, unfinished)
+        if not len(missing):
             return openings
     raise ValueError(f"random games of {game.name} rarely last {length} moves: use fewer")
+
+
+def _longest_opening(game: Game) -> int:
+    return game.max_moves // 2

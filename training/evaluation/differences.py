@@ -1,67 +1,99 @@
-"""Whether one agent does better than another against the same opponent."""
+"""Paired comparisons, which ask whether one agent does better than another against one opponent."""
 
+import os
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...agents import Agent
-from ...agents.player import Player
-from ...agents.registry import AgentName
 from ...core.tables import Result, Rows
 from ...envs import Game
-from .arena import Rounds
-from .matches import Matches, MatchResult, match_rows, summarise
-from .statistics import difference_interval, effective_sample_size
+from .arena import Arena, Entrant, OnProgress
+from .matches import (
+    MatchResult,
+    about_scores,
+    find_match_players,
+    match_rows,
+    seat_matches,
+    summarise_match,
+)
+from .records import OnGame, record_writer
+from .statistics import Interval, difference_interval, effective_sample_size
 
 
 @dataclass(frozen=True)
 class Difference(Result):
-    """What `compare` found."""
+    """The result of `compare`: two matches, and the difference of their scores."""
 
     first: MatchResult
     """The first agent's match."""
     second: MatchResult
-    """The second's."""
+    """The second agent's match."""
     difference: float
-    """The first's score less the second's."""
-    interval: tuple[float, float]
-    """95%, paired by opening, so that the luck of the openings cancels."""
+    """The first agent's score minus the second's."""
+    interval: Interval
+    """The difference's 95% confidence interval. It is paired by opening, so their luck cancels."""
 
     def tables(self) -> dict[str, Rows]:
-        return {f"At {self.first.game}": match_rows([self.first, self.second])}
+        """Return the cells of a table of both matches, by its title."""
+        title = f"At {self.first.game} ({about_scores(self.first.par)})"
+        return {title: match_rows([self.first, self.second])}
 
     def notes(self) -> list[str]:
-        first, second, (low, high) = self.first, self.second, self.interval
-        better = first.agent if low > 0 else second.agent if high < 0 else None
-        verdict = f"{better} does better" if better else "these games do not tell them apart"
+        """Return a sentence that gives the difference, and says which agent does better."""
+        low, high = self.interval
+        if low > 0:
+            verdict = f"{self.first.agent} does better"
+        elif high < 0:
+            verdict = f"{self.second.agent} does better"
+        else:
+            verdict = "these games do not tell them apart"
         return [
-            f"Against {first.opponent}, {first.agent} less {second.agent} is "
-            f"{self.difference:+.3f} (95%: {low:+.3f} to {high:+.3f}), so {verdict}."
+            f"Against {self.first.opponent}, the score of {self.first.agent} minus that of "
+            f"{self.second.agent} is {self.difference:+.3f} (95% CI: {low:+.3f} to {high:+.3f}), "
+            f"so {verdict}."
         ]
 
 
 def compare(
-    first: AgentName | Agent,
-    second: AgentName | Agent,
-    opponent: AgentName | Agent,
+    first: Entrant,
+    second: Entrant,
+    opponent: Entrant,
     game: str | Game | None = None,
     games: int = 400,
     seed: int = 0,
     opening_moves: int = 4,
     *,
-    partner: AgentName | Agent | None = None,
+    partner: Entrant | None = None,
+    save_games: str | os.PathLike[str] | None = None,
+    on_game: OnGame | None = None,
+    on_progress: OnProgress | None = None,
     device: str | None = None,
 ) -> Difference:
-    """Let two agents each play `opponent`, as in `evaluate`, from the same openings."""
-    matches = Matches(
-        [first, second], [opponent], partner, game, games, seed, opening_moves, device
+    """Let two agents each play a match against `opponent`, from the same openings.
+
+    The other arguments are those of `evaluate`, and `games` is for each match.
+    """
+    game, players = find_match_players([first, second], [opponent], partner, game, seed, device)
+    lineups, round_size = seat_matches(game, agents=2, has_partner=partner is not None)
+    arena = Arena(
+        game,
+        players,
+        games=games,
+        round_size=round_size,
+        opening_moves=opening_moves,
+        seed=seed,
+        matches=2,
+        on_progress=on_progress,
     )
-    one, other = (matches.play_rounds(each, lambda _: None) for each in matches.lineups)
-    return difference_of(one, other, matches.players)
+    with record_writer(save_games, on_game) as save:
+        first_rounds = arena.play_rounds(lineups[0], save)
+        second_rounds = arena.play_rounds(lineups[1], save)
 
-
-def difference_of(one: Rounds, other: Rounds, players: list[Player]) -> Difference:
-    differences = (one.shares - other.shares)[..., 0].mean(axis=1)
-    size = effective_sample_size(np.hstack([one.games, other.games]))
-    results = summarise(one, players), summarise(other, players)
-    return Difference(*results, float(differences.mean()), difference_interval(differences, size))
+    by_round = (first_rounds.shares - second_rounds.shares)[..., 0].mean(axis=1)
+    size = effective_sample_size(np.hstack([first_rounds.game_ids, second_rounds.game_ids]))
+    return Difference(
+        first=summarise_match(first_rounds, players),
+        second=summarise_match(second_rounds, players),
+        difference=float(by_round.mean()),
+        interval=difference_interval(by_round, size),
+    )

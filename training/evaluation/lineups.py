@@ -1,10 +1,13 @@
-"""Line-ups: an agent for each seat, in every order round the table."""
+"""Line-ups, which seat a different agent in each seat and play every order round the table."""
 
+import dataclasses
 import itertools
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,188 +17,111 @@ from ...agents.registry import AgentName, digest_of
 from ...core.tables import Result, Rows, span
 from ...envs import Game
 from ...envs.kernels.randomness import make_streams
-from .arena import Arena, OnRecord, Rounds, number_namesakes
-from .matches import about_repeats, needs_longer_openings
-from .records import GameRecord, record_writer
-from .statistics import effective_sample_size, share_interval
+from .arena import Arena, OnProgress, find_players, how_to_repeat, number_namesakes
+from .matches import about_scores
+from .records import OnGame, record_writer
+from .rounds import Rounds, needs_longer_openings, notes_on_repeats
+from .statistics import Interval, effective_sample_size, share_interval
 
 MAX_SEATS = 7
 
 
 @dataclass(frozen=True)
 class Scores:
-    """How some agents did. Each list follows `agents`."""
+    """How some agents did in the games that they shared. Each list is in the order of `agents`."""
 
     agents: list[str]
     games: int
     distinct_games: int
     scores: list[float]
-    """Mean shares of the win."""
-    intervals: list[tuple[float, float]]
-    """95%, over openings."""
+    """Each agent's mean share of the win."""
+    intervals: list[Interval]
+    """The scores' 95% confidence intervals."""
     wins: list[float]
-    """The part of its games that it won outright,"""
+    """The fraction of its games that each agent won outright."""
     draws: list[float]
-    """and in which it shared the win."""
+    """The fraction of its games in which each agent shared the win."""
     points: list[float] | None
-    """The mean of its own points, in a game that has them,"""
+    """The mean of each agent's own points, in a game that has points."""
     totals: list[float] | None
-    """and of its total, which may count a partner's or a neighbour's too."""
+    """The mean of each agent's total, which may count a partner's or a neighbour's points too."""
     needs_longer_openings: bool = False
-    """Whether many games repeat from round to round, which more opening moves would prevent."""
+    """Whether many games repeat that more opening moves would vary."""
 
 
 @dataclass(frozen=True)
 class LineupResult(Result):
-    """What `lineup` found."""
+    """The result of `lineup`: the agents' scores in each order round the table, and over all."""
 
     game: str
     """The game's full name."""
     par: float
-    """The score of equal players."""
+    """The score that would be a tie."""
     orders: list[Scores]
-    """Each in playing order. The first is the one given."""
+    """The scores in each order, with its `agents` in playing order. The first is the one given."""
     overall: Scores
-    """Over all orders. Copies of an agent share their mean."""
+    """The scores over all orders. Copies of an agent share their mean."""
     pairings: list[Scores]
-    """In a game with partners: each set of them, over the orders in which they share a side."""
+    """In a game with partners, each team's scores over the orders in which it is a team."""
+    seed: int = 0
+    """The seed that decided the openings and the ties."""
+    opening_moves: int = 0
+    """The number of random moves that began each game."""
+    fourfold: str = ""
+    """The version of Fourfold that played the games."""
+    weights: dict[str, str | None] = dataclasses.field(default_factory=dict)
+    """The digest of each agent's model, or None for an agent that is no model."""
 
     def tables(self) -> dict[str, Rows]:
-        title = f"Each order round the table at {self.game} (par is {self.par:.2f})"
-        numbered = [
-            [str(number), *row] for number, each in enumerate(self.orders, 1) for row in _rows(each)
-        ]
-        headings = ["agent", "score", "95%", "wins", "shared"]
-        headings += ["points", "total"] * (self.overall.points is not None)
-        tables = {title: [["order", *headings], *numbered]}
+        """Return the cells of the tables of orders, of partners and of overall scores, by title."""
+        headings = ["agent", "score", "95% CI", "wins", "draws"]
+        if self.overall.points is not None:
+            headings += ["points", "total"]
+
+        by_order = [["order", *headings]]
+        for number, order in enumerate(self.orders, 1):
+            by_order += [[str(number), *row] for row in _agent_rows(order)]
+        tables = {f"Each order round the table at {self.game} ({about_scores(self.par)})": by_order}
+
         if self.pairings:
-            tables["Partners"] = [["partners", "score", "95%", "games"]] + [
-                [
-                    " + ".join(each.agents),
-                    f"{each.scores[0]:.3f}",
-                    span(each.intervals[0]),
-                    str(each.games),
-                ]
-                for each in sorted(self.pairings, key=lambda each: -each.scores[0])
-            ]
+            tables["Partners"] = _team_rows(self.pairings)
         if len(self.orders) > 1:
-            tables["Over all orders"] = [
-                headings,
-                *{row[0]: row for row in _rows(self.overall)}.values(),
-            ]
+            row_by_agent = {row[0]: row for row in _agent_rows(self.overall)}
+            tables["Over all orders"] = [headings, *row_by_agent.values()]
         return tables
 
     def notes(self) -> list[str]:
-        return [
-            note
-            for number, each in enumerate(self.orders, 1)
-            for note in about_repeats(
-                f"In order {number}", each.distinct_games, each.games, each.needs_longer_openings
+        """Return a note for each order in which many of the games were repeats."""
+        notes = []
+        for number, order in enumerate(self.orders, 1):
+            notes += notes_on_repeats(
+                f"In order {number}", order.distinct_games, order.games, order.needs_longer_openings
             )
-        ]
+        return notes
 
 
-def _rows(each: Scores) -> Rows:
-    return [
-        [
+def _agent_rows(scores: Scores) -> Rows:
+    rows = []
+    for index, name in enumerate(scores.agents):
+        row = [
             name,
-            f"{each.scores[place]:.3f}",
-            span(each.intervals[place]),
-            f"{each.wins[place]:.0%}",
-            f"{each.draws[place]:.0%}",
-            *(f"{means[place]:.1f}" for means in (each.points, each.totals) if means),
+            f"{scores.scores[index]:.3f}",
+            span(scores.intervals[index]),
+            f"{scores.wins[index]:.0%}",
+            f"{scores.draws[index]:.0%}",
         ]
-        for place, name in enumerate(each.agents)
+        if scores.points and scores.totals:
+            row += [f"{scores.points[index]:.1f}", f"{scores.totals[index]:.1f}"]
+        rows.append(row)
+    return rows
+
+
+def _team_rows(teams: Sequence[Scores]) -> Rows:
+    rows = [
+        [" + ".join(team.agents), f"{team.scores[0]:.3f}", span(team.intervals[0]), str(team.games)]
+        for team in sorted(teams, key=lambda team: -team.scores[0])
     ]
-
-
-Place = tuple[Rounds, int]
-"""The games of one order, and a place in it."""
-
-
-class Lineup(Arena):
-    """A line-up whose arguments have all been checked. `lineup` describes them."""
-
-    def __init__(
-        self,
-        agents: Sequence[AgentName | Agent],
-        game: str | Game | None,
-        games: int,
-        seed: int,
-        opening_moves: int,
-        device: str | None = None,
-    ) -> None:
-        if isinstance(agents, str | os.PathLike) or not agents:
-            raise ValueError("a line-up takes a list of agents, one for each seat")
-        super().__init__(agents, game, seed, device)
-        game, players = self.game, self.players
-        if len(agents) != game.seats:
-            raise ValueError(
-                f"{game.name} has {game.seats} seats, but {len(agents)} agents are given"
-            )
-        if game.seats > MAX_SEATS:
-            raise ValueError(f"{math.factorial(game.seats - 1):,} orders are too many to play")
-        kinds = [_kind(given, player) for given, player in zip(agents, players, strict=True)]
-        self.given = tuple(map(kinds.index, kinds))
-        number_namesakes([players[index] for index in dict.fromkeys(self.given)])
-
-        orders: dict[tuple[int, ...], tuple[int, ...]] = {}
-        for others in itertools.permutations(self.given[1:]):
-            order = self.given[0], *others
-            orders.setdefault(min(order[at:] + order[:at] for at in range(game.seats)), order)
-        self.orders = list(orders.values())
-        self.draw_openings(game.seats, games, opening_moves, len(orders))
-
-    def play(self, on_record: OnRecord) -> LineupResult:
-        game, seeds = self.game, make_streams(self.seed, len(self.orders)).tolist()
-        played = [
-            self.play_rounds(order, on_record, seed)
-            for order, seed in zip(self.orders, seeds, strict=True)
-        ]
-        places = [(rounds, at) for rounds in played for at in range(game.seats)]
-        teams: dict[tuple[int, ...], list[list[Place]]] = {}
-        for rounds, side in (each for each in places if each[1] < game.sides < game.seats):
-            team = sorted(((rounds, at) for at in range(side, game.seats, game.sides)), key=_player)
-            teams.setdefault(tuple(map(_player, team)), []).append(team)
-        return LineupResult(
-            game.name,
-            1 / game.sides,
-            orders=[self._scores([[(each, at)] for at in range(game.seats)]) for each in played],
-            overall=self._scores(
-                [[it for it in places if _player(it) == own] for own in self.given]
-            ),
-            pairings=[self._scores([*zip(*each, strict=True)]) for each in teams.values()],
-        )
-
-    def _scores(self, agents: Sequence[Sequence[Place]]) -> Scores:
-        """For agents that are each given as the places at which they sat."""
-
-        def of_each(by_place: Callable[[Rounds], np.ndarray]) -> list[np.ndarray]:
-            return [np.hstack([by_place(it)[..., at] for it, at in places]) for places in agents]
-
-        def mean_points(key: str) -> list[float] | None:
-            def points(rounds: Rounds) -> np.ndarray:
-                known = self.game.info(rounds.finals.states) | {"totals": rounds.finals.totals()}
-                return rounds.by_place(known.get(key, known["totals"]))
-
-            return (
-                [float(each.mean()) for each in of_each(points)] if self.game.has_points else None
-            )
-
-        games = {id(rounds): rounds.games for rounds, _ in agents[0]}.values()
-        shares, size = of_each(lambda it: it.shares), effective_sample_size(np.hstack([*games]))
-        return Scores(
-            agents=[self.players[_player(places[0])].name for places in agents],
-            games=sum(each.size for each in games),
-            distinct_games=sum(len(np.unique(each)) for each in games),
-            scores=[float(each.mean()) for each in shares],
-            intervals=[share_interval(each.mean(axis=1), size) for each in shares],
-            wins=[float(np.mean(each == 1)) for each in shares],
-            draws=[float(np.mean((each > 0) & (each < 1))) for each in shares],
-            points=mean_points("scores"),
-            totals=mean_points("totals"),
-            needs_longer_openings=needs_longer_openings([rounds for rounds, _ in agents[0]]),
-        )
+    return [["partners", "score", "95% CI", "games"], *rows]
 
 
 def lineup(
@@ -206,22 +132,62 @@ def lineup(
     opening_moves: int = 4,
     *,
     save_games: str | os.PathLike[str] | None = None,
-    on_game: Callable[[GameRecord], None] | None = None,
+    on_game: OnGame | None = None,
+    on_progress: OnProgress | None = None,
     device: str | None = None,
 ) -> LineupResult:
     """Play every distinct order round the table, with each opening from every rotation.
 
+    The arguments that are not listed are those of `evaluate`.
+
     Args:
-        agents: One for each seat. The same may be given more than once.
-        games: For each order, rounded up to whole rounds of seats. The rest are as for `evaluate`.
+        agents: An agent, a network or a name for each seat. One may be given more than once.
+        games: How many games to play in each order. It is rounded up to a multiple of the seats.
     """
-    plan = Lineup(agents, game, games, seed, opening_moves, device)
+    if isinstance(agents, str | os.PathLike) or not agents:
+        raise ValueError("a line-up takes a list of agents, one for each seat")
+    game, players = find_players(agents, game, seed, device)
+    if len(agents) != game.seats:
+        raise ValueError(f"{game.name} has {game.seats} seats, but {len(agents)} agents are given")
+    if game.seats > MAX_SEATS:
+        raise ValueError(f"{math.factorial(game.seats - 1):,} orders are too many to play")
+
+    # The first copy of an agent plays for all of its copies.
+    identities = list(map(_identity, agents, players))
+    given_order = tuple(identities.index(identity) for identity in identities)
+    distinct_players = [players[index] for index in dict.fromkeys(given_order)]
+    number_namesakes(distinct_players)
+
+    orders = _distinct_orders(given_order)
+    arena = Arena(
+        game,
+        players,
+        games=games,
+        round_size=game.seats,
+        opening_moves=opening_moves,
+        seed=seed,
+        matches=len(orders),
+        on_progress=on_progress,
+    )
+    order_seeds = make_streams(seed, len(orders)).tolist()
     with record_writer(save_games, on_game) as save:
-        return plan.play(save)
+        played = [
+            arena.play_rounds(order, save, order_seed)
+            for order, order_seed in zip(orders, order_seeds, strict=True)
+        ]
+
+    return LineupResult(
+        game=game.name,
+        par=1 / game.sides,
+        orders=[_order_scores(rounds, players) for rounds in played],
+        overall=_overall_scores(played, players),
+        pairings=_team_scores(played, players) if game.seats > game.sides else [],
+        **how_to_repeat(distinct_players, seed, arena.opening_moves),
+    )
 
 
-def _kind(given: AgentName | Agent, player: Player) -> object:
-    """Equal for copies of one agent."""
+def _identity(given: AgentName | Agent, player: Player) -> object:
+    """Return something that is equal for copies of one agent."""
     if not isinstance(given, str | os.PathLike):
         return id(given)
     if isinstance(player.agent, BatchAgent):
@@ -229,6 +195,94 @@ def _kind(given: AgentName | Agent, player: Player) -> object:
     return player.name
 
 
-def _player(place: Place) -> int:
-    rounds, at = place
-    return int(rounds.lineups[0, at])
+def _distinct_orders(given: tuple[int, ...]) -> list[tuple[int, ...]]:
+    """Return the orders of some players that are not rotations of each other, `given` first."""
+    orders = {}
+    for others in itertools.permutations(given[1:]):
+        order = given[0], *others
+        least_rotation = min(order[start:] + order[:start] for start in range(len(order)))
+        orders.setdefault(least_rotation, order)
+    return list(orders.values())
+
+
+class _Sitting(NamedTuple):
+    """One place in the games of one order. Its arrays are (rounds, games in a round)."""
+
+    rounds: Rounds
+    place: int
+
+    @property
+    def player(self) -> int:
+        return int(self.rounds.lineups[0, self.place])
+
+    def shares(self) -> np.ndarray:
+        return self.rounds.shares[..., self.place]
+
+    def totals(self) -> np.ndarray:
+        return self.rounds.by_place(self.rounds.final_positions.totals())[..., self.place]
+
+    def points(self) -> np.ndarray:
+        """Return its own points, which are its totals unless the game tells them apart."""
+        info = self.rounds.game.info(self.rounds.final_positions.states)
+        if "scores" not in info:
+            return self.totals()
+        return self.rounds.by_place(info["scores"])[..., self.place]
+
+
+def _sittings(rounds: Rounds) -> list[_Sitting]:
+    return [_Sitting(rounds, place) for place in range(rounds.game.seats)]
+
+
+def _order_scores(rounds: Rounds, players: Sequence[Player]) -> Scores:
+    return _scores([[sitting] for sitting in _sittings(rounds)], players)
+
+
+def _overall_scores(played: Sequence[Rounds], players: Sequence[Player]) -> Scores:
+    by_player = defaultdict(list)
+    for rounds in played:
+        for sitting in _sittings(rounds):
+            by_player[sitting.player].append(sitting)
+    given_order = played[0].lineups[0].tolist()
+    return _scores([by_player[player] for player in given_order], players)
+
+
+def _team_scores(played: Sequence[Rounds], players: Sequence[Player]) -> list[Scores]:
+    """Return the scores of each set of partners, over the orders in which they share a side."""
+    sides = played[0].game.sides
+    appearances_by_team = defaultdict(list)
+    for rounds, side in itertools.product(played, range(sides)):
+        partners = sorted(_sittings(rounds)[side::sides], key=lambda sitting: sitting.player)
+        team = tuple(sitting.player for sitting in partners)
+        appearances_by_team[team].append(partners)
+
+    scores = []
+    for appearances in appearances_by_team.values():
+        by_partner = list(zip(*appearances, strict=True))
+        scores.append(_scores(by_partner, players))
+    return scores
+
+
+def _scores(by_agent: Sequence[Sequence[_Sitting]], players: Sequence[Player]) -> Scores:
+    """Summarise agents that played the same games, given the places at which each of them sat."""
+    played = list(dict.fromkeys(sitting.rounds for sitting in by_agent[0]))
+    size = effective_sample_size(np.hstack([rounds.game_ids for rounds in played]))
+    shares = [np.hstack([sitting.shares() for sitting in sittings]) for sittings in by_agent]
+
+    points = None
+    totals = None
+    if played[0].game.has_points:
+        points = [float(np.mean(list(map(_Sitting.points, sittings)))) for sittings in by_agent]
+        totals = [float(np.mean(list(map(_Sitting.totals, sittings)))) for sittings in by_agent]
+
+    return Scores(
+        agents=[players[sittings[0].player].name for sittings in by_agent],
+        games=sum(rounds.game_ids.size for rounds in played),
+        distinct_games=sum(rounds.distinct_games for rounds in played),
+        scores=[float(share.mean()) for share in shares],
+        intervals=[share_interval(share.mean(axis=1), size) for share in shares],
+        wins=[float(np.mean(share == 1)) for share in shares],
+        draws=[float(np.mean((share > 0) & (share < 1))) for share in shares],
+        points=points,
+        totals=totals,
+        needs_longer_openings=needs_longer_openings(played),
+    )

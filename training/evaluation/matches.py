@@ -1,102 +1,205 @@
-"""Matches: how one agent scores against another."""
+"""Matches, which measure how one agent scores against another."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pydantic
 
-from ...agents import Agent
 from ...agents.player import Player
-from ...agents.registry import AgentName
 from ...core.tables import Result, Rows, span
 from ...envs import Game
-from .arena import Arena, Rounds, lineup_of, number_namesakes
-from .records import GameRecord, record_writer
-from .statistics import effective_sample_size, share_interval
-
-FEW_REPEATS = 0.9  # Distinct games, as a share of all.
+from .arena import Arena, Entrant, OnProgress, find_players, match_lineup, number_namesakes
+from .records import OnGame, record_writer
+from .rounds import Rounds, needs_longer_openings, notes_on_repeats
+from .statistics import Interval, effective_sample_size, share_interval
 
 
 @dataclass(frozen=True)
 class MatchResult(Result):
-    """What `evaluate` found, from the agent's side."""
+    """The result of `evaluate`, from the agent's side."""
 
     agent: str
-    """Its name."""
+    """The agent's name."""
     opponent: str
-    """The name of the one on all other sides."""
+    """The name of the agent on all the other sides."""
     game: str
     """The game's full name."""
     games: int
-    """How many were played."""
+    """The number of games played."""
     distinct_games: int
-    """How many of them differ."""
+    """The number of different games among them."""
     wins: int
-    """Games that the agent won alone."""
+    """The number of games that the agent won outright."""
     draws: int
-    """Games in which the agent shared the win."""
+    """The number of games in which the agent shared the win."""
     losses: int
-    """Games in which it had no share."""
+    """The number of games in which the agent had no share of the win."""
     score: float
-    """The agent's mean share of the win."""
-    interval: tuple[float, float]
-    """95%, over openings, whose games are not independent. Repeated games do not narrow it."""
+    """The agent's mean share of the win: with two sides, 1 for a win and 0.5 for a draw."""
+    interval: Interval
+    """The score's 95% confidence interval. Each opening counts once, and repeats do not count."""
     par: float
-    """The score of equal players."""
+    """The score that would be a tie, which is 1 divided by the number of sides."""
     by_seat: tuple[float, ...]
-    """Its score from each seat."""
+    """The agent's score from each seat, in playing order."""
     mean_margin: float | None
-    """The agent's total less the best other side's, in games that have points."""
+    """The agent's total points minus the best other side's, in games that have points."""
     partner: str | None = None
-    """Who shared its side, if not itself."""
+    """The name of the agent's partner, unless it was its own partner."""
     needs_longer_openings: bool = False
-    """Whether many games repeat from round to round, which more opening moves would prevent."""
+    """Whether many games repeat that more opening moves would vary."""
 
     def tables(self) -> dict[str, Rows]:
-        who = f"{self.agent} beside {self.partner}" if self.partner else self.agent
-        title = f"{who} at {self.game} (score is the share of the win; par is {self.par:.2f})"
-        return {title: match_rows([self], with_agent=False)}
+        """Return the cells of a table with one row, by its title."""
+        return {match_title(self): match_rows([self], with_agent=False)}
 
     def notes(self) -> list[str]:
-        return about_repeats(
-            f"Between {self.agent} and {self.opponent}",
-            self.distinct_games,
-            self.games,
-            self.needs_longer_openings,
-        )
+        """Return a note if many of the games were repeats."""
+        where = f"Between {self.agent} and {self.opponent}"
+        return notes_on_repeats(where, self.distinct_games, self.games, self.needs_longer_openings)
 
     @staticmethod
     def from_dict(fields: dict[str, Any]) -> "MatchResult":
-        """The inverse of `to_dict`, also after it has been through JSON."""
+        """Rebuild a result from what `to_dict` gave, which may have been through JSON."""
         return pydantic.TypeAdapter(MatchResult).validate_python(fields)
 
 
-def about_repeats(where: str, distinct: int, games: int, needs_longer_openings: bool) -> list[str]:
-    if distinct >= FEW_REPEATS * games:
-        return []
-    advice = ", and more opening moves would vary them" if needs_longer_openings else ""
-    return [
-        f"{where}, games repeat: only {distinct:,} of {games:,} differ. The intervals allow for "
-        f"that{advice}."
-    ]
+def evaluate(
+    agent: Entrant,
+    opponent: Entrant,
+    game: str | Game | None = None,
+    games: int = 400,
+    seed: int = 0,
+    opening_moves: int = 4,
+    *,
+    partner: Entrant | None = None,
+    save_games: str | os.PathLike[str] | None = None,
+    on_game: OnGame | None = None,
+    on_progress: OnProgress | None = None,
+    device: str | None = None,
+) -> MatchResult:
+    """Play a match from random openings, in which the agent plays each opening from every side.
+
+    If agents have the same name, the later ones get `#2` and `#3` after it.
+
+    Args:
+        agent: An agent, a network or a name.
+        opponent: The agent, network or name that plays all the other sides.
+        game: The game to play. By default, it is that of whichever agent is a model.
+        games: How many games to play. It is rounded up to whole rounds: a round is the games of
+            one opening.
+        seed: Decides the openings, and how ties are broken.
+        opening_moves: How many random moves begin each game.
+        partner: Who shares the agent's side. The agent then plays each opening from every seat.
+        save_games: A new JSON Lines file for the games.
+        on_game: Called with each game's `GameRecord`, in the order of the rounds.
+        on_progress: Called with the number of games played so far, and the number in all.
+        device: Where to move the networks: `auto`, `cpu`, `cuda` or `mps`.
+    """
+    game, players = find_match_players([agent], [opponent], partner, game, seed, device)
+    (lineup,), round_size = seat_matches(game, agents=1, has_partner=partner is not None)
+    arena = Arena(
+        game,
+        players,
+        games=games,
+        round_size=round_size,
+        opening_moves=opening_moves,
+        seed=seed,
+        on_progress=on_progress,
+    )
+    with record_writer(save_games, on_game) as save:
+        rounds = arena.play_rounds(lineup, save)
+    return summarise_match(rounds, players)
 
 
-def needs_longer_openings(played: Sequence[Rounds]) -> bool:
-    distinct = most = 0
-    for rounds in played:
-        pairs = zip(rounds.lineups.tolist(), rounds.games.tolist(), strict=True)
-        games = [(*lineup, game) for lineup, ids in pairs for game in set(ids)]
-        distinct += len(set(games))
-        most += len(games)
-    return played[0].allows_longer_openings and distinct < FEW_REPEATS * most
+def find_match_players(
+    agents: Sequence[Entrant],
+    opponents: Sequence[Entrant],
+    partner: Entrant | None,
+    game: str | Game | None,
+    seed: int,
+    device: str | None,
+) -> tuple[Game, list[Player]]:
+    """Return the game and the players: the agents, the opponents and any partner, in that order."""
+    partners = [] if partner is None else [partner]
+    game, players = find_players([*agents, *opponents, *partners], game, seed, device)
+    if partners and game.seats == game.sides:
+        raise ValueError(f"{game.name} has no partners: leave out the partner")
+    number_namesakes(players)
+    return game, players
+
+
+class Seating(NamedTuple):
+    """How some agents sit against one opponent."""
+
+    lineups: list[list[int]]
+    """A line-up for each agent."""
+    round_size: int
+
+
+def seat_matches(game: Game, agents: int, has_partner: bool) -> Seating:
+    """Seat players that are in the order of `find_match_players`, with one opponent."""
+    opponent = agents
+    lineups = []
+    for agent in range(agents):
+        partner = opponent + 1 if has_partner else agent
+        lineups.append(match_lineup(game.seats, game.sides, agent, opponent, partner))
+    return Seating(lineups, round_size=game.seats if has_partner else game.sides)
+
+
+def summarise_match(rounds: Rounds, players: Sequence[Player], place: int = 0) -> MatchResult:
+    """Return a match's result for the agent, or with two sides and `place=1`, for the opponent."""
+    game = rounds.game
+    names = [players[index].name for index in rounds.lineups[0]]
+    shares = rounds.shares[..., place]
+    round_size = shares.shape[1]
+    wins = int((shares == 1).sum())
+    losses = int((shares == 0).sum())
+    by_seat = [shares[:, (seat - place) % round_size].mean() for seat in range(game.seats)]
+
+    return MatchResult(
+        agent=names[place],
+        opponent=names[1 - place],
+        game=game.name,
+        games=shares.size,
+        distinct_games=rounds.distinct_games,
+        wins=wins,
+        draws=shares.size - wins - losses,
+        losses=losses,
+        score=float(shares.mean()),
+        interval=share_interval(shares.mean(axis=1), effective_sample_size(rounds.game_ids)),
+        par=1 / game.sides,
+        by_seat=tuple(map(float, by_seat)),
+        mean_margin=_mean_margin(rounds, place) if game.has_points else None,
+        partner=names[game.sides] if round_size > game.sides else None,
+        needs_longer_openings=needs_longer_openings([rounds]),
+    )
+
+
+def _mean_margin(rounds: Rounds, place: int) -> float:
+    """Return by how many points a side leads the best of the others, on average."""
+    totals = rounds.by_place(rounds.final_positions.totals())[..., : rounds.game.sides]
+    best_rival = np.delete(totals, place, axis=2).max(axis=2)
+    return float(np.mean(totals[..., place] - best_rival))
+
+
+def match_title(result: MatchResult) -> str:
+    """Return the title of a table of one agent's matches."""
+    who = f"{result.agent} beside {result.partner}" if result.partner else result.agent
+    return f"{who} at {result.game} ({about_scores(result.par)})"
+
+
+def about_scores(par: float) -> str:
+    """Return a phrase that says what a score is, and which would be a tie."""
+    return f"a score is the mean share of the win, and {par:.2f} is a tie"
 
 
 def match_rows(results: Sequence[MatchResult], with_agent: bool = True) -> Rows:
-    """The cells of a table of matches, headings first."""
-    rows = [["agent", "against", "W-D-L", "score", "95%", "by seat", "distinct", "margin"]]
+    """Return the cells of a table of matches, headings first."""
+    rows = [["agent", "opponent", "W-D-L", "score", "95% CI", "by seat", "distinct", "margin"]]
     rows += [
         [
             result.agent,
@@ -110,90 +213,8 @@ def match_rows(results: Sequence[MatchResult], with_agent: bool = True) -> Rows:
         ]
         for result in results
     ]
-    last = None if any(result.mean_margin is not None for result in results) else -1
-    return [row[0 if with_agent else 1 : last] for row in rows]
-
-
-def evaluate(
-    agent: AgentName | Agent,
-    opponent: AgentName | Agent,
-    game: str | Game | None = None,
-    games: int = 400,
-    seed: int = 0,
-    opening_moves: int = 4,
-    *,
-    partner: AgentName | Agent | None = None,
-    save_games: str | os.PathLike[str] | None = None,
-    on_game: Callable[[GameRecord], None] | None = None,
-    device: str | None = None,
-) -> MatchResult:
-    """Play each of some random openings once from every side, with `opponent` on all the others.
-
-    Args:
-        agent: An agent or its name.
-        opponent: Likewise.
-        game: By default, the game of whichever of the two is a model.
-        games: Rounded up to whole rounds.
-        partner: Who shares the agent's side. The agent then plays each opening from every seat.
-        save_games: A new JSON Lines file for the games.
-        on_game: Called with each game as it finishes.
-        device: Where to move the networks: `auto`, `cpu`, `cuda` or `mps`.
-    """
-    matches = Matches([agent], [opponent], partner, game, games, seed, opening_moves, device)
-    with record_writer(save_games, on_game) as save:
-        return summarise(matches.play_rounds(matches.lineups[0], save), matches.players)
-
-
-class Matches(Arena):
-    """Each of some agents against each of some opponents, from the same openings."""
-
-    def __init__(
-        self,
-        agents: Sequence[AgentName | Agent],
-        opponents: Sequence[AgentName | Agent],
-        partner: AgentName | Agent | None,
-        game: str | Game | None,
-        games: int,
-        seed: int,
-        opening_moves: int,
-        device: str | None,
-    ) -> None:
-        everyone = [*agents, *opponents]
-        super().__init__(everyone + ([] if partner is None else [partner]), game, seed, device)
-        number_namesakes(self.players)
-        game, ally = self.game, None if partner is None else len(everyone)
-        if ally and game.seats == game.sides:
-            raise ValueError(f"{game.name} has no partners: leave out the partner")
-        self.lineups = [
-            lineup_of(game.seats, game.sides, agent, opponent, ally or agent)
-            for opponent in range(len(agents), len(everyone))
-            for agent in range(len(agents))
-        ]
-        self.draw_openings(
-            game.seats if ally else game.sides, games, opening_moves, len(self.lineups)
-        )
-
-
-def summarise(rounds: Rounds, players: Sequence[Player], place: int = 0) -> MatchResult:
-    """A match, for the agent or, if there are two sides, from the opponent's place."""
-    game, lineup, shares = rounds.finals.game, rounds.lineups[0], rounds.shares[..., place]
-    totals, size = rounds.by_place(rounds.finals.totals())[..., : game.sides], shares.shape[1]
-    margins = totals[..., place] - np.delete(totals, place, axis=2).max(axis=2)
-    wins, losses = int((shares == 1).sum()), int((shares == 0).sum())
-    return MatchResult(
-        agent=players[lineup[place]].name,
-        opponent=players[lineup[1 - place]].name,
-        game=game.name,
-        games=shares.size,
-        distinct_games=len(np.unique(rounds.games)),
-        wins=wins,
-        draws=shares.size - wins - losses,
-        losses=losses,
-        score=float(shares.mean()),
-        interval=share_interval(shares.mean(axis=1), effective_sample_size(rounds.games)),
-        par=1 / game.sides,
-        by_seat=tuple(float(shares[:, (seat - place) % size].mean()) for seat in range(game.seats)),
-        mean_margin=float(margins.mean()) if game.has_points else None,
-        partner=players[lineup[game.sides]].name if size > game.sides else None,
-        needs_longer_openings=needs_longer_openings([rounds]),
-    )
+    if not with_agent:
+        rows = [row[1:] for row in rows]
+    if all(result.mean_margin is None for result in results):
+        rows = [row[:-1] for row in rows]
+    return rows

@@ -1,9 +1,10 @@
 """Mistake rates against perfect play. A mistake is a move that gives away a win or a draw."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +16,11 @@ from ...core.checks import check_integer
 from ...core.tables import Result, Rows
 from ...envs import Game, get_game
 from ...envs.kernels.randomness import make_streams
-from .arena import find_players, takes_one_game_at_a_time
+from .arena import OnProgress, find_players, takes_one_game_at_a_time
 from .position_files.labels import RESULT_NAMES, results_of_moves, spot_check
 from .position_files.reader import PositionSet, read_positions
 from .position_files.rows import Columns
-from .statistics import share_interval
+from .statistics import Interval, share_interval
 
 STAGES = ("opening", "middle", "end")  # Equal thirds of the longest game.
 POSITIONS_AT_ONCE = 250
@@ -28,18 +29,22 @@ MAX_WORST = 100
 
 @dataclass(frozen=True)
 class MistakeRate:
+    """How often an agent made a mistake in some positions."""
+
     name: str
     positions: int
     mistakes: int
     rate: float
-    interval: tuple[float, float]
-    """95%."""
+    interval: Interval
+    """The rate's 95% confidence interval."""
 
 
 @dataclass(frozen=True)
 class Mistake:
+    """One move that gave away a win or a draw."""
+
     moves: str
-    """What led to the position."""
+    """The moves that led to the position."""
     played: str
     better: tuple[str, ...]
     """The moves that keep the result."""
@@ -49,35 +54,48 @@ class Mistake:
 
 @dataclass(frozen=True)
 class AccuracyResult(Result):
-    """What `accuracy` found."""
+    """The result of `accuracy`: an agent's mistake rates, and its worst mistakes."""
 
     agent: str
-    """Its name."""
+    """The agent's name."""
     game: str
     """The game's full name."""
     overall: MistakeRate
-    """Of all positions: `positions`, `mistakes`, their `rate` and its `interval`."""
+    """The number of all `positions` and of `mistakes`, and their `rate` with its `interval`."""
     by_set: list[MistakeRate]
-    """Likewise for each file, with its `name`."""
+    """The same figures for each file, with its `name`."""
     by_stage: list[MistakeRate]
-    """Likewise for each stage of the game."""
+    """The same figures for each stage of the game."""
     worst: list[Mistake]
-    """Wins turned into losses come first, and among equals the latest in its game."""
+    """The worst mistakes: first wins turned into losses, and among equals the latest in a game."""
 
     def tables(self) -> dict[str, Rows]:
-        groups = {"set": self.by_set, "stage": [*self.by_stage, self.overall]}
+        """Return the cells of the tables of mistake rates by set and by stage, by title."""
         return {
-            f"Mistakes of {self.agent} by {heading}": [
-                [heading, "positions", "mistakes", "rate", "95%"],
-                *map(_row, rates),
-            ]
-            for heading, rates in groups.items()
+            f"Mistake rate of {self.agent}, by set of positions": _rate_rows("set", self.by_set),
+            f"Mistake rate of {self.agent}, by stage of the game": _rate_rows(
+                "stage", [*self.by_stage, self.overall]
+            ),
         }
 
 
-def _row(each: MistakeRate) -> list[str]:
-    interval = "{:.1%} to {:.1%}".format(*each.interval)
-    return [each.name, str(each.positions), str(each.mistakes), f"{each.rate:.2%}", interval]
+def _rate_rows(heading: str, rates: Sequence[MistakeRate]) -> Rows:
+    rows = [
+        [
+            rate.name,
+            str(rate.positions),
+            str(rate.mistakes),
+            f"{rate.rate:.2%}",
+            percent_span(rate.interval),
+        ]
+        for rate in rates
+    ]
+    return [[heading, "positions", "mistakes", "rate", "95% CI"], *rows]
+
+
+def percent_span(interval: Interval | None) -> str:
+    """Return an interval of rates as text, such as "1.5% to 2.5%", or "" if there is none."""
+    return "{:.1%} to {:.1%}".format(*interval) if interval else ""
 
 
 def accuracy(
@@ -87,106 +105,157 @@ def accuracy(
     seed: int = 0,
     worst: int = 3,
     *,
-    on_progress: Callable[[int, int], None] | None = None,
+    on_progress: OnProgress | None = None,
     device: str | None = None,
     moves_column: str | None = None,
     score_column: str | None = None,
 ) -> AccuracyResult:
-    """Ask `agent` for a move in each position, and judge it. What a file leaves out is solved.
+    """Ask an agent for a move in each of some positions, and count its mistakes.
+
+    A mistake gives away a win or a draw. Scores that a file leaves out are solved. If what the
+    solver finds contradicts a score in a file, this raises `ValueError`.
 
     Args:
-        files: By default, the test positions that come with the game's solver.
+        agent: An agent, a network or a name.
+        files: Files of positions. By default, the test positions that come with the game's solver.
+        game: A game that has a solver.
+        seed: Decides how ties are broken.
         worst: How many mistakes to describe.
-        on_progress: Called with the number of positions done, and of all.
+        on_progress: Called with the number of positions judged so far, and the number in all.
         device: Where to move a network: `auto`, `cpu`, `cuda` or `mps`.
-        moves_column: Its heading, or its number from 1, if the files do not make it plain.
-        score_column: Likewise.
+        moves_column: The heading of the column of moves, or its number from 1. It is needed only
+            if the files leave it open.
+        score_column: The same for the column of scores.
     """
-    worst, solver = check_integer("worst", worst, 0, MAX_WORST), make_solver(game)
+    worst = check_integer("worst", worst, 0, MAX_WORST)
+    solver = make_solver(game)
     game, (player,) = find_players([agent], game, seed, device)
-    files = [files] if isinstance(files, str | os.PathLike) else files
-    named = Columns(*(each and str(each) for each in (moves_column, score_column)))
-    sets = [read_positions(file, game, named) for file in files]
+
+    if isinstance(files, str | os.PathLike):
+        files = [files]
+    columns = Columns(
+        moves=str(moves_column) if moves_column else None,
+        score=str(score_column) if score_column else None,
+    )
+    sets = [read_positions(file, game, columns) for file in files]
     for source in sets:
         spot_check(source, solver)
+
     sets = sets or shipped_positions(game.name)
-    return measure(player, sets, solver, seed, worst, on_progress)
+    return measure_mistakes(player, sets, solver, seed, worst, on_progress)
 
 
 @cache
 def shipped_positions(game: str) -> list[PositionSet]:
-    """The test positions that come with the game's solver."""
+    """Return the test positions that come with the game's solver."""
     return [read_positions(file, get_game(game)) for file in make_solver(game).test_sets()]
 
 
-def measure(
+class _JudgedMove(NamedTuple):
+    """An agent's move in one position of a set, with its result before and after that move."""
+
+    source: PositionSet
+    row: int
+    action: int
+    before: int
+    after: int
+
+    @property
+    def is_mistake(self) -> bool:
+        return self.after < self.before
+
+    @property
+    def moves_played(self) -> int:
+        return len(self.source.moves[self.row])
+
+
+def measure_mistakes(
     player: Player,
     sets: list[PositionSet],
     solver: Solver,
     seed: int,
     worst: int = 0,
-    on_progress: Callable[[int, int], None] | None = None,
+    on_progress: OnProgress | None = None,
 ) -> AccuracyResult:
-    """`accuracy`, for a player and positions that are already made."""
-    game, count = sets[0].positions.game, sum(len(each.moves) for each in sets)
-    places = [(each, row) for each in sets for row in range(len(each.moves))]
-    parts, done = [], 0
-    for each in sets:
-        # Each set has the same streams whatever others go with it.
-        streams = make_streams(seed, len(each.moves))
-        for first in range(0, len(streams), POSITIONS_AT_ONCE):
+    """Do what `accuracy` does, for a player and positions that are already made."""
+    game = sets[0].positions.game
+    total = sum(len(source.moves) for source in sets)
+    judged: list[_JudgedMove] = []
+    by_set = []
+    for source in sets:
+        first = len(judged)
+        for batch in _judge_in_batches(player, source, solver, seed):
+            judged += batch
             if on_progress:
-                on_progress(done, count)
-            rows = slice(first, first + POSITIONS_AT_ONCE)
-            parts.append(_judge(player, each, rows, streams[rows], solver))
-            done += len(parts[-1])
-    actions, before, after = np.concatenate(parts).T
-    wrong, lengths = after < before, np.array([len(each.moves[row]) for each, row in places])
+                on_progress(len(judged), total)
+        by_set.append(_mistake_rate(source.name, judged[first:]))
 
-    stages = np.maximum(lengths - 1, 0) * len(STAGES) // game.max_moves
-    by_set = np.split(wrong, np.cumsum([len(each.moves) for each in sets])[:-1])
-    ranking = np.lexsort((-lengths, after - before))[: min(worst, wrong.sum())]
+    by_stage: dict[str, list[_JudgedMove]] = {stage: [] for stage in STAGES}
+    for move in judged:
+        stage = max(move.moves_played - 1, 0) * len(STAGES) // game.max_moves
+        by_stage[STAGES[stage]].append(move)
+
+    mistakes = [move for move in judged if move.is_mistake]
+    mistakes.sort(key=lambda move: (move.after - move.before, -move.moves_played))
     return AccuracyResult(
         agent=player.name,
         game=game.name,
-        overall=_rate("all", wrong),
-        by_set=[_rate(each.name, part) for each, part in zip(sets, by_set, strict=True)],
-        by_stage=[_rate(STAGES[stage], wrong[stages == stage]) for stage in np.unique(stages)],
-        worst=[_describe(places[i], actions[i], before[i], after[i], solver) for i in ranking],
+        overall=_mistake_rate("all", judged),
+        by_set=by_set,
+        by_stage=[_mistake_rate(stage, moves) for stage, moves in by_stage.items() if moves],
+        worst=[_describe(mistake, solver) for mistake in mistakes[:worst]],
     )
 
 
-def _judge(
-    player: Player, source: PositionSet, rows: slice, streams: np.ndarray, solver: Solver
+def _judge_in_batches(
+    player: Player, source: PositionSet, solver: Solver, seed: int
+) -> Iterator[list[_JudgedMove]]:
+    count = len(source.moves)
+    random_states = make_streams(seed, count)  # The same, whatever other sets go with this one.
+    for first in range(0, count, POSITIONS_AT_ONCE):
+        rows = np.arange(first, min(first + POSITIONS_AT_ONCE, count))
+        groups = rows[:, None] if takes_one_game_at_a_time(player) else [rows]
+        actions = np.concatenate([_ask(player, source, group, random_states) for group in groups])
+        before, after = results_of_moves(source, rows, actions, solver)
+        columns = rows.tolist(), actions.tolist(), before.tolist(), after.tolist()
+        yield [_JudgedMove(source, *fields) for fields in zip(*columns, strict=True)]
+
+
+def _ask(
+    player: Player, source: PositionSet, rows: np.ndarray, random_states: np.ndarray
 ) -> np.ndarray:
-    """(positions, 3): the player's move, and its result before and after that move."""
-    positions = source.positions[rows]
-    most = positions.game.max_moves
-    histories = np.array([moves + [-1] * (most - len(moves)) for moves in source.moves[rows]])
-    step = 1 if takes_one_game_at_a_time(player) else len(positions)
-    actions = np.empty(len(positions), np.int64)
-    for first in range(0, len(positions), step):
-        batch = slice(first, first + step)
-        player.begin(streams[batch][:1].copy())
-        actions[batch] = player.ask(positions[batch], streams[batch], histories[batch])
-
-    before, after = results_of_moves(source, np.arange(len(source.moves))[rows], actions, solver)
-    return np.stack([actions, before, after], axis=1).astype(np.int64)
+    """Return the player's moves in some positions. They are new games to it, so it is reset."""
+    histories = np.full((len(rows), source.positions.game.max_moves), -1)
+    for history, row in zip(histories, rows, strict=True):
+        moves = source.moves[row]
+        history[: len(moves)] = moves
+    player.begin(random_states[rows[:1]])
+    return player.ask(source.positions[rows], random_states[rows], histories)
 
 
-def _rate(name: str, wrong: np.ndarray) -> MistakeRate:
+def _mistake_rate(name: str, judged: Sequence[_JudgedMove]) -> MistakeRate:
+    is_mistake = np.array([move.is_mistake for move in judged])
     return MistakeRate(
-        name, len(wrong), int(wrong.sum()), float(wrong.mean()), share_interval(wrong)
+        name=name,
+        positions=len(judged),
+        mistakes=int(is_mistake.sum()),
+        rate=float(is_mistake.mean()),
+        interval=share_interval(is_mistake),
     )
 
 
-def _describe(
-    place: tuple[PositionSet, int], action: int, before: int, after: int, solver: Solver
-) -> Mistake:
-    source, row = place
-    game, results = source.positions.game, source.move_results[row]
-    if np.isnan(results).all():
-        results = score_every_move(solver, source.positions[[row]], exact=False)[0]
-    better = tuple(map(game.format_move, np.flatnonzero(results == before).tolist()))
-    moves, played = game.format_moves(source.moves[row]), game.format_move(action)
-    return Mistake(moves, played, better, RESULT_NAMES[before], RESULT_NAMES[after])
+def _describe(mistake: _JudgedMove, solver: Solver) -> Mistake:
+    source = mistake.source
+    game = source.positions.game
+    move_results = source.move_results[mistake.row]
+    if np.isnan(move_results).all():
+        move_results = score_every_move(solver, source.positions[mistake.row], exact=False)[0]
+
+    better = np.flatnonzero(move_results == mistake.before).tolist()
+    return Mistake(
+        moves=game.format_moves(source.moves[mistake.row]),
+        played=game.format_move(mistake.action),
+        better=tuple(map(game.format_move, better)),
+        result_before=RESULT_NAMES[mistake.before],
+        result_after=RESULT_NAMES[mistake.after],
+    )

@@ -1,13 +1,13 @@
-"""Game records: JSON Lines files, with the moves in the written notation."""
+"""Game records, which are saved as JSON Lines with the moves in the written notation."""
 
 import json
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pydantic
@@ -15,7 +15,7 @@ import pydantic
 from ...core.checks import check_format, check_integer
 from ...core.storage import write_atomically, writing
 from ...core.text_files import read_text
-from ...envs import Positions
+from ...envs import Game, Positions
 from ...envs.registry import known_game
 from .json_text import BrokenJSONError, describe_json, json_values
 from .paths import typed_path
@@ -33,45 +33,55 @@ class GameRecord:
     """One game, whole or as far as it was played."""
 
     game: str
-    """Its full name."""
+    """The game's full name."""
     first_player: int
-    """The seat that began."""
+    """The seat that moved first."""
     moves: str
-    """In the written notation."""
+    """The moves, in the written notation."""
     opening_moves: int
     """How many of the moves were random, rather than the players'."""
     players: tuple[str, ...]
-    """For each seat: who played it."""
+    """The name of the player in each seat."""
     totals: tuple[int, ...]
-    """For each seat: what decides the game."""
+    """Each seat's total. The highest wins the game."""
     rewards: tuple[float, ...]
-    """For each seat: its outcome, or 0 if the game is unfinished."""
+    """Each seat's reward, which is 0 if the game is unfinished."""
     finished: bool = True
-    """Whether it was played to its end."""
+    """Whether the game was played to its end."""
     round: int | None = None
-    """A number, counted from 0, that the games of one opening and line-up share."""
+    """A number, from 0, that the games of one opening and line-up share. Only matches have it."""
 
     @property
     def actions(self) -> list[int]:
-        """The moves as numbers."""
+        """The moves, as action numbers."""
         return known_game(self.game).parse_moves(self.moves)
 
     def replay(self) -> Positions:
-        """The position before each move, and then the final one."""
-        actions = self.actions
-        positions = Positions.start(known_game(self.game), len(actions) + 1, self.first_player)
-        positions.replay([actions[:count] for count in range(len(actions) + 1)])
-        return positions
+        """Return the position before each move, and then the final one."""
+        return positions_along(known_game(self.game), self.actions, self.first_player)
 
+
+OnGame = Callable[[GameRecord], object]
 
 _RECORD = pydantic.TypeAdapter(GameRecord)
 
 
+def positions_along(game: Game, actions: Sequence[int], first_player: int) -> Positions:
+    """Replay a game, and return the position before each move and then the last one."""
+    count = len(actions) + 1
+    positions = Positions.start(game, count, first_player)
+    positions.replay([actions[:length] for length in range(count)])
+    return positions
+
+
 @contextmanager
 def record_writer(
-    path: str | os.PathLike[str] | None, on_game: Callable[[GameRecord], object] | None = None
-) -> Iterator[Callable[[GameRecord], None]]:
-    """Yields a function that saves a game at once, so that a later failure loses none."""
+    path: str | os.PathLike[str] | None, on_game: OnGame | None = None
+) -> Iterator[OnGame]:
+    """Yield a function that saves a game to a new file, if there is one, and calls `on_game`.
+
+    Each game is written at once, so that a later failure loses none.
+    """
     file = None
     if path is not None:
         path = typed_path(path)
@@ -81,11 +91,7 @@ def record_writer(
 
     def save(record: GameRecord) -> None:
         if file:
-            if file.seekable() and not file.tell():
-                _require_no_games(Path(file.name))  # Another command may have begun it since.
-            with writing(Path(file.name)):
-                file.write(f"{format_game(record)}\n".encode())
-                file.flush()
+            _append(file, record)
         if on_game:
             on_game(record)
 
@@ -97,12 +103,28 @@ def record_writer(
                 file.close()
 
 
+def _append(file: BinaryIO, record: GameRecord) -> None:
+    path = Path(file.name)
+    is_first_game = file.seekable() and file.tell() == 0
+    if is_first_game:
+        _require_no_games(path)  # Another command may have begun the file since it was opened.
+    with writing(path):
+        file.write(f"{format_game(record)}\n".encode())
+        file.flush()
+
+
+def holds_games(path: Path) -> bool:
+    """Return whether there is a file at `path` that is not empty."""
+    return path.is_file() and path.stat().st_size > 0
+
+
 def _require_no_games(path: Path) -> None:
-    if path.is_file() and path.stat().st_size:
+    if holds_games(path):
         raise ValueError(f"{path} already exists: choose another file for the games")
 
 
 def format_game(record: GameRecord, **notes: Any) -> str:
+    """Return a game as one line of JSON, with `notes` as further keys."""
     fields = {name: field for name, field in vars(record).items() if field is not None}
     return json.dumps({"version": RECORD_VERSION} | fields | notes)
 
@@ -127,7 +149,10 @@ def add_game(path: Path, record: GameRecord) -> int:
 
 
 def read_games(path: str | os.PathLike[str]) -> list[GameRecord]:
-    """The games in a file, each checked against the rules."""
+    """Return the games in a file, each checked against the rules.
+
+    The file may be JSON Lines, as Fourfold saves games, or indented JSON, or one JSON list.
+    """
     return parse_games(read_text(typed_path(path), MAX_RECORD_BYTES), os.fspath(path))
 
 
@@ -160,10 +185,12 @@ def _is_cut_short(text: str) -> bool:
 
 def _parse_at(place: str, fields: Any) -> GameRecord:
     try:
-        return _parse(fields)
+        record = _parse(fields)
+        _check_against_the_rules(record)
     except ValueError as error:
         error.args = (f"{place}: {error}",)  # Its class stays, as callers catch some by that.
         raise
+    return record
 
 
 def _parse(fields: Any) -> GameRecord:
@@ -176,16 +203,20 @@ def _parse(fields: Any) -> GameRecord:
             f"its version, and moves. A run or a tournament keeps its games in {GAMES_FILE}"
         )
     try:
-        record = _RECORD.validate_python(fields)
+        return _RECORD.validate_python(fields)
     except pydantic.ValidationError as error:
         problem = error.errors()[0]
         raise ValueError(f"{problem['loc'][0]}: {problem['msg']}") from None
+
+
+def _check_against_the_rules(record: GameRecord) -> None:
     final = Positions.after(known_game(record.game), record.moves, record.first_player)
-    if final.over[0] != record.finished or tuple(final.totals()[0].tolist()) != record.totals:
+    totals = tuple(final.totals()[0].tolist())
+    rewards = final.rewards()[0].tolist()
+    if final.over[0] != record.finished or totals != record.totals:
         raise ValueError("its moves do not lead to its totals")
-    if not len(record.players) == len(record.rewards) == len(record.totals):
+    if not len(record.players) == len(record.rewards) == len(totals):
         raise ValueError("it needs one player and one reward for each seat")
-    if not np.allclose(record.rewards, final.rewards()[0], atol=REWARD_TOLERANCE):
-        raise ValueError(f"its moves lead to the rewards {final.rewards()[0].tolist()}")
+    if not np.allclose(record.rewards, rewards, atol=REWARD_TOLERANCE):
+        raise ValueError(f"its moves lead to the rewards {rewards}")
     check_integer("opening_moves", record.opening_moves, 0, len(record.actions))
-    return record

@@ -4,9 +4,8 @@ import hashlib
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
@@ -20,16 +19,16 @@ from ...core.import_paths import is_import_path
 from ...core.storage import write_atomically
 from ...core.tables import csv_text
 from ...envs import get_game
+from ..evaluation.arena import OnProgress
 from ..evaluation.matches import MatchResult, evaluate
 from ..evaluation.mistakes import MistakeRate, accuracy
 from ..evaluation.scorecards.play import scorecard
 from ..evaluation.scorecards.protocol import has_scorecard, protocol
 from ..evaluation.scorecards.result import Scorecard, overall_interval
-from ..evaluation.statistics import Interval, seed_interval
 from ..runs.folder import RunFolder
 from ..runs.inputs import bind_model
 from .plan import Plan, Variant
-from .results import ExperimentResult, MeanScorecard, Mistakes, Score
+from .results import ExperimentResult, MeanMistakeRate, MeanOverSeeds, MeanScore, MeanScorecard
 
 MATCHES_FILE = "matches.json"
 MATCHES_VERSION = 1
@@ -37,164 +36,207 @@ TABLE_FILE = "results.csv"
 SEED_OFFSET = 2**63  # Keeps these openings apart from any that a run was measured on.
 SECONDS_BETWEEN_SAVES = 5
 
-Found = TypeVar("Found")
+Measurement = TypeVar("Measurement")
 
 
-class _Known(pydantic.BaseModel):
-    """What has been measured, by the identities of those who played."""
+class _Measurements(pydantic.BaseModel):
+    """All that has been measured, keyed by the identities of those who played."""
 
     version: int = MATCHES_VERSION
     matches: dict[str, MatchResult] = {}
     mistake_rates: dict[str, MistakeRate] = {}
     scorecards: dict[int, dict[str, Scorecard]] = {}
-    """By version first."""
+    """These are keyed first by the scorecard's version."""
 
 
-class _Entrant(NamedTuple):
+class _Contestant(NamedTuple):
+    """A baseline, or the network of a finished run."""
+
     name: str
+    """The agent's name, as `evaluate` takes it."""
     identity: str | None
-    """It changes whenever its play may. A user's code has none."""
+    """A key that changes whenever its play may. A user's code has none, and always plays anew."""
+
+
+class _Job(NamedTuple):
+    """One mean over seeds that is to be measured."""
+
+    measure: Callable[[], MeanOverSeeds | None]
+    """It returns None if no seed has a network to measure."""
+    destination: list[Any]
+    """The list of the experiment's result that the mean goes in."""
 
 
 class Referee:
-    """It remembers each match under the content of its models, and never plays one twice.
+    """Measures an experiment's networks, and saves each measurement so that it is made only once.
 
-    `failures` has the cause for each run that is left out, and gains any whose model is damaged.
+    Args:
+        plan: The experiment.
+        out: The experiment's folder.
+        failures: Why each run that is left out failed, by its folder. Any run whose model is
+            damaged is added to it.
     """
 
     def __init__(self, plan: Plan, out: Path, failures: dict[Path, str]) -> None:
-        self.plan, self.out, self.failures = plan, out, failures
-        self._baseline, self._entrant = cache(_baseline), cache(self._read_entrant)
-        self._rows = defaultdict[tuple[str, int], list[tuple[str, MatchResult]]](list)
-        self._trainings: dict[Path, dict[str, Any]] = {}
-        self._known, self._saved_at = _Known(), time.monotonic()
-        with suppress(OSError, pydantic.ValidationError):  # If it is lost, play them again.
-            self._known = _Known.model_validate_json((out / MATCHES_FILE).read_bytes())
+        self.plan = plan
+        self.out = out
+        self.failures = failures
+        # A model is read only once, so that all its matches are with the same weights.
+        self._baseline = cache(_read_baseline)
+        self._network = cache(self._read_network)
+        self._training_by_run: dict[Path, dict[str, Any]] = {}
+        self._match_cells = defaultdict[tuple[str, int], list[list[Any]]](list)
 
-    def compare(self, result: ExperimentResult, on_progress: Callable[[int, int], None]) -> None:
+        self._known = _Measurements()
+        with suppress(OSError, pydantic.ValidationError):  # What is lost is measured again.
+            self._known = _Measurements.model_validate_json((out / MATCHES_FILE).read_bytes())
+        self._saved_at = time.monotonic()
+
+    def compare(self, result: ExperimentResult, on_progress: OnProgress) -> None:
         """Fill in the scores of `result`, and write `results.csv`."""
-        variants, comparison = self.plan.variants, self.plan.comparison
-        for variant in variants:
-            list(self._entrants(variant))  # Reads their models, even if nothing is to be played.
-        jobs: list[tuple[list[Any], Callable[[], Any]]] = [
-            (result.against_baselines, partial(self._score, *pair))
-            for pair in itertools.product(variants, comparison.baselines)
-        ]
-        for one, other in itertools.permutations(variants if comparison.each_other else [], 2):
-            if one.config.game == other.config.game:
-                jobs.append((result.against_each_other, partial(self._score, one, other)))
-        for variant in variants:
-            if comparison.mistakes:
-                jobs.append((result.mistakes, partial(self._judge, variant)))
-            if comparison.scorecard and has_scorecard(get_game(variant.config.game)):
-                jobs.append((result.scorecards, partial(self._mean_scorecard, variant)))
+        for variant in self.plan.variants:
+            self._networks(variant)  # This finds damaged models, even if nothing is to be played.
+
+        jobs = list(self._jobs(result))
         try:
-            for done, (found, job) in enumerate(jobs):
+            for done, job in enumerate(jobs):
                 on_progress(done, len(jobs))
-                found += filter(None, [job()])
+                if mean := job.measure():
+                    job.destination.append(mean)
         finally:
             self._save()
+
         result.extended = {
-            folder.relative_to(self.out).as_posix(): budgets
-            for folder, training in self._trainings.items()
-            if (budgets := training.get("extended_from"))
+            folder.relative_to(self.out).as_posix(): training["extended_from"]
+            for folder, training in self._training_by_run.items()
+            if training.get("extended_from")
         }
         write_atomically(self.out / TABLE_FILE, csv_text(self._table(result)))
 
-    def _score(self, variant: Variant, opponent: Variant | str) -> Score | None:
-        matches, game = {}, variant.config.game
-        name = opponent if isinstance(opponent, str) else opponent.name
-        for seed, agent in self._entrants(variant):
-            if isinstance(opponent, str):
-                rival = self._baseline(opponent, game)
-            elif not (rival := self._entrant(opponent.run_folder(self.out, seed), game)):
-                continue
-            matches[seed] = self._match(agent, rival, game, seed)
-            if isinstance(opponent, str) or not self.plan.comparison.baselines:
-                self._rows[variant.name, seed].append((name, matches[seed]))
+    def _jobs(self, result: ExperimentResult) -> Iterator[_Job]:
+        variants = self.plan.variants
+        comparison = self.plan.comparison
+        for variant, baseline in itertools.product(variants, comparison.baselines):
+            yield _Job(partial(self._mean_score, variant, baseline), result.against_baselines)
+
+        for variant, other in itertools.permutations(variants, 2):
+            if comparison.each_other and variant.config.game == other.config.game:
+                yield _Job(partial(self._mean_score, variant, other), result.against_each_other)
+
+        for variant in variants:
+            if comparison.mistakes:
+                yield _Job(partial(self._mean_mistake_rate, variant), result.mistakes)
+            if comparison.scorecard and has_scorecard(get_game(variant.config.game)):
+                yield _Job(partial(self._mean_scorecard, variant), result.scorecards)
+
+    def _mean_score(self, variant: Variant, opponent: Variant | str) -> MeanScore | None:
+        """Play each seed's network against a baseline, or another variant's of the same seed."""
+        game = variant.config.game
+        networks = self._networks(variant)
+        if isinstance(opponent, str):
+            opponent_name = opponent
+            rivals = {seed: self._baseline(opponent, game) for seed in networks}
+        else:
+            opponent_name = opponent.name
+            rivals = self._networks(opponent)
+
+        matches = {
+            seed: self._match(network, rivals[seed], game, seed)
+            for seed, network in networks.items()
+            if seed in rivals
+        }
         if not matches:
             return None
-        by_seed = {seed: match.score for seed, match in matches.items()}
-        mean, interval = _over_seeds(by_seed, matches.values())
-        return Score(
-            variant=variant.name,
-            opponent=name,
-            score=mean,
-            interval=interval,
+
+        # The table lists matches between variants only if there are no baselines.
+        if isinstance(opponent, str) or not self.plan.comparison.baselines:
+            for seed, match in matches.items():
+                cells = [opponent_name, match.score, match.games]
+                self._match_cells[variant.name, seed].append(cells)
+
+        return MeanScore.of(
+            variant.name,
+            {seed: (match.score, match.interval) for seed, match in matches.items()},
+            opponent=opponent_name,
             par=next(iter(matches.values())).par,
-            by_seed=by_seed,
             by_seat=np.mean([match.by_seat for match in matches.values()], axis=0).tolist(),
         )
 
-    def _judge(self, variant: Variant) -> Mistakes | None:
-        def measure(name: str) -> MistakeRate:
-            return accuracy(name, game=variant.config.game, worst=0).overall
+    def _mean_mistake_rate(self, variant: Variant) -> MeanMistakeRate | None:
+        def measure(agent: str) -> MistakeRate:
+            return accuracy(agent, game=variant.config.game, worst=0).overall
 
-        if not (found := self._measured(variant, self._known.mistake_rates, measure)):
+        rates = self._measure_each_seed(variant, measure, self._known.mistake_rates)
+        if not rates:
             return None
-        rates = {seed: each.rate for seed, each in found.items()}
-        mean, interval = _over_seeds(rates, found.values())
-        return Mistakes(variant=variant.name, rate=mean, interval=interval, by_seed=rates)
+        by_seed = {seed: (rate.rate, rate.interval) for seed, rate in rates.items()}
+        return MeanMistakeRate.of(variant.name, by_seed)
 
     def _mean_scorecard(self, variant: Variant) -> MeanScorecard | None:
         known = self._known.scorecards.setdefault(protocol().version, {})
-        if not (found := self._measured(variant, known, partial(scorecard, quiet=True))):
+        cards = self._measure_each_seed(variant, partial(scorecard, quiet=True), known)
+        if not cards:
             return None
-        # A stored scorecard may be from a release that combined its scenarios' intervals wrongly.
-        found = {
-            seed: replace(card, interval=overall_interval(card.scenarios))
-            for seed, card in found.items()
+        # A scorecard saved by 0.2 has a biased interval, so each is combined from its scenarios.
+        by_seed = {
+            seed: (card.score, overall_interval(card.scenarios)) for seed, card in cards.items()
         }
-        scores = {seed: each.score for seed, each in found.items()}
-        mean, interval = _over_seeds(scores, found.values())
-        seen = sorted({name for each in found.values() for name in each.seen})
-        return MeanScorecard(
-            variant=variant.name, score=mean, interval=interval, by_seed=scores, seen=seen
-        )
+        seen = sorted({name for card in cards.values() for name in card.seen})
+        return MeanScorecard.of(variant.name, by_seed, seen=seen)
 
-    def _measured(
-        self, variant: Variant, known: dict[str, Found], measure: Callable[[str], Found]
-    ) -> dict[int, Found]:
-        """For each seed."""
-        found = {}
-        for seed, (name, identity) in self._entrants(variant):
-            if (key := str(identity)) not in known:
-                known[key] = measure(name)
+    def _measure_each_seed(
+        self,
+        variant: Variant,
+        measure: Callable[[str], Measurement],
+        known: dict[str, Measurement],
+    ) -> dict[int, Measurement]:
+        """Return a measurement of each seed's network, and add any new ones to `known`."""
+        by_seed = {}
+        for seed, network in self._networks(variant).items():
+            key = str(network.identity)
+            if key not in known:
+                known[key] = measure(network.name)
                 self._save_if_due()
-            found[seed] = known[key]
-        return found
+            by_seed[seed] = known[key]
+        return by_seed
 
-    def _entrants(self, variant: Variant) -> Iterator[tuple[int, _Entrant]]:
-        for seed in self.plan.seeds:
-            if entrant := self._entrant(variant.run_folder(self.out, seed), variant.config.game):
-                yield seed, entrant
-
-    def _read_entrant(self, folder: Path, game: str) -> _Entrant | None:
-        if folder in self.failures:
-            return None
-        model, simulations = RunFolder(folder).model, self.plan.comparison.simulations
-        try:
-            (stored := Model.read(model)).network(get_game(game))
-        except ValueError as error:
-            self.failures[folder] = (
-                f"{error}. Delete it, and run the experiment again to restore it"
-            )
-            return None
-        self._trainings[folder] = stored.header["training"] or {}
-        search = f"@{simulations}" if simulations else ""
-        return _Entrant(
-            f"{as_name(model)}{search}",
-            hashlib.sha256(model.read_bytes()).hexdigest()[:16] + search,
-        )
-
-    def _match(self, agent: _Entrant, opponent: _Entrant, game: str, seed: int) -> MatchResult:
+    def _match(
+        self, agent: _Contestant, opponent: _Contestant, game: str, seed: int
+    ) -> MatchResult:
         games = self.plan.comparison.games
         key = f"{agent.identity} against {opponent.identity}, {games} games, seed {seed}"
-        matches = self._known.matches
-        if key not in matches or not opponent.identity or is_import_path(game):
-            matches[key] = evaluate(agent.name, opponent.name, game, games, SEED_OFFSET + seed)
+        known = self._known.matches
+        involves_users_code = opponent.identity is None or is_import_path(game)
+        if key not in known or involves_users_code:
+            known[key] = evaluate(agent.name, opponent.name, game, games, SEED_OFFSET + seed)
             self._save_if_due()
-        return matches[key]
+        return known[key]
+
+    def _networks(self, variant: Variant) -> dict[int, _Contestant]:
+        """Return a variant's networks by seed, without those of runs that failed."""
+        networks = {}
+        for seed in self.plan.seeds:
+            if network := self._network(variant.run_folder(self.out, seed), variant.config.game):
+                networks[seed] = network
+        return networks
+
+    def _read_network(self, folder: Path, game: str) -> _Contestant | None:
+        if folder in self.failures:
+            return None
+        path = RunFolder(folder).model
+        try:
+            model = Model.read(path)
+            model.network(get_game(game))
+        except ValueError as error:
+            advice = "Delete it, and run the experiment again to restore it"
+            self.failures[folder] = f"{error}. {advice}"
+            return None
+        self._training_by_run[folder] = model.header["training"] or {}
+
+        simulations = self.plan.comparison.simulations
+        search = f"@{simulations}" if simulations else ""
+        file_digest = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+        return _Contestant(f"{as_name(path)}{search}", identity=file_digest + search)
 
     def _save_if_due(self) -> None:
         if time.monotonic() > self._saved_at + SECONDS_BETWEEN_SAVES:
@@ -205,49 +247,47 @@ class Referee:
         self._saved_at = time.monotonic()
 
     def _table(self, result: ExperimentResult) -> Iterator[list[Any]]:
-        """A run that played no match still has a row, for what else is known of it."""
-        keys = list(dict.fromkeys(key for each in result.settings.values() for key in each))
-        columns = {"mistake_rate": result.mistakes, "scorecard": result.scorecards}
-        columns = {
-            name: {it.variant: it.by_seed for it in own} for name, own in columns.items() if own
-        }
-        extended = ["extended_from"] * bool(result.extended)
-        yield [
-            "variant",
-            "seed",
-            "opponent",
-            "score",
-            "games",
-            "seconds",
-            *keys,
-            *columns,
-            *extended,
-        ]
+        """Yield the rows of `results.csv`: one for each match of a run, or one if it had none."""
+        columns = ["seconds", *_optional_columns(result)]
+        yield ["variant", "seed", "opponent", "score", "games", *columns]
+
+        no_match = [None, None, None]
         for variant in self.plan.variants:
-            for seed, _ in self._entrants(variant):
-                training = self._trainings[variant.run_folder(self.out, seed)]
-                of_the_run = [
-                    training.get("seconds"),
-                    *(result.settings[variant.name].get(key) for key in keys),
-                    *(each.get(variant.name, {}).get(seed) for each in columns.values()),
-                    *(", ".join(training.get(key, [])) for key in extended),
-                ]
-                matches = [
-                    [name, it.score, it.games] for name, it in self._rows[variant.name, seed]
-                ]
-                for match in matches or [[None] * 3]:
-                    yield [variant.name, seed, *match, *of_the_run]
+            for seed in self._networks(variant):
+                facts = self._facts_of_run(result, variant, seed)
+                run_cells = [facts.get(column) for column in columns]
+                for match_cells in self._match_cells[variant.name, seed] or [no_match]:
+                    yield [variant.name, seed, *match_cells, *run_cells]
+
+    def _facts_of_run(
+        self, result: ExperimentResult, variant: Variant, seed: int
+    ) -> dict[str, Any]:
+        """Return all that `results.csv` may say of a run besides its matches, by column."""
+        training = self._training_by_run[variant.run_folder(self.out, seed)]
+        facts = result.settings[variant.name] | {
+            "seconds": training.get("seconds"),
+            "extended_from": ", ".join(training.get("extended_from", [])),
+        }
+        for column, means in (("mistake_rate", result.mistakes), ("scorecard", result.scorecards)):
+            for mean in means:
+                if mean.variant == variant.name:
+                    facts[column] = mean.by_seed.get(seed)
+        return facts
 
 
-def _over_seeds(
-    by_seed: dict[int, float], measured: Iterable[MatchResult | MistakeRate | Scorecard]
-) -> tuple[float, Interval | None]:
-    values = [*by_seed.values()]
-    return float(np.mean(values)), seed_interval(values, [each.interval for each in measured])
+def _optional_columns(result: ExperimentResult) -> list[str]:
+    """Return the columns of `results.csv` that only some experiments have."""
+    columns = list(dict.fromkeys(key for settings in result.settings.values() for key in settings))
+    if result.mistakes:
+        columns.append("mistake_rate")
+    if result.scorecards:
+        columns.append("scorecard")
+    if result.extended:
+        columns.append("extended_from")
+    return columns
 
 
-def _baseline(name: str, game: str) -> _Entrant:
-    """A model is read once, so that every match is against the same."""
+def _read_baseline(name: str, game: str) -> _Contestant:
     if bound := bind_model(name, get_game(game)):
-        return _Entrant(bound, f"{name} {cast(Model, bound.target).digest}")
-    return _Entrant(name, None if is_import_path(name) else name)
+        return _Contestant(bound, identity=f"{name} {cast(Model, bound.target).digest}")
+    return _Contestant(name, identity=None if is_import_path(name) else name)

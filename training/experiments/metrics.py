@@ -1,7 +1,6 @@
-"""The metrics of a run or of an experiment, as rows."""
+"""Reading the metrics of a run or of an experiment, as rows."""
 
 import os
-from pathlib import Path
 
 from ..evaluation.paths import typed_path
 from ..runs.folder import Metrics, RunFolder
@@ -9,20 +8,21 @@ from .results import RESULTS_FILE, ExperimentResult
 
 
 def read_metrics(folder: str | os.PathLike[str]) -> list[Metrics]:
-    """A dict for each iteration of a run or an experiment, as `pandas.DataFrame` takes them.
+    """Return a dict for each iteration of a run or an experiment, as `pandas.DataFrame` takes them.
 
-    An experiment's also hold `variant`, `seed`, and the settings that vary.
+    An experiment's rows also hold `variant`, `seed`, and the settings that vary.
     """
     folder = typed_path(folder)
-    if not Path(folder, RESULTS_FILE).is_file():
-        RunFolder(folder).read_settings()  # Refuses any other folder.
-        return RunFolder(folder).read_metrics()
-    result = ExperimentResult.read(Path(folder))
-    return [
-        {"variant": variant, "seed": int(run.rpartition("-")[2])}
-        | result.settings.get(variant, {})
-        | line
-        for variant, runs in result.runs.items()
-        for run in runs
-        for line in RunFolder(Path(folder, run)).read_metrics()
-    ]
+    if not (folder / RESULTS_FILE).is_file():
+        run = RunFolder(folder)
+        run.read_settings()  # This refuses a folder that is no run.
+        return run.read_metrics()
+
+    result = ExperimentResult.read(folder)
+    rows = []
+    for variant, run_paths in result.runs.items():
+        for run_path in run_paths:
+            seed = int(run_path.rpartition("-")[2])  # A run's folder is named like seed-3.
+            labels = {"variant": variant, "seed": seed} | result.settings.get(variant, {})
+            rows += [labels | line for line in RunFolder(folder / run_path).read_metrics()]
+    return rows

@@ -1,22 +1,26 @@
-"""What an experiment found, and the file that holds it."""
+"""An experiment's results, and the file that holds them."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import pydantic
 
 from ...core.checks import check_format
 from ...core.settings import Settings
 from ...core.storage import DamagedFileError, write_atomically
 from ...core.tables import Rows, Tabular, span
-from ..evaluation.scorecards.result import about_seen
+from ..evaluation.mistakes import percent_span
+from ..evaluation.scorecards.result import notes_on_seen
+from ..evaluation.statistics import Interval, seed_interval
 
 RESULTS_FILE = "experiment.json"
 RESULTS_VERSION = 1
 
 
 class Comparison(Settings):
-    """The `comparison` table of an experiment's file."""
+    """The `comparison` table of an experiment's file, which says how the variants are scored."""
 
     baselines: list[str] = pydantic.Field(["random", "minimax:1", "minimax:2"], max_length=20)
     games: int = pydantic.Field(400, ge=1, le=100_000)
@@ -26,69 +30,90 @@ class Comparison(Settings):
     scorecard: bool = True
 
 
-class Score(pydantic.BaseModel):
+class MeanOverSeeds(pydantic.BaseModel):
+    """One figure of a variant, measured for each seed. Each subclass has its name for the mean."""
+
+    variant: str
+    by_seed: dict[int, float]
+    interval: Interval | None
+    """The mean's 95% confidence interval, for the luck of seeds and games. One seed has none."""
+
+    @classmethod
+    def of(
+        cls, variant: str, by_seed: Mapping[int, tuple[float, Interval]], **details: Any
+    ) -> Self:
+        """Combine each seed's figure and its interval. `details` are the subclass's own fields."""
+        figures = {seed: figure for seed, (figure, _) in by_seed.items()}
+        intervals = [interval for _, interval in by_seed.values()]
+        interval = seed_interval(list(figures.values()), intervals)
+        return cls(variant=variant, by_seed=figures, interval=interval, **details)
+
+    @property
+    def mean(self) -> float:
+        """The mean over the seeds."""
+        return float(np.mean(list(self.by_seed.values())))
+
+
+class MeanScore(MeanOverSeeds):
     """A variant's mean share of the win against a baseline or another variant."""
 
-    variant: str
     opponent: str
-    score: float
-    interval: tuple[float, float] | None
-    """95%, for the luck of the seeds and of the games, if there are at least two seeds."""
     par: float
-    by_seed: dict[int, float]
+    """The score that would be a tie."""
     by_seat: list[float]
+    score = pydantic.computed_field(MeanOverSeeds.mean)
 
 
-class Mistakes(pydantic.BaseModel):
+class MeanMistakeRate(MeanOverSeeds):
     """A variant's mean mistake rate on the solver's test positions."""
 
-    variant: str
-    rate: float
-    interval: tuple[float, float] | None
-    by_seed: dict[int, float]
+    rate = pydantic.computed_field(MeanOverSeeds.mean)
 
 
-class MeanScorecard(pydantic.BaseModel):
-    """The mean of the scores on a variant's scorecards."""
+class MeanScorecard(MeanOverSeeds):
+    """A variant's mean score on the scorecard."""
 
-    variant: str
-    score: float
-    interval: tuple[float, float] | None
-    by_seed: dict[int, float]
     seen: list[str]
+    """The scorecard's opponents that were not held out from the variant's training."""
+    score = pydantic.computed_field(MeanOverSeeds.mean)
 
 
 class ExperimentResult(pydantic.BaseModel, Tabular):
-    """What `run_experiment` found."""
+    """The result of `run_experiment`: each variant's runs, and its scores as means over seeds."""
 
     version: int = RESULTS_VERSION
     name: str
     source: str | None = None
-    """The experiment's file, seen from its folder, or the name of a shipped one."""
+    """The path of the experiment's file relative to its folder, or the name of a shipped one."""
     comparison: Comparison | None = None
     runs: dict[str, list[str]]
-    """For each variant, its runs' folders within the experiment's."""
+    """The folders of each variant's runs, relative to the experiment's."""
     failures: dict[str, str] = {}
-    """The cause, by run folder."""
+    """Why each failed run failed, by its folder."""
     extended: dict[str, list[str]] = {}
-    """The smaller budgets that a run had before, by its folder."""
+    """The smaller budgets that each extended run had before, by its folder."""
     scorecards: list[MeanScorecard] = []
-    """For each variant: its `score`, `interval`, scores `by_seed`, and what it has `seen`."""
-    against_baselines: list[Score] = []
-    against_each_other: list[Score] = []
-    """Each seed's network against the other variant's of the same seed."""
-    mistakes: list[Mistakes] = []
+    """Each variant's `score` on the scorecard, with `interval`, `by_seed` and `seen`."""
+    against_baselines: list[MeanScore] = []
+    """Each variant's `score` against each baseline."""
+    against_each_other: list[MeanScore] = []
+    """Each variant's `score` against each other variant's network of the same seed."""
+    mistakes: list[MeanMistakeRate] = []
+    """Each variant's mistake `rate`."""
     settings: dict[str, dict[str, Any]] = {}
-    """For each variant, the settings that vary."""
+    """Each variant's values of the settings that vary."""
     grid: dict[str, list[Any]] = {}
+    """The values of each setting of the grid."""
     points: dict[str, dict[str, Any]] = {}
-    """For each variant, its place in the grid."""
+    """Each variant's place in the grid."""
 
     def write(self, folder: Path) -> None:
+        """Save the results in an experiment's folder."""
         write_atomically(folder / RESULTS_FILE, self.model_dump_json(indent=1))
 
     @staticmethod
     def read(folder: Path) -> "ExperimentResult":
+        """Return the results that are saved in an experiment's folder."""
         path = folder / RESULTS_FILE
         try:
             result = ExperimentResult.model_validate_json(path.read_bytes())
@@ -98,43 +123,58 @@ class ExperimentResult(pydantic.BaseModel, Tabular):
         return result
 
     def tables(self) -> dict[str, Rows]:
-        """The cells of each table that has any, headings first, by title."""
-        groups = {
-            "Against the baselines": self.against_baselines,
-            "Against each other": self.against_each_other,
+        """Return the cells of each table that has any rows, headings first, by title."""
+        tables = {
+            "Against the baselines": _match_rows(self.against_baselines),
+            "Against each other": _match_rows(self.against_each_other),
+            "Mistake rates": _mistake_rows(self.mistakes),
+            "Scorecard": _scorecard_rows(self.scorecards),
         }
-        headings = ["variant", "against", "score", "95%", "par", "seeds", "by seat"]
-        tables = {title: [headings, *map(_row, each)] for title, each in groups.items()}
-        tables["Mistakes"] = [["variant", "rate", "95%", "seeds"], *map(_errs, self.mistakes)]
-        tables["Scorecard"] = [["variant", "score", "95%", "seeds"]] + [
-            [each.variant, f"{each.score:.3f}", span(each.interval), str(len(each.by_seed))]
-            for each in self.scorecards
-        ]
-        return {title: rows for title, rows in tables.items() if rows[1:]}
+        return {title: rows for title, rows in tables.items() if len(rows) > 1}
 
     def notes(self) -> list[str]:
-        notes = [note for each in self.scorecards for note in about_seen(each.variant, each.seen)]
-        if budgets := dict.fromkeys(it for each in self.extended.values() for it in each):
+        """Return notes on opponents that were not held out, and on runs that were extended."""
+        notes = [
+            note for card in self.scorecards for note in notes_on_seen(card.variant, card.seen)
+        ]
+        if self.extended:
+            runs = sum(len(paths) for paths in self.runs.values())
+            budgets = [budget for earlier in self.extended.values() for budget in earlier]
             notes.append(
-                f"{len(self.extended)} of {sum(map(len, self.runs.values()))} runs were extended, "
-                f"from {' and '.join(budgets)}. Their learning rate fell and rose again, so they "
-                "differ from runs that had the whole budget from the start."
+                f"{len(self.extended)} of {runs} runs were extended, from "
+                f"{' and '.join(dict.fromkeys(budgets))}. Their learning rate fell and rose again, "
+                "so they differ from runs that had the whole budget from the start."
             )
         return notes
 
 
-def _errs(each: Mistakes) -> list[str]:
-    interval = "{:.1%} to {:.1%}".format(*each.interval) if each.interval else ""
-    return [each.variant, f"{each.rate:.2%}", interval, str(len(each.by_seed))]
-
-
-def _row(each: Score) -> list[str]:
-    return [
-        each.variant,
-        each.opponent,
-        f"{each.score:.3f}",
-        span(each.interval),
-        f"{each.par:.2f}",
-        str(len(each.by_seed)),
-        " ".join(f"{score:.2f}" for score in each.by_seat),
+def _match_rows(scores: Sequence[MeanScore]) -> Rows:
+    rows = [
+        [
+            score.variant,
+            score.opponent,
+            f"{score.mean:.3f}",
+            span(score.interval),
+            f"{score.par:.2f}",
+            str(len(score.by_seed)),
+            " ".join(f"{seat_score:.2f}" for seat_score in score.by_seat),
+        ]
+        for score in scores
     ]
+    return [["variant", "opponent", "score", "95% CI", "tie", "seeds", "by seat"], *rows]
+
+
+def _mistake_rows(rates: Sequence[MeanMistakeRate]) -> Rows:
+    rows = [
+        [rate.variant, f"{rate.mean:.2%}", percent_span(rate.interval), str(len(rate.by_seed))]
+        for rate in rates
+    ]
+    return [["variant", "mistake rate", "95% CI", "seeds"], *rows]
+
+
+def _scorecard_rows(cards: Sequence[MeanScorecard]) -> Rows:
+    rows = [
+        [card.variant, f"{card.mean:.3f}", span(card.interval), str(len(card.by_seed))]
+        for card in cards
+    ]
+    return [["variant", "score", "95% CI", "seeds"], *rows]

@@ -1,1 +1,1 @@
-"""Results for people to read: tables, charts and pages."""
+"""Showing results to people, as tables, charts and pages."""

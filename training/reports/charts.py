@@ -1,8 +1,9 @@
-"""Charts of metrics and results, as figures that a page can hold."""
+"""Charts of metrics and results, as HTML figures that a page can hold."""
 
 import base64
 import html
 import io
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,127 +14,168 @@ from matplotlib.figure import Figure
 
 MOST_POINTS = 100
 MOST_DOTS = 40
+MOST_TICKS = 10
 LONGEST_LABEL = 48
-# So that lines differ by more than colour. Each has its dashes as a legend draws them.
-LINE_STYLES = {"-": "none", "--": "7 3", "-.": "9 3 2 3", ":": "2 3"}
+LONGEST_TICK = 16
+MOST_UPRIGHT_LETTERS = 40  # If the ticks have more in all, they are slanted.
+
 COLOURS = 10
+# Lines differ by their dashes too. Each matplotlib style has its SVG pattern, for the legend.
+DASHES = {"-": "none", "--": "7 3", "-.": "9 3 2 3", ":": "2 3"}
+# These are fixed, as fitting them to the labels would draw each chart twice.
 MARGINS = {"left": 0.13, "right": 0.97, "bottom": 0.15, "top": 0.93}
 
 MetricLines = Sequence[Mapping[str, Any]]
+"""A run's metrics, with a mapping for each iteration."""
+Style = dict[str, Any]
+"""Keywords for matplotlib's `plot`."""
 
 
 def series(run: MetricLines, key: str) -> np.ndarray:
-    """(2, points): minutes and values. If there are many, all but the last are averages."""
+    """Return a metric's curve as an array (2, points) of minutes and of values.
+
+    If there are many points, all but the last are replaced by averages of their neighbours.
+    """
     lines = [line for line in run if isinstance(line.get(key), int | float)]
     points = np.array([(line["seconds"] / 60, line[key]) for line in lines]).reshape(-1, 2)
     if len(points) > MOST_POINTS:
         groups = np.array_split(points[:-1], MOST_POINTS - 1)
-        points = np.array([*(group.mean(axis=0) for group in groups), points[-1]])
+        averages = [group.mean(axis=0) for group in groups]
+        points = np.array([*averages, points[-1]])
     return points.T
 
 
-def mean_over_seeds(seeds: Sequence[np.ndarray]) -> np.ndarray:
-    """Of `series`, at equal parts of each one's way, so that it ends where they do on average."""
-    parts = np.linspace(0, 1, max(each.shape[1] for each in seeds))
-    minutes = [each[0, 0] + parts * (each[0, -1] - each[0, 0]) for each in seeds]
-    return np.mean([(at, np.interp(at, *each)) for at, each in zip(minutes, seeds, strict=True)], 0)
+def mean_over_seeds(curves: Sequence[np.ndarray]) -> np.ndarray:
+    """Average curves at equal fractions of their lengths, so the mean ends where they do."""
+    fractions = np.linspace(0, 1, max(curve.shape[1] for curve in curves))
+    resampled = []
+    for minutes, values in curves:
+        times = minutes[0] + fractions * (minutes[-1] - minutes[0])
+        resampled.append([times, np.interp(times, minutes, values)])
+    return np.mean(resampled, axis=0)
 
 
 def chart(
     title: str,
     lines: Mapping[str, Sequence[np.ndarray]],
     par: float | None = None,
-    band: Sequence[np.ndarray] = (),
+    band: tuple[np.ndarray, np.ndarray] | None = None,
     labels: Sequence[str] = (),
 ) -> str:
-    """An HTML figure, or nothing if there is nothing to show.
+    """Return an HTML figure of curves over training time, or "" if there is nothing to show.
 
     Args:
+        title: The figure's caption.
         lines: By label, a `series` for each seed. Each is drawn faintly, and their mean boldly.
-        par: For scores, which are drawn from 0 to 1.
-        band: The low and the high `series` of a band.
-        labels: All those of a page, so that each has the same colour in every chart.
+        par: For a chart of scores, the score that would be a tie. The axis then goes from 0 to 1.
+        band: The `series` of the lower and of the upper edge of a shaded band.
+        labels: All the labels of a page, so that each has the same colour in every chart.
     """
-    if not any(each.size for seeds in lines.values() for each in seeds):
+    measured = {label: [curve for curve in curves if curve.size] for label, curves in lines.items()}
+    if not any(measured.values()):
         return ""
-    axes, styles = _axes("minutes", par), {}
-    for label, seeds in lines.items():
-        if seeds := [each for each in seeds if each.size]:
-            styles[label] = style = _style([*labels, *lines].index(label))
-            faint = {"color": style["color"], "alpha": 0.3, "linewidth": 0.8}
-            for each in seeds:  # Only what was measured gets a dot.
-                dots: Any = {"marker": "o" if each.shape[1] < MOST_DOTS else "", "markersize": 3}
-                axes.plot(*each, **dots, **(faint if len(seeds) > 1 else style))
-            if len(seeds) > 1:
-                axes.plot(*mean_over_seeds(seeds), **style)
+
+    axes = _new_axes("minutes of training")
+    if par is not None:
+        _mark_tie(axes, par)
+    styles = {}
+    for label, curves in measured.items():
+        if curves:
+            styles[label] = _style([*labels, *lines].index(label))
+            _draw_seeds(axes, curves, styles[label])
     if band:
-        axes.fill_between(band[0][0], band[0][1], band[1][1], color="C0", alpha=0.2, lw=0)
+        (minutes, lows), (_, highs) = band
+        axes.fill_between(minutes, lows, highs, color="C0", alpha=0.2, linewidth=0)
     return _figure(axes, title, styles)
 
 
+def _draw_seeds(axes: Axes, curves: Sequence[np.ndarray], style: Style) -> None:
+    """Draw each seed's curve, and their mean. Only what was measured gets a dot."""
+    has_mean = len(curves) > 1
+    faint: Style = {"color": style["color"], "alpha": 0.3, "linewidth": 0.8}
+    for minutes, values in curves:
+        marker = "o" if len(minutes) < MOST_DOTS else ""
+        axes.plot(minutes, values, marker=marker, markersize=3, **(faint if has_mean else style))
+    if has_mean:
+        axes.plot(*mean_over_seeds(curves), **style)
+
+
 def setting_chart(
-    title: str, key: str, values: Sequence[str], lines: Mapping[str, Sequence[Sequence[float]]]
+    title: str, setting: str, values: Sequence[str], lines: Mapping[str, Sequence[Sequence[float]]]
 ) -> str:
-    """`lines` has, by label, the results at each of a setting's `values`. Means are joined."""
-    axes, styles = _axes(key, None), {}
-    for index, (label, results) in enumerate(lines.items()):
-        styles[label] = style = _style(index)
-        places = [place for place, each in enumerate(results) for _ in each]
-        axes.plot(places, np.concatenate([*results]), ".", color=style["color"], alpha=0.3)
-        means = np.array([np.mean(each) if each else np.nan for each in results])
-        axes.plot(means, marker="_", markersize=10, **style)
-    step = -(-len(values) // 10)
-    ticks = [shortened(value, 16) for value in values[::step]]
-    slant: Any = {"rotation": 30, "ha": "right"} if len("".join(ticks)) > 40 else {}
-    axes.figure.figure.set_layout_engine("constrained" if slant else None)
+    """Return an HTML figure of results against a setting, with a line through their means.
+
+    Args:
+        title: The figure's caption.
+        setting: The setting's name.
+        values: The setting's values, as text.
+        lines: By label, the results of all the runs at each of those values.
+    """
+    axes = _new_axes(setting)
+    styles = {}
+    for index, (label, by_value) in enumerate(lines.items()):
+        style = _style(index)
+        styles[label] = style
+        places = [place for place, results in enumerate(by_value) for _ in results]
+        axes.plot(places, np.concatenate([*by_value]), ".", color=style["color"], alpha=0.3)
+        means = [np.mean(results) if results else np.nan for results in by_value]
+        axes.plot(np.array(means), marker="_", markersize=10, **style)
+
+    step = math.ceil(len(values) / MOST_TICKS)
+    ticks = [shortened(value, LONGEST_TICK) for value in values[::step]]
+    slant: Style = {}
+    if len("".join(ticks)) > MOST_UPRIGHT_LETTERS:
+        slant = {"rotation": 30, "horizontalalignment": "right"}
+        axes.figure.figure.set_layout_engine("constrained")
     axes.set_xticks(range(0, len(values), step), ticks, parse_math=False, **slant)
     return _figure(axes, title, styles)
 
 
 def shortened(name: str, length: int = LONGEST_LABEL) -> str:
-    """Paths differ at their ends."""
+    """Return the end of a name that is too long, since that is where paths differ."""
     return name if len(name) <= length else f"…{name[1 - length :]}"
 
 
-def _style(index: int) -> dict[str, Any]:
-    return {
-        "linestyle": [*LINE_STYLES][index % len(LINE_STYLES)],
-        "color": to_hex(f"C{index % COLOURS}"),
-    }
+def _style(index: int) -> Style:
+    return {"linestyle": list(DASHES)[index % len(DASHES)], "color": to_hex(f"C{index % COLOURS}")}
 
 
-def _axes(label: str, par: float | None) -> Axes:
-    # To fit the margins to the labels would draw each chart twice.
+def _new_axes(x_label: str) -> Axes:
     axes = Figure(figsize=(5.6, 3.1)).subplots(gridspec_kw=MARGINS)
-    axes.set_xlabel(label, parse_math=False)
+    axes.set_xlabel(x_label, parse_math=False)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
-    if par is not None:
-        axes.axhline(par, color="grey", linestyle="--", linewidth=1)
-        axes.annotate(
-            "par",
-            (0, par),
-            xycoords=axes.get_yaxis_transform(),
-            xytext=(3, 3),
-            textcoords="offset points",
-            color="grey",
-        )
-        axes.set_ylim(0, 1)
     return axes
 
 
-def _figure(axes: Axes, title: str, styles: Mapping[str, dict[str, Any]]) -> str:
-    """The title and the legend are text, which wraps and never covers the lines."""
+def _mark_tie(axes: Axes, par: float) -> None:
+    axes.set_ylim(0, 1)
+    axes.axhline(par, color="grey", linestyle="--", linewidth=1)
+    axes.annotate(
+        "tie",
+        (0, par),
+        xycoords=axes.get_yaxis_transform(),
+        xytext=(3, 3),
+        textcoords="offset points",
+        color="grey",
+    )
+
+
+def _figure(axes: Axes, title: str, styles: Mapping[str, Style]) -> str:
+    """Return a chart as HTML. Its title and legend are text, which wraps and covers no line."""
     picture = io.BytesIO()
     axes.figure.figure.savefig(picture, format="svg")
     source = f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
-    legend = "".join(
-        f'<li><svg width="28" height="10"><path d="M0 5h28" stroke="{style["color"]}" '
-        f'stroke-width="2.5" stroke-dasharray="{LINE_STYLES[style["linestyle"]]}"/></svg> '
-        f"{html.escape(label)}"
-        for label, style in styles.items()
-        if label
+
+    caption = html.escape(title)
+    image = f'<img alt="{caption}" src="{source}">'
+    legend = "".join(_legend_item(label, style) for label, style in styles.items() if label)
+    return f"<figure><figcaption>{caption}</figcaption>{image}<ul>{legend}</ul></figure>"
+
+
+def _legend_item(label: str, style: Style) -> str:
+    stroke = (
+        f'<path d="M0 5h28" stroke="{style["color"]}" stroke-width="2.5" '
+        f'stroke-dasharray="{DASHES[style["linestyle"]]}"/>'
     )
-    title = html.escape(title)
-    image = f'<img alt="{title}" src="{source}">'
-    return f"<figure><figcaption>{title}</figcaption>{image}<ul>{legend}</ul></figure>"
+    return f'<li><svg width="28" height="10">{stroke}</svg> {html.escape(label)}'

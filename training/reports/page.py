@@ -1,14 +1,13 @@
-"""A report: one HTML file that needs nothing else."""
+"""The parts of a report, which is one HTML file that needs nothing else."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ...core.storage import write_atomically
 from ...core.tables import Tabular, html_table
 
 REPORT_FILE = "report.html"
-
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1f2430; background: #fff;
@@ -20,7 +19,7 @@ figure { margin: 0 1rem 1.5rem 0; min-width: 0; overflow-wrap: anywhere; }
 figcaption { font-weight: 600; }
 figure img { width: 100%; }
 figure ul { list-style: none; margin: 0; padding: 0; font-size: .85rem; }
-.terms { color: #555c6b; font-size: .9rem; }
+.small-print { color: #555c6b; font-size: .9rem; }
 .wide, pre { overflow-x: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .3rem .5rem; border-bottom: 1px solid #dde; text-align: left; }
@@ -43,19 +42,28 @@ def write_page(folder: Path, parts: Sequence[str]) -> Path:
     return folder / REPORT_FILE
 
 
+def heading(text: str) -> str:
+    """Return the heading of a section."""
+    return f"<h2>{html.escape(text)}</h2>"
+
+
 def paragraph(text: str) -> str:
+    """Return a paragraph of plain text."""
     return f"<p>{html.escape(text)}</p>"
 
 
+def small_print(*sentences: str) -> str:
+    """Return a paragraph that explains the table or the charts beside it."""
+    return f'<p class="small-print">{html.escape(" ".join(sentences))}</p>'
+
+
+def chart_grid(charts: Iterable[str]) -> str:
+    """Return charts laid out in as many columns as fit."""
+    return f'<div class="charts">{"".join(charts)}</div>'
+
+
 def sections(result: Tabular) -> list[str]:
-    """Its notes, and then each of its tables under a heading."""
-    tables = result.tables().items()
-    return [
-        *map(paragraph, result.notes()),
-        *(f"<h2>{html.escape(title)}</h2>{html_table(rows)}" for title, rows in tables),
-    ]
-
-
-def terms(*sentences: str) -> str:
-    """Small print that explains what is above it."""
-    return f'<p class="terms">{html.escape(" ".join(sentences))}</p>'
+    """Return a result's notes, and then each of its tables under a heading."""
+    notes = [paragraph(note) for note in result.notes()]
+    tables = [heading(title) + html_table(rows) for title, rows in result.tables().items()]
+    return notes + tables

@@ -1,37 +1,41 @@
 """Matches and mistakes, as the terminal shows them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ...core.tables import Rows, Tabular
 from ...envs import Positions
 from ...envs.positions import describe_turn
-from ..evaluation.matches import MatchResult, match_rows
+from ..evaluation.matches import MatchResult, match_rows, match_title
 from ..evaluation.mistakes import AccuracyResult
 
 
 @dataclass
 class MatchTables(Tabular):
-    """One for each agent."""
+    """Some matches, shown as one table for each agent."""
 
     results: Sequence[MatchResult]
 
     def tables(self) -> dict[str, Rows]:
-        by_title: dict[str, list[MatchResult]] = {}
+        """Return the cells of each agent's table, by title."""
+        by_title = defaultdict(list)
         for result in self.results:
-            by_title.setdefault(next(iter(result.tables())), []).append(result)
-        return {title: match_rows(own, with_agent=False) for title, own in by_title.items()}
+            by_title[match_title(result)].append(result)
+        return {title: match_rows(results, with_agent=False) for title, results in by_title.items()}
 
     def notes(self) -> list[str]:
+        """Return each of the matches' notes once."""
         return list(dict.fromkeys(note for result in self.results for note in result.notes()))
 
 
 def describe_mistakes(result: AccuracyResult) -> Iterator[str]:
+    """Yield each of the worst mistakes as a board, with what was played and what was right."""
     for mistake in result.worst:
         position = Positions.after(result.game, mistake.moves)
         yield (
             f"After {mistake.moves}, with {describe_turn(position)}:\n"
             f"{position.game.draw_text(position.states[0])}\n"
             f"It played {mistake.played}, which turns a {mistake.result_before} into a "
-            f"{mistake.result_after}. Right: {', '.join(mistake.better)}"
+            f"{mistake.result_after}. It should have played {' or '.join(mistake.better)}."
         )

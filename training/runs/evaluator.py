@@ -1,7 +1,7 @@
-"""Measuring a run's network: along the way, and at the end."""
+"""Measuring a run's network, both during training and at the end."""
 
 import itertools
-from collections.abc import Callable
+from functools import partial
 
 from ...agents import Agent, make_agent
 from ...agents.networks.base import Network
@@ -10,67 +10,86 @@ from ...agents.registry import with_threads
 from ...agents.search.agent import NetworkAgent
 from ...agents.solvers import has_solver, make_solver
 from ..config import TrainConfig
+from ..evaluation.arena import OnProgress
 from ..evaluation.matches import MatchResult, evaluate
-from ..evaluation.mistakes import measure, shipped_positions
+from ..evaluation.mistakes import measure_mistakes, shipped_positions
 from ..selfplay.opponent_model import ForeseeingAgent
 from .folder import Metrics
 
 
 class Evaluator:
-    """It tests `network` with whatever weights it has at the time."""
+    """Plays a run's evaluation matches, with whatever weights `network` has at the time."""
 
     def __init__(self, network: Network, run: TrainConfig) -> None:
-        self.network, self.config, self.seed = network, run.evaluation, run.seed
-        self.threads, self.partner = run.threads, next(iter(run.opponents.partners), None)
-        self.game = game = network.game
-        self._opponent = self._named(self.config.opponent)
-        self._solver = make_solver(game) if has_solver(game) else None
+        self.network = network
+        self.game = network.game
+        self.config = run.evaluation
+        self.seed = run.seed
+        self.threads = run.threads
+        self.partner = run.opponents.partners[0] if run.opponents.partners else None
+        self._opponent = self._make_opponent(self.config.opponent)
+        self._solver = make_solver(self.game) if has_solver(self.game) else None
 
     def measure(self) -> Metrics:
-        """A match of the network alone, and its mistake rate if the game has a solver."""
-        agent, config = self._own(0, self.config.opponent), self.config
+        """Return the network's score without search, and its mistake rate if there is a solver."""
+        agent = self._network_agent(simulations=0, opponent=self.config.opponent)
         match = evaluate(
-            agent, self._opponent, self.game, config.games, self.seed, partner=self.partner
+            agent,
+            self._opponent,
+            self.game,
+            games=self.config.games,
+            seed=self.seed,
+            partner=self.partner,
         )
+        low, high = match.interval
         metrics: Metrics = {
-            "opponent": str(config.opponent),
+            "opponent": str(self.config.opponent),
             "score": match.score,
             "par": match.par,
+            "score_low": low,
+            "score_high": high,
         }
-        metrics["score_low"], metrics["score_high"] = match.interval
+
         if self._solver:
             positions = shipped_positions(self.game.name)
-            judged = measure(Player("network", agent), positions, self._solver, self.seed)
+            judged = measure_mistakes(Player("network", agent), positions, self._solver, self.seed)
             metrics["mistake_rate"] = judged.overall.rate
         return metrics
 
-    def final_matches(self, on_progress: Callable[[int, int], None]) -> list[MatchResult]:
-        """The network alone and with search, against each final opponent.
+    def final_matches(self, on_progress: OnProgress) -> list[MatchResult]:
+        """Play the network, without search and then with it, against each final opponent.
 
-        `on_progress` is called with the number of games played, and of all.
+        Args:
+            on_progress: Called with the number of games played so far, and the number in all.
         """
-        config, played = self.config, itertools.count(1)
-        searches = dict.fromkeys([0, config.final_simulations] if config.final_games else [])
-        pairs = list(itertools.product(searches, config.final_opponents))
+        if not self.config.final_games:
+            return []
+        searches = sorted({0, self.config.final_simulations})
+        matches = list(itertools.product(searches, self.config.final_opponents))
+
+        def report_progress(earlier_matches: int, done: int, match_games: int) -> None:
+            on_progress(earlier_matches * match_games + done, len(matches) * match_games)
+
         return [
             evaluate(
-                self._own(simulations, name),
-                self._named(name),
+                self._network_agent(simulations, opponent),
+                self._make_opponent(opponent),
                 self.game,
-                config.final_games,
-                self.seed + 1,  # So that these openings are not those met along the way.
+                games=self.config.final_games,
+                seed=self.seed + 1,  # So that the openings are not those used during training.
                 partner=self.partner,
-                on_game=lambda _: on_progress(next(played), len(pairs) * config.final_games),
+                on_progress=partial(report_progress, number),
             )
-            for simulations, name in pairs
+            for number, (simulations, opponent) in enumerate(matches)
         ]
 
-    def _own(self, simulations: int, opponent: str) -> Agent:
+    def _network_agent(self, simulations: int, opponent: str) -> Agent:
+        """Return the network as an agent. With `foresee`, its search models that opponent."""
         name = f"network@{simulations}" if simulations else "network"
         if simulations and self.config.foresee:
             name += ", foreseeing replies"
             return ForeseeingAgent(name, self.network, simulations, opponent, self.partner)
-        return with_threads(NetworkAgent(name, self.network, None, simulations), self.threads)
+        return with_threads(NetworkAgent(name, self.network, simulations=simulations), self.threads)
 
-    def _named(self, name: str) -> Agent:
+    def _make_opponent(self, name: str) -> Agent:
         return with_threads(make_agent(name, self.game, self.seed), self.threads)

@@ -1,4 +1,4 @@
-"""The report of a run."""
+"""The HTML report of a run."""
 
 import html
 from collections.abc import Iterator, Sequence
@@ -6,15 +6,15 @@ from pathlib import Path
 
 from ...core.tables import html_table
 from ...envs.registry import is_known, known_game
-from ..evaluation.matches import match_rows
+from ..evaluation.matches import MatchResult, match_rows
 from ..reports.charts import MOST_POINTS, MetricLines, chart, series
-from ..reports.page import paragraph, sections, terms, write_page
+from ..reports.page import chart_grid, heading, paragraph, sections, small_print, write_page
 from ..selfplay.opponents import BY_OPPONENT
 from .folder import RunFolder
 from .users_algorithm import RESERVED
 
 CHART_TITLES = {
-    "mistake_rate": "Mistake rate of the network alone",
+    "mistake_rate": "Mistake rate without search",
     "loss": "Total loss, which training minimises",
     "policy_loss": "Policy loss",
     "value_loss": "Value loss",
@@ -22,102 +22,138 @@ CHART_TITLES = {
     "kl": "KL divergence of an update",
     "clip_fraction": "Clip fraction",
     "explained_variance": "Explained variance",
-    "score_against_pool": "Score in training games against the pool",
-    "score_against_fixed": "Score in training games against fixed agents",
-    "positions_per_second": "Positions played a second",
-    "simulations_per_second": "Simulations a second",
+    "score_against_pool": "Score in training games against earlier snapshots",
+    "score_against_fixed": "Score in training games against fixed opponents",
+    "positions_per_second": "Positions played per second",
+    "simulations_per_second": "Search simulations per second",
     "game_length": "Moves in a game, after its random opening",
 }
-MOST_CHARTS = 40
+MOST_USER_CHARTS = 40
 OPPONENTS_IN_A_CHART = 6
-SCORE_TERMS = (
-    "A score is the mean share of the win, and par is the score of equal players. "
-    "“By seat” is the score from each seat, in playing order."
+
+ABOUT_SCORES = (
+    "A score is the mean share of the win: a win counts 1, a loss 0, and sides that draw share the "
+    "1. Equal players score 0.50 with two sides, 0.33 with three and 0.25 with four. “95% CI” is a "
+    "confidence interval, and “by seat” is the score from each seat, in playing order."
 )
-MATCH_TERMS = (
-    "W-D-L counts wins, shared wins and losses. “Distinct” is how many of the games differ. "
-    "A margin is the total less the best other side's. “network@N” searches N simulations."
+ABOUT_MATCHES = (
+    "“network” plays without search, and “network@N” searches N simulations for each move. W-D-L "
+    "counts wins, draws and losses, and “distinct” is how many of the games differ."
 )
-INPUT_TERMS = "Models and code are given by their digests. The run's inputs folder has copies."
+ABOUT_MARGINS = "The margin is the network's points minus those of the best other side."
+ABOUT_INPUTS = "Models and code are given by their digests. The run's inputs folder has copies."
 
 _BY_SEAT = "reward_seat_"
-_GROUPED = _BY_SEAT, BY_OPPONENT
 _UNCHARTED = (*RESERVED, "learning_rate", "buffer_size")
 
 
 def write_run_report(folder: RunFolder) -> Path:
-    settings, run, results = folder.read_settings(), folder.read_metrics(), folder.read_results()
-    matches = results.matches if results else []
-    summary = ", ".join(f"{key} {settings.get(key)}" for key in ("game", "algorithm", "seed"))
-    if run:
-        summary += f": {run[-1]['games']:,} games in {run[-1]['seconds'] / 60:.1f} minutes"
-    interval = [series(run, "score_low"), series(run, "score_high")]
-    seats = {
-        key.removeprefix("reward_").replace("_", " "): [series(run, key)]
-        for key in _keys([run])
-        if key.startswith(_BY_SEAT)
-    }
-    charts = [
-        chart(strength_title([run]), {"": [series(run, "score")]}, par_of(folder, run), interval),
-        *(chart(title, {"": [series(run, key)]}) for key, title in chart_titles([run]).items()),
-        chart("Mean reward in self-play", seats),
-        *_by_opponent(run, par_of(folder, run)),
-    ]
-    parts = [
-        paragraph(summary),
-        *(sections(results.scorecard) if results and results.scorecard else []),
-        f"<h2>Final matches</h2>{html_table(match_rows(matches))}" if matches else "",
-        terms(SCORE_TERMS, MATCH_TERMS) if matches else "",
-        "<h2>Training</h2>",
-        terms(
-            f"A dot is a measurement, and a line of over {MOST_POINTS} joins their averages.",
-            "The band is the score's 95% interval, and the dashed line is par."
-            * bool(interval[0].size),
-        ),
-        f'<div class="charts">{"".join(charts)}</div>',
-        f"<h2>Config and versions</h2>{config_listing(folder)}",
-    ]
+    """Write a run's report from whatever it has recorded so far, and return the report's path."""
+    summary = _summary(folder)
+    metrics = folder.read_metrics()
+    if metrics:
+        last = metrics[-1]
+        summary += f" It has played {last['games']:,} games in {last['seconds'] / 60:.1f} minutes."
+    parts = [paragraph(summary)]
+
+    results = folder.read_results()
+    if results and results.scorecard:
+        parts += sections(results.scorecard)
+    if results and results.matches:
+        parts += _matches_section(results.matches)
+    parts += _training_section(metrics, tie_score(folder, metrics))
+    parts += [heading("Config and versions"), config_listing(folder)]
     return write_page(folder.path, parts)
 
 
-def _by_opponent(run: MetricLines, par: float | None) -> Iterator[str]:
-    keys = sorted(key for key in _keys([run]) if key.startswith(BY_OPPONENT))
+def _summary(folder: RunFolder) -> str:
+    settings = folder.read_settings()
+    return (
+        f"This run trains by {settings.get('algorithm')} at {settings.get('game')}, "
+        f"with seed {settings.get('seed')}."
+    )
+
+
+def _matches_section(matches: Sequence[MatchResult]) -> list[str]:
+    explanations = [ABOUT_SCORES, ABOUT_MATCHES]
+    if matches[0].mean_margin is not None:
+        explanations.append(ABOUT_MARGINS)
+    return [heading("Final matches"), html_table(match_rows(matches)), small_print(*explanations)]
+
+
+def _training_section(metrics: MetricLines, par: float | None) -> list[str]:
+    lows = series(metrics, "score_low")
+    highs = series(metrics, "score_high")
+    charts = [chart(score_title([metrics]), {"": [series(metrics, "score")]}, par, (lows, highs))]
+    for key, title in chart_titles([metrics]).items():
+        charts.append(chart(title, {"": [series(metrics, key)]}))
+    charts.append(_seats_chart(metrics))
+    charts += _opponent_charts(metrics, par)
+
+    explanations = [
+        f"A dot is a measurement. A curve of over {MOST_POINTS} measurements shows their averages."
+    ]
+    if lows.size:
+        explanations.append("The band is the score's 95% confidence interval.")
+    return [heading("Training"), small_print(*explanations), chart_grid(charts)]
+
+
+def _seats_chart(metrics: MetricLines) -> str:
+    lines = {
+        f"seat {key.removeprefix(_BY_SEAT)}": [series(metrics, key)]
+        for key in _metric_keys([metrics])
+        if key.startswith(_BY_SEAT)
+    }
+    return chart("Mean reward of each seat in self-play", lines)
+
+
+def _opponent_charts(metrics: MetricLines, par: float | None) -> Iterator[str]:
+    keys = sorted(key for key in _metric_keys([metrics]) if key.startswith(BY_OPPONENT))
     for first in range(0, len(keys), OPPONENTS_IN_A_CHART):
         shown = keys[first : first + OPPONENTS_IN_A_CHART]
-        lines = {key.removeprefix(BY_OPPONENT): [series(run, key)] for key in shown}
+        lines = {key.removeprefix(BY_OPPONENT): [series(metrics, key)] for key in shown}
         yield chart("Score in training games against each opponent", lines, par)
 
 
 def chart_titles(runs: Sequence[MetricLines]) -> dict[str, str]:
-    """By metric. A user's own are called by their names."""
-    own = [key for key in _keys(runs) if key not in _UNCHARTED and not key.startswith(_GROUPED)]
-    return {key: CHART_TITLES.get(key, key) for key in [*CHART_TITLES, *own[:MOST_CHARTS]]}
+    """Return a title for each metric that gets a chart. A user's metric is titled by its key."""
+    keys = [
+        key
+        for key in _metric_keys(runs)
+        if key not in _UNCHARTED and not key.startswith((_BY_SEAT, BY_OPPONENT))
+    ]
+    return {key: CHART_TITLES.get(key, key) for key in [*CHART_TITLES, *keys[:MOST_USER_CHARTS]]}
 
 
-def _keys(runs: Sequence[MetricLines]) -> list[str]:
+def _metric_keys(runs: Sequence[MetricLines]) -> list[str]:
+    """Return every key of some runs' metrics, in order of first appearance."""
     return list(dict.fromkeys(key for run in runs for line in run for key in line))
 
 
-def par_of(folder: RunFolder, run: MetricLines) -> float | None:
-    """Without importing a user's game."""
-    if is_known(game := folder.read_settings().get("game", "")):
+def tie_score(folder: RunFolder, metrics: MetricLines) -> float | None:
+    """Return the score that would be a tie in a run's game, without importing a user's game."""
+    game = folder.read_settings().get("game", "")
+    if is_known(game):
         return 1 / known_game(game).sides
-    return next((line["par"] for line in run if "par" in line), None)
+    return next((line["par"] for line in metrics if "par" in line), None)
 
 
-def strength_title(runs: Sequence[MetricLines]) -> str:
-    opponents = dict.fromkeys(
-        line["opponent"] for run in runs for line in run if "opponent" in line
-    )
-    return f"Score of the network alone against {', then '.join(opponents)}"
+def score_title(runs: Sequence[MetricLines]) -> str:
+    """Return the title of the chart of evaluation scores, which names the opponents."""
+    opponents = [line["opponent"] for run in runs for line in run if "opponent" in line]
+    return f"Score without search against {', then '.join(dict.fromkeys(opponents))}"
 
 
 def config_listing(folder: RunFolder) -> str:
-    """With the models and the code that it names, as the run found them."""
-    rows = [["from iteration", "what", "is"]]
+    """Return a run's config as HTML, under a table of the models and the code that it used."""
+    rows = []
     for record in folder.inputs.records():
-        used = {"Fourfold": record.fourfold} | record.code
-        used |= {name: model.digest for name, model in record.models.items()}
-        rows += [[str(record.iteration), *each] for each in used.items()]
-    inputs = html_table(rows) + terms(INPUT_TERMS) if rows[1:] else ""
-    return f"{inputs}<pre>{html.escape(folder.config.read_text('utf-8', 'replace'))}</pre>"
+        versions = {"Fourfold": record.fourfold} | record.code
+        versions |= {name: model.digest for name, model in record.models.items()}
+        rows += [[str(record.iteration), name, version] for name, version in versions.items()]
+
+    config = f"<pre>{html.escape(folder.config.read_text('utf-8', 'replace'))}</pre>"
+    if not rows:
+        return config
+    table = html_table([["from iteration", "input", "version"], *rows])
+    return table + small_print(ABOUT_INPUTS) + config

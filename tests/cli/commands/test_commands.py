@@ -208,3 +208,21 @@ def test_a_tilde_in_a_path_is_the_home_folder(tmp_path, monkeypatch):
     assert read_metrics("~/run") == read_metrics(home / "run")
     assert (home / "game.gif").exists()
     assert list(tmp_path.iterdir()) == [home]
+
+
+def test_the_matches_of_one_eval_share_their_names_and_number_their_rounds_on(capsys):
+    agents = "random --compare-with random --against random --against heuristic"
+    assert run(f"eval {agents} --game connect_four --games 4 --save-games g --json".split()) == 0
+    found = json.loads(capsys.readouterr().out)
+    pairs = [(match["agent"], match["opponent"]) for match in found["matches"]]
+    assert pairs == [
+        ("random", "random #3"),
+        ("random #2", "random #3"),
+        ("random", "heuristic"),
+        ("random #2", "heuristic"),
+    ]
+    assert (len(found["differences"]), len(found["weights"])) == (2, 4)
+
+    games = read_games("g")
+    assert [game.players for game in games[::4]] == pairs
+    assert [game.round for game in games] == [number // 2 for number in range(16)]

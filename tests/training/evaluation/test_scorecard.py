@@ -65,15 +65,16 @@ with_fewer_games = pytest.mark.usefixtures("_fewer_games")
 
 def first_games(game):
     """For each scenario, checksums of the first games that `heuristic` plays in it."""
-    games, real = [], Arena._play_batch
+    games, real = [], Arena.play_rounds
 
-    def recorded(arena, *arguments):
-        played = sorted(real(arena, *arguments), key=lambda each: each[0])
-        games.append([zlib.crc32(record.moves.encode()) % 10**4 for *_, record in played])
-        return played
+    def recorded(arena, lineup, on_game):
+        played = []
+        rounds = real(arena, lineup, played.append)
+        games.append([zlib.crc32(record.moves.encode()) % 10**4 for record in played])
+        return rounds
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Arena, "_play_batch", recorded)
+        patch.setattr(Arena, "play_rounds", recorded)
         found = scorecard("heuristic", game, threads=1)
     return {each.name: own for each, own in zip(found.scenarios, games, strict=True)}
 
@@ -215,7 +216,7 @@ def test_the_command(capsys):
     assert run(["scorecard", "pretrained:1", "--game", "connect_four"]) == 0
     output = capsys.readouterr().out
     assert f"scores {found['score']:.3f}" in output
-    assert f"errs in {found['mistake_rate']:.1%}" in output
+    assert f"mistake rate is {found['mistake_rate']:.1%}" in output
     assert run(["scorecard", "random", "--game", "four_by_four+one_point_per_move"]) == 2
     assert "has no scorecard" in capsys.readouterr().err
 

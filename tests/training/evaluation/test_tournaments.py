@@ -10,9 +10,9 @@ from PIL import Image
 
 from fourfold.agents import make_agent, make_network, save_model
 from fourfold.training import read_games, tournament
+from fourfold.training.evaluation.tournaments.cross_table import cross_tabulate
 from fourfold.training.evaluation.tournaments.nash import nash_average
 from fourfold.training.evaluation.tournaments.ratings import Evidence, expected_shares, fit_ratings
-from fourfold.training.evaluation.tournaments.round_robin import cross_examine
 from fourfold.training.reports.tournament_files import write_tournament
 
 
@@ -209,7 +209,7 @@ def test_mixed_tables_give_the_true_ratings_and_no_misfit(seats, sides):
     assert np.allclose(expected_shares(truth, tables, sides), chances)
     assert (np.abs(fit.elo - truth) <= fit.high - fit.low).all()
     assert (fit.high - fit.low).max() < 60
-    assert not cross_examine(evidence, fit.elo, mixed=True)[1]
+    assert not cross_tabulate(evidence, fit.elo, mixed=True)[1]
 
 
 ROCK_PAPER_SCISSORS = np.array([[0.5, 0.1, 0.9], [0.9, 0.5, 0.1], [0.1, 0.9, 0.5]])
@@ -223,7 +223,7 @@ def test_a_copy_sways_the_ratings_of_a_cycle_but_not_its_nash_average():
     evidence = evidence_of(scores[..., None].repeat(100, axis=2), 2)
     elo = fit_ratings(evidence, 4, 2, resamples=10).elo
     assert elo[0] > 50 > -50 > elo[1]
-    assert cross_examine(evidence, elo, mixed=False)[1]
+    assert cross_tabulate(evidence, elo, mixed=False)[1]
 
 
 def test_the_nash_average_of_games_with_known_answers():
@@ -243,7 +243,7 @@ def test_results_that_follow_the_model_are_rarely_called_a_misfit():
     for _ in range(100):
         evidence = evidence_of(simulate([0, 100, 300, 350, 900], 2, 50, random), 2)
         alarms += bool(
-            cross_examine(evidence, fit_ratings(evidence, 5, 0, resamples=1).elo, False)[1]
+            cross_tabulate(evidence, fit_ratings(evidence, 5, 0, resamples=1).elo, False)[1]
         )
     assert alarms <= 3
 

@@ -1,1 +1,1 @@
-"""The scorecard: one standard score for each game, against fixed opponents."""
+"""The scorecard, which gives an agent one standard score for its game, against fixed opponents."""

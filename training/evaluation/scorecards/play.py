@@ -1,4 +1,4 @@
-"""Playing the scorecard."""
+"""Playing the scenarios of the scorecard."""
 
 import copy
 from collections.abc import Callable
@@ -19,10 +19,12 @@ from ....core.console import console, progress_bar
 from ....core.threads import ThreadPool, available_cores, stop_if_cancelled
 from ....envs import Game
 from ..arena import Arena, find_players
-from ..mistakes import measure, shipped_positions
+from ..mistakes import measure_mistakes, shipped_positions
 from ..statistics import effective_sample_size, share_interval
 from .protocol import Scenario, has_scorecard, protocol, reference_scores
 from .result import Reference, ScenarioScore, Scorecard, overall_interval
+
+MAX_THREADS = 4096
 
 
 def scorecard(
@@ -32,37 +34,82 @@ def scorecard(
     threads: int | None = None,
     quiet: bool = False,
 ) -> Scorecard:
-    """The standard score of an agent, from fixed opponents, openings and seeds.
+    """Give an agent its standard score, from fixed opponents, openings and seeds.
 
     Args:
         agent: An agent, a network or a name.
-        game: One of the six built-in ones. By default, the model's own.
-        threads: By default, one for each core. The figures do not depend on it.
+        game: One of the six built-in games. By default, it is the model's own.
+        threads: How many threads play, by default one for each core. It changes no figure.
         quiet: Show no progress.
     """
-    game, (player,) = find_players([agent], game, 0)
+    game, (player,) = find_players([agent], game, seed=0)
     if not has_scorecard(game):
         raise ValueError(
             f"{game.name} has no scorecard: there is one for {', '.join(protocol().scenarios)}"
         )
-    scenarios, weights = protocol().scenarios[game.name], digest_of(player.agent)
-    names = (name for each in scenarios for name in each.seating(game) if name)
-    opponents = {name: make_opponent(name, game) for name in dict.fromkeys(names)}
-    threads = available_cores() if threads is None else check_integer("threads", threads, 1, 4096)
+    if threads is None:
+        threads = available_cores()
+    threads = check_integer("threads", threads, 1, MAX_THREADS)
+    weights = digest_of(player.agent)
+    opponents = _make_opponents(game)
 
     with ExitStack() as stack:
-        total = sum(each.games for each in scenarios)
-        show = stack.enter_context(progress_bar(console(True, quiet), "Scorecard", total))
         stack.enter_context(one_torch_thread())
-        # Scenarios go side by side if the agent can be shared. If not, its opponents get the cores.
-        at_once = threads if isinstance(player.agent, BatchAgent) else 1
         if isinstance(player.agent, NetworkAgent):
             stack.enter_context(not_training(player.agent.network))
-            at_once = usable_threads(player.agent.network, threads)
-        if isinstance(player.agent, BatchAgent):
-            player.agent = with_threads(copy.copy(player.agent), 1)
-        for each in opponents.values():
-            with_threads(each, threads // at_once)
+        scenarios = _play_scenarios(game, player, opponents, threads, quiet)
+        mistakes = None
+        if has_solver(game):
+            positions = shipped_positions(game.name)
+            mistakes = measure_mistakes(player, positions, make_solver(game), seed=0).overall
+
+    scores = [scenario.score for scenario in scenarios]
+    return Scorecard(
+        scorecard=protocol().version,
+        game=game.name,
+        agent=player.name,
+        weights=weights,
+        fourfold=metadata.version("fourfold"),
+        score=float(np.mean(scores)),
+        interval=overall_interval(scenarios),
+        worst=min(scores),
+        seen=_seen_opponents(player.agent, opponents),
+        scenarios=scenarios,
+        references=_references(game),
+        mistake_rate=mistakes.rate if mistakes else None,
+        mistake_interval=mistakes.interval if mistakes else None,
+    )
+
+
+def _make_opponents(game: Game) -> dict[str, Agent]:
+    """Make every agent that a game's scenarios name. They search as the protocol says."""
+    scenarios = protocol().scenarios[game.name]
+    names = [name for scenario in scenarios for name in scenario.seating(game) if name]
+    opponents = {}
+    for name in dict.fromkeys(names):
+        agent = make_agent(name, game, seed=0)
+        if isinstance(agent, NetworkAgent):
+            agent = NetworkAgent(
+                name, agent.network, seed=0, simulations=agent.simulations, **protocol().search
+            )
+        opponents[name] = agent
+    return opponents
+
+
+def _play_scenarios(
+    game: Game, player: Player, opponents: dict[str, Agent], threads: int, quiet: bool
+) -> list[ScenarioScore]:
+    """Play scenarios side by side if threads can share the agent, and else one after another."""
+    at_once = _scenarios_at_once(player.agent, threads)
+    if isinstance(player.agent, BatchAgent):
+        player.agent = with_threads(copy.copy(player.agent), 1)
+    for opponent in opponents.values():
+        with_threads(opponent, threads // at_once)
+
+    scenarios = protocol().scenarios[game.name]
+    total_games = sum(scenario.games for scenario in scenarios)
+    output = console(stderr=True, quiet=quiet)
+    with progress_bar(output, "Scorecard", total_games) as show, ThreadPool(at_once) as pool:
 
         def play(number: int) -> ScenarioScore:
             seed = protocol().seed + number
@@ -70,35 +117,13 @@ def scorecard(
                 game, scenarios[number], seed, player, opponents, lambda: show(advance=1)
             )
 
-        scores = stack.enter_context(ThreadPool(at_once)).map(play, range(len(scenarios)))
-        mistakes = None
-        if has_solver(game):
-            mistakes = measure(player, shipped_positions(game.name), make_solver(game), 0).overall
-
-    values, references = [each.score for each in scores], reference_scores().get(game.name, {})
-    return Scorecard(
-        scorecard=protocol().version,
-        game=game.name,
-        agent=player.name,
-        weights=weights,
-        fourfold=metadata.version("fourfold"),
-        score=float(np.mean(values)),
-        interval=overall_interval(scores),
-        worst=min(values),
-        seen=_seen(player.agent, opponents),
-        scenarios=scores,
-        references=[Reference(*each) for each in sorted(references.items(), key=lambda it: -it[1])],
-        mistake_rate=mistakes.rate if mistakes else None,
-        mistake_interval=mistakes.interval if mistakes else None,
-    )
+        return pool.map(play, range(len(scenarios)))
 
 
-def make_opponent(name: str, game: Game) -> Agent:
-    """Its search follows the protocol, and not the defaults of the day."""
-    made = make_agent(name, game, 0)
-    if isinstance(made, NetworkAgent):
-        return NetworkAgent(name, made.network, 0, made.simulations, **protocol().search)
-    return made
+def _scenarios_at_once(agent: Agent, threads: int) -> int:
+    if isinstance(agent, NetworkAgent):
+        return usable_threads(agent.network, threads)
+    return threads if isinstance(agent, BatchAgent) else 1
 
 
 def play_scenario(
@@ -107,29 +132,47 @@ def play_scenario(
     seed: int,
     player: Player,
     opponents: dict[str, Agent],
-    on_game: Callable[[], None],
+    after_game: Callable[[], object],
 ) -> ScenarioScore:
-    """Each opening is played once from every side, or with a partner from every seat."""
+    """Play each of a scenario's openings from every side, or with a partner from every seat."""
     seating = scenario.seating(game)
     names = list(dict.fromkeys(seating))
-    arena = Arena([player.agent, *(opponents[name] for name in names if name)], game, seed)
-    arena.players[0] = player
-    size = game.seats if scenario.partner else game.sides
-    arena.draw_openings(size, scenario.games, protocol().opening_moves)
+    arena = Arena(
+        game,
+        [Player(name, opponents[name]) if name else player for name in names],
+        games=scenario.games,
+        round_size=game.seats if scenario.partner else game.sides,
+        opening_moves=protocol().opening_moves,
+        seed=seed,
+        on_progress=lambda _done, _total: stop_if_cancelled(),
+    )
+    lineup = [names.index(name) for name in seating]
+    rounds = arena.play_rounds(lineup, on_game=lambda _record: after_game())
 
-    def on_record(_: object) -> None:
-        stop_if_cancelled()
-        on_game()
+    shares = rounds.shares[..., 0]
+    return ScenarioScore(
+        name=scenario.name,
+        score=float(shares.mean()),
+        interval=share_interval(shares.mean(axis=1), effective_sample_size(rounds.game_ids)),
+        par=1 / game.sides,
+        games=shares.size,
+    )
 
-    played = arena.play_rounds([*map(names.index, seating)], on_record)
-    shares = played.shares[..., 0]
-    interval = share_interval(shares.mean(axis=1), effective_sample_size(played.games))
-    return ScenarioScore(scenario.name, float(shares.mean()), interval, 1 / game.sides, shares.size)
 
-
-def _seen(agent: Agent, opponents: dict[str, Agent]) -> list[str]:
+def _seen_opponents(agent: Agent, opponents: dict[str, Agent]) -> list[str]:
+    """Return the opponents that a model is, started from or trained against."""
     if not isinstance(agent, NetworkAgent):
         return []
     met = agent.network.provenance.seen | {identity_of(agent)}
-    plain = {split_search(name)[0]: each for name, each in opponents.items()}
-    return [name for name, each in plain.items() if met & {name, identity_of(each)}]
+    without_search = {split_search(name)[0]: opponent for name, opponent in opponents.items()}
+    return [
+        name
+        for name, opponent in without_search.items()
+        if name in met or identity_of(opponent) in met
+    ]
+
+
+def _references(game: Game) -> list[Reference]:
+    scores = reference_scores().get(game.name, {})
+    references = [Reference(agent, score) for agent, score in scores.items()]
+    return sorted(references, key=lambda reference: -reference.score)

@@ -1,4 +1,4 @@
-"""What a version of the scorecard fixes: its scenarios, and the references' scores in them."""
+"""What a version of the scorecard fixes: its scenarios, and the reference agents' scores."""
 
 import json
 import tomllib
@@ -14,41 +14,50 @@ REFERENCES_FILE = Path(__file__).with_name("references.json")
 
 
 class Scenario(Settings):
+    """One match of the scorecard."""
+
     against: list[str]
-    """One for every other side, or one for each, in playing order after the agent."""
+    """One opponent for all the other sides, or one for each, in playing order after the agent."""
     partner: str | None = None
-    """By default, the agent is its own."""
+    """Who shares the agent's side. By default, the agent is its own partner."""
     games: int
 
     @property
     def name(self) -> str:
-        return ", then ".join(self.against) + (f", beside {self.partner}" if self.partner else "")
+        """Its opponents and any partner, as results call it."""
+        opponents = ", then ".join(self.against)
+        return f"{opponents}, beside {self.partner}" if self.partner else opponents
 
     def seating(self, game: Game) -> list[str | None]:
-        """Who has each seat while the agent has the first. The agent is None."""
-        others = self.against * ((game.sides - 1) // len(self.against))
-        return [None, *others] + [self.partner, *others] * (game.seats // game.sides - 1)
+        """Return who has each seat while the agent has the first. None stands for the agent."""
+        other_sides = self.against * ((game.sides - 1) // len(self.against))
+        partners = game.seats // game.sides - 1
+        return [None, *other_sides] + [self.partner, *other_sides] * partners
 
 
 class Protocol(Settings):
+    """Everything that decides the games of a version of the scorecard."""
+
     version: int
     opening_moves: int
     seed: int
     search: dict[str, Any]
-    """Arguments of `Search`."""
+    """The arguments of `Search`, for the opponents that search."""
     scenarios: dict[str, list[Scenario]]
-    """By game."""
+    """Each game's scenarios, by the game's name."""
 
 
 @cache
 def protocol() -> Protocol:
+    """Return the protocol of the present version."""
     return Protocol.model_validate(tomllib.loads(PROTOCOL_FILE.read_text("utf-8")))
 
 
 def has_scorecard(game: Game) -> bool:
+    """Return whether the protocol has scenarios for a game."""
     return game.name in protocol().scenarios
 
 
 def reference_scores() -> dict[str, dict[str, float]]:
-    """By game, and then by agent."""
+    """Return the scores of well-known agents, by game and then by agent."""
     return json.loads(REFERENCES_FILE.read_bytes())

@@ -1,84 +1,96 @@
-"""What the scorecard found."""
+"""A scorecard's figures, and how they are shown."""
 
 from dataclasses import dataclass
 
 from ....core.tables import Result, Rows, span
+from ..matches import about_scores
+from ..mistakes import percent_span
 from ..statistics import Interval, mean_interval
 
 
 @dataclass(frozen=True)
 class ScenarioScore:
+    """The agent's score in one scenario, with its 95% confidence interval."""
+
     name: str
     score: float
-    interval: tuple[float, float]
+    interval: Interval
     par: float
+    """The score that would be a tie."""
     games: int
 
 
 @dataclass(frozen=True)
 class Reference:
+    """A well-known agent's score on the same scorecard."""
+
     agent: str
     score: float
 
 
 @dataclass(frozen=True)
 class Scorecard(Result):
-    """What `scorecard` found."""
+    """The result of `scorecard`: an agent's standard score, and its score in each scenario."""
 
     scorecard: int
-    """Its version. Scores of different versions do not compare."""
+    """The scorecard's version. Scores of different versions cannot be compared."""
     game: str
     """The game's full name."""
     agent: str
-    """Its name."""
+    """The agent's name."""
     weights: str | None
     """The digest of the agent's model, if it is one."""
     fourfold: str
-    """The version that played it."""
+    """The version of Fourfold that played the games."""
     score: float
-    """The mean of the scenarios' shares of the win."""
-    interval: tuple[float, float]
-    """95%, for the luck of the games."""
+    """The mean of the scenarios' scores, each of which is a mean share of the win."""
+    interval: Interval
+    """The score's 95% confidence interval, for the luck of the games."""
     worst: float
-    """The least of the scenarios' scores."""
+    """The lowest of the scenarios' scores."""
     seen: list[str]
-    """The opponents that the model is known to have trained against, or started from."""
+    """The opponents that are not held out: the model is one, trained against it or began as it."""
     scenarios: list[ScenarioScore]
-    """Each has a `name`, `score`, `interval`, `par` and number of `games`."""
+    """Each scenario's `name`, `score`, `interval`, `par` (a tie) and number of `games`."""
     references: list[Reference]
-    """Each has an `agent` and its `score`. The best is first."""
+    """Each well-known `agent` with its `score`, the best first."""
     mistake_rate: float | None = None
-    """In a game with a solver, on its test positions. It is no part of the score."""
-    mistake_interval: tuple[float, float] | None = None
-    """95%."""
+    """The mistake rate on the solver's test positions, if there is one. It is not in the score."""
+    mistake_interval: Interval | None = None
+    """The mistake rate's 95% confidence interval."""
 
     def tables(self) -> dict[str, Rows]:
-        scenarios = [
-            [each.name, f"{each.score:.3f}", span(each.interval), str(each.games)]
-            for each in self.scenarios
+        """Return the cells of the tables of scenarios and of reference agents, by title."""
+        scenario_rows = [
+            [scenario.name, f"{scenario.score:.3f}", span(scenario.interval), str(scenario.games)]
+            for scenario in self.scenarios
         ]
-        own = Reference(f"> {self.agent}", self.score)
-        others = [each for each in self.references if each.agent != self.agent]
-        ranked = sorted([own, *others], key=lambda each: -each.score)
-        title = f"Scorecard {self.scorecard} at {self.game} (par is {self.scenarios[0].par:.2f})"
+
+        ranking = [Reference(f"> {self.agent}", self.score)]
+        ranking += [reference for reference in self.references if reference.agent != self.agent]
+        ranking.sort(key=lambda reference: -reference.score)
+        ranking_rows = [[reference.agent, f"{reference.score:.3f}"] for reference in ranking]
+
+        title = f"Scorecard {self.scorecard} at {self.game} ({about_scores(self.scenarios[0].par)})"
         return {
-            title: [["against", "score", "95%", "games"], *scenarios],
-            "Among the references": [
-                ["agent", "score"],
-                *([each.agent, f"{each.score:.3f}"] for each in ranked),
-            ],
+            title: [["opponents", "score", "95% CI", "games"], *scenario_rows],
+            "Other agents' scores on this scorecard": [["agent", "score"], *ranking_rows],
         }
 
     def notes(self) -> list[str]:
-        worst, (low, high) = min(self.scenarios, key=lambda each: each.score), self.interval
-        sentences = [
-            f"{self.agent} scores {self.score:.3f} (95%: {low:.3f} to {high:.3f}).",
-            f"Its worst is {worst.score:.3f}, against {worst.name}.",
-        ]
+        """Return a summary, and a note if any opponent is not held out."""
+        low, high = self.interval
+        worst = min(self.scenarios, key=lambda scenario: scenario.score)
+        summary = (
+            f"{self.agent} scores {self.score:.3f} on the scorecard (95% CI: {low:.3f} to "
+            f"{high:.3f}). Its lowest score is {worst.score:.3f}, against {worst.name}."
+        )
         if self.mistake_interval:
-            between = "{:.1%} to {:.1%}".format(*self.mistake_interval)
-            sentences.append(f"It errs in {self.mistake_rate:.1%} of test positions ({between}).")
-        return [" ".join(sentences), *about_seen(self.agent, self.seen)]
+            summary += (
+                f" Its mistake rate is {self.mistake_rate:.1%} on the test positions "
+                f"(95% CI: {percent_span(self.mistake_interval)})."
+            )
+        return [summary, *notes_on_seen(self.agent, self.seen)]
 
 
 def overall_interval(scenarios: list[ScenarioScore]) -> Interval:
@@ -87,7 +99,11 @@ def overall_interval(scenarios: list[ScenarioScore]) -> Interval:
     return mean_interval(scores, [scenario.interval for scenario in scenarios])
 
 
-def about_seen(agent: str, seen: list[str]) -> list[str]:
+def notes_on_seen(agent: str, seen: list[str]) -> list[str]:
+    """Return a note that names the opponents that are not held out, if there are any."""
     if not seen:
         return []
-    return [f"Not held out: {agent} is, started from or trained against {', '.join(seen)}."]
+    return [
+        f"Not every opponent is held out: {agent} is, started from or trained against "
+        f"{', '.join(seen)}."
+    ]

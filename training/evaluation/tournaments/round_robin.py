@@ -1,126 +1,27 @@
-"""Tournaments: every agent against every other from the same openings, or at mixed tables."""
+"""Playing a tournament, either as a match for every pair of agents or at mixed tables."""
 
 import itertools
 import os
-from collections import defaultdict
 from collections.abc import Sequence
-from statistics import NormalDist
 
 import numpy as np
 
 from ....agents import Agent, BatchAgent
-from ....agents.player import Player, name_of
-from ....agents.populations import members_of
-from ....agents.registry import AgentName, as_name, identity_of
+from ....agents.player import Player
+from ....agents.registry import AgentName
 from ....core.checks import check_flag
 from ....envs import Game, Positions
 from ....envs.kernels.randomness import make_streams
-from ..arena import Arena, OnRecord, Rounds, find_players, lineup_of, number_namesakes
-from ..matches import needs_longer_openings, summarise
-from ..records import record_writer
-from ..statistics import effective_sample_size, share_interval
+from ..arena import Arena, OnProgress, how_to_repeat, match_lineup
+from ..matches import summarise_match
+from ..records import OnGame, record_writer
+from ..rounds import Rounds, needs_longer_openings
+from ..statistics import effective_sample_size
+from .cross_table import cross_tabulate
+from .entrants import gather_field
 from .nash import nash_average
-from .ratings import Evidence, expected_shares, fit_ratings
+from .ratings import Evidence, Ratings, fit_ratings
 from .standings import Misfit, Standing, TournamentResult
-
-MAX_AGENTS = 40
-LEAST_MISFIT = 0.05  # In score. With enough games, any smaller one would be significant too.
-FALSE_ALARMS = 0.01  # The chance of reporting a misfit in results that follow the model.
-
-
-class RoundRobin(Arena):
-    """A tournament whose arguments have all been checked. `tournament` describes them."""
-
-    def __init__(
-        self,
-        agents: Sequence[AgentName | Agent],
-        game: str | Game | None,
-        games: int,
-        seed: int,
-        opening_moves: int,
-        device: str | None = None,
-        anchor: AgentName | Agent = "random",
-        mixed: bool = False,
-    ) -> None:
-        if isinstance(agents, str | os.PathLike) or not agents:
-            raise ValueError("a tournament takes a list of agents")
-        entrants = [each for agent in agents for each in members_of(agent)]
-        if len(entrants) > MAX_AGENTS:
-            raise ValueError(f"a tournament takes at most {MAX_AGENTS} agents, not {len(entrants)}")
-        super().__init__(entrants, game, seed, device)
-        game, players = self.game, self.players
-        anchor_player = _find_anchor(anchor, entrants, players, game, seed, device)
-        if all(player is not anchor_player for player in players):
-            players.append(anchor_player)
-        if len(players) < 2:
-            raise ValueError(f"a tournament needs an agent besides {name_of(anchor)}")
-        number_namesakes(players)
-        # In order of name, so that nothing depends on the order in which they were given.
-        players.sort(key=lambda player: player.name)
-        self.anchor = [each is anchor_player for each in players].index(True)
-
-        pair_up = itertools.combinations if game.sides == 2 else itertools.permutations
-        self.pairs = list(pair_up(range(len(players)), 2))
-        self.mixed = check_flag("mixed", mixed)
-        size = game.seats if mixed else game.sides
-        self.draw_openings(size, games, opening_moves, len(self.pairs), shared=not mixed)
-
-    def play(self, on_record: OnRecord) -> TournamentResult:
-        game, players = self.game, self.players
-        for player in players:
-            _warm_up(player, game)
-        played = [self._mixed_tables(on_record)] if self.mixed else self._matches(on_record)
-        # With two sides, the same games also give the second agent's score.
-        places = [] if self.mixed else range(1 + (game.sides == 2))
-        matches = [summarise(each, players, place) for each in played for place in places]
-        evidence = Evidence(*map(np.concatenate, zip(*map(_evidence, played), strict=True)))
-        fit = fit_ratings(evidence, len(players), self.anchor, self.seed)
-        scores, misfits = cross_examine(evidence, fit.elo, self.mixed)
-        weights, averages = nash_average(scores)
-        ranking = np.argsort(-fit.elo, kind="stable")
-        standings = [
-            Standing(
-                agent=players[index].name,
-                elo=float(fit.elo[index]),
-                interval=(float(fit.low[index]), float(fit.high[index])),
-                score=float(np.ma.masked_invalid(scores[index]).mean() or 0),
-                seconds_per_move=players[index].seconds / max(1, players[index].moves),
-                nash_weight=float(weights[index]),
-                nash_average=float(averages[index]),
-            )
-            for index in ranking
-        ]
-        return TournamentResult(
-            game.name,
-            **self.how_to_repeat(),
-            ratings=standings,
-            matches=matches,
-            anchor=players[self.anchor].name,
-            meetings=np.ma.masked_invalid(scores[np.ix_(ranking, ranking)]).tolist()
-            if self.mixed
-            else None,
-            misfits=tuple(
-                Misfit(players[agent].name, players[rival].name, float(scores[agent, rival]), due)
-                for agent, rival, due in misfits
-            ),
-            games=self.total_games,
-            distinct_games=sum(len(np.unique(_numbered(each))) for each in played),
-            needs_longer_openings=needs_longer_openings(played),
-        )
-
-    def _matches(self, on_record: OnRecord) -> list[Rounds]:
-        game, seeds = self.game, make_streams(self.seed, len(self.pairs)).tolist()
-        return [
-            self.play_rounds(lineup_of(game.seats, game.sides, one, other, one), on_record, seed)
-            for (one, other), seed in zip(self.pairs, seeds, strict=True)
-        ]
-
-    def _mixed_tables(self, on_record: OnRecord) -> Rounds:
-        """An agent has two seats in a line-up only if there are too few to fill it."""
-        random, count = np.random.default_rng(self.seed), len(self.players)
-        drawn = random.permuted(np.tile(np.arange(count), (len(self.openings), 1)), axis=1)
-        lineups = random.permuted(drawn[:, np.arange(self.game.seats) % count], axis=1)
-        return self.play_rounds(lineups, on_record)
 
 
 def tournament(
@@ -131,97 +32,143 @@ def tournament(
     opening_moves: int = 4,
     *,
     save_games: str | os.PathLike[str] | None = None,
+    on_game: OnGame | None = None,
+    on_progress: OnProgress | None = None,
     device: str | None = None,
     anchor: AgentName | Agent = "random",
     mixed: bool = False,
 ) -> TournamentResult:
-    """Play a match as `evaluate` does for every pair of agents, and rate them all.
+    """Play a match for every pair of agents, and rate them all on the Elo scale.
+
+    The arguments that are not listed are those of `evaluate`.
 
     Args:
-        agents: Agents or names. A run's `checkpoints`, or an experiment, stands for each network.
-        games: For each pair, rounded up to whole rounds of sides.
-        save_games: A new JSON Lines file for the games.
-        device: Where to move the networks: `auto`, `cpu`, `cuda` or `mps`.
-        anchor: Who is rated 0. It joins if it is missing.
+        agents: Agents, networks or names. A folder of networks, such as a run's `checkpoints` or
+            an experiment, stands for each of them.
+        games: How many games each pair plays. It is rounded up to a multiple of the sides.
+        anchor: The agent that is rated 0. It joins the tournament if it is not among `agents`.
         mixed: Play as many games in all, but draw an agent for each seat of each round.
     """
-    plan = RoundRobin(agents, game, games, seed, opening_moves, device, anchor, mixed)
-    with record_writer(save_games) as save:
-        return plan.play(save)
+    game, players, anchor_index = gather_field(agents, anchor, game, seed, device)
+    mixed = check_flag("mixed", mixed)
+    pairs = _pairs(len(players), game.sides)
+    arena = Arena(
+        game,
+        players,
+        games=games,
+        round_size=game.seats if mixed else game.sides,
+        opening_moves=opening_moves,
+        seed=seed,
+        matches=len(pairs),
+        shares_openings=not mixed,
+        on_progress=on_progress,
+    )
+
+    with record_writer(save_games, on_game) as save:
+        for player in players:
+            _warm_up(player, game)
+        played = [_play_mixed_tables(arena, save)] if mixed else _play_pairs(arena, pairs, save)
+    return _rate(arena, played, anchor_index, mixed)
 
 
-def _evidence(rounds: Rounds) -> Evidence:
-    sides, games = rounds.finals.game.sides, _numbered(rounds)
-    # A round counts as one game from each side.
-    wins = rounds.shares[..., :sides].sum(axis=1) * (sides / games.shape[1])
-    _, firsts, repeats = np.unique(games, axis=0, return_index=True, return_counts=True)
-    weights = np.zeros(len(games))
-    weights[firsts] = repeats * effective_sample_size(games) / len(games)
-    return Evidence(rounds.lineups, wins, np.arange(len(games)), weights)
-
-
-def _numbered(rounds: Rounds) -> np.ndarray:
-    """`rounds.games`, in which equal games of different line-ups differ."""
-    lineups = np.unique(rounds.lineups, axis=0, return_inverse=True)[1].ravel()
-    return rounds.games + rounds.games.size * lineups[:, None]
-
-
-def cross_examine(
-    evidence: Evidence, elo: np.ndarray, mixed: bool
-) -> tuple[np.ndarray, list[tuple[int, int, float]]]:
-    """The cross table, and the cells that the ratings do not explain, with what they predict."""
-    (_, seats), sides = evidence.lineups.shape, evidence.wins.shape[1]
-    shares, predicted = evidence.wins / sides, expected_shares(elo, evidence.lineups, sides)
-    # In a match with three or more sides, only the agent that plays alone has a score.
-    places = range(seats) if mixed or sides == 2 else [0]
-    met = defaultdict[tuple[int, int], set[int]](set)
-    for row, lineup in enumerate(evidence.lineups.tolist()):
-        for own, other in itertools.product(places, range(seats)):
-            if (own - other) % sides and lineup[own] != lineup[other]:
-                met[lineup[own], lineup[other]].add(row * sides + own % sides)
-
-    scores, misfits = np.full((len(elo), len(elo)), np.nan), []
-    z = NormalDist().inv_cdf(1 - FALSE_ALARMS / (2 * max(1, len(met))))
-    for pair, cells in met.items():
-        rows, own = np.divmod(sorted(cells), sides)
-        scores[pair], due = shares[rows, own].mean(), float(predicted[rows, own].mean())
-        low, high = share_interval(shares[rows, own], evidence.weights[np.unique(rows)].sum(), z)
-        if abs(scores[pair] - due) > LEAST_MISFIT and not low <= due <= high:
-            misfits.append((*pair, due))
-    return scores, sorted(misfits, key=lambda each: -abs(scores[each[:2]] - each[2]))
-
-
-def _find_anchor(
-    anchor: AgentName | Agent,
-    entrants: Sequence[AgentName | Agent],
-    players: Sequence[Player],
-    game: Game,
-    seed: int,
-    device: str | None,
-) -> Player:
-    """Return the entrant that is the anchor, however each was given, or else a new player."""
-    for entrant, player in zip(entrants, players, strict=True):
-        is_named = isinstance(anchor, str) and name_of(as_name(entrant)) == name_of(anchor)
-        if entrant is anchor or is_named:
-            return player
-    _, (newcomer,) = find_players([anchor], game, seed, device)
-    for player in players:
-        if _play_alike(player.agent, newcomer.agent):
-            return player
-    return newcomer
-
-
-def _play_alike(one: Agent, other: Agent) -> bool:
-    """Return whether two agents are one baseline, or one network with the same search."""
-    if not isinstance(one, BatchAgent) or type(one) is not type(other):
-        return one is other
-    settings = "simulations", "temperature"
-    if any(getattr(one, name, None) != getattr(other, name, None) for name in settings):
-        return False
-    return identity_of(one) == identity_of(other)
+def _pairs(players: int, sides: int) -> list[tuple[int, ...]]:
+    """Return each match's agent and opponent. With over two sides, each of a pair plays alone."""
+    pair_up = itertools.combinations if sides == 2 else itertools.permutations
+    return list(pair_up(range(players), 2))
 
 
 def _warm_up(player: Player, game: Game) -> None:
-    """Let a built-in agent load its kernels off the clock."""
+    """Let a built-in agent load its kernels before its moves are timed."""
     if isinstance(player.agent, BatchAgent):
         player.agent.act_on(Positions.start(game), make_streams(0, 1))
+
+
+def _play_pairs(arena: Arena, pairs: Sequence[tuple[int, ...]], save: OnGame) -> list[Rounds]:
+    game = arena.game
+    seeds = make_streams(arena.seed, len(pairs)).tolist()
+    played = []
+    for (agent, opponent), seed in zip(pairs, seeds, strict=True):
+        lineup = match_lineup(game.seats, game.sides, agent, opponent, partner=agent)
+        played.append(arena.play_rounds(lineup, save, seed))
+    return played
+
+
+def _play_mixed_tables(arena: Arena, save: OnGame) -> Rounds:
+    """Draw a line-up for each round. An agent has two seats only if there are too few agents."""
+    random = np.random.default_rng(arena.seed)
+    count = len(arena.players)
+    everyone = np.tile(np.arange(count), (len(arena.openings), 1))
+    shuffled = random.permuted(everyone, axis=1)
+    drawn = shuffled[:, np.arange(arena.game.seats) % count]
+    return arena.play_rounds(random.permuted(drawn, axis=1), save)
+
+
+def _rate(arena: Arena, played: Sequence[Rounds], anchor: int, mixed: bool) -> TournamentResult:
+    """Fit ratings to a tournament's games, and return them with all of its other figures."""
+    players = arena.players
+    evidence = _joined([_evidence(rounds) for rounds in played])
+    ratings = fit_ratings(evidence, len(players), anchor, arena.seed)
+    scores, misfit_cells = cross_tabulate(evidence, ratings.elo, mixed)
+    standings = _standings(players, ratings, scores)
+    ranking = np.argsort(-ratings.elo, kind="stable")
+
+    matches = []
+    meetings = None
+    if mixed:
+        meetings = np.ma.masked_invalid(scores[np.ix_(ranking, ranking)]).tolist()
+    else:
+        # With two sides, the same games also give the opponent's result.
+        places = [0, 1] if arena.game.sides == 2 else [0]
+        matches = [summarise_match(rounds, players, place) for rounds in played for place in places]
+
+    misfits = [
+        Misfit(players[cell.agent].name, players[cell.opponent].name, cell.score, cell.expected)
+        for cell in misfit_cells
+    ]
+    return TournamentResult(
+        game=arena.game.name,
+        ratings=[standings[index] for index in ranking],
+        matches=matches,
+        anchor=players[anchor].name,
+        meetings=meetings,
+        misfits=tuple(misfits),
+        games=arena.total_games,
+        distinct_games=sum(rounds.distinct_games for rounds in played),
+        needs_longer_openings=needs_longer_openings(played),
+        **how_to_repeat(players, arena.seed, arena.opening_moves),
+    )
+
+
+def _evidence(rounds: Rounds) -> Evidence:
+    sides = rounds.game.sides
+    count, round_size = rounds.game_ids.shape
+    wins = rounds.shares[..., :sides].sum(axis=1) * (sides / round_size)
+
+    # The first of some equal rounds stands for them all, at what they are worth together.
+    _, firsts, repeats = np.unique(rounds.game_ids, axis=0, return_index=True, return_counts=True)
+    weights = np.zeros(count)
+    weights[firsts] = repeats * effective_sample_size(rounds.game_ids) / count
+    return Evidence(rounds.lineups, wins, openings=np.arange(count), weights=weights)
+
+
+def _joined(parts: Sequence[Evidence]) -> Evidence:
+    arrays_by_field = zip(*parts, strict=True)
+    return Evidence(*map(np.concatenate, arrays_by_field))
+
+
+def _standings(players: Sequence[Player], ratings: Ratings, scores: np.ndarray) -> list[Standing]:
+    """Return each player's standing, in the order of `players`."""
+    nash_weights, nash_averages = nash_average(scores)
+    mean_scores = np.ma.masked_invalid(scores).mean(axis=1).filled(0)
+    return [
+        Standing(
+            agent=player.name,
+            elo=float(ratings.elo[index]),
+            interval=(float(ratings.low[index]), float(ratings.high[index])),
+            score=float(mean_scores[index]),
+            seconds_per_move=player.seconds / max(1, player.moves),
+            nash_weight=float(nash_weights[index]),
+            nash_average=float(nash_averages[index]),
+        )
+        for index, player in enumerate(players)
+    ]

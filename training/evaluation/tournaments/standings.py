@@ -1,34 +1,38 @@
-"""What a tournament found."""
+"""A tournament's ratings and cross table, and how they are shown."""
 
 import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
 from ....core.tables import Rows, Tabular
-from ..matches import MatchResult, about_repeats
+from ..matches import MatchResult
+from ..rounds import notes_on_repeats
+from ..statistics import Interval
 
 TOURNAMENT_VERSION = 1
 
 
 @dataclass(frozen=True)
 class Standing:
+    """One agent's rating, and its other figures."""
+
     agent: str
     elo: float
-    interval: tuple[float, float]
-    """95%, for the difference from the anchor."""
+    interval: Interval
+    """The 95% confidence interval of its rating minus the anchor's."""
     score: float
     """Its mean share of the win against all the others."""
     seconds_per_move: float
-    """Wall time. Games are played in batches, so a single move would take longer."""
+    """Its wall time for a move within a batch of games. A single move would take longer."""
     nash_weight: float = 0.0
-    """Its part in the mix of agents that none of them outscores."""
+    """Its probability in the mixture of agents that none of them outscores."""
     nash_average: float = 0.0
-    """Its score against that mix, less the mix's against it. The best have 0."""
+    """Its score against that mixture, minus the mixture's against it. The best agents have 0."""
 
 
 @dataclass(frozen=True)
 class Misfit:
-    """A score that the ratings do not explain."""
+    """A score that the ratings do not explain, and the score that they predict."""
 
     agent: str
     opponent: str
@@ -38,74 +42,98 @@ class Misfit:
 
 @dataclass(frozen=True)
 class TournamentResult(Tabular):
-    """What `tournament` found."""
+    """The result of `tournament`: the agents' ratings, and their scores against each other."""
 
     game: str
     """The game's full name."""
     seed: int
-    """It decided the openings and the ties."""
+    """The seed that decided the openings and the ties."""
     opening_moves: int
-    """Random moves at the start of each game."""
+    """The number of random moves that began each game."""
     ratings: list[Standing]
-    """The strongest first."""
+    """Each agent's standing, the strongest first."""
     matches: list[MatchResult]
-    """Each agent against each other, unless tables were mixed. With two sides, both directions are
-    the same games."""
+    """Each agent's match against each other, unless the tables were mixed. With two sides, both
+    directions are the same games."""
     anchor: str = "random"
-    """Who is rated 0."""
+    """The name of the agent that is rated 0."""
     meetings: list[list[float | None]] | None = None
     """With mixed tables, the cross table: each agent's score where the other was a rival."""
     misfits: tuple[Misfit, ...] = ()
-    """The worst first. If there are any, one rating for each agent fits the results badly."""
+    """The scores that one rating for each agent cannot explain, the worst first."""
     games: int = 0
-    """How many were played in all."""
+    """The number of games played in all."""
     distinct_games: int = 0
-    """How many of them differ."""
+    """The number of different games among them."""
     fourfold: str = ""
-    """The version that played it."""
+    """The version of Fourfold that played the games."""
     weights: dict[str, str | None] = dataclasses.field(default_factory=dict)
-    """The digest of each agent that is a model."""
+    """The digest of each agent's model, or None for an agent that is no model."""
     needs_longer_openings: bool = False
-    """Whether many games repeat from round to round, which more opening moves would prevent."""
+    """Whether many games repeat that more opening moves would vary."""
 
     def cross_table(self) -> list[list[float | None]]:
-        """The score of each agent against each other, both in the order of `ratings`."""
+        """Return the score of each agent against each other, both in the order of `ratings`."""
+        if self.meetings:
+            return self.meetings
         scores = {(match.agent, match.opponent): match.score for match in self.matches}
         names = [standing.agent for standing in self.ratings]
-        return self.meetings or [[scores.get((row, column)) for column in names] for row in names]
+        return [[scores.get((agent, opponent)) for opponent in names] for agent in names]
 
     def tables(self) -> dict[str, Rows]:
-        ranks = [str(rank) for rank in range(1, len(self.ratings) + 1)]
-        ratings = [["", "agent", "Elo", "95%", "score", "Nash weight", "Nash average", "ms/move"]]
-        crossed = [["", "agent", *ranks]]
-        for rank, each, scores in zip(ranks, self.ratings, self.cross_table(), strict=True):
-            elo = str(round(each.elo)), "{} to {}".format(*map(round, each.interval))
-            nash = f"{each.nash_weight:.2f}", f"{each.nash_average:.2f}"
-            time = f"{1000 * each.seconds_per_move:.3f}"
-            ratings.append([rank, each.agent, *elo, f"{each.score:.3f}", *nash, time])
-            crossed.append(
-                [rank, each.agent, *("-" if it is None else f"{it:.2f}" for it in scores)]
-            )
-        how = f"at mixed tables with each column ({self.games:,} games in all)"
-        for match in self.matches[:1]:
-            how = f"against each column ({match.games} games; par is {match.par:.2f})"
+        """Return the cells of the table of ratings and of the cross table, by title."""
+        if self.matches:
+            match = self.matches[0]
+            how = f"against each column ({match.games} games each; {match.par:.2f} is a tie)"
+        else:
+            how = f"at mixed tables with each column as a rival ({self.games:,} games in all)"
         return {
-            f"Ratings at {self.game}, with {self.anchor} at 0": ratings,
-            f"Score of each row {how}": crossed,
+            f"Ratings at {self.game}, with {self.anchor} at 0": self._rating_rows(),
+            f"Score of each row {how}": self._cross_table_rows(),
         }
 
+    def _rating_rows(self) -> Rows:
+        rows = [["", "agent", "Elo", "95% CI", "score", "Nash weight", "Nash average", "ms/move"]]
+        for rank, standing in enumerate(self.ratings, 1):
+            low, high = standing.interval
+            rows.append(
+                [
+                    str(rank),
+                    standing.agent,
+                    str(round(standing.elo)),
+                    f"{round(low)} to {round(high)}",
+                    f"{standing.score:.3f}",
+                    f"{standing.nash_weight:.2f}",
+                    f"{standing.nash_average:.2f}",
+                    f"{1000 * standing.seconds_per_move:.3f}",
+                ]
+            )
+        return rows
+
+    def _cross_table_rows(self) -> Rows:
+        ranks = [str(rank) for rank in range(1, len(self.ratings) + 1)]
+        rows = [["", "agent", *ranks]]
+        for rank, standing, scores in zip(ranks, self.ratings, self.cross_table(), strict=True):
+            cells = ["-" if score is None else f"{score:.2f}" for score in scores]
+            rows.append([rank, standing.agent, *cells])
+        return rows
+
     def notes(self) -> list[str]:
-        return about_repeats(
+        """Return notes if many games were repeats, or if the ratings fit the results badly."""
+        notes = notes_on_repeats(
             "In this tournament", self.distinct_games, self.games, self.needs_longer_openings
-        ) + [
-            f"The ratings fit these results badly: {worst.agent} takes {worst.score:.2f} against "
-            f"{worst.opponent}, where they predict {worst.expected:.2f}. Go by the cross table "
-            "and the Nash average."
-            for worst in self.misfits[:1]
-        ]
+        )
+        if self.misfits:
+            worst = self.misfits[0]
+            notes.append(
+                f"The ratings fit these results badly: {worst.agent} scores {worst.score:.2f} "
+                f"against {worst.opponent}, where they predict {worst.expected:.2f}. Go by the "
+                "table of scores and the Nash average."
+            )
+        return notes
 
     def to_dict(self) -> dict[str, Any]:
-        """Its fields and its cross table, as plain values."""
+        """Return its fields and its cross table, as plain values."""
         fields = {"version": TOURNAMENT_VERSION} | dataclasses.asdict(self)
         del fields["meetings"]
         return fields | {"mixed": bool(self.meetings), "cross_table": self.cross_table()}
