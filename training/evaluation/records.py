@@ -194,14 +194,14 @@ def _parse_at(place: str, fields: Any) -> GameRecord:
 
 
 def _parse(fields: Any) -> GameRecord:
-    has_version = isinstance(fields, dict) and isinstance(fields.get("version"), int)
-    if has_version:
-        check_format("it", "record", fields["version"], RECORD_VERSION)
-    if not has_version or "moves" not in fields:
+    if not isinstance(fields, dict) or not fields.keys() >= {"version", "moves"}:
         raise ValueError(
-            f"it is {describe_json(fields)}, and not a game record, which has a whole number as "
-            f"its version, and moves. A run or a tournament keeps its games in {GAMES_FILE}"
+            f"it is {describe_json(fields)}, and not a game record, which has a version and "
+            f"moves. A run or a tournament keeps its games in {GAMES_FILE}"
         )
+    if not isinstance(fields["version"], int):
+        raise ValueError(f"its version must be an integer, not {fields['version']!r}")
+    check_format("it", "record", fields["version"], RECORD_VERSION)
     try:
         return _RECORD.validate_python(fields)
     except pydantic.ValidationError as error:

@@ -32,6 +32,7 @@ def read(tmp_path, content, encoding="utf-8"):
         "sep=\t\nposition\tscore\n4453\t2\n112\t-3.0\n",
         ",score,moves,note\n0,2,4453.0,easy\n1,-3,112,\n",
         '"4453 2"\n"112 -3"\n',
+        "[2024] Puzzles\n4453 2\n112 -3\n",
         "My moves\n4453 2\n112 -3\n",
         "Position list\nid moves score\n1 4453 2\n2 112 -3\n",
         "Coups;Eval\n4453;2\n112;-3\n",
@@ -80,6 +81,7 @@ def test_a_file_reads_the_same_however_it_was_saved(content, encoding, tmp_path)
         ('[\n{"fen": "7/7"}\n]', "item 1 .* but found a JSON object with the keys fen"),
         ('{"version": 1, "game": "connect_four", "moves": "44"}', "but found a game record"),
         ('[{"board": [0, 1]}', "line 1: it is not whole JSON"),
+        ('// Mine\n[{"board": [0, 1]}]', "line 1: it is not whole JSON"),
         ("moves\n", "holds no positions"),
         pytest.param("4\n" * (MAX_POSITIONS + 10), "limit is 100,000 positions", id="long"),
     ],
@@ -203,4 +205,4 @@ def test_boards_as_one_json_list(indent, tmp_path):
         assert found.moves == [[3], []]
         np.testing.assert_equal(found.results, results)
     for one_board in (labelled[0], boards[0]):
-        assert read(tmp_path, json.dumps(one_board, indent=indent)).moves == [[3]]
+        assert read(tmp_path, "# Mine\n" + json.dumps(one_board, indent=indent)).moves == [[3]]

@@ -47,6 +47,7 @@ def test_stored_games_still_open(encoding, tmp_path):
     [
         ('"version": 1', '"version": 2', "newer Fourfold"),
         ('"version": 1, ', "", "not a game record"),
+        ('"version": 1', '"version": "1"', "its version must be an integer, not '1'"),
         ("}", "", "not whole JSON"),
         ('"moves": "1212121"', '"moves": 1', "moves: Input should be a valid string"),
         ("1212121", "1111111", "move 7: .*column 1 is full"),

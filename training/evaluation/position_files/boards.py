@@ -14,7 +14,8 @@ from ....envs import Game
 from ..json_text import describe_json, json_values
 from .rows import Row, faults_at
 
-_JSON_START = re.compile(r'\s*(\{|\[\s*[\[\]{"\d])')
+_COMMENT_LINES = r"(\s*(#|//|```).*\n){0,20}"
+_JSON_START = re.compile(_COMMENT_LINES + r'\s*(\{|\[\s*([\[\]{"]|\d+\s*,))')
 _SKIPPED_LINE = re.compile(r"^(#.*|[ \t,;]+)$", re.MULTILINE)
 
 _UCI_ROW = re.compile(r'^"?[xob]"?([,;\t] *"?[xob]"?){20}', re.IGNORECASE | re.MULTILINE)
@@ -24,7 +25,7 @@ _SNIFFED_CHARACTERS = 5000
 
 
 def holds_json(text: str) -> bool:
-    """Return whether a text begins as a JSON object or list does."""
+    """Return whether a text begins, after any comments, as a JSON object or list does."""
     return _JSON_START.match(text) is not None
 
 
