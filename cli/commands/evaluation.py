@@ -19,7 +19,7 @@ def scorecard(
     allow_network: flags.AllowNetwork = None,
     json: flags.Json = False,
 ) -> None:
-    """Give an agent its standard score, against a fixed set of opponents."""
+    """Give an agent its standard score, against fixed opponents."""
     with users_output_aside():
         result = training.scorecard(agent, game)
     answer(json, result.to_dict(), result)
@@ -136,7 +136,7 @@ def lineup(
     allow_network: flags.AllowNetwork = None,
     json: flags.Json = False,
 ) -> None:
-    """Play different agents together, in every order round the table.
+    """Play a different agent in each seat, in every order.
 
     In a team game, that includes every pairing of partners.
     """

@@ -15,7 +15,7 @@ def export(
     game: flags.GameName = None,
     allow_network: flags.AllowNetwork = None,
 ) -> None:
-    """Export a network to ONNX, and check its outputs against torch's."""
+    """Export a network to ONNX, and check its outputs."""
     require_extra("onnx", "onnx", "onnxruntime", "onnxscript")
     from ...agents.onnx_export import export_onnx
 

@@ -53,7 +53,7 @@ def play(
     ] = 8044,
     allow_network: flags.AllowNetwork = None,
 ) -> None:
-    """Play against agents or other people, in the terminal or in the browser."""
+    """Play against agents or people, in a terminal or a browser."""
     from ...core.checks import check_seed, normalise
 
     if web:

@@ -38,7 +38,7 @@ OnProgress = Callable[[int, int], object]
 """It is called with how many are done, and how many there are in all."""
 
 
-class _Tables(NamedTuple):
+class _Schedule(NamedTuple):
     """Games that are about to be played, with a row for each."""
 
     seatings: np.ndarray
@@ -121,9 +121,9 @@ class Arena:
         place_in_seat = np.arange(seats) - np.arange(self.round_size)[:, None]
         seatings = lineups[:, place_in_seat].reshape(-1, seats)
         random_states = make_streams(self.seed if seed is None else seed, seatings.size, _FOR_TIES)
-        tables = _Tables(seatings, random_states.reshape(seatings.shape))
+        schedule = _Schedule(seatings, random_states.reshape(seatings.shape))
 
-        batches = (self._play_batch(tables, rows) for rows in self._batches(seatings))
+        batches = (self._play_batch(schedule, rows) for rows in self._batches(seatings))
         final_positions = Positions.start(self.game, len(seatings))
         game_ids = np.empty(len(seatings), np.int64)
         known_ids: dict[tuple[bytes, str], int] = {}
@@ -155,9 +155,9 @@ class Arena:
             first += size
             size = min(2 * size, GAMES_AT_ONCE)
 
-    def _play_batch(self, tables: _Tables, rows: np.ndarray) -> Iterator[_FinishedGame]:
+    def _play_batch(self, schedule: _Schedule, rows: np.ndarray) -> Iterator[_FinishedGame]:
         """Play some games side by side, and yield each as it ends."""
-        self._reset_agents(tables.seatings[rows], tables.random_states[rows])
+        self._reset_agents(schedule.seatings[rows], schedule.random_states[rows])
         openings = self.openings[rows // self.round_size]
         positions = Positions.start(self.game, len(rows))
         positions.replay(openings.tolist())
@@ -166,14 +166,14 @@ class Arena:
 
         ply = self.opening_moves
         while len(rows):
-            moves[:, ply] = self._ask_movers(tables, rows, positions, moves[:, :ply])
+            moves[:, ply] = self._ask_movers(schedule, rows, positions, moves[:, :ply])
             positions.play(moves[:, ply])
             ply += 1
 
             is_over = positions.over
             if is_over.any():
                 ended = positions[is_over]
-                yield from self._finish(tables, rows[is_over], ended, moves[is_over, :ply])
+                yield from self._finish(schedule, rows[is_over], ended, moves[is_over, :ply])
                 rows = rows[~is_over]
                 positions = positions[~is_over]
                 moves = moves[~is_over]
@@ -185,24 +185,24 @@ class Arena:
             self.players[index].begin(random_states[seatings == index][:1])
 
     def _ask_movers(
-        self, tables: _Tables, rows: np.ndarray, positions: Positions, histories: np.ndarray
+        self, schedule: _Schedule, rows: np.ndarray, positions: Positions, histories: np.ndarray
     ) -> np.ndarray:
         """Return a move for each position, asking each player once for all of its turns."""
         seats = positions.players
-        movers = tables.seatings[rows, seats]
+        movers = schedule.seatings[rows, seats]
         actions = np.empty(len(rows), np.int64)
         for index in sorted(set(movers.tolist())):
             has_turn = movers == index
             its_seats = rows[has_turn], seats[has_turn]
-            random_states = tables.random_states[its_seats]
+            random_states = schedule.random_states[its_seats]
             actions[has_turn] = self.players[index].ask(
                 positions[has_turn], random_states, histories[has_turn]
             )
-            tables.random_states[its_seats] = random_states
+            schedule.random_states[its_seats] = random_states
         return actions
 
     def _finish(
-        self, tables: _Tables, rows: np.ndarray, ended: Positions, moves: np.ndarray
+        self, schedule: _Schedule, rows: np.ndarray, ended: Positions, moves: np.ndarray
     ) -> Iterator[_FinishedGame]:
         """Yield the records of games that have just ended, and report the progress."""
         totals = ended.totals().tolist()
@@ -213,7 +213,7 @@ class Arena:
                 first_player=0,
                 moves=self.game.format_moves(moves[index].tolist()),
                 opening_moves=self.opening_moves,
-                players=tuple(self.players[player].name for player in tables.seatings[row]),
+                players=tuple(self.players[player].name for player in schedule.seatings[row]),
                 totals=tuple(totals[index]),
                 rewards=tuple(rewards[index]),
                 round=self._rounds_played + row // self.round_size,

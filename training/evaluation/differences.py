@@ -74,7 +74,7 @@ def compare(
     The other arguments are those of `evaluate`, and `games` is for each match.
     """
     game, players = find_match_players([first, second], [opponent], partner, game, seed, device)
-    lineups, round_size = seat_matches(game, agents=2, has_partner=partner is not None)
+    lineups, round_size = seat_matches(game, agent_count=2, has_partner=partner is not None)
     arena = Arena(
         game,
         players,

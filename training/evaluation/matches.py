@@ -100,7 +100,7 @@ def evaluate(
         device: Where to move the networks: `auto`, `cpu`, `cuda` or `mps`.
     """
     game, players = find_match_players([agent], [opponent], partner, game, seed, device)
-    (lineup,), round_size = seat_matches(game, agents=1, has_partner=partner is not None)
+    (lineup,), round_size = seat_matches(game, agent_count=1, has_partner=partner is not None)
     arena = Arena(
         game,
         players,
@@ -140,11 +140,11 @@ class Seating(NamedTuple):
     round_size: int
 
 
-def seat_matches(game: Game, agents: int, has_partner: bool) -> Seating:
+def seat_matches(game: Game, agent_count: int, has_partner: bool) -> Seating:
     """Seat players that are in the order of `find_match_players`, with one opponent."""
-    opponent = agents
+    opponent = agent_count
     lineups = []
-    for agent in range(agents):
+    for agent in range(agent_count):
         partner = opponent + 1 if has_partner else agent
         lineups.append(match_lineup(game.seats, game.sides, agent, opponent, partner))
     return Seating(lineups, round_size=game.seats if has_partner else game.sides)

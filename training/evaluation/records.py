@@ -136,7 +136,7 @@ def add_game(path: Path, record: GameRecord) -> int:
     """
     text = read_text(path, MAX_RECORD_BYTES) if path.exists() else ""
     earlier = _checked_games(text, str(path), _log.warning)
-    lines = [json.dumps(fields, ensure_ascii=False) for fields, _ in earlier]
+    lines = [json.dumps(fields) for fields, _ in earlier]
     lines.append(format_game(record))
     if text.lstrip().startswith("["):
         text = "[\n" + ",\n".join(lines) + "\n]\n"

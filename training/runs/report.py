@@ -36,6 +36,10 @@ ABOUT_SCORES = (
     "1. Equal players score 0.50 with two sides, 0.33 with three and 0.25 with four. “95% CI” is a "
     "confidence interval, and “by seat” is the score from each seat, in playing order."
 )
+ABOUT_SCORECARD = (
+    "The scorecard is the mean of the scores against a fixed set of opponents, among which the "
+    "“stranger” networks are held-out opponents: no shipped config trains against them."
+)
 ABOUT_MATCHES = (
     "“network” plays without search, and “network@N” searches N simulations for each move. W-D-L "
     "counts wins, draws and losses, and “distinct” is how many of the games differ."
@@ -58,7 +62,7 @@ def write_run_report(folder: RunFolder) -> Path:
 
     results = folder.read_results()
     if results and results.scorecard:
-        parts += sections(results.scorecard)
+        parts += [*sections(results.scorecard), small_print(ABOUT_SCORECARD)]
     if results and results.matches:
         parts += _matches_section(results.matches)
     parts += _training_section(metrics, tie_score(folder, metrics))
@@ -69,8 +73,8 @@ def write_run_report(folder: RunFolder) -> Path:
 def _summary(folder: RunFolder) -> str:
     settings = folder.read_settings()
     return (
-        f"This run trains by {settings.get('algorithm')} at {settings.get('game')}, "
-        f"with seed {settings.get('seed')}."
+        f"This run trains a network for {settings.get('game')} with {settings.get('algorithm')}, "
+        f"from seed {settings.get('seed')}."
     )
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from ....core.tables import Result, Rows, span
-from ..matches import about_scores
 from ..mistakes import percent_span
 from ..statistics import Interval, mean_interval
 
@@ -71,7 +70,7 @@ class Scorecard(Result):
         ranking.sort(key=lambda reference: -reference.score)
         ranking_rows = [[reference.agent, f"{reference.score:.3f}"] for reference in ranking]
 
-        title = f"Scorecard {self.scorecard} at {self.game} ({about_scores(self.scenarios[0].par)})"
+        title = f"Scorecard {self.scorecard} at {self.game} ({self.scenarios[0].par:.2f} is a tie)"
         return {
             title: [["opponents", "score", "95% CI", "games"], *scenario_rows],
             "Other agents' scores on this scorecard": [["agent", "score"], *ranking_rows],

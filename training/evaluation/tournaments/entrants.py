@@ -14,7 +14,7 @@ from ..arena import find_players, number_namesakes
 MAX_AGENTS = 40
 
 
-class Field(NamedTuple):
+class Entrants(NamedTuple):
     """The game and the players of a tournament."""
 
     game: Game
@@ -24,13 +24,13 @@ class Field(NamedTuple):
     """The index of the player that is rated 0."""
 
 
-def gather_field(
+def gather_entrants(
     agents: Sequence[AgentName | Agent],
     anchor: AgentName | Agent,
     game: str | Game | None,
     seed: int,
     device: str | None,
-) -> Field:
+) -> Entrants:
     """Make a player for each agent or member of a folder, and one for the anchor if it is new."""
     if isinstance(agents, str | os.PathLike) or not agents:
         raise ValueError("a tournament takes a list of agents")
@@ -39,20 +39,20 @@ def gather_field(
         raise ValueError(f"a tournament takes at most {MAX_AGENTS} agents, not {len(entrants)}")
     game, players = find_players(entrants, game, seed, device)
 
-    matches = [_is_given_alike(entrant, anchor) for entrant in entrants]
-    if not any(matches):
+    is_anchor = [_is_given_alike(entrant, anchor) for entrant in entrants]
+    if not any(is_anchor):
         _, (newcomer,) = find_players([anchor], game, seed, device)
-        matches = [_play_alike(player.agent, newcomer.agent) for player in players]
-        if not any(matches):
+        is_anchor = [_play_alike(player.agent, newcomer.agent) for player in players]
+        if not any(is_anchor):
             players.append(newcomer)
-            matches.append(True)
+            is_anchor.append(True)
     if len(players) < 2:
         raise ValueError(f"a tournament needs an agent besides {name_of(anchor)}")
 
     number_namesakes(players)
-    anchor_name = players[matches.index(True)].name
+    anchor_name = players[is_anchor.index(True)].name
     players.sort(key=lambda player: player.name)
-    return Field(game, players, anchor=[player.name for player in players].index(anchor_name))
+    return Entrants(game, players, anchor=[player.name for player in players].index(anchor_name))
 
 
 def _is_given_alike(entrant: AgentName | Agent, anchor: AgentName | Agent) -> bool:

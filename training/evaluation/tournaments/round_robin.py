@@ -18,7 +18,7 @@ from ..records import OnGame, record_writer
 from ..rounds import Rounds, needs_longer_openings
 from ..statistics import effective_sample_size
 from .cross_table import cross_tabulate
-from .entrants import gather_field
+from .entrants import gather_entrants
 from .nash import nash_average
 from .ratings import Evidence, Ratings, fit_ratings
 from .standings import Misfit, Standing, TournamentResult
@@ -49,7 +49,7 @@ def tournament(
         anchor: The agent that is rated 0. It joins the tournament if it is not among `agents`.
         mixed: Play as many games in all, but draw an agent for each seat of each round.
     """
-    game, players, anchor_index = gather_field(agents, anchor, game, seed, device)
+    game, players, anchor_index = gather_entrants(agents, anchor, game, seed, device)
     mixed = check_flag("mixed", mixed)
     pairs = _pairs(len(players), game.sides)
     arena = Arena(
