@@ -2,15 +2,16 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 import torch
 
 from fourfold.cli.main import run
-from fourfold.training import read_games
+from fourfold.training import read_games, read_metrics
 
-from ...helpers import TINY_WORDS, run_python
+from ...helpers import FIXTURES, TINY_WORDS, run_python
 
 
 @pytest.fixture(autouse=True)
@@ -187,3 +188,41 @@ def test_a_mistake_gets_one_line_and_status_2_before_any_work(
     assert (output, len(errors.splitlines())) == ("", 1)
     assert cause in errors
     assert not list(tmp_path.iterdir())
+
+
+def test_a_tilde_in_a_path_is_the_home_folder(tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(home))
+    shutil.copytree(FIXTURES / "run_v2", home / "run")
+    (home / "one.txt").write_text("334455")
+    for line in (
+        "eval random --against random --game connect_four --games 2 --save-games=~/games",
+        "tournament heuristic --game connect_four --games 2 --out=~/out",
+        "replay ~/games --gif=~/game.gif",
+        "solve --file=~/one.txt",
+        "accuracy random ~/one.txt",
+    ):
+        assert run(line.split()) == 0, line
+    assert len(read_games("~/out/games.jsonl")) == 2
+    assert read_metrics("~/run") == read_metrics(home / "run")
+    assert (home / "game.gif").exists()
+    assert list(tmp_path.iterdir()) == [home]
+
+
+def test_the_matches_of_one_eval_share_their_names_and_number_their_rounds_on(capsys):
+    agents = "random --compare-with random --against random --against heuristic"
+    assert run(f"eval {agents} --game connect_four --games 4 --save-games g --json".split()) == 0
+    found = json.loads(capsys.readouterr().out)
+    pairs = [(match["agent"], match["opponent"]) for match in found["matches"]]
+    assert pairs == [
+        ("random", "random #3"),
+        ("random #2", "random #3"),
+        ("random", "heuristic"),
+        ("random #2", "heuristic"),
+    ]
+    assert (len(found["differences"]), len(found["weights"])) == (2, 4)
+
+    games = read_games("g")
+    assert [game.players for game in games[::4]] == pairs
+    assert [game.round for game in games] == [number // 2 for number in range(16)]

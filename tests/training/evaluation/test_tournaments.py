@@ -2,15 +2,17 @@
 
 import csv
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from fourfold.agents import make_agent, make_network, save_model
 from fourfold.training import read_games, tournament
+from fourfold.training.evaluation.tournaments.cross_table import cross_tabulate
 from fourfold.training.evaluation.tournaments.nash import nash_average
 from fourfold.training.evaluation.tournaments.ratings import Evidence, expected_shares, fit_ratings
-from fourfold.training.evaluation.tournaments.round_robin import cross_examine
 from fourfold.training.reports.tournament_files import write_tournament
 
 
@@ -207,7 +209,7 @@ def test_mixed_tables_give_the_true_ratings_and_no_misfit(seats, sides):
     assert np.allclose(expected_shares(truth, tables, sides), chances)
     assert (np.abs(fit.elo - truth) <= fit.high - fit.low).all()
     assert (fit.high - fit.low).max() < 60
-    assert not cross_examine(evidence, fit.elo, mixed=True)[1]
+    assert not cross_tabulate(evidence, fit.elo, mixed=True)[1]
 
 
 ROCK_PAPER_SCISSORS = np.array([[0.5, 0.1, 0.9], [0.9, 0.5, 0.1], [0.1, 0.9, 0.5]])
@@ -221,7 +223,7 @@ def test_a_copy_sways_the_ratings_of_a_cycle_but_not_its_nash_average():
     evidence = evidence_of(scores[..., None].repeat(100, axis=2), 2)
     elo = fit_ratings(evidence, 4, 2, resamples=10).elo
     assert elo[0] > 50 > -50 > elo[1]
-    assert cross_examine(evidence, elo, mixed=False)[1]
+    assert cross_tabulate(evidence, elo, mixed=False)[1]
 
 
 def test_the_nash_average_of_games_with_known_answers():
@@ -241,7 +243,7 @@ def test_results_that_follow_the_model_are_rarely_called_a_misfit():
     for _ in range(100):
         evidence = evidence_of(simulate([0, 100, 300, 350, 900], 2, 50, random), 2)
         alarms += bool(
-            cross_examine(evidence, fit_ratings(evidence, 5, 0, resamples=1).elo, False)[1]
+            cross_tabulate(evidence, fit_ratings(evidence, 5, 0, resamples=1).elo, False)[1]
         )
     assert alarms <= 3
 
@@ -271,3 +273,22 @@ def test_another_anchor_joins_in_place_of_random_and_repeats_narrow_no_rating():
     assert [each.agent for each in many.ratings] == ["pretrained", "untrained"]
     assert many.ratings[0].interval[0] < few.ratings[0].interval[0] + 100
     assert "games repeat" in many.notes()[0]
+
+
+def test_an_entrant_that_is_the_anchor_plays_once_however_it_is_given(tmp_path, monkeypatch):
+    def rated_agents(entrant, anchor):
+        result = tournament([entrant, "heuristic"], "connect_four", 2, anchor=anchor)
+        assert {standing.agent: standing.elo for standing in result.ratings}[result.anchor] == 0
+        return [standing.agent for standing in result.ratings]
+
+    monkeypatch.chdir(tmp_path)
+    network = make_network("connect_four", kind="mlp", width=8, blocks=1)
+    Path("run").mkdir()
+    save_model(network, "run/model.safetensors")
+    spellings = [network, make_agent(network), "./run", Path("run"), "run/model.safetensors"]
+    for anchor in spellings:
+        assert len(rated_agents("run", anchor)) == len(rated_agents(network, anchor)) == 2
+    assert len(rated_agents("minimax:2", " Paranoid:02")) == 2
+    assert len(rated_agents(make_agent("random", "connect_four"), "random")) == 2
+    assert len(rated_agents("run@2", "./run@2")) == 2
+    assert len(rated_agents("run@2", "run")) == 3
