@@ -1,9 +1,9 @@
-"""Measure the environments beside their peers: one core, random legal moves, and an observation
-and a mask at every step.
+"""Time the environments against other libraries' environments, on one core.
 
     pip install '.[bench]' && python benchmarks/env_speed.py
 
-The contestants take turns for several rounds, and each figure is the median of its rounds.
+All play random legal moves, with an observation and a mask at every step. The contestants take
+turns for several rounds, and each figure is the median of its rounds.
 """
 
 import argparse
@@ -32,10 +32,12 @@ SCRIPTED_STEPS = 300
 MODES = ("duel", "good_neighbour", "teams")
 
 Work = Callable[[], int]
-"""Plays for a moment, and returns how many moves it made."""
+"""A function that plays for a moment, and returns how many moves it made."""
 
 
 def aec_game(env: Any) -> Work:
+    """Return work that plays one game in a PettingZoo environment."""
+
     def play() -> int:
         env.reset()
         moves = 0
@@ -52,12 +54,14 @@ def aec_game(env: Any) -> Work:
 
 
 def open_spiel_game() -> Work:
+    """Return work that plays one game of Connect Four in OpenSpiel."""
     from open_spiel.python import rl_environment
 
     env = rl_environment.Environment("connect_four")
 
     def play() -> int:
-        step, moves = env.reset(), 0
+        step = env.reset()
+        moves = 0
         while not step.last():
             legal = step.observations["legal_actions"][step.observations["current_player"]]
             step = env.step([legal[int(random.random() * len(legal))]])
@@ -68,6 +72,7 @@ def open_spiel_game() -> Work:
 
 
 def pgx_step(games: int) -> Work:
+    """Return work that takes ten steps in a batch of Pgx's Connect Four games."""
     import jax
     import jax.numpy as jnp
     import pgx
@@ -98,6 +103,7 @@ def pgx_step(games: int) -> Work:
 
 
 def batch_step(name: str, games: int, threads: int = 1) -> Work:
+    """Return work that takes one step in a `BatchEnv`."""
     batch = BatchEnv(name, games, seed=0, threads=threads)
     step = batch.reset()
 
@@ -112,13 +118,14 @@ def batch_step(name: str, games: int, threads: int = 1) -> Work:
 
 
 def vector_step(name: str, games: int) -> Work:
-    """Gymnasium's vector env against `random`. Only the learner's moves count.
+    """Return work that steps Gymnasium's vector environment against `random`.
 
-    Those are drawn in advance, and played again from the same seed.
+    Only the learner's moves count. They are sampled in advance, and replayed from the same seed.
     """
     env = GymVectorEnv(name, games, opponent="random", autoreset_mode="same_step")
     generator = np.random.default_rng(0)
-    infos, script = env.reset(seed=0)[1], []
+    _, infos = env.reset(seed=0)
+    script = []
     for step in range(WARM_STEPS + SCRIPTED_STEPS):
         if step == WARM_STEPS:
             start = copy.copy(env)
@@ -136,7 +143,7 @@ def vector_step(name: str, games: int) -> Work:
 
 
 def fill_outputs(name: str, games: int) -> Work:
-    """The floor under `batch_step`: fresh arrays of the same shapes, filled with a constant."""
+    """Return work that only fills fresh arrays of a step's shapes, which no step can outrun."""
     arrays = tuple(BatchEnv(name, games).reset())
 
     def fill() -> int:
@@ -150,6 +157,7 @@ def fill_outputs(name: str, games: int) -> Work:
 
 
 def bytes_for_each_game(name: str, games: int) -> float:
+    """Return the peak memory of a `BatchEnv` and two of its steps, divided by its games."""
     tracemalloc.start()
     batch = BatchEnv(name, games, seed=0)
     steps = [batch.reset(), batch.step(batch.sample_actions())]
@@ -160,7 +168,7 @@ def bytes_for_each_game(name: str, games: int) -> float:
 
 @contextmanager
 def one_core() -> Iterator[None]:
-    """Threads that start in this block, as JAX's do, stay on the one core."""
+    """Pin this thread to one core, with any threads that it starts, such as JAX's."""
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
     try:
@@ -170,21 +178,23 @@ def one_core() -> Iterator[None]:
 
 
 def race(contestants: dict[str, Work], rounds: int, seconds: float) -> dict[str, float]:
-    """Moves a second, by name."""
+    """Let the contestants take turns, and return the median moves a second of each."""
     rates: dict[str, list[float]] = {name: [] for name in contestants}
     with progress_bar(console(stderr=True), "Timing", rounds * len(contestants)) as show:
         for _ in range(rounds):
             for name, work in contestants.items():
                 work()
-                moves, began = 0, time.perf_counter()
+                moves = 0
+                began = time.perf_counter()
                 while (elapsed := time.perf_counter() - began) < seconds:
                     moves += work()
                 rates[name].append(moves / elapsed)
                 show(advance=1)
-    return {name: statistics.median(each) for name, each in rates.items()}
+    return {name: statistics.median(by_round) for name, by_round in rates.items()}
 
 
 def one_core_contestants() -> dict[str, Work]:
+    """Return all the work that is timed on one core, by name."""
     from pettingzoo.classic import connect_four_v3
 
     contestants = {
@@ -201,10 +211,42 @@ def one_core_contestants() -> dict[str, Work]:
     return contestants | {f"tenfold {name}": batch_step(name, 10 * BATCH) for name in LARGE_BATCH}
 
 
+def comparisons(rates: dict[str, float]) -> list[list[str]]:
+    """Return the table that sets each rate beside the one that it is compared with."""
+    rows = [["measure", "against", "ours", "theirs", "ratio"]]
+
+    def add_row(measure: str, against: str, ours: float, theirs: float) -> None:
+        rows.append([measure, against, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}"])
+
+    for peer in ("PettingZoo", "OpenSpiel"):
+        add_row("Connect Four env()", peer, rates["env connect_four"], rates[peer])
+    best_pgx = max((f"Pgx {games}" for games in PGX_BATCHES), key=rates.get)
+    add_row("Connect Four BatchEnv", best_pgx, rates["batch connect_four"], rates[best_pgx])
+
+    for mode in MODES:
+        add_row(f"{mode} env()", "PettingZoo", rates[f"env {mode}"], rates["PettingZoo"])
+    for mode in MODES:
+        batch = rates[f"batch four_by_four:{mode}"]
+        fill = rates[f"fill four_by_four:{mode}"]
+        add_row(f"{mode} BatchEnv", "filling its outputs", batch, fill)
+
+    for name, games in LARGE_BATCH.items():
+        batch = rates[f"batch {name}"]
+        add_row(f"{name}, vector env", "BatchEnv", rates[f"vector {name}"], batch)
+        one_thread = rates[f"1 {name}"]
+        add_row(f"{name}, 2 threads", f"1 thread, {games} games", rates[f"2 {name}"], one_thread)
+        add_row(f"{name}, {10 * BATCH} games", f"{BATCH} games", rates[f"tenfold {name}"], batch)
+        large_bytes = bytes_for_each_game(name, 10 * BATCH)
+        small_bytes = bytes_for_each_game(name, BATCH)
+        add_row("  bytes for each game", f"{BATCH} games", large_bytes, small_bytes)
+    return rows
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Measure the environments beside their peers.")
+    """Time every contestant, and print the comparisons."""
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--seconds", type=float, default=0.25, help="for each turn")
+    parser.add_argument("--seconds", type=float, default=0.25, help="The length of each turn.")
     arguments = parser.parse_args()
 
     with one_core():
@@ -216,31 +258,7 @@ def main() -> None:
     }
     rates |= race(threaded, arguments.rounds, arguments.seconds)
 
-    rows = [["measure", "against", "ours", "theirs", "ratio"]]
-
-    def compare(measure: str, against: str, ours: float, theirs: float) -> None:
-        ratio = ours / theirs
-        rows.append([measure, against, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ratio:.2f}"])
-
-    ours, pgx = rates["env connect_four"], max((f"Pgx {n}" for n in PGX_BATCHES), key=rates.get)
-    compare("Connect Four env()", "PettingZoo", ours, rates["PettingZoo"])
-    compare("Connect Four env()", "OpenSpiel", ours, rates["OpenSpiel"])
-    compare("Connect Four BatchEnv", pgx, rates["batch connect_four"], rates[pgx])
-    for mode in MODES:
-        compare(f"{mode} env()", "PettingZoo", rates[f"env {mode}"], rates["PettingZoo"])
-    for mode in MODES:
-        batch, fill = (rates[f"{what} four_by_four:{mode}"] for what in ("batch", "fill"))
-        compare(f"{mode} BatchEnv", "filling its outputs", batch, fill)
-    for name, games in LARGE_BATCH.items():
-        vector, batch = rates[f"vector {name}"], rates[f"batch {name}"]
-        compare(f"{name}, vector env", "BatchEnv", vector, batch)
-        two, one = rates[f"2 {name}"], rates[f"1 {name}"]
-        compare(f"{name}, 2 threads", f"1 thread, {games} games", two, one)
-        large, small = rates[f"tenfold {name}"], rates[f"batch {name}"]
-        compare(f"{name}, {10 * BATCH} games", f"{BATCH} games", large, small)
-        large, small = (bytes_for_each_game(name, games) for games in (10 * BATCH, BATCH))
-        compare("  bytes for each game", f"{BATCH} games", large, small)
-    print_table(console(), "Moves a second", rows)
+    print_table(console(), "Moves a second", comparisons(rates))
 
 
 if __name__ == "__main__":

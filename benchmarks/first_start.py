@@ -1,4 +1,4 @@
-"""Compiling before a newcomer's first move and training step, beside an earlier commit.
+"""Time the compilation before a first move and a first training step, now and at another commit.
 
     python benchmarks/first_start.py [GAME ...] [--commit COMMIT]
 
@@ -25,37 +25,54 @@ COMMANDS = {
 
 
 def cpu_seconds(command: str, source: Path | None) -> tuple[float, float]:
-    """Of a first start, and of a second."""
+    """Return a command's CPU time with an empty cache, and then with a full one.
+
+    `source` is a folder that holds another version of the package, or None for this version.
+    """
+    words = [sys.executable, "-m", "fourfold.cli", *command.split()]
+    times = []
     with tempfile.TemporaryDirectory() as folder:
-        added = {"FOURFOLD_CACHE_DIR": folder} | ({"PYTHONPATH": str(source)} if source else {})
-        words, times = [sys.executable, "-m", "fourfold.cli", *command.split()], []
+        environment = os.environ | {"FOURFOLD_CACHE_DIR": folder}
+        if source:
+            environment["PYTHONPATH"] = str(source)
         for _ in range(2):
             before = os.times().children_user
-            subprocess.run(
-                words, cwd=folder, env=os.environ | added, capture_output=True, check=True
-            )
+            subprocess.run(words, cwd=folder, env=environment, capture_output=True, check=True)
             times.append(os.times().children_user - before)
     return times[0], times[1]
 
 
+def figures(command: str, old_source: Path) -> list[str]:
+    """Return a command's compile time now and then, their ratio, and its two start times."""
+    first, later = cpu_seconds(command, None)
+    old_first, old_later = cpu_seconds(command, old_source)
+    compiling = first - later
+    old_compiling = old_first - old_later
+    return [
+        f"{compiling:.1f}",
+        f"{old_compiling:.1f}",
+        f"{compiling / old_compiling:.2f}",
+        f"{first:.1f}",
+        f"{later:.1f}",
+    ]
+
+
 def main() -> None:
+    """Time each command in each game, and print the table."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("games", nargs="*", default=["connect_four", "four_by_four:duel"])
     parser.add_argument("--commit", default="7b9913e")
-    given = parser.parse_args()
+    arguments = parser.parse_args()
     rows = [["game", "before the first", "compiling", "then", "ratio", "first start", "later"]]
-    cases = [(game, name) for game in given.games for name in COMMANDS]
+    cases = [(game, name) for game in arguments.games for name in COMMANDS]
     with (
-        check_out(given.commit) as old,
+        check_out(arguments.commit) as old,
         progress_bar(console(stderr=True), "Timing", len(cases)) as show,
     ):
         for game, name in cases:
-            now, then = (cpu_seconds(COMMANDS[name].format(game), it) for it in (None, old))
-            ours, theirs = now[0] - now[1], then[0] - then[1]
-            figures = f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}"
-            rows.append([game, name, *figures, *(f"{each:.1f}" for each in now)])
+            rows.append([game, name, *figures(COMMANDS[name].format(game), old)])
             show(advance=1)
-    print_table(console(), f"Seconds, beside {given.commit}", rows)
+    print_table(console(), f"Seconds, beside {arguments.commit}", rows)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Plot the mistakes of a Connect Four run's checkpoints on Pons' positions.
+"""Plot the mistake rates of a Connect Four run's checkpoints on Pons' positions.
 
 python benchmarks/learning_curve.py runs/bare docs/learning_curve.png [--pons FOLDER]
 """
@@ -19,16 +19,20 @@ CURVES = (("", "network alone", "#6b4fbb", 0.054), ("@600", "600 simulations", "
 
 
 def main() -> None:
+    """Measure each checkpoint with and without search, and save the chart."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("run", type=Path)
     parser.add_argument("picture", type=Path)
-    parser.add_argument("--pons", type=Path, default=PONS, help="the folder of Pons' sets")
+    parser.add_argument("--pons", type=Path, default=PONS, help="The folder of Pons' sets.")
     arguments = parser.parse_args()
-    if not (files := pons_files(arguments.pons)):
+    files = pons_files(arguments.pons)
+    if not files:
         parser.error(f"Pons' test positions are not in {arguments.pons}")
+
     models = sorted((arguments.run / "checkpoints").glob("*.safetensors"))
     stages = [Model.read(model).header["training"] for model in models]
-    minutes, cores = [each["seconds"] / 60 for each in stages], stages[0]["config"]["threads"]
+    minutes = [stage["seconds"] / 60 for stage in stages]
+    cores = stages[0]["config"]["threads"]
     axes = Figure(figsize=(8, 3.8), layout="constrained").subplots()
 
     def mistakes(agent: str) -> float:
@@ -56,11 +60,9 @@ def main() -> None:
             weight="bold",
         )
         level(theirs, f"AlphaZero.jl after 2.85 hours on a V100, {label}", colour)
-    axes.set(
-        xlabel=f"minutes of self-play on {cores} CPU core{'s' * (cores > 1)}",
-        xlim=(0, None),
-        ylim=(0, None),
-    )
+
+    unit = "cores" if cores > 1 else "core"
+    axes.set(xlabel=f"minutes of self-play on {cores} CPU {unit}", xlim=(0, None), ylim=(0, None))
     axes.set_title("Mistakes on Pons' Connect Four positions", loc="left", fontweight="bold")
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.spines[["top", "right"]].set_visible(False)

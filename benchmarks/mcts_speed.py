@@ -23,6 +23,7 @@ ROUNDS = 9
 
 
 def seconds(searches: list[Callable[[], object]]) -> float:
+    """Return how long it takes to run all of the searches."""
     began = time.perf_counter()
     for search in searches:
         search()
@@ -30,23 +31,30 @@ def seconds(searches: list[Callable[[], object]]) -> float:
 
 
 def compare(simulations: int) -> list[str]:
-    game, peers_game = get_game("connect_four"), pyspiel.load_game("connect_four")
+    """Return the table's row for searches of this many simulations."""
+    game = get_game("connect_four")
+    peers_game = pyspiel.load_game("connect_four")
     agent = make_agent(f"mcts:{simulations}", game, seed=0)
     rollouts = pyspiel.RandomRolloutEvaluator(1, 0)
     peer = pyspiel.MCTSBot(peers_game, rollouts, EXPLORATION, simulations, 1000, False, 0, False)
-    ours, theirs = [], []
+
+    ours = []
+    theirs = []
     for moves in OPENINGS:
-        position, state = Positions.after(game, moves), peers_game.new_initial_state()
+        position = Positions.after(game, moves)
+        state = peers_game.new_initial_state()
         for action in game.parse_moves(moves):
             state.apply_action(action)
         seen = {"observation": position.observations()[0], "action_mask": position.masks()[0]}
         ours.append(partial(agent.act, seen))
         theirs.append(partial(peer.step, state))
-    times = [(seconds(ours), seconds(theirs)) for _ in range(1 + ROUNDS)][1:]
-    rates = [
-        len(OPENINGS) * simulations / statistics.median(each) for each in zip(*times, strict=True)
-    ]
-    return [f"{simulations:,}", *(f"{rate:,.0f}" for rate in rates), f"{rates[0] / rates[1]:.2f}"]
+
+    rounds = [(seconds(ours), seconds(theirs)) for _ in range(1 + ROUNDS)]
+    our_times, their_times = zip(*rounds[1:], strict=True)  # The first round only warms up.
+    our_rate = len(OPENINGS) * simulations / statistics.median(our_times)
+    their_rate = len(OPENINGS) * simulations / statistics.median(their_times)
+    ratio = our_rate / their_rate
+    return [f"{simulations:,}", f"{our_rate:,.0f}", f"{their_rate:,.0f}", f"{ratio:.2f}"]
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
-"""Time training on a local Ray: beside threads, the actors that a driver keeps up with, learners.
+"""Time training on a Ray that runs on this machine, with two cores.
 
     pip install '.[ray]' && .ci/offline python benchmarks/ray_speed.py [TABLE ...]
 
-It uses two cores.
+The table `backends` compares Ray with threads, `actors` finds how many actors a driver keeps up
+with, and `learners` compares two learners with one.
 """
 
 import argparse
@@ -27,15 +28,17 @@ from fourfold.training.alphazero.algorithm import examples_of
 from fourfold.training.cluster.connection import connected
 from fourfold.training.runs.preparation import prepare, settled
 
-CORES, ACTORS = 2, 32
-ROUNDS, ROUND_SECONDS = 5, 2
+CORES = 2
+ACTORS = 32
+ROUNDS = 5
+ROUND_SECONDS = 2
 WARM_ITERATIONS = 8  # By then games are ending, and the learner has work.
 GAMES = ["connect_four", "four_by_four:duel"]
 CLUSTER_CONFIGS = ["connect_four_cluster", "four_by_four_duel_cluster"]
 
 
 def compare(game: str, algorithm: str) -> list[str]:
-    """The default config on both backends, which take turns."""
+    """Return the row that compares the default config on the two backends, which take turns."""
     settings = {"algorithm": algorithm, "threads": CORES}
     configs = (load_config(game, settings | {"backend": name}) for name in ("local", "ray"))
     trainers = [(prepare(settled(config))[1], itertools.count(), []) for config in configs]
@@ -45,28 +48,31 @@ def compare(game: str, algorithm: str) -> list[str]:
     for trainer, iterations, rates in trainers * ROUNDS:
         time.sleep(0.3)  # Jobs that actors still have would slow the other backend.
         trainer.iterate(next(iterations), 0)  # And their results would come free.
-        began, positions = time.perf_counter(), 0
+        positions = 0
+        began = time.perf_counter()
         while time.perf_counter() - began < ROUND_SECONDS:
             metrics = trainer.iterate(next(iterations), 0)
             positions += metrics["new_positions"]
             if "bytes_received" in metrics:
-                sent, games = sent + metrics["bytes_received"], games + metrics["new_games"]
+                sent += metrics["bytes_received"]
+                games += metrics["new_games"]
         rates.append(positions / (time.perf_counter() - began))
     local, remote = (statistics.median(rates) for *_, rates in trainers)
     return [game, algorithm, f"{local:,.0f}", f"{remote / local:.2f}", f"{sent / games:,.0f}"]
 
 
 def capacity(name: str) -> list[str]:
-    """One of `ACTORS` beside all of the driver's work for them, on one thread and on two."""
+    """Return the row that compares one of `ACTORS` with all of the driver's work for them."""
     selfplay = load_config(name).selfplay
-    share = {"backend": "local", "threads": 1, "selfplay.games": selfplay.games // ACTORS}
-    network, actor = prepare(settled(load_config(name, share)))
+    one_actor = {"backend": "local", "threads": 1, "selfplay.games": selfplay.games // ACTORS}
+    network, actor = prepare(settled(load_config(name, one_actor)))
     # A driver needs an actor to start, which then stays idle.
     drivers = {
         threads: AlphaZero(load_config(name, {"threads": threads, "actors": 1}), network)
         for threads in (1, CORES)
     }
-    positions, sent = selfplay.games * selfplay.moves, []
+    positions = selfplay.games * selfplay.moves
+    sent = []
 
     def play() -> None:
         sent.append(pickle.dumps(actor.collector._play((0,))[0]))
@@ -81,41 +87,51 @@ def capacity(name: str) -> list[str]:
 
     for _ in range(2 * WARM_ITERATIONS):
         play()
-    rounds = [
-        [rate(positions // ACTORS, play), *(rate(positions, learn, each) for each in drivers)]
-        for _ in range(1 + ROUNDS)
-    ]
-    alone, one, two = np.median(rounds[1:], axis=0)
-    return [name, *(f"{each:,.0f}" for each in (alone, one, two, one / alone, two / alone))]
+    rounds = []
+    for _ in range(1 + ROUNDS):
+        playing = rate(positions // ACTORS, play)
+        learning = [rate(positions, learn, threads) for threads in drivers]
+        rounds.append([playing, *learning])
+    playing, one_thread, two_threads = np.median(rounds[1:], axis=0)
+    figures = [playing, one_thread, two_threads, one_thread / playing, two_threads / playing]
+    return [name, *(f"{figure:,.0f}" for figure in figures)]
 
 
 def learners(name: str, batch: int) -> list[str]:
-    """Steps on one thread, on two, and by two learners that have one each."""
+    """Return the row that compares learning on one thread, on two, and by two learners."""
     sizes = {"learner.batch_size": batch, "selfplay.games": 512, "selfplay.moves": 8}
     sizes |= {"learner.reuse": 16 * batch / 4096, "selfplay.simulations": 2}  # 16 steps a round.
     network, player = prepare(settled(load_config(name, sizes | {"backend": "local"})))
-    examples = [examples_of(player.collector.collect(each), 1) for each in range(WARM_ITERATIONS)]
+    examples = [
+        examples_of(player.collector.collect(iteration), 1) for iteration in range(WARM_ITERATIONS)
+    ]
+
     drivers = []
     for threads, count in [(1, 1), (CORES, 1), (1, CORES)]:
         # A driver on Ray holds a CPU for its actor, so only one can be there.
-        on_ray = {"backend": "ray", "actors": 1, "learners": count}
-        own = {"threads": threads} | (on_ray if count > 1 else {"backend": "local"})
-        drivers.append(driver := AlphaZero(load_config(name, sizes | own), network))
+        if count > 1:
+            placement = {"threads": threads, "backend": "ray", "actors": 1, "learners": count}
+        else:
+            placement = {"threads": threads, "backend": "local"}
+        driver = AlphaZero(load_config(name, sizes | placement), network)
         driver.learner.threads = threads
-        for each in examples:
-            driver.buffer.add(each)
+        for part in examples:
+            driver.buffer.add(part)
+        drivers.append(driver)
 
     def learn(driver: AlphaZero) -> None:
         with ThreadPool(driver.config.threads) as pool:
             assert driver._learn(0, 0, pool).get("learners", 1) == driver.config.learners
 
-    rounds = np.array([[rate(16 * batch, learn, it) for it in drivers] for _ in range(1 + ROUNDS)])
-    megabytes = sum(each.nbytes for each in network.parameters()) / 1e6
-    ratios = (f"{each:.2f}" for each in np.median(rounds[1:, 1:] / rounds[1:, :1], axis=0))
-    return [name, str(batch), f"{megabytes:.1f}", f"{np.median(rounds[1:, 0]):,.0f}", *ratios]
+    rounds = [[rate(16 * batch, learn, driver) for driver in drivers] for _ in range(1 + ROUNDS)]
+    rates = np.array(rounds[1:])  # (rounds, drivers). The first round only warms up.
+    ratios = [f"{ratio:.2f}" for ratio in np.median(rates[:, 1:] / rates[:, :1], axis=0)]
+    megabytes = sum(parameter.nbytes for parameter in network.parameters()) / 1e6
+    return [name, str(batch), f"{megabytes:.1f}", f"{np.median(rates[:, 0]):,.0f}", *ratios]
 
 
 def rate(count: int, work: Any, *arguments: Any) -> float:
+    """Call `work` once, and return `count` divided by the seconds that it took."""
     began = time.perf_counter()
     work(*arguments)
     return count / (time.perf_counter() - began)
@@ -136,7 +152,7 @@ TABLES: dict[str, Any] = {
         learners,
         [
             ("connect_four", 1024),
-            *((it, 4096) for it in CLUSTER_CONFIGS),
+            *((name, 4096) for name in CLUSTER_CONFIGS),
             ("connect_four_resnet", 256),
         ],
         ["config", "batch", "MB", "one thread", "two threads beside it", "two learners"],
@@ -145,6 +161,7 @@ TABLES: dict[str, Any] = {
 
 
 def main() -> None:
+    """Print the tables that the command line asks for."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("tables", nargs="*", default=[*TABLES], help=", ".join(TABLES))
     torch.set_num_threads(1)

@@ -36,10 +36,11 @@ SEARCHES = 8192  # In each round.
 ROUNDS = 9
 
 Work = Callable[[], int]
-"""Returns the number of simulations."""
+"""A function that searches, and returns how many simulations it ran."""
 
 
 def openings(seed: int) -> np.ndarray:
+    """Return the random moves that lead to each position, as (SEARCHES, OPENING_MOVES)."""
     return np.random.default_rng(seed).integers(GAME.actions, size=(SEARCHES, OPENING_MOVES))
 
 
@@ -50,8 +51,9 @@ def ours(
     bare: bool = False,
     part: slice = slice(None),
 ) -> Work:
-    """Through `Search.run`, or if `bare` on the trees beneath it, with nothing checked."""
-    positions, streams = Positions.start(GAME, SEARCHES), make_streams(0, batch * threads)
+    """Return work that calls `Search.run`, or with `bare` the unchecked trees beneath it."""
+    streams = make_streams(0, batch * threads)
+    positions = Positions.start(GAME, SEARCHES)
     positions.replay(openings(0).tolist())
     positions = positions[part]
     settings: Any = {"children": 16, "value_scale": 0.15, "explore": True}
@@ -62,7 +64,8 @@ def ours(
         # As in an iteration of training, a series of searches follows a change of the weights.
         if isinstance(network, Network):
             network.policy.bias.data += 1e-3
-        evaluate, visits = network.evaluators()() if bare else None, 0
+        evaluate = network.evaluators()() if bare else None
+        visits = 0
         for first in range(0, len(positions), len(streams)):
             some = positions[first : first + len(streams)]
             if evaluate:
@@ -75,6 +78,7 @@ def ours(
 
 
 def serve_searches(connection: Connection, batch: int, half: int) -> None:
+    """Search one half of the positions whenever the parent process asks."""
     work = ours(make_agent("untrained", GAME).network, batch, part=slice(half, None, 2))
     with suppress(EOFError):
         while connection.recv():
@@ -82,21 +86,22 @@ def serve_searches(connection: Connection, batch: int, half: int) -> None:
 
 
 def two_processes(batch: int) -> Work:
-    """What two cores give when each takes half of the positions, and nothing is shared."""
+    """Return work that gives half of the positions to each of two processes."""
     context = multiprocessing.get_context("spawn")
     pipes = [context.Pipe() for _ in range(2)]
-    for half, (_, theirs) in enumerate(pipes):
-        context.Process(target=serve_searches, args=(theirs, batch, half), daemon=True).start()
+    for half, (_, child_end) in enumerate(pipes):
+        context.Process(target=serve_searches, args=(child_end, batch, half), daemon=True).start()
 
     def work() -> int:
-        for own, _ in pipes:
-            own.send(True)
-        return sum(own.recv() for own, _ in pipes)
+        for parent_end, _ in pipes:
+            parent_end.send(True)
+        return sum(parent_end.recv() for parent_end, _ in pipes)
 
     return work
 
 
 def peer(mlp: Network, batch: int) -> Work:
+    """Return work that runs mctx's search on Pgx, with the weights of `mlp`."""
     import jax
     import jax.numpy as jnp
     import mctx
@@ -118,7 +123,8 @@ def peer(mlp: Network, batch: int) -> Work:
     def expand(_: None, key: Any, actions: Any, state: Any) -> tuple[Any, Any]:
         after = jax.vmap(env.step)(state, actions)
         logits, values = network(after)
-        rewards, going = after.rewards[jnp.arange(batch), state.current_player], ~after.terminated
+        rewards = after.rewards[jnp.arange(batch), state.current_player]
+        going = ~after.terminated
         output = mctx.RecurrentFnOutput(
             reward=rewards, discount=-1.0 * going, prior_logits=logits, value=values * going
         )
@@ -131,7 +137,9 @@ def peer(mlp: Network, batch: int) -> Work:
         illegal = ~state.legal_action_mask
         return mctx.gumbel_muzero_policy(None, key, root, expand, SIMULATIONS, illegal).action
 
-    key, roots, step = jax.random.PRNGKey(0), [], jax.jit(jax.vmap(env.step))
+    key = jax.random.PRNGKey(0)
+    step = jax.jit(jax.vmap(env.step))
+    roots = []
     for moves in openings(0).reshape(-1, batch, OPENING_MOVES):
         state = jax.vmap(env.init)(jax.random.split(key, batch))
         for actions in moves.T:
@@ -147,15 +155,18 @@ def peer(mlp: Network, batch: int) -> Work:
 
 
 def rate(work: Work) -> float:
+    """Do the work once, and return its simulations a second."""
     began = time.perf_counter()
     return work() / (time.perf_counter() - began)
 
 
 def main() -> None:
+    """Time every search at each batch size, and print the comparisons."""
     torch.set_num_threads(1)
     mlp = build_network(GAME, NetworkConfig(kind="mlp", width=256, blocks=3), 0)
     default = make_agent("untrained", GAME).network
-    cores, contestants = os.sched_getaffinity(0), {}
+    contestants = {}
+    cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})  # JAX's threads start now, and inherit it.
     for batch in BATCHES:
         contestants["mctx, MLP", batch] = peer(mlp, batch)
@@ -169,7 +180,7 @@ def main() -> None:
     contestants |= {("two processes", batch): two_processes(batch) for batch in BATCHES}
 
     rounds = [{key: rate(work) for key, work in contestants.items()} for _ in range(1 + ROUNDS)]
-    medians = {key: statistics.median(each[key] for each in rounds[1:]) for key in contestants}
+    medians = {key: statistics.median(rates[key] for rates in rounds[1:]) for key in contestants}
     best = {name: max(medians[name, batch] for batch in BATCHES) for name, _ in contestants}
     rows = [["search", "beside", "simulations a second", "ratio"]]
     for name, beside in (

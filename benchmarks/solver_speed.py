@@ -27,19 +27,27 @@ GAME = get_game("connect_four")
 
 
 def read(path: Path) -> tuple[Positions, list[list[int]], list[int]]:
+    """Return a test set's positions, the moves that lead to each, and their true scores."""
     source = read_positions(path, GAME)
     return source.positions, source.moves, [int(line.split()[1]) for line in path.open()]
 
 
 def side_by_side(path: Path) -> list[str]:
+    """Return the row for a set that both solvers take in turns."""
     positions, moves, expected = read(path)
-    ours, peer = ConnectFourSolver(), bitbully.BitBully(opening_book=None)
+    ours = ConnectFourSolver()
+    peer = bitbully.BitBully(opening_book=None)
     ours.score(Positions.after(GAME, "121212"))  # Loads the kernel and allocates the table.
-    boards, states = [bitbully.Board(line) for line in moves], list(positions.states)
-    scores, our_time, peer_time = [], 0.0, 0.0
+    boards = [bitbully.Board(line) for line in moves]
+    states = list(positions.states)
+
+    scores = []
+    our_time = 0.0
+    peer_time = 0.0
     with progress_bar(console(stderr=True), path.name, len(moves)) as show:
         for first in range(0, len(moves), TURN):
-            rows, began = slice(first, first + TURN), time.perf_counter()
+            rows = slice(first, first + TURN)
+            began = time.perf_counter()
             scores += [ours.clamped(state, -BEST_SCORE, BEST_SCORE) for state in states[rows]]
             handed_over = time.perf_counter()
             for board in boards[rows]:
@@ -51,7 +59,8 @@ def side_by_side(path: Path) -> list[str]:
     return [path.name, agreement(scores, expected), *milliseconds, f"{peer_time / our_time:.2f}"]
 
 
-def alone(path: Path) -> list[str]:
+def without_peer(path: Path) -> list[str]:
+    """Return the row for a set that only Fourfold solves, on all cores."""
     positions, _, expected = read(path)
     began = time.perf_counter()
     scores = ConnectFourSolver().score(positions).tolist()
@@ -60,23 +69,30 @@ def alone(path: Path) -> list[str]:
 
 
 def agreement(scores: list[int], expected: list[int]) -> str:
+    """Return how many of the scores are right, out of how many."""
     return f"{np.equal(scores, expected).sum()}/{len(expected)}"
 
 
 def main() -> None:
+    """Solve each set, and print the table."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sets", nargs="*", default=[*EASIER_SETS, "L1_R3"], metavar="SET")
-    parser.add_argument("--pons", type=Path, default=PONS, help="the folder of Test_L*_R* files")
+    parser.add_argument("--pons", type=Path, default=PONS, help="The folder of Pons' sets.")
     arguments = parser.parse_args()
     if not arguments.pons.is_dir():
         print(f"Skipping: Pons' test positions are not in {arguments.pons}")
         return
 
-    rows, cores = [["set", "right", "ours", "BitBully", "speed-up"]], os.sched_getaffinity(0)
+    rows = [["set", "right", "ours", "BitBully", "speed-up"]]
+    cores = os.sched_getaffinity(0)
     for name in arguments.sets:
         path = arguments.pons / f"Test_{name}"
-        os.sched_setaffinity(0, {min(cores)} if name in EASIER_SETS else cores)
-        rows.append(side_by_side(path) if name in EASIER_SETS else alone(path))
+        if name in EASIER_SETS:
+            os.sched_setaffinity(0, {min(cores)})
+            rows.append(side_by_side(path))
+        else:
+            os.sched_setaffinity(0, cores)
+            rows.append(without_peer(path))
     print_table(console(), "Milliseconds for a position.", rows)
 
 

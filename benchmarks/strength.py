@@ -26,6 +26,8 @@ MATCH_SEED = 1000  # Not one that training plays its own matches with.
 
 
 class Measure(NamedTuple):
+    """One thing to measure about a network: its score in a match, or its mistake rate."""
+
     search: str
     opponent: str | None  # None for the mistake rate.
     games: int
@@ -33,21 +35,26 @@ class Measure(NamedTuple):
 
 
 class Figure(NamedTuple):
+    """The result of a measurement, as a number and as text."""
+
     value: float
     text: str
     details: str
 
 
 class Suite(NamedTuple):
+    """The settings to train with, and what to measure in each game."""
+
     settings: dict[str, Any] | None  # None for the shipped models.
     measures: dict[str, list[Measure]]  # By game, or by the name of a config.
 
 
-FIRST, SECOND = "pretrained:1", "pretrained:2"
+FIRST = "pretrained:1"
+SECOND = "pretrained:2"
 WITH_TWO_SIDES = [Measure("", SECOND, 4000), Measure("", FIRST, 4000)]
 AMONG_OTHERS = [
-    *(Measure("", each, 6000) for each in (*STRANGERS, SECOND, FIRST)),
-    *(Measure("", each, 6000, SECOND) for each in STRANGERS),
+    *(Measure("", opponent, 6000) for opponent in (*STRANGERS, SECOND, FIRST)),
+    *(Measure("", opponent, 6000, SECOND) for opponent in STRANGERS),
 ]
 
 SUITES = {
@@ -89,8 +96,9 @@ SUITES = {
             "four_by_four:teams": WITH_TWO_SIDES,
             "four_by_four:good_neighbour": [
                 *AMONG_OTHERS,
-                *(Measure(search, each, 1200) for search in ("@16", "@64") for each in STRANGERS),
-                *(Measure("@256", each, 300) for each in STRANGERS),
+                *(Measure("@16", opponent, 1200) for opponent in STRANGERS),
+                *(Measure("@64", opponent, 1200) for opponent in STRANGERS),
+                *(Measure("@256", opponent, 300) for opponent in STRANGERS),
                 Measure("", "random", 6000),
                 Measure("", "heuristic", 6000),
                 Measure("", "minimax:1", 2400),
@@ -103,14 +111,17 @@ SUITES = {
 
 
 def measure(agent: str, game: str, what: Measure, arguments: argparse.Namespace) -> Figure:
+    """Play the match, or find the mistake rate, that `what` describes."""
+
     def made(name: str) -> Agent:
         return with_threads(make_agent(name, game, MATCH_SEED), arguments.threads)
 
-    agent, opponent = (what.network or agent) + what.search, what.opponent
+    agent = (what.network or agent) + what.search
+    opponent = what.opponent
     if opponent is None:
         files = pons_files(arguments.pons)
         found = accuracy(made(agent), files, seed=MATCH_SEED, worst=0)
-        by_set = " ".join(f"{each.rate:.1%}" for each in found.by_set)
+        by_set = " ".join(f"{test_set.rate:.1%}" for test_set in found.by_set)
         details = "{:.2%} to {:.2%}; by set {}".format(*found.overall.interval, by_set)
         return Figure(found.overall.rate, f"{found.overall.rate:.2%}", details)
     match = evaluate(made(agent), made(opponent), game, what.games, MATCH_SEED)
@@ -119,7 +130,9 @@ def measure(agent: str, game: str, what: Measure, arguments: argparse.Namespace)
 
 
 def benchmark(name: str, arguments: argparse.Namespace) -> list[list[str]]:
-    settings, measures = SUITES[arguments.suite].settings, SUITES[arguments.suite].measures[name]
+    """Return the rows for a game or a config, after training any seeds that are missing."""
+    suite = SUITES[arguments.suite]
+    measures = suite.measures[name]
     game = load_config(name).game
 
     def figures(agent: str) -> list[Figure]:
@@ -127,29 +140,36 @@ def benchmark(name: str, arguments: argparse.Namespace) -> list[list[str]]:
 
     def trained(seed: int) -> list[Figure]:
         folder = arguments.out / f"{name.replace(':', '_')}-{arguments.suite}-seed{seed}"
-        if not (kept := folder / "figures.json").exists():
+        saved = folder / "figures.json"
+        if not saved.exists():
             shutil.rmtree(folder, ignore_errors=True)
-            own = {"seed": seed, "threads": arguments.threads, "evaluation.final_games": 0}
-            train(load_config(name, settings | own), folder)
-            kept.write_text(json.dumps(figures(str(folder))))
-        return [Figure(*each) for each in json.loads(kept.read_text())]
+            settings = {"seed": seed, "threads": arguments.threads, "evaluation.final_games": 0}
+            train(load_config(name, suite.settings | settings), folder)
+            saved.write_text(json.dumps(figures(str(folder))))
+        return [Figure(*fields) for fields in json.loads(saved.read_text())]
 
-    runs = [figures("pretrained")] if settings is None else list(map(trained, arguments.seeds))
+    if suite.settings is None:
+        runs = [figures("pretrained")]
+    else:
+        runs = [trained(seed) for seed in arguments.seeds]
+
     rows = []
     for what, by_seed in zip(measures, zip(*runs, strict=True), strict=True):
-        median, seeds = statistics.median_low(by_seed), " ".join(each.text for each in by_seed)
+        median = statistics.median_low(by_seed)
+        seeds = " ".join(figure.text for figure in by_seed)
         title = f"{what.network or 'network'}{what.search}, {what.opponent or 'mistakes'}"
         rows.append([name, title, median.text, seeds, median.details])
     return rows
 
 
 def main() -> None:
+    """Run a suite, and print its table."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("suite", choices=SUITES)
     parser.add_argument("games", nargs="*", metavar="GAME")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--pons", type=Path, default=PONS, help="the folder of Pons' sets")
+    parser.add_argument("--pons", type=Path, default=PONS, help="The folder of Pons' sets.")
     parser.add_argument("--out", type=Path, default=Path("runs/strength"))
     arguments = parser.parse_args()
 

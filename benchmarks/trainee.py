@@ -1,7 +1,7 @@
-"""A training run in a process of its own, which takes an iteration whenever it is asked to.
+"""Run training in a separate process, which takes one iteration whenever it is asked to.
 
-So runs can take turns, and a machine whose speed drifts treats them alike. The process uses only
-what the first release had too.
+This lets runs take turns, so a machine whose speed drifts treats them alike. The process uses only
+names that the first release had too, so it can run any version.
 """
 
 import json
@@ -23,7 +23,7 @@ UNTIMED = {"iterations": 10**6, "checkpoint_seconds": 10**6, "evaluation.games":
 
 
 class Trainee:
-    """`source` is a folder that holds another version of the package."""
+    """A run on some cores. `source` may be a folder that holds another version of the package."""
 
     def __init__(
         self, game: str, settings: dict[str, Any], cores: Sequence[int], source: Path | None = None
@@ -34,30 +34,35 @@ class Trainee:
         self._process: Any = subprocess.Popen(command, env=environment, text=True, **pipes)
 
     def start_iteration(self) -> None:
+        """Let the run take its next iteration, without waiting for it."""
         print(file=self._process.stdin, flush=True)
 
     def metrics(self) -> dict[str, Any]:
-        """Those of the iteration, once it is over."""
+        """Wait for the iteration to end, and return its metrics."""
         self.latest = json.loads(self._process.stdout.readline())
         return self.latest
 
     def close(self) -> None:
+        """End the run, and wait for its process."""
         self._process.communicate()
 
 
 @contextmanager
 def closing_all(teams: Mapping[Name, list[Trainee]]) -> Iterator[None]:
+    """Close every trainee when the block ends."""
     try:
         yield
     finally:
-        for trainee in (each for team in teams.values() for each in team):
-            trainee.close()
+        for team in teams.values():
+            for trainee in team:
+                trainee.close()
 
 
 @contextmanager
 def check_out(commit: str) -> Iterator[Path]:
-    """A folder that holds the package as it was."""
-    archive, root = ["git", "archive", "--prefix=fourfold/", commit], Path(__file__).parents[1]
+    """Yield a temporary folder that holds the package as it was at a commit."""
+    archive = ["git", "archive", "--prefix=fourfold/", commit]
+    root = Path(__file__).parents[1]
     files = subprocess.run(archive, cwd=root, capture_output=True, check=True).stdout
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["tar", "-x", "-C", folder], input=files, check=True)
@@ -65,7 +70,7 @@ def check_out(commit: str) -> Iterator[Path]:
 
 
 def race(teams: Mapping[Name, list[Trainee]], rounds: int) -> dict[Name, list[float]]:
-    """Each team's positions a second in each round. A team's members run at the same time."""
+    """Return each team's positions a second in each round. A team's members run together."""
     from fourfold.core.console import console, progress_bar
 
     rates: dict[Name, list[float]] = {name: [] for name in teams}
@@ -75,17 +80,19 @@ def race(teams: Mapping[Name, list[Trainee]], rounds: int) -> dict[Name, list[fl
             for name, team in teams.items():
                 for trainee in team:
                     trainee.start_iteration()
-                rates[name].append(sum(each.metrics()["positions_per_second"] for each in team))
+                speeds = [trainee.metrics()["positions_per_second"] for trainee in team]
+                rates[name].append(sum(speeds))
             show(advance=1)
-    return {name: each[WARM_ITERATIONS:] for name, each in rates.items()}
+    return {name: by_round[WARM_ITERATIONS:] for name, by_round in rates.items()}
 
 
 def ratio(rates: list[float], beside: list[float]) -> float:
-    """The median over the rounds."""
+    """Return the median, over the rounds, of one rate divided by the other."""
     return statistics.median(ours / theirs for ours, theirs in zip(rates, beside, strict=True))
 
 
 def _serve(game: str, settings: dict[str, Any], cores: list[int]) -> None:
+    """Train, taking an iteration for each line of input and printing its metrics as JSON."""
     os.sched_setaffinity(0, cores)
     from fourfold.training import load_config, train
 

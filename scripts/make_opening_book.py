@@ -32,19 +32,21 @@ guesser = make_agent("minimax:10", game)
 
 
 def answer(line: str) -> str:
-    """Trying a good guess first saves refuting bad moves, and picks a stubborn move when lost."""
+    """Return the written moves with one more, which keeps the result of their position."""
     position = Positions.after(game, line)
+    # Trying a good guess first saves refuting bad moves, and picks a stubborn move when lost.
     guess = int(guesser.act_on(position, make_streams(0, 1))[0])
     moves = [move for move in dict.fromkeys([guess, *CENTRE_FIRST]) if position.masks()[0, move]]
     return line + game.format_move(solver.best_move(position, moves, exact=False))
 
 
 def replies(lines: list[str]) -> list[str]:
-    """Each unfinished position one move on, without transpositions and mirror images."""
+    """Return the unfinished positions one move later, without transpositions or mirror images."""
     found: dict[tuple[int, int], str] = {}
     for line in lines:
         for move in np.flatnonzero(Positions.after(game, line).masks()[0]).tolist():
-            position = Positions.after(game, longer := line + game.format_move(move))
+            longer = line + game.format_move(move)
+            position = Positions.after(game, longer)
             if not position.over[0]:
                 images = position[[0, 0]].transformed([0, 1]).states
                 found.setdefault(min(map(book_key, images)), longer)
@@ -52,13 +54,16 @@ def replies(lines: list[str]) -> list[str]:
 
 
 def main() -> None:
+    """Solve the positions level by level, and write the book after each level."""
     parser = argparse.ArgumentParser(description="Make the opening book.")
     parser.add_argument("--moves", type=int, default=8)
     default = Path(__file__).parent.parent / "agents" / "connect_four_solver" / BOOK_FILE
     parser.add_argument("--out", type=Path, default=default)
     arguments = parser.parse_args()
 
-    levels, book = [[""], replies([""])], []
+    # levels[n] has the positions with n tokens in which `perfect` may have to move.
+    levels = [[""], replies([""])]
+    book = []
     for tokens in range(arguments.moves + 1):
         with ThreadPool(solver.threads) as pool:
             answered = pool.map(answer, levels[tokens])

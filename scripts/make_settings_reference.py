@@ -1,4 +1,4 @@
-"""Write docs/settings.md from the settings' fields. A test checks that it is up to date.
+"""Write docs/settings.md from the settings' fields. A test checks that the page is up to date.
 
 python -m scripts.make_settings_reference
 """
@@ -34,30 +34,40 @@ one, Connect Four has AlphaZero, and 4 par 4 PPO. The other modes of 4 par 4 hav
 
 
 def reference() -> str:
-    defaults = [
-        [flatten(load_config(game, {"algorithm": each}).model_dump()) for each in ALGORITHMS]
-        for game in GAMES
-    ]
+    """Return the text of the whole page."""
+    defaults_by_game = [default_configs(game) for game in GAMES]
     lines = [INTRODUCTION.rstrip()]
-    for section, own in itertools.groupby(
-        settings(TrainConfig), lambda it: it[0].rpartition(".")[0]
-    ):
-        lines += ["", f"## `{section}`" if section else "## The run", ""]
-        lines += ["| key | meaning | range | Connect Four | duel |", "| --- " * 5 + "|"]
-        for key, field, meaning in own:
-            rules = rules_of(key)
-            needs = ", and ".join(each.what for each in rules if isinstance(each, Needs))
-            values = [default(key, field, each) for each in defaults]
-            cells = [
-                f"`{key}`{' †' * (FIXED in rules)}",
-                meaning + f" It needs {needs}." * bool(needs),
-            ]
-            lines.append(f"| {' | '.join([*cells, allowed(field), *values])} |")
+    section = None
+    for key, field, meaning in settings(TrainConfig):
+        key_section = key.rpartition(".")[0]
+        if key_section != section:
+            section = key_section
+            lines += ["", f"## `{section}`" if section else "## The run", ""]
+            lines += ["| key | meaning | range | Connect Four | duel |", "| --- " * 5 + "|"]
+        defaults = [default(key, field, configs) for configs in defaults_by_game]
+        cells = [*key_and_meaning(key, meaning), allowed(field), *defaults]
+        lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines) + "\n"
 
 
+def default_configs(game: str) -> list[dict[str, Any]]:
+    """Return a game's default settings for each algorithm, by their dotted keys."""
+    configs = [load_config(game, {"algorithm": algorithm}) for algorithm in ALGORITHMS]
+    return [flatten(config.model_dump()) for config in configs]
+
+
+def key_and_meaning(key: str, meaning: str) -> tuple[str, str]:
+    """Return a setting's first two cells, which also say when it can change and what it needs."""
+    rules = rules_of(key)
+    label = f"`{key}` †" if FIXED in rules else f"`{key}`"
+    needs = ", and ".join(rule.what for rule in rules if isinstance(rule, Needs))
+    if needs:
+        meaning += f" It needs {needs}."
+    return label, meaning
+
+
 def settings(kind: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, FieldInfo, str]]:
-    """Each key with its field and its docstring, and then those of each section."""
+    """Yield each key with its field and its docstring, and then the keys of each section."""
     meanings = {
         ast.unparse(node.target): " ".join(ast.literal_eval(following.value).split())
         for node, following in itertools.pairwise(source(kind).body)
@@ -74,22 +84,25 @@ def settings(kind: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, Fie
 
 
 def allowed(field: FieldInfo) -> str:
+    """Return the cell that gives a setting's choices, or its range."""
     if get_origin(field.annotation) is Literal:
-        return ", ".join(f"`{each}`" for each in get_args(field.annotation))
-    limits = (
-        text.format(int(limit) if limit == int(limit) else limit)
-        for name, text in LIMITS.items()
-        for rule in field.metadata
-        if (limit := getattr(rule, name, None)) is not None
-    )
+        return ", ".join(f"`{choice}`" for choice in get_args(field.annotation))
+    limits = []
+    for name, template in LIMITS.items():
+        for rule in field.metadata:
+            limit = getattr(rule, name, None)
+            if limit is not None:
+                limits.append(template.format(int(limit) if limit == int(limit) else limit))
     return ", ".join(limits)
 
 
 def default(key: str, field: FieldInfo, configs: list[dict[str, Any]]) -> str:
-    """Empty where there is none, or where it depends on the machine."""
-    values = [each[key] for each in configs if each.get(key) is not None]
-    shown = dict.fromkeys(json.dumps(each).replace('"', "") for each in values)
-    return f"`{' / '.join(shown)}`" if shown and not field.default_factory else ""
+    """Return the cell of a setting's defaults, which is empty if they depend on the machine."""
+    defaults = [config[key] for config in configs if config.get(key) is not None]
+    distinct = dict.fromkeys(json.dumps(setting).replace('"', "") for setting in defaults)
+    if not distinct or field.default_factory:
+        return ""
+    return f"`{' / '.join(distinct)}`"
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
-"""Train the scorecard's strangers, each from scratch by self-play, and ship them.
+"""Train the scorecard's held-out opponents from scratch by self-play, and ship them.
 
     python scripts/make_strangers.py four_by_four:teams 1 2 3 4
 
-The budgets are in minutes, so this gives like networks, not the same ones. Replacing a stranger
-makes a new version of the scorecard.
+The budgets are in minutes, so this gives similar networks and not identical ones. Replacing one of
+them makes a new version of the scorecard.
 """
 
 import argparse
@@ -40,11 +40,12 @@ parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("game", type=get_game)
 parser.add_argument("numbers", type=int, nargs="+", choices=[1, 2, 3, 4])
 parser.add_argument("--out", type=Path, default=Path("runs/strangers"))
-given = parser.parse_args()
-for number in given.numbers:
-    recipe = (CONNECT_FOUR if given.game.name == "connect_four" else FOUR_BY_FOUR)[number - 1]
-    own = {"algorithm": "ppo"} if recipe in FOUR_BY_FOUR else {}
+arguments = parser.parse_args()
+for number in arguments.numbers:
+    recipe = (CONNECT_FOUR if arguments.game.name == "connect_four" else FOUR_BY_FOUR)[number - 1]
+    algorithm = {"algorithm": "ppo"} if recipe in FOUR_BY_FOUR else {}
+    settings = SHARED | algorithm | recipe | {"seed": 7000 + number}
     with configs_as_in("0.1"):
-        config = load_config(given.game.name, SHARED | own | recipe | {"seed": 7000 + number})
-    run = train(config, given.out / f"{file_stem(given.game)}-{number}")
-    Model.read(run).halved().write(pretrained_file(given.game, f"stranger:{number}"))
+        config = load_config(arguments.game.name, settings)
+    run = train(config, arguments.out / f"{file_stem(arguments.game)}-{number}")
+    Model.read(run).halved().write(pretrained_file(arguments.game, f"stranger:{number}"))

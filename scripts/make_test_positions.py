@@ -29,12 +29,22 @@ GAMES_AT_ONCE = 200
 
 
 class Group(NamedTuple):
+    """A group of positions, by the moves played and the moves left under perfect play."""
+
     played: range
     left: range
 
 
-OPENING, MIDDLE, END = range(4, 15), range(15, 29), range(29, 42)
-FEW, MORE, MOST = range(14), range(14, 28), range(28, 43)
+# The moves played.
+OPENING = range(4, 15)
+MIDDLE = range(15, 29)
+END = range(29, 42)
+
+# The moves left under perfect play.
+FEW = range(14)
+MORE = range(14, 28)
+MOST = range(28, 43)
+
 GROUPS = {
     "opening_easy": Group(OPENING, FEW),
     "opening_medium": Group(OPENING, MORE),
@@ -49,22 +59,24 @@ game = solver.game
 
 
 def random_lines(lengths: range, random: np.random.Generator) -> list[str]:
-    """One position from each of some random games: any of those with a length in `lengths`."""
+    """Return the first moves of some random games, each cut to one of the `lengths`."""
     streams = make_streams(int(random.integers(2**63)), GAMES_AT_ONCE)
     lines = []
     for index in range(GAMES_AT_ONCE):
-        position, line = Positions.start(game), ""
+        position = Positions.start(game)
+        line = ""
         while not position.over[0]:
             move = position.random_moves(streams[index : index + 1])
             position.play(move)
             line += game.format_move(int(move[0]))
-        if (length := random.choice(lengths)) < len(line):
+        length = random.choice(lengths)
+        if length < len(line):
             lines.append(line[:length])
     return lines
 
 
 def moves_left(tokens: int, score: int) -> int:
-    """Under perfect play, the last move included."""
+    """Return how many more moves a game with this score lasts under perfect play."""
     if not score:
         return game.max_moves - tokens
     winner_moves_first = (tokens % 2 == 0) == (score > 0)
@@ -72,15 +84,20 @@ def moves_left(tokens: int, score: int) -> int:
 
 
 def belongs(line: str, group: Group) -> bool:
-    """It asks only about scores near the group's, since slow wins take long to prove."""
-    state, tokens = Positions.after(game, line).states[0], len(line)
-    lefts = {score: moves_left(tokens, score) for score in range(-BEST_SCORE, BEST_SCORE + 1)}
+    """Return whether perfect play from a position lasts as long as the group requires."""
+    state = Positions.after(game, line).states[0]
+    tokens = len(line)
+    left_by_score = {
+        score: moves_left(tokens, score) for score in range(-BEST_SCORE, BEST_SCORE + 1)
+    }
 
     def ends_within(moves: int) -> bool:
-        if lefts[0] <= moves:
+        if left_by_score[0] <= moves:
             return True
-        slower = [score for score, left in lefts.items() if left > moves]
-        low, high = min(slower), max(slower)
+        slower = [score for score, left in left_by_score.items() if left > moves]
+        # Ask only about the nearest scores, since slow wins take long to prove.
+        low = min(slower)
+        high = max(slower)
         wins = solver.clamped(state, high, high + 1) > high
         return wins or solver.clamped(state, low - 1, low) < low
 
@@ -88,6 +105,7 @@ def belongs(line: str, group: Group) -> bool:
 
 
 def make_group(group: Group, count: int, random: np.random.Generator) -> str:
+    """Return the text of a group's file, with `count` distinct labelled positions."""
     found: dict[bytes, str] = {}
     while len(found) < count:
         lines = random_lines(group.played, random)
@@ -98,16 +116,18 @@ def make_group(group: Group, count: int, random: np.random.Generator) -> str:
     lines = list(found.values())[:count]
     positions = Positions.start(game, count)
     positions.replay([game.parse_moves(line) for line in lines])
-    rows = [
-        [line, *("x" if np.isnan(sign) else "LDW"[int(sign) + 1] for sign in signs)]
-        for line, signs in zip(lines, score_every_move(solver, positions, exact=False), strict=True)
-    ]
+    signs_by_line = score_every_move(solver, positions, exact=False)
+    rows = []
+    for line, signs in zip(lines, signs_by_line, strict=True):
+        results = ["x" if np.isnan(sign) else "LDW"[int(sign) + 1] for sign in signs]
+        rows.append([line, *results])
     return HEADER + "".join(" ".join(row) + "\n" for row in rows)
 
 
 def main() -> None:
+    """Write a file for each group, starting with those that are quickest to solve."""
     parser = argparse.ArgumentParser(description="Make the test positions.")
-    parser.add_argument("--count", type=int, default=1000, help="positions in each group")
+    parser.add_argument("--count", type=int, default=1000, help="The positions in each group.")
     default = Path(__file__).parent.parent / "agents" / "connect_four_solver" / "test_positions"
     parser.add_argument("--out", type=Path, default=default)
     arguments = parser.parse_args()

@@ -18,11 +18,14 @@ LARGE_BYTES = 1_000_000
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("run", type=RunFolder)
 parser.add_argument("name")
-given = parser.parse_args()
-if not given.run.is_finished:
-    parser.error(f"{given.run.path} is not a finished run")
-model = Model.read(given.run.model)
-require_new(target := pretrained_file(model.network().game, given.name))
+arguments = parser.parse_args()
+if not arguments.run.is_finished:
+    parser.error(f"{arguments.run.path} is not a finished run")
+model = Model.read(arguments.run.model)
+target = pretrained_file(model.network().game, arguments.name)
+require_new(target)
+if arguments.run.model.stat().st_size > LARGE_BYTES:
+    model = model.halved()
 target.parent.mkdir(exist_ok=True)
-(model.halved() if given.run.model.stat().st_size > LARGE_BYTES else model).write(target)
+model.write(target)
 print(f"Wrote {target}: {target.stat().st_size:,} bytes")
