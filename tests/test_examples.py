@@ -9,6 +9,7 @@ import nbclient
 import nbformat
 import numpy as np
 import pytest
+import torch
 
 from fourfold.agents.networks.devices import one_torch_thread
 from fourfold.cli.main import run
@@ -47,6 +48,33 @@ def test_alphazero(game, monkeypatch, capsys):
         exec(code, {})
     assert "against minimax:1" in capsys.readouterr().out
     assert run(["eval", "runs/alphazero.safetensors", "--against", "random", "--games", "2"]) == 0
+
+
+def test_dqn_ends_with_its_score_against_minimax(capsys):
+    with one_torch_thread():
+        importlib.import_module("examples.dqn").main(steps=5, games=4)
+    assert capsys.readouterr().out.endswith("against minimax:2.\n")
+
+
+@pytest.mark.parametrize("terminated", [False, True])
+def test_dqns_target_is_the_reward_or_minus_the_opponents_best_legal_value(terminated):
+    dqn = importlib.import_module("examples.dqn")
+    boards = np.zeros((1, 6, 7, 2), np.int8)
+    transition = dqn.Transitions(
+        observations=boards,
+        actions=np.array([2]),
+        rewards=np.array([terminated], np.float32),
+        terminated=np.array([terminated]),
+        next_observations=boards,
+        next_masks=np.array([[1, 1, 1, 1, 1, 0, 0]], np.int8),
+    )
+
+    def column_numbers(observations):
+        return torch.arange(7.0)[None]
+
+    target = 1 if terminated else -dqn.GAMMA * 4
+    loss = dqn.td_loss(column_numbers, column_numbers, transition)
+    assert loss.item() == pytest.approx((2 - target) ** 2)
 
 
 def test_the_ownership_trial(tmp_path):
@@ -120,9 +148,9 @@ def test_connect_n(tmp_path):
 
 
 def test_the_notebook_shows_pictures_and_tables_and_leaves_no_progress_bar(tmp_path):
-    notebook = nbformat.reads(
-        (EXAMPLES / "tour.ipynb").read_text("utf-8").replace('four\\", 2', 'four\\", 0.001'), 4
-    )
+    text = (EXAMPLES / "tour.ipynb").read_text("utf-8")
+    assert "MINUTES = 2" in text
+    notebook = nbformat.reads(text.replace("MINUTES = 2", "MINUTES = 0.001"), 4)
     nbclient.execute(notebook, cwd=tmp_path, timeout=300)
     shown = [each.get("data", {}) for cell in notebook.cells for each in cell.get("outputs", [])]
     pages = [each["text/html"] for each in shown if each.get("text/html")]
