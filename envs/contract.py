@@ -16,7 +16,7 @@ from typing import Any, Protocol
 import numpy as np
 from numba.extending import overload
 
-from .jit import IMPLEMENTATIONS, INLINE, Function, inline
+from .jit import INLINE, Function, add_implementation, inline
 
 PLAYER = 0  # The seat to move. It may be the same twice running.
 OVER = 1  # 1 once the game has ended.
@@ -65,7 +65,7 @@ def implements(function: Callable[..., Any], rules_class: type) -> Callable[[Fun
         def select(rules: Any, *args: Any) -> Function | None:
             return body if getattr(rules, "instance_class", None) is rules_class else None
 
-        IMPLEMENTATIONS[rules_class][function.__name__] = body
+        add_implementation(rules_class, function.__name__, body)
         overload(function, jit_options=INLINE, strict=False)(select)
         return inline(body)
 

@@ -197,6 +197,6 @@ def check_sizes(game: Game) -> Game:
     needed = [*ESSENTIAL, *["advice"] * game.has_advice, *["features"] * has_features]
     needed += ["afterstate"] * bool(game.afterstate_numbers)
     for name in (each for each in needed if each not in IMPLEMENTATIONS[type(game.rules)]):
-        decorator = f"@implements(contract.{name}, {type(game.rules).__name__})"
+        decorator = f"@implements(contract.{name}, {type(game.rules).__qualname__})"
         raise ValueError(f"{kind} has no {name}: write one under {decorator}")
     return game

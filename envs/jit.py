@@ -16,8 +16,9 @@ from numba.core import config
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import register_jitable
 
-from .compiling.cache import CheckedFiles, folder_for, is_users
+from .compiling.cache import CheckedFiles, digest_of, folder_for, is_users
 from .compiling.errors import explain
+from .compiling.names import give_unique_name, use_unique_symbols
 from .compiling.pipeline import EntryCompiler, KernelCompiler
 from .compiling.waiting import compiling
 
@@ -32,6 +33,23 @@ IMPLEMENTATIONS: defaultdict[type, dict[str, Any]] = defaultdict(dict)
 """For each class of rules, its version of each function of the contract, by name."""
 
 _lock = threading.Lock()
+
+use_unique_symbols()
+
+
+def add_implementation(rules_class: type, name: str, function: Callable[..., Any]) -> None:
+    """Record a game's version of the contract's function `name`."""
+    implementations = IMPLEMENTATIONS[rules_class]
+    if not implementations:
+        give_unique_name(rules_class)
+
+    # Code that is already compiled for this class would go on calling the earlier version.
+    earlier = implementations.setdefault(name, function)
+    if earlier is not function and digest_of([earlier]) != digest_of([function]):
+        raise ValueError(
+            f"{rules_class.__qualname__} already has another {name}. Each game needs a rules class "
+            "of its own, so after an edit, define the class again along with its kernels"
+        )
 
 
 def kernel(function: Function) -> Function:

@@ -73,13 +73,21 @@ def _import_game(path: str) -> Game:
         raise ValueError(f"{path} must return a Game, not {game!r}")
     name = normalise(check_sizes(game).name)
     if name in _factories and name not in _import_paths:
-        if (other := _factories[name]()).rules != game.rules or type(other) is not type(game):
+        other = _factories[name]()
+        is_imported_again = type(other) is not type(game) and _origin(other) == _origin(game)
+        if is_imported_again:
+            _factories[name] = factory
+        elif other.rules != game.rules or type(other) is not type(game):
             raise ValueError(f"{path} gives a game named {name!r}, which is taken: rename it")
     else:
         _factories[name] = factory
     if not type(game).__module__.startswith("fourfold."):
         _import_paths[name] = path
     return game
+
+
+def _origin(game: Game) -> tuple[str, str]:
+    return type(game).__module__, type(game).__qualname__
 
 
 def configure_game(name: str | Game, options: Mapping[str, Any], caller: Any) -> Game:

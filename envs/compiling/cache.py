@@ -9,6 +9,7 @@ import hashlib
 import os
 import pickle
 import re
+import sys
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -37,19 +38,32 @@ def is_users(thing: Any) -> bool:
 
 def folder_for(rules_class: type, functions: Iterable[FunctionType]) -> Path | None:
     """For a game's code that is compiled from `functions`; None if it cannot be kept."""
-    if rules_class.__module__ == "__main__" or "<locals>" in rules_class.__qualname__:
+    if not _is_importable(rules_class):
         return None  # Another process would not know the class again.
     try:
-        digest = hashlib.sha256(_own_sources())
-        for fact in _facts([rules_class, *functions], [], set()):
-            digest.update(fact.encode())
-        game = f"{rules_class.__module__}.{rules_class.__name__}"
-        folder = _root() / digest.hexdigest()[:16] / game
+        game = f"{rules_class.__module__}.{rules_class.__qualname__}"
+        folder = _root() / digest_of([rules_class, *functions]) / game
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except (OSError, RuntimeError):  # Nothing writable, or no home.
         return None
     return folder
+
+
+def digest_of(definitions: list[Any]) -> str:
+    """Return a hash of all that goes into the machine code for some classes and functions."""
+    digest = hashlib.sha256(_own_sources())
+    for fact in _facts(definitions, [], set()):
+        digest.update(fact.encode())
+    return digest.hexdigest()[:16]
+
+
+def _is_importable(rules_class: type) -> bool:
+    """Return whether the class's name leads to it, and not to a namesake or to nothing."""
+    found = sys.modules.get(rules_class.__module__)
+    for name in rules_class.__qualname__.split("."):
+        found = getattr(found, name, None)
+    return found is rules_class and rules_class.__module__ != "__main__"
 
 
 def _root() -> Path:

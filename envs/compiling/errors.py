@@ -37,8 +37,8 @@ def explain(error: Exception, rules_type: Any, functions: dict[str, Any]) -> Ker
             for node in ast.walk(ast.parse("".join(linecache.getlines(file)))):
                 if isinstance(node, ast.Name) and node.id == undefined[1]:
                     return _fault(file, node.lineno, undefined[0])
-    rules = rules_type.instance_class.__name__
-    for name in re.findall(rf">>> (\w+)\({rules}\(", text):
+    rules = rules_type.instance_class.__qualname__
+    for name in re.findall(rf">>> (\w+)\({re.escape(str(rules_type))}", text):
         if name in (*_GIVING_INTEGERS, "restore", "transform") and name not in functions:
             decorator = f"@implements(contract.{name}, {rules})"
             return KernelError(f"this needs the game's {name}: write one under {decorator}")
