@@ -41,9 +41,9 @@ class raw_env(BoardGameEnv):
         options.setdefault("forfeit", False)
         super().__init__("connect_four", render_mode=render_mode, **options)
         self.agents = self.possible_agents.copy()
-        self.screen_scaling = screen_scaling and check_integer(
-            "screen_scaling", screen_scaling, 1, 50
-        )
+        if screen_scaling is not None:
+            screen_scaling = check_integer("screen_scaling", screen_scaling, 1, 50)
+        self.screen_scaling = screen_scaling
 
     @property
     def board(self) -> list[int]:

@@ -22,7 +22,7 @@ from ..positions import why_illegal
 from ..registry import configure_game
 from .conventions import FORFEIT, ResetNeededError, board_space, pays_points
 from .rendering import RENDER_METADATA, Renderer
-from .starts import Starts
+from .starts import Starts, unused_option
 
 Observation = dict[str, np.ndarray]
 
@@ -125,6 +125,8 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         """Start a game, after the written moves in `options["moves"]` if there are any."""
         random = self._random if seed is None else np.random.default_rng(check_seed(seed))
         starts = self._starts if options is None else self._starts.after(options)
+        if error := unused_option(options):
+            warnings.warn(f"reset() ignores the {error}", stacklevel=2)
         choice = int(random.integers(len(starts.states))) if len(starts.states) > 1 else 0
 
         self._random, self._moves = random, list(starts.moves)

@@ -17,7 +17,7 @@ from ..registry import configure_game
 from . import batch_kernels as kernels
 from .batch_kernels import ALL_LEGAL, Games, Step
 from .conventions import ResetNeededError, pays_points
-from .starts import Starts
+from .starts import Starts, unused_option
 
 MAX_THREADS = 256
 SMALLEST_SHARE = 2048  # For fewer games than this, waking a thread costs more than it saves.
@@ -76,6 +76,8 @@ class BatchEnv:
         Games that follow these start from the beginning.
         """
         starts = self.starts.after(options)
+        if error := unused_option(options):
+            raise error
         if seed is not None:
             self._games = self._allocate_games(self.num_envs, seed)
         self._started = True

@@ -4,9 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.checks import check_seat
+from ...core.checks import check_seat, unknown
 from ..game import Game
 from ..positions import Positions
+
+
+def unused_option(options: dict[str, Any] | None) -> ValueError | None:
+    """Return an error that names an option of a reset other than `moves`, if there is one."""
+    names = [name for name in options or {} if name != "moves"]
+    return unknown("reset option", names[0], ["moves"]) if names else None
 
 
 class Starts(NamedTuple):

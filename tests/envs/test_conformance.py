@@ -16,6 +16,7 @@ pytestmark = pytest.mark.parametrize("name", [*GAMES, "race"])
 
 # PettingZoo gives this advice to every masked board game but exempts its own by name.
 @pytest.mark.filterwarnings("ignore:Observation", "ignore:Action mask numpy array is all zeros")
+@pytest.mark.filterwarnings("ignore:reset.. ignores the unknown reset option")
 @pytest.mark.parametrize("first_player", [0, "random"])
 def test_pettingzoo_accepts_the_env(name, first_player):
     api_test(BoardGameEnv(name, first_player), num_cycles=100)

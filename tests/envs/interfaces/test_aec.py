@@ -206,3 +206,23 @@ def test_an_env_can_be_copied_before_its_first_reset():
     twin = copy.deepcopy(BoardGameEnv("connect_four", first_player=1))
     twin.reset()
     assert twin.agent_selection == "player_1"
+
+
+@pytest.mark.parametrize("make", [connect_four_v0.env, connect_four_v0.parallel_env])
+@pytest.mark.parametrize("option", ["board", "seat", "move"])
+def test_reset_warns_of_an_option_that_it_cannot_use(make, option):
+    env = make()
+    with pytest.warns(UserWarning, match=f"ignores the unknown reset option '{option}'.*: moves"):
+        env.reset(options={"moves": "44", option: 1})
+    assert env.moves == "44"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("options", [None, {}, {"moves": None}, {"moves": "4"}])
+def test_reset_is_silent_if_it_uses_every_option(options):
+    connect_four_v0.env().reset(options=options)
+
+
+def test_a_screen_scaling_of_zero_is_refused():
+    with pytest.raises(ValueError, match="screen_scaling must be an integer from 1"):
+        connect_four_v0.env(screen_scaling=0)

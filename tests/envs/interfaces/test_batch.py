@@ -187,3 +187,13 @@ def test_calls_before_reset():
     for call in (lambda: batch.step([0]), batch.sample_actions, batch.final_observation):
         with pytest.raises(RuntimeError, match=r"call reset\(\) before"):
             call()
+
+
+@pytest.mark.parametrize("option", ["board", "seat", "reset_mask"])
+def test_reset_refuses_an_option_that_it_cannot_use(option):
+    batch = BatchEnv("connect_four", 2)
+    batch.reset(options={"moves": "44"})
+    before = batch.positions().states
+    with pytest.raises(ValueError, match=f"unknown reset option '{option}'.*: moves"):
+        batch.reset(seed=1, options={option: 1})
+    assert np.array_equal(batch.positions().states, before)
