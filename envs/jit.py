@@ -17,7 +17,7 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import register_jitable
 
 from .compiling.cache import CheckedFiles, digest_of, folder_for, is_users
-from .compiling.errors import explain
+from .compiling.errors import KernelError, explain
 from .compiling.names import give_unique_name, use_unique_symbols
 from .compiling.pipeline import EntryCompiler, KernelCompiler
 from .compiling.waiting import compiling
@@ -124,6 +124,8 @@ def cache_folder(rules_class: type, *users_functions: Any) -> Path | None:
 
 
 def _jit(function: Callable[..., Any], rules_class: type, options: dict[str, Any]) -> Any:
+    if cast(Any, config).DISABLE_JIT:
+        raise KernelError("NUMBA_DISABLE_JIT is not supported: Fourfold's kernels must be compiled")
     folder = cache_folder(rules_class, *filter(is_users, [function]))
     # Numba reads CACHE_DIR while it decorates, so the user's own setting can be put straight back.
     settings = cast(Any, config)

@@ -42,3 +42,10 @@ def test_a_file_whose_constant_is_compiled_in_counts_as_a_source():
     }
     assert "agents/networks/grid.py" in files
     assert "training/config.py" not in files
+
+
+def test_running_without_the_compiler_is_refused_in_one_line():
+    done = run_python("-m", "fourfold.cli", "check", "connect_four", NUMBA_DISABLE_JIT="1")
+    assert done.returncode != 0
+    assert done.stderr.startswith("fourfold: NUMBA_DISABLE_JIT is not supported")
+    assert done.stderr.count("\n") == 1
