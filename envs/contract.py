@@ -1,11 +1,13 @@
-"""The compiled half of the game contract: all that environments, search and training may ask.
+"""The compiled half of the game contract: all that environments, search and training ask of a game.
 
-A game supplies each function with `@implements(function, ItsRules)`. Calls are resolved on the
-class of `rules` when the caller is compiled, so they cost nothing at run time.
+A game supplies each function with `@implements(function, ItsRules)`. A call is resolved on the
+class of `rules` when the caller is compiled, so it costs nothing at run time.
 
-A *state* is a vector of `Game.state_size` `int64`s. Its first two fields are the same in every
-game, and the rest are the game's own. Sets of moves are bit sets: bit `i` of word `w` stands for
-action `64 * w + i`.
+A *state* is a vector of `Game.state_size` `int64`s. Its first two fields, `PLAYER` and `OVER`, are
+the same in every game, and the rest are the game's own.
+
+A set of moves is a bit set, in words of 64 bits: bit `i` of word `w` stands for action
+`64 * w + i`.
 """
 
 import functools
@@ -16,10 +18,11 @@ from typing import Any, Protocol
 import numpy as np
 from numba.extending import overload
 
-from .jit import INLINE, Function, add_implementation, inline
+from .jit import IMPLEMENTATIONS, INLINE_OPTIONS, Function, add_implementation, inline
 
+# The fields of a state.
 PLAYER = 0  # The seat to move. It may be the same twice running.
-OVER = 1  # 1 once the game has ended.
+OVER = 1  # 1 once the game has ended, and 0 before.
 FIRST_OWN_FIELD = 2
 
 HEURISTIC_LIMIT = 10_000
@@ -33,21 +36,24 @@ State = Any
 
 
 class Rules(Protocol):
-    """A `NamedTuple` of integers, of a class that belongs to one game: its options, and these."""
+    """A game's options, as a `NamedTuple` of integers whose class belongs to that game alone.
+
+    It has at least these three fields.
+    """
 
     @property
     def seats(self) -> int:
-        """How many play."""
+        """The number of players."""
         ...
 
     @property
     def sides(self) -> int:
-        """Seat `s` plays for side `s % sides`."""
+        """The number of competing sides. Seat `s` plays for side `s % sides`."""
         ...
 
     @property
     def actions(self) -> int:
-        """How many moves there are, legal or not."""
+        """The number of moves that there are, legal or not."""
         ...
 
 
@@ -55,18 +61,19 @@ def implements(function: Callable[..., Any], rules_class: type) -> Callable[[Fun
     """Declare the decorated kernel to be one game's version of a function of this module."""
 
     def register(body: Function) -> Function:
-        arguments = list(inspect.signature(function).parameters)
+        parameters = list(inspect.signature(function).parameters)
         try:
-            inspect.signature(body).bind(*arguments)
+            inspect.signature(body).bind(*parameters)
         except TypeError:
-            raise ValueError(f"{function.__name__} must take ({', '.join(arguments)})") from None
+            raise ValueError(f"{function.__name__} must take ({', '.join(parameters)})") from None
+        add_implementation(rules_class, function.__name__, body)
 
+        # Numba calls this with the types of a call's arguments, and compiles what it returns.
         @functools.wraps(body)
         def select(rules: Any, *args: Any) -> Function | None:
             return body if getattr(rules, "instance_class", None) is rules_class else None
 
-        add_implementation(rules_class, function.__name__, body)
-        overload(function, jit_options=INLINE, strict=False)(select)
+        overload(function, jit_options=INLINE_OPTIONS, strict=False)(select)
         return inline(body)
 
     return register
@@ -78,12 +85,15 @@ def start(rules: Rules, state: State, first_player: int) -> None:
 
 
 def legal_bits(rules: Rules, state: State, word: int) -> int:
-    """One word of the set of legal moves. The set is never empty before the game is over."""
+    """Return one word of the set of legal moves, which is never empty before the game is over."""
     raise NotImplementedError
 
 
 def forcing_bits(rules: Rules, state: State, word: int) -> int:
-    """One word of the set of legal moves that raise the mover's total at once. 0 will do."""
+    """Return one word of the set of legal moves that raise the mover's total at once.
+
+    Minimax follows these moves past its depth. A game may always return 0.
+    """
     raise NotImplementedError
 
 
@@ -93,7 +103,7 @@ def play(rules: Rules, state: State, action: int) -> None:
 
 
 def total(rules: Rules, state: State, seat: int) -> int:
-    """The seat's total, equal among partners. At the end, the sides with the highest win."""
+    """Return a seat's total, which partners share. At the end, the sides with the highest win."""
     raise NotImplementedError
 
 
@@ -103,9 +113,10 @@ def observe(rules: Rules, state: State, seat: int, observation: np.ndarray) -> N
 
 
 def restore(rules: Rules, observation: np.ndarray, state: State) -> bool:
-    """The inverse of `observe` for an observer who is to move, and who becomes seat 0.
+    """Overwrite `state` with the position that an observation shows, and return whether it is one.
 
-    The values are within `Game.observation_high`. Returns False if they are no position.
+    This is the inverse of `observe` for an observer who is to move, and who becomes seat 0. The
+    observation's values are within `Game.observation_high`.
     """
     raise NotImplementedError
 
@@ -116,43 +127,62 @@ def transform(rules: Rules, state: State, symmetry: int, image: State) -> None:
 
 
 def transform_action(rules: Rules, action: int, symmetry: int) -> int:
-    """The move in the image that corresponds to `action` in the original."""
+    """Return the move in the image that corresponds to `action` in the original position."""
     raise NotImplementedError
 
 
 def heuristic(rules: Rules, state: State, seat: int) -> int:
-    """How good the position looks for `seat`, within ±`HEURISTIC_LIMIT`. Only baselines use it.
+    """Return how good the position looks for `seat`, within ±`HEURISTIC_LIMIT`.
 
-    With two sides, their values sum to zero. In a finished game it ranks equal results.
+    Only the baseline agents use it. With two sides, their values sum to zero. In a finished game
+    it ranks equal results, such as an early win above a late one.
     """
     raise NotImplementedError
 
 
 def move_priority(rules: Rules, state: State, action: int) -> int:
-    """A cheap guess, from 0 to `HEURISTIC_LIMIT`, at a legal move's merit, to order searches."""
+    """Return a cheap guess at a legal move's merit, from 0 to `HEURISTIC_LIMIT`.
+
+    Searches try the moves with the highest priority first.
+    """
     raise NotImplementedError
 
 
 def advice(rules: Rules, state: State, action: int) -> int:
-    """How well a legal move follows the advice that people give at the table; higher is better.
+    """Return how well a legal move follows people's rules of thumb; higher is better.
 
-    Optional: a game that has it sets `Game.has_advice`, and the `heuristic` agent can play it.
+    This is optional. A game that has it sets `Game.has_advice`, and the `heuristic` agent can then
+    play that game.
     """
     raise NotImplementedError
 
 
 def features(rules: Rules, state: State, numbers: np.ndarray, codes: np.ndarray) -> None:
-    """Overwrite a network's inputs, as `Game.features` lays them out, from the mover's view.
+    """Overwrite a network's inputs, from the mover's view, as `Game.features` lays them out.
 
-    Optional: without it, networks read the observation. A game with `Game.board_features` is also
-    called with arrays of that layout's sizes.
+    This is optional. Without it, networks read the observation.
+    """
+    raise NotImplementedError
+
+
+def board_features(rules: Rules, state: State, numbers: np.ndarray, codes: np.ndarray) -> None:
+    """Overwrite a network's inputs, from the mover's view, as `Game.board_features` lays them out.
+
+    This is optional. In a game that leaves it out, `features` is called in its place.
     """
     raise NotImplementedError
 
 
 def afterstate(rules: Rules, state: State, action: int, numbers: np.ndarray) -> int:
-    """Overwrite `numbers` with what a legal move leads to. Return the seat whose view they take.
+    """Overwrite `numbers` with what a legal move leads to, and return whose view they take.
 
-    Optional: a game that has it sets `Game.afterstate_numbers`.
+    This is optional. A game that has it sets `Game.afterstate_numbers`.
     """
     raise NotImplementedError
+
+
+@overload(board_features, jit_options=INLINE_OPTIONS, strict=False)
+def _default_board_features(rules: Any, state: Any, numbers: Any, codes: Any) -> Any:
+    """Select a game's `features`, if it has no `board_features` of its own."""
+    implementations = IMPLEMENTATIONS[rules.instance_class]
+    return None if "board_features" in implementations else implementations.get("features")

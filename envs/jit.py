@@ -1,14 +1,19 @@
-"""How kernels are compiled and cached.
+"""The decorators that compile a function with Numba, and cache its machine code on disk.
 
-A `kernel` is compiled code that other compiled code calls. An `entry` is compiled code that Python
-calls, with a game's rules as its first argument, and a `routine` is called by its address. All run
-without the GIL and Numba's reference counting, so they cannot allocate: callers pass in the arrays.
+    decorator               called from                     compiled
+    @kernel                 compiled code                   as part of each caller
+    @inline, @unordered     compiled code                   into the body of each caller
+    @entry                  Python, with `rules` first      once for each game
+    @entry_without_game     Python                          once
+    @routine                its address, `rules` first      once for each game
+
+All of them run without the GIL and without Numba's reference counting. So they cannot allocate, and
+their callers pass in every array.
 """
 
 import threading
 from collections import defaultdict
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
@@ -16,7 +21,7 @@ from numba.core import config
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import register_jitable
 
-from .compiling.cache import CheckedFiles, digest_of, folder_for, is_users
+from .compiling.cache import cached_dispatcher, digest_of, folder_for, is_users
 from .compiling.errors import KernelError, explain
 from .compiling.names import give_unique_name, use_unique_symbols
 from .compiling.pipeline import EntryCompiler, KernelCompiler
@@ -26,11 +31,12 @@ Params = ParamSpec("Params")
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-INLINE: Any = OPTIONS | {"forceinline": True, "pipeline_class": KernelCompiler}
+_COMMON_OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_ENTRY_OPTIONS: Any = _COMMON_OPTIONS | {"nogil": True, "pipeline_class": EntryCompiler}
+INLINE_OPTIONS: Any = _COMMON_OPTIONS | {"forceinline": True, "pipeline_class": KernelCompiler}
 
 IMPLEMENTATIONS: defaultdict[type, dict[str, Any]] = defaultdict(dict)
-"""For each class of rules, its version of each function of the contract, by name."""
+"""For each rules class, its version of each function of the contract, by name."""
 
 _lock = threading.Lock()
 
@@ -53,101 +59,121 @@ def add_implementation(rules_class: type, name: str, function: Callable[..., Any
 
 
 def kernel(function: Function) -> Function:
-    """Make `function` callable from compiled code."""
-    return cast(Function, register_jitable(**INLINE | {"forceinline": False})(function))
+    """Make a function callable from compiled code. Python can still call it too."""
+    options = INLINE_OPTIONS | {"forceinline": False}
+    return cast(Function, register_jitable(**options)(function))
 
 
 def inline(function: Function) -> Function:
-    """A `kernel` that is merged into its callers, for small functions in hot loops."""
-    return cast(Function, register_jitable(**INLINE)(function))
+    """Make a `kernel` that is merged into its callers, which suits small functions in hot loops."""
+    return cast(Function, register_jitable(**INLINE_OPTIONS)(function))
 
 
 def unordered(function: Function) -> Function:
-    """An `inline` that may regroup its arithmetic, so that sums of floats can use vectors."""
-    options = INLINE | {"fastmath": {"reassoc", "contract"}}
+    """Make an `inline` kernel that may regroup its arithmetic, so that float sums can vectorise."""
+    options = INLINE_OPTIONS | {"fastmath": {"reassoc", "contract"}}
     return cast(Function, register_jitable(**options)(function))
 
 
 class Entry(Generic[Params, Result]):
-    """A function that is compiled, and cached on disk, once for each game's class of rules."""
+    """A compiled function that Python calls, with a game's rules as its first argument.
+
+    It is compiled on its first call for each rules class, and cached on disk.
+    """
 
     def __init__(self, function: Callable[Params, Result], **options: Any) -> None:
         self._function = function
-        self._options = OPTIONS | options | {"nogil": True, "pipeline_class": EntryCompiler}
-        self._by_rules: dict[type, Any] = {}
+        self._options = _ENTRY_OPTIONS | options
+        self._dispatchers: dict[type, Any] = {}
         self.__doc__ = function.__doc__
 
     def __call__(self, *args: Params.args, **kwargs: Params.kwargs) -> Result:
+        """Run the machine code for the types of these arguments."""
         return self._dispatcher(type(args[0]))(*args, **kwargs)
 
     def unchecked(self, *args: Params.args, **kwargs: Params.kwargs) -> Callable[Params, Result]:
-        """The machine code for arguments of exactly these types, which it does not check again.
+        """Return the machine code for arguments of exactly these types.
 
-        Skipping the check saves most of the cost of a call from Python.
+        It does not check their types again, which saves most of the cost of a call from Python.
         """
-        return self._dispatcher(type(args[0])).compile(tuple(map(numba.typeof, args)))
+        return self._compile(args).entry_point
+
+    def _compile(self, args: tuple[Any, ...]) -> Any:
+        """Return Numba's `CompileResult` for arguments of exactly these types."""
+        dispatcher = self._dispatcher(type(args[0]))
+        signature = tuple(map(numba.typeof, args))
+        dispatcher.compile(signature)
+        return dispatcher.overloads[signature]
 
     def _dispatcher(self, rules_class: type) -> Any:
-        if rules_class not in self._by_rules:
+        if rules_class not in self._dispatchers:
             with _lock:
-                if rules_class not in self._by_rules:
-                    self._by_rules[rules_class] = _jit(self._function, rules_class, self._options)
-        return self._by_rules[rules_class]
+                if rules_class not in self._dispatchers:
+                    dispatcher = _make_dispatcher(self._function, rules_class, self._options)
+                    self._dispatchers[rules_class] = dispatcher
+        return self._dispatchers[rules_class]
 
 
-entry = Entry
+class NoGame:
+    """The stand-in for a rules class, under which code that needs no game is cached."""
+
+
+class EntryWithoutGame(Entry[Params, Result]):
+    """An `Entry` that takes no rules, so that all games share one copy of its machine code."""
+
+    def _dispatcher(self, rules_class: type) -> Any:
+        return self._dispatchers.get(NoGame) or super()._dispatcher(NoGame)
 
 
 class Routine(Generic[Params]):
-    """Like an `Entry`, but it returns an `int`, and is called with `calls.call_at`.
+    """Like an `Entry`, but it returns an `int`, and is called by its address with `call_at`.
 
-    So two large kernels can take turns without Python, and are not compiled again for each pairing.
+    In this way two large kernels, such as a search and a network, can take turns without Python,
+    and need not be compiled again for each pairing.
     """
 
     def __init__(self, function: Callable[Params, int]) -> None:
         self._entry = Entry(function, no_cpython_wrapper=True)
 
     def address(self, *args: Params.args, **kwargs: Params.kwargs) -> int:
-        """Of the machine code for arguments of exactly these types."""
-        dispatcher, types = self._entry._dispatcher(type(args[0])), tuple(map(numba.typeof, args))
-        dispatcher.compile(types)
-        compiled = dispatcher.overloads[types]
+        """Return the address of the machine code for arguments of exactly these types."""
+        compiled = self._entry._compile(args)
         return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 
 
+entry = Entry
+entry_without_game = EntryWithoutGame
 routine = Routine
 
 
-def cache_folder(rules_class: type, *users_functions: Any) -> Path | None:
-    """Where one game's compiled code is kept, or None if it cannot be kept."""
-    return folder_for(rules_class, [*IMPLEMENTATIONS[rules_class].values(), *users_functions])
-
-
-def _jit(function: Callable[..., Any], rules_class: type, options: dict[str, Any]) -> Any:
+def _make_dispatcher(function: Any, rules_class: type, options: dict[str, Any]) -> Any:
+    """Return the Numba dispatcher that compiles, caches and runs `function` for one game."""
     if cast(Any, config).DISABLE_JIT:
         raise KernelError("NUMBA_DISABLE_JIT is not supported: Fourfold's kernels must be compiled")
-    folder = cache_folder(rules_class, *filter(is_users, [function]))
-    # Numba reads CACHE_DIR while it decorates, so the user's own setting can be put straight back.
-    settings = cast(Any, config)
-    users_setting, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
-    try:
-        dispatcher: Any = numba.njit(cache=folder is not None, **options)(function)
-    finally:
-        settings.CACHE_DIR = users_setting
-    if folder:
-        dispatcher._cache._cache_file = CheckedFiles(dispatcher._cache._cache_file)
+
+    implementations = IMPLEMENTATIONS[rules_class]
+    sources = list(implementations.values())
+    if is_users(function):
+        sources.append(function)
+    folder = folder_for(rules_class, sources)
+    if folder is None:
+        dispatcher: Any = numba.njit(**options)(function)
+    else:
+        dispatcher = cached_dispatcher(function, folder, options)
+
     numbas_compile = dispatcher.compile
 
-    def compile_for(types: tuple[Any, ...]) -> Any:
-        if known := dispatcher.overloads.get(types):
-            return known.entry_point
+    def compile_with_care(signature: tuple[Any, ...]) -> Any:
+        """Compile as Numba does, but with a safe Ctrl-C, and short errors for a user's game."""
+        if compiled := dispatcher.overloads.get(signature):
+            return compiled.entry_point
         try:
             with compiling(is_cached=folder is not None):
-                return numbas_compile(types)
+                return numbas_compile(signature)
         except (NumbaError, UnsupportedBytecodeError) as error:
             if not is_users(rules_class):
                 raise
-            raise explain(error, types[0], IMPLEMENTATIONS[rules_class]) from None
+            raise explain(error, signature[0], implementations) from None
 
-    dispatcher.compile = compile_for
+    dispatcher.compile = compile_with_care
     return dispatcher

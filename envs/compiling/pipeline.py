@@ -1,7 +1,8 @@
-"""Compiling a kernel once, and only as far as its callers need.
+"""Compiling each kernel once, and only as far as its callers need.
 
-Left alone, Numba compiles it again for each kind of caller, and each time optimises it and makes
-machine code, although only the copy that is merged into an entry ever runs.
+Left alone, Numba compiles a kernel again for each kind of caller. Each time, it optimises it and
+makes machine code, although only the copy that is linked into an entry ever runs. Here a kernel
+stops at LLVM's intermediate code, and an entry is optimised once, with all its kernels.
 """
 
 from types import SimpleNamespace
@@ -13,11 +14,14 @@ from numba.core.compiler import Compiler
 
 from .cache import is_users
 
-_compiled: dict[Any, Any] = {}
+_compiled_kernels: dict[Any, Any] = {}
 
 
 class EntryCompiler(Compiler):
+    """Numba's compiler, for entries and routines."""
+
     def compile_extra(self, func: Any) -> Any:
+        """Compile a function to machine code that can be cached."""
         state: Any = self.state
         state.library = _OptimisedAsAWhole(state.targetctx.codegen(), func.__qualname__)
         state.library.enable_object_caching()
@@ -25,17 +29,25 @@ class EntryCompiler(Compiler):
 
 
 class KernelCompiler(Compiler):
+    """Numba's compiler, for functions that only compiled code calls."""
+
     def compile_extra(self, func: Any) -> Any:
+        """Compile a function to intermediate code, unless that has been done for these types."""
         state: Any = self.state
-        if not is_users(func):  # Whose kernel might depend on the size of an argument.
-            state.args = tuple(types.int64 if it == types.int32 else it for it in state.args)
-        if (key := (func, tuple(state.args), str(state.flags.fastmath))) not in _compiled:
+        # One version serves both sizes of integer. A user's kernel might depend on the size.
+        if not is_users(func):
+            state.args = tuple(types.int64 if arg == types.int32 else arg for arg in state.args)
+
+        key = (func, tuple(state.args), str(state.flags.fastmath))
+        if key not in _compiled_kernels:
             state.library = _OnlyForLinking(state.targetctx.codegen(), func.__qualname__)
-            _compiled[key] = super().compile_extra(func)
-        return _compiled[key]._replace(metadata={})  # Each caller notes its own timings there.
+            _compiled_kernels[key] = super().compile_extra(func)
+        return _compiled_kernels[key]._replace(metadata={})  # Each caller notes its timings there.
 
 
 class _OptimisedAsAWhole(JITCodeLibrary):
+    """A library that is optimised in one pass at the end, and not function by function too."""
+
     def _optimize_functions(self, ll_module: Any) -> None:
         ll_module.data_layout = self._codegen._data_layout
 
@@ -45,6 +57,8 @@ class _OptimisedAsAWhole(JITCodeLibrary):
 
 
 class _OnlyForLinking(_OptimisedAsAWhole):
+    """A library that is never optimised or turned into machine code, only linked into others."""
+
     codegen: Any = SimpleNamespace(set_env=lambda *_: None)
 
     def get_pointer_to_function(self, name: str) -> int:

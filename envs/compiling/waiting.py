@@ -12,56 +12,84 @@ from typing import Any
 from numba.core import event
 
 _log = logging.getLogger("fourfold")
-_timer = event.TimingListener()
-_told = threading.Event()
+_has_announced = threading.Event()
+
+_compiler_timer = event.TimingListener()
+event.register("numba:compiler_lock", _compiler_timer)
 
 
 def working_clock() -> float:
-    """`time.perf_counter`, less the seconds spent compiling kernels or loading them."""
-    return time.perf_counter() - (_timer.duration if _timer.done else 0)
+    """Return `time.perf_counter()`, less the seconds spent compiling kernels or loading them."""
+    seconds_compiling = _compiler_timer.duration if _compiler_timer.done else 0
+    return time.perf_counter() - seconds_compiling
 
 
 @contextmanager
 def compiling(is_cached: bool) -> Iterator[None]:
-    """Ctrl-C waits for the compiler's next pass: within LLVM, it would be lost or crash."""
-    handler: Any = signal.getsignal(signal.SIGINT)
-    holds = callable(handler) and threading.current_thread() is threading.main_thread()
-    held: list[tuple[Any, ...]] = []
+    """Surround a compilation: announce it, and let Ctrl-C through only between compiler passes."""
+    with _deferred_interrupts() as deliver_interrupts, _paused_garbage_collection():
 
-    def between_passes() -> None:
-        _tell(is_cached)
-        if threading.current_thread() is threading.main_thread():
-            release()
+        def before_each_pass() -> None:
+            _announce(is_cached)  # No pass runs for code that is loaded from the cache.
+            deliver_interrupts()
 
-    def release() -> None:
-        while held:
-            handler(*held.pop())
-
-    # The compiler makes so many objects that the collector would keep walking through all of torch.
-    collects = gc.isenabled()
-    gc.disable()
-    if holds:
-        signal.signal(signal.SIGINT, lambda *arguments: held.append(arguments))
-    try:
-        with event.install_listener("numba:run_pass", _Listener(between_passes)):
+        with event.install_listener("numba:run_pass", _Listener(before_each_pass)):
             yield
+
+
+@contextmanager
+def _deferred_interrupts() -> Iterator[Callable[[], None]]:
+    """Hold Ctrl-C back until the yielded function is called. Within LLVM, it is lost or crashes."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not (callable(handler) and _is_main_thread()):
+        yield lambda: None
+        return
+
+    pending: list[tuple[Any, ...]] = []
+
+    def deliver() -> None:
+        while pending and _is_main_thread():  # Another thread's compiler calls this too.
+            handler(*pending.pop())
+
+    signal.signal(signal.SIGINT, lambda *arguments: pending.append(arguments))
+    try:
+        yield deliver
     finally:
-        if collects:
+        signal.signal(signal.SIGINT, handler)
+        deliver()
+
+
+@contextmanager
+def _paused_garbage_collection() -> Iterator[None]:
+    """Pause the collector, which the compiler's many objects would keep sending through torch."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
             gc.enable()
-        if holds:
-            signal.signal(signal.SIGINT, handler)
-            release()
 
 
-def _tell(is_cached: bool) -> None:
-    if not _told.is_set():
-        _told.set()
+def _is_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+def _announce(is_cached: bool) -> None:
+    """Tell the user what the wait is for, once in a process."""
+    if _has_announced.is_set():
+        return
+    _has_announced.set()
+    if is_cached:
+        advice = "Later starts use the cache."
+    else:
         advice = "To cache them, set FOURFOLD_CACHE_DIR to a writable folder, and import your game."
-        cached = "Later starts use the cache."
-        _log.warning("Compiling Fourfold's kernels. %s", cached if is_cached else advice)
+    _log.warning("Compiling Fourfold's kernels. %s", advice)
 
 
 class _Listener(event.Listener):
+    """A listener that calls a function at the start of each of Numba's events."""
+
     def __init__(self, on_start: Callable[[], None]) -> None:
         self._on_start = on_start
 
@@ -70,6 +98,3 @@ class _Listener(event.Listener):
 
     def on_end(self, event: Any) -> None:
         pass
-
-
-event.register("numba:compiler_lock", _timer)

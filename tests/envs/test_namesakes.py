@@ -31,7 +31,7 @@ def helper(number):
 @contract.implements(contract.total, Rules)
 def total(rules, state, seat):
     return helper(seat) + helper(seat + 1) - helper(seat + 2)
-""".replace("STEPS", "\n        ".join(f"number ^= number * {n} >> 3" for n in range(3, 160, 2)))
+""".replace("STEPS", "\n        ".join(f"number ^= number * {n} >> 3" for n in range(3, 100, 2)))
 
 CALLERS = """
 from fourfold.envs import contract
