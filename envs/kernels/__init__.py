@@ -1,1 +1,1 @@
-"""What compiled code shares, for any game: bits, random streams, moves and outcomes."""
+"""Kernels that any game's compiled code shares: bits, random numbers, moves and outcomes."""

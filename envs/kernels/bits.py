@@ -1,7 +1,7 @@
-"""Machine-level helpers for kernels.
+"""Machine-level helpers for kernels: operations on the bits of a word, and scratch space.
 
-Bitboards are `int64`, because Numba turns `uint64` mixed with a signed integer into a float. The
-operations for which the sign would matter are here.
+Bitboards are `int64`, because Numba turns a `uint64` that is mixed with a signed integer into a
+float. The operations for which the sign would matter are here.
 """
 
 from typing import Any
@@ -10,25 +10,24 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic as _intrinsic
 
 from ..jit import inline
+from .llvm import BIT, INT32, WORD, element_address, intrinsic
 
-intrinsic: Any = _intrinsic
-
+# (256, 8): for each byte, the indices of its set bits in order, and then those of the others.
 _NTH_BIT_OF_BYTE = np.array(
-    [sorted(range(8), key=lambda bit: -(byte >> bit & 1)) for byte in range(256)], np.int8
+    [sorted(range(8), key=lambda bit: not (byte >> bit) & 1) for byte in range(256)], np.int8
 )
 
 
 def signed(bits: int) -> int:
-    """A constant of up to 64 bits as the `int64` with the same bits."""
+    """Return a constant of up to 64 bits as the `int64` that has the same bits."""
     return bits - (1 << 64) if bits >> 63 else bits
 
 
 @intrinsic
 def count_bits(typing: Any, bits: Any) -> Any:
-    """How many bits are set."""
+    """Return the number of bits that are set."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.ctpop(args[0])
@@ -38,38 +37,38 @@ def count_bits(typing: Any, bits: Any) -> Any:
 
 @intrinsic
 def lowest_bit(typing: Any, bits: Any) -> Any:
-    """The index of the lowest set bit, or 64 if there is none."""
+    """Return the index of the lowest set bit, or 64 if there is none."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], ir.Constant(ir.IntType(1), 0))
+        return builder.cttz(args[0], BIT(0))
 
     return types.int64(types.int64), generate
 
 
 @intrinsic
 def highest_bit(typing: Any, bits: Any) -> Any:
-    """The index of the highest set bit, or -1 if there is none."""
+    """Return the index of the highest set bit, or -1 if there is none."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        zeros = builder.ctlz(args[0], ir.Constant(ir.IntType(1), 0))
-        return builder.sub(args[0].type(63), zeros)
+        leading_zeros = builder.ctlz(args[0], BIT(0))
+        return builder.sub(WORD(63), leading_zeros)
 
     return types.int64(types.int64), generate
 
 
 @intrinsic
 def without_lowest(typing: Any, bits: Any) -> Any:
-    """`bits` with its lowest set bit cleared."""
+    """Return `bits` with its lowest set bit cleared."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.and_(args[0], builder.sub(args[0], args[0].type(1)))
+        return builder.and_(args[0], builder.sub(args[0], WORD(1)))
 
     return types.int64(types.int64), generate
 
 
 @intrinsic
 def shift_down(typing: Any, bits: Any, places: Any) -> Any:
-    """`bits >> places`, filled with zeros whatever the sign."""
+    """Return `bits >> places`, filled with zeros whatever the sign."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.lshr(*args)
@@ -77,17 +76,35 @@ def shift_down(typing: Any, bits: Any, places: Any) -> Any:
     return types.int64(types.int64, types.int64), generate
 
 
+@inline
+def nth_bit(bits: int, rank: int) -> int:
+    """Return the index of the set bit that has `rank` set bits below it."""
+    # Three halvings find its byte. A loop over the bits would end at an unpredictable point.
+    halvings = 3 if bits >> 8 else 0
+    index = 0
+    for halving in range(halvings):
+        width = 32 >> halving
+        in_lower_half = count_bits(shift_down(bits, index) & ((1 << width) - 1))
+        skip = int(rank >= in_lower_half)
+        rank -= skip * in_lower_half
+        index += skip * width
+
+    byte = (bits >> index) & 0xFF
+    return index + _NTH_BIT_OF_BYTE[np.uint64(byte), np.uint64(rank)]
+
+
 @intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start to bring an element of a vector into the processor's cache."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
-        flag: Any = ir.IntType(32)
-        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
-        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
-        for_reading, keep_close, is_data = flag(0), flag(3), flag(1)
+        address = element_address(context, builder, array, args[0], args[1])
         pointer = builder.bitcast(address, cgutils.voidptr_t)
+        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
+        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        for_reading = INT32(0)
+        keep_close = INT32(3)
+        is_data = INT32(1)
         builder.call(function, [pointer, for_reading, keep_close, is_data])
 
     return types.none(array, types.uint64), generate
@@ -95,32 +112,32 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def scratch(typing: Any, size: Any) -> Any:
-    """A zeroed `int64` vector of constant size on the stack, valid until the caller returns."""
+    """Return a zeroed `int64` vector of constant size, which lasts until the caller returns."""
     return _stack_array(size)
 
 
 @intrinsic
 def scratch_table(typing: Any, rows: Any, columns: Any) -> Any:
-    """Like `scratch`, with two dimensions."""
+    """Return a zeroed `int64` matrix of constant size, which lasts until the caller returns."""
     return _stack_array(rows, columns)
 
 
 def _stack_array(*sizes: Any) -> Any:
+    """Return the signature and the code generator for an array on the stack."""
     if not all(isinstance(size, types.IntegerLiteral) for size in sizes):
-        return None
+        return None  # Numba then tries again, with the constants' values in their types.
     template = np.empty([size.literal_value for size in sizes], np.int64)
     array_type = types.Array(types.int64, template.ndim, "C")
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        word: Any = ir.IntType(64)
-        words = cgutils.alloca_once(builder, ir.ArrayType(word, template.size))
-        cgutils.memset(builder, words, word(template.nbytes), 0)
+        memory = cgutils.alloca_once(builder, ir.ArrayType(WORD, template.size))
+        cgutils.memset(builder, memory, WORD(template.nbytes), 0)
         array = context.make_array(array_type)(context, builder)
         context.populate_array(
             array,
-            data=builder.bitcast(words, word.as_pointer()),
-            shape=[word(size) for size in template.shape],
-            strides=[word(stride) for stride in template.strides],
+            data=builder.bitcast(memory, WORD.as_pointer()),
+            shape=[WORD(size) for size in template.shape],
+            strides=[WORD(stride) for stride in template.strides],
             itemsize=template.itemsize,
             meminfo=None,
         )
@@ -130,27 +147,15 @@ def _stack_array(*sizes: Any) -> Any:
 
 
 @inline
-def nth_bit(bits: int, rank: int) -> int:
-    """The index of the set bit that has `rank` others below it."""
-    index = 0
-    for halving in range(3 if bits >> 8 else 0):  # A loop over bits would end unpredictably.
-        width = 32 >> halving
-        below = count_bits(shift_down(bits, index) & (1 << width) - 1)
-        skip = int(rank >= below)
-        rank -= skip * below
-        index += skip * width
-    return index + _NTH_BIT_OF_BYTE[np.uint64(bits >> index & 0xFF), np.uint64(rank)]
-
-
-@inline
 def copy(source: np.ndarray, target: np.ndarray) -> None:
-    """`target[:] = source` for vectors, without the temporary that Numba would allocate."""
+    """Copy one vector into another. For `target[:] = source`, Numba would allocate a temporary."""
     for index in range(len(source)):
         target[index] = source[index]
 
 
 @inline
 def are_equal(words: np.ndarray, others: np.ndarray) -> bool:
+    """Return whether two integer vectors of one length are equal."""
     difference = 0
     for index in range(len(words)):
         difference |= words[index] ^ others[index]

@@ -1,10 +1,11 @@
-"""Random streams for kernels: SplitMix64 (Steele, Lea and Flood, 2014).
+"""Random numbers for kernels, by SplitMix64 (Steele, Lea and Flood, 2014).
 
-A stream is one `uint64`, and each game has its own, so results do not depend on how games are
+A *stream* is a generator's whole random state, which is one `uint64`. A draw adds a constant to it,
+and scrambles the sum. Each game has its own stream, so results do not depend on how games are
 batched or spread over threads.
 """
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ...core.checks import check_seed
 from ..jit import inline
 
 Chance = np.ndarray | np.random.Generator | int | None
+"""A source of randomness: streams, a NumPy generator, a seed, or None for a fresh seed."""
 
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
@@ -20,38 +22,41 @@ _LOTS_AT_ONCE = 32
 
 
 def make_streams(seed: int | None, count: int, *purpose: int) -> np.ndarray:
-    """`count` independent streams. Another `purpose` gives other streams from the same seed."""
+    """Return `count` independent streams. Another `purpose` gives others from the same seed."""
     sequence = np.random.SeedSequence(check_seed(seed), spawn_key=purpose)
     return sequence.generate_state(count, np.uint64)
 
 
 def as_streams(chance: Chance, count: int) -> np.ndarray:
-    """`count` streams: those given, or new ones from a seed or a generator."""
+    """Return `count` streams: those that are given, or new ones from a seed or a generator."""
+    if isinstance(chance, np.random.Generator):
+        return make_streams(int(chance.integers(2**63)), count)
     if not isinstance(chance, np.ndarray):
-        random = chance if isinstance(chance, np.random.Generator) else None
-        seed = int(random.integers(2**63)) if random else cast(int | None, chance)
-        return make_streams(seed, count)
+        return make_streams(chance, count)
     if chance.shape != (count,) or chance.dtype != np.uint64 or not chance.flags.carray:
         raise ValueError(f"streams must be a contiguous array of {count} numbers of type uint64")
     return chance
 
 
 def streams_of_seeds(seeds: np.ndarray, count: int) -> np.ndarray:
-    """(seeds, count): independent streams for each of many `uint64` seeds."""
-    mix: Any = scramble
-    return mix(mix(seeds)[:, None] + _INCREMENT * np.arange(1, count + 1, dtype=np.uint64))
+    """Return `count` independent streams for each of many `uint64` seeds, as (seeds, count)."""
+    steps = _INCREMENT * np.arange(1, count + 1, dtype=np.uint64)
+    return scramble(scramble(seeds)[:, None] + steps)
 
 
 def draw_below(streams: np.ndarray, bound: int) -> np.ndarray:
-    """`random_below` of every stream, for Python."""
+    """Return the next integer in [0, bound) of every stream. It is `random_below`, for Python."""
     streams += _INCREMENT
-    mix: Any = scramble
-    return (mix(streams) >> np.uint64(32)).astype(np.int64) * bound >> 32
+    draws = (scramble(streams) >> np.uint64(32)).astype(np.int64)
+    return (draws * bound) >> 32
 
 
 @inline
-def scramble(word: np.uint64) -> np.uint64:
-    """A one-to-one mix in which every bit of `word` affects every bit of the result."""
+def scramble(word: Any) -> Any:
+    """Return a one-to-one mix of a `uint64`, or of an array of them.
+
+    Every bit of the word affects every bit of the result.
+    """
     word = (word ^ (word >> np.uint64(30))) * _FIRST_MULTIPLIER
     word = (word ^ (word >> np.uint64(27))) * _SECOND_MULTIPLIER
     return word ^ (word >> np.uint64(31))
@@ -59,7 +64,7 @@ def scramble(word: np.uint64) -> np.uint64:
 
 @inline
 def hash_state(state: np.ndarray, salt: int) -> int:
-    """64 well-mixed bits for a state (state_size,)."""
+    """Return a well-mixed hash of 64 bits for a state (state_size,)."""
     key = np.uint64(salt)
     for word in state:
         key = scramble(key) ^ np.uint64(word)
@@ -74,28 +79,33 @@ def _draw_32_bits(streams: np.ndarray, index: int) -> np.int64:
 
 @inline
 def random_below(streams: np.ndarray, index: int, bound: int) -> int:
-    """The next integer in [0, bound) of stream `index`, for a bound below 2**31."""
-    return int(_draw_32_bits(streams, index) * bound >> 32)
-
-
-@inline
-def last_lot(streams: np.ndarray, index: int, count: int) -> int:
-    """A uniform number below `count`: the last `n` for which `random_below(n + 1)` draws 0.
-
-    That is how ties are broken. A draw depends only on its place, so this tries many at once, from
-    the end.
-    """
-    before, found, end = streams[index], 0, count
-    streams[index] += _INCREMENT * np.uint64(count)
-    while found == 0 and end > 0:
-        for lot in range(max(0, end - _LOTS_AT_ONCE) + 1, end + 1):
-            draw = scramble(before + _INCREMENT * np.uint64(lot)) >> np.uint64(32)
-            found = max(found, lot * (draw * np.uint64(np.uint32(lot)) >> np.uint64(32) == 0))
-        end -= _LOTS_AT_ONCE
-    return found - 1
+    """Return the next integer in [0, bound) of `streams[index]`, for a bound below 2**31."""
+    return int((_draw_32_bits(streams, index) * bound) >> 32)
 
 
 @inline
 def random_fraction(streams: np.ndarray, index: int) -> float:
-    """The next number in (0, 1) of stream `index`."""
+    """Return the next number in (0, 1) of `streams[index]`."""
     return float(_draw_32_bits(streams, index) + 0.5) / 2.0**32
+
+
+@inline
+def last_lot(streams: np.ndarray, index: int, count: int) -> int:
+    """Return which of `count` tied candidates reservoir sampling would keep.
+
+    There, candidate `n` draws a lot, and takes over if `random_below(n + 1)` gives 0. So the last
+    to take over is kept. A draw depends only on its place in the stream, which lets this try many
+    lots at once, from the end, and stop early.
+    """
+    origin = streams[index]
+    streams[index] += _INCREMENT * np.uint64(count)
+
+    winner = 0  # Here lots are numbered from 1.
+    end = count
+    while winner == 0 and end > 0:
+        for lot in range(max(0, end - _LOTS_AT_ONCE) + 1, end + 1):
+            draw = scramble(origin + _INCREMENT * np.uint64(lot)) >> np.uint64(32)
+            takes_over = (draw * np.uint64(np.uint32(lot))) >> np.uint64(32) == 0
+            winner = max(winner, lot * takes_over)  # Without a branch, the loop is vectorised.
+        end -= _LOTS_AT_ONCE
+    return winner - 1

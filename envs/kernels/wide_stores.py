@@ -1,6 +1,13 @@
-"""Writing many items of a vector at once, as observations, masks and features need.
+"""Turning bitboards into many array elements at once, for observations, masks and features.
 
-Nothing here checks bounds. Words are stored low byte first.
+All of these work in the same way, on a vector register of 32 bytes. Each lane picks the byte of a
+bitboard that holds its bit, and masks that bit out:
+
+    lane      0          1          2         ...   8          9         ...
+    picks     byte 0     byte 0     byte 0          byte 1     byte 1
+    mask      00000001   00000010   00000100        00000001   00000010
+
+Nothing here checks bounds. A word's lowest byte is its first.
 """
 
 import itertools
@@ -10,54 +17,75 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .bits import intrinsic
+from .llvm import (
+    BIT,
+    BYTE,
+    INT32,
+    WORD,
+    element_address,
+    intrinsic,
+    make_vector,
+    shuffle,
+    splat,
+    store_vector,
+    zeros,
+)
 
-_REGISTER = 32  # Bytes.
+_LANES = 32  # The bytes in a register.
+_REGISTER: Any = ir.VectorType(BYTE, _LANES)
 _BYTES = types.Array(types.int8, 1, "C")
 
-
-def _byte_vector(count: int) -> Any:
-    return ir.VectorType(ir.IntType(8), count)
+_Pick = tuple[int, int]
+"""What one lane takes from a register: the index of a byte, and a mask for it."""
+_NOTHING: _Pick = (0, 0)
 
 
 def _register(builder: Any, words: list[Any]) -> Any:
-    vector = ir.Constant(ir.VectorType(ir.IntType(64), len(words)), None)
-    for place, word in enumerate(words):
-        vector = builder.insert_element(vector, word, ir.IntType(32)(place))
-    return builder.bitcast(vector, _byte_vector(_REGISTER))
+    """Return four words as a vector of their 32 bytes."""
+    return builder.bitcast(make_vector(builder, words), _REGISTER)
 
 
-def _pick(builder: Any, source: Any, choices: list[tuple[int, int]]) -> Any:
-    """A vector with `source[index] & mask` for each (index, mask)."""
-    indices, masks = map(list, zip(*choices, strict=True))
-    order = ir.Constant(ir.VectorType(ir.IntType(32), len(indices)), indices)
-    picked = builder.shuffle_vector(source, source, order)
-    return builder.and_(picked, ir.Constant(picked.type, masks))
+def _pick(builder: Any, register: Any, picks: list[_Pick]) -> Any:
+    """Return a vector of bytes, with `register[index] & mask` for each pick."""
+    picked = shuffle(builder, register, [index for index, _ in picks])
+    masks = ir.Constant(picked.type, [mask for _, mask in picks])
+    return builder.and_(picked, masks)
 
 
-def _store(context: Any, builder: Any, value: Any, array: Any, offset: Any) -> None:
-    address = builder.gep(context.make_array(_BYTES)(context, builder, array).data, [offset])
-    builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=1)
+def _pick_bits(builder: Any, register: Any, picks: list[_Pick]) -> Any:
+    """Return a vector of booleans, which say whether each pick has any bit set."""
+    picked = _pick(builder, register, picks)
+    return builder.icmp_unsigned("!=", picked, zeros(picked.type))
+
+
+def _as_bytes(builder: Any, booleans: Any) -> Any:
+    return builder.zext(booleans, ir.VectorType(BYTE, booleans.type.count))
+
+
+def _store_bytes(context: Any, builder: Any, vector: Any, array: Any, offset: Any) -> None:
+    store_vector(builder, vector, element_address(context, builder, _BYTES, array, offset))
 
 
 @intrinsic(prefer_literal=True)
 def store_boards(typing: Any, array: Any, first: Any, second: Any, rows: Any, columns: Any) -> Any:
-    """Write two bitboards as (rows, columns, 2), top row first. The sizes are constants.
+    """Write two bitboards as flattened `int8` (rows, columns, 2), with the top row first.
 
-    Byte `r` of a bitboard is the row at height `r`.
+    Byte `r` of a bitboard is the row at height `r`. `rows` and `columns` must be constants.
     """
     if not (isinstance(rows, types.IntegerLiteral) and isinstance(columns, types.IntegerLiteral)):
         return None
-    cells = itertools.product(range(rows.literal_value)[::-1], range(columns.literal_value), (0, 8))
-    layout = [(board + height, 1 << column) for height, column, board in cells]
+    heights = reversed(range(rows.literal_value))
+    elements = itertools.product(heights, range(columns.literal_value), range(2))
+    picks = [(8 * board + height, 1 << column) for height, column, board in elements]
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        source = _register(builder, list(args[1:3]) * 2)
-        for start in range(0, len(layout), _REGISTER):
-            start = max(0, min(start, len(layout) - _REGISTER))  # The last overlaps the one before.
-            bits = _pick(builder, source, layout[start : start + _REGISTER])
-            is_set = builder.icmp_unsigned("!=", bits, ir.Constant(bits.type, None))
-            _store(context, builder, builder.zext(is_set, bits.type), args[0], args[1].type(start))
+        array, first, second, _, _ = args
+        register = _register(builder, [first, second, first, second])
+        last_start = max(0, len(picks) - _LANES)
+        for offset in range(0, len(picks), _LANES):
+            start = min(offset, last_start)  # The last store overlaps the one before.
+            cells = _pick_bits(builder, register, picks[start : start + _LANES])
+            _store_bytes(context, builder, _as_bytes(builder, cells), array, WORD(start))
 
     return types.none(_BYTES, types.int64, types.int64, rows, columns), generate
 
@@ -70,91 +98,91 @@ def store_bits(typing: Any, array: Any, offset: Any, bits: Any, count: Any) -> A
     size = count.literal_value
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lowest = builder.trunc(args[2], ir.IntType(size))
-        flags = builder.bitcast(lowest, ir.VectorType(ir.IntType(1), size))
-        _store(context, builder, builder.zext(flags, _byte_vector(size)), *args[:2])
+        array, offset, bits, _ = args
+        lowest_bits = builder.trunc(bits, ir.IntType(size))
+        booleans = builder.bitcast(lowest_bits, ir.VectorType(BIT, size))
+        _store_bytes(context, builder, _as_bytes(builder, booleans), array, offset)
 
     return types.none(_BYTES, types.int64, types.int64, count), generate
 
 
 @intrinsic
 def transpose_bytes(typing: Any, words: Any, first: Any) -> Any:
-    """8 words of an `int64` vector as a tuple, with byte `j` of word `i` as byte `i` of `j`."""
+    """Return `words[first : first + 8]` as a tuple, transposed as a square of 8 by 8 bytes.
+
+    Byte `j` of word `i` becomes byte `i` of word `j`.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        address = builder.bitcast(builder.gep(data, [args[1]]), _byte_vector(64).as_pointer())
-        square, index = builder.load(address, align=8), ir.IntType(32)
-        order = ir.Constant(ir.VectorType(index, 64), [8 * (k % 8) + k // 8 for k in range(64)])
-        moved = builder.shuffle_vector(square, square, order)
-        moved = builder.bitcast(moved, ir.VectorType(ir.IntType(64), 8))
-        items = [builder.extract_element(moved, index(place)) for place in range(8)]
-        return context.make_tuple(builder, signature.return_type, items)
+        address = element_address(context, builder, signature.args[0], args[0], args[1])
+        square_type: Any = ir.VectorType(BYTE, 64)
+        square = builder.load(builder.bitcast(address, square_type.as_pointer()), align=8)
+
+        order = [8 * row + column for column in range(8) for row in range(8)]
+        transposed = builder.bitcast(shuffle(builder, square, order), ir.VectorType(WORD, 8))
+        results = [builder.extract_element(transposed, INT32(index)) for index in range(8)]
+        return context.make_tuple(builder, signature.return_type, results)
 
     return types.UniTuple(types.int64, 8)(types.Array(types.int64, 1, "C"), types.int64), generate
 
 
 @intrinsic(prefer_literal=True)
 def store_row(typing: Any, array: Any, row: Any, planes: Any, flags: Any, constants: Any) -> Any:
-    """Write row number `row` of a board that has 8 cells to a row, and `planes` bytes to a cell.
+    """Write one row of a flattened `int8` board (rows, 8, planes). `planes` must be a constant.
 
-    `planes` is a constant. Byte `p` of the word `flags` has a bit for each cell, which goes to that
-    cell's byte `p`. The bytes of the three words `constants` fill the rest of every cell.
+    The first 8 planes come from the word `flags`: bit `c` of its byte `p` goes to plane `p` of the
+    row's cell `c`. The other planes are the same in every cell: the bytes of the three `constants`.
     """
     if not isinstance(planes, types.IntegerLiteral):
         return None
-    layout = [divmod(place, planes.literal_value) for place in range(8 * planes.literal_value)]
+    elements = list(itertools.product(range(8), range(planes.literal_value)))
+    flag_picks = [(plane, 1 << cell) if plane < 8 else _NOTHING for cell, plane in elements]
+    constant_picks = [_NOTHING if plane < 8 else (plane - 8, -1) for _, plane in elements]
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        start = builder.mul(args[1], args[1].type(len(layout)))
-        words = [*cgutils.unpack_tuple(builder, args[4]), args[3].type(0)]
-        sources = _register(builder, [args[3]] * 4), _register(builder, words)
-        # One register at a time: LLVM takes longer vectors apart byte by byte.
-        for first in range(0, len(layout), _REGISTER):
-            part = layout[first : first + _REGISTER]
-            bits = [(plane, 1 << cell) if plane < 8 else (0, 0) for cell, plane in part]
-            rest = [(0, 0) if plane < 8 else (plane - 8, -1) for _, plane in part]
-            bits, rest = _pick(builder, sources[0], bits), _pick(builder, sources[1], rest)
-            is_set = builder.icmp_unsigned("!=", bits, ir.Constant(bits.type, None))
-            value = builder.or_(builder.zext(is_set, bits.type), rest)
-            _store(context, builder, value, args[0], builder.add(start, start.type(first)))
+        array, row, _, flags, constants = args
+        row_start = builder.mul(row, WORD(len(elements)))
+        flag_bytes = _register(builder, [flags] * 4)
+        constant_bytes = _register(builder, [*cgutils.unpack_tuple(builder, constants), WORD(0)])
 
-    words = types.UniTuple(types.int64, 3)
-    return types.none(_BYTES, types.int64, planes, types.int64, words), generate
+        # It goes one register at a time, because LLVM takes longer vectors apart byte by byte.
+        for start in range(0, len(elements), _LANES):
+            part = slice(start, start + _LANES)
+            from_flags = _as_bytes(builder, _pick_bits(builder, flag_bytes, flag_picks[part]))
+            from_constants = _pick(builder, constant_bytes, constant_picks[part])
+            offset = builder.add(row_start, WORD(start))
+            _store_bytes(context, builder, builder.or_(from_flags, from_constants), array, offset)
+
+    three_words = types.UniTuple(types.int64, 3)
+    return types.none(_BYTES, types.int64, planes, types.int64, three_words), generate
 
 
 @intrinsic
 def store_digits(typing: Any, array: Any, base: Any, boards: Any, weights: Any) -> Any:
-    """Write 64 integers: `base`, plus the weight of each bitboard that has the cell.
+    """Write an integer for each of 64 cells: `base`, plus the weight of each board that has it.
 
-    `boards` and `weights` are tuples, and the weights of a cell add up to less than 256.
+    `boards` and `weights` are tuples of one length. A cell's weights must add up to less than 256.
     """
+    array_type = array
+    element: Any = ir.IntType(array_type.dtype.bitwidth)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def spread(number: Any, kind: Any) -> Any:
-            item = builder.trunc(number, kind.element)
-            first = builder.insert_element(ir.Constant(kind, None), item, ir.IntType(32)(0))
-            return builder.shuffle_vector(first, first, ir.Constant(lanes(32), None))
+        array, base, boards, weights = args
+        boards = cgutils.unpack_tuple(builder, boards)
+        weights = cgutils.unpack_tuple(builder, weights)
+        bases = splat(builder, builder.trunc(base, element), _LANES)
 
-        def lanes(bits: int) -> Any:
-            return ir.VectorType(ir.IntType(bits), _REGISTER)
+        for start in (0, _LANES):
+            picks = [(cell // 8, 1 << (cell % 8)) for cell in range(start, start + _LANES)]
+            sums = zeros(_REGISTER)
+            for board, weight in zip(boards, weights, strict=True):
+                has_cell = _pick_bits(builder, _register(builder, [board] * 4), picks)
+                addend = splat(builder, builder.trunc(weight, BYTE), _LANES)
+                sums = builder.add(sums, builder.select(has_cell, addend, zeros(_REGISTER)))
 
-        data = context.make_array(array)(context, builder, args[0]).data
-        items, nothing = lanes(array.dtype.bitwidth), ir.Constant(lanes(8), None)
-        for first in (0, _REGISTER):
-            total, cells = nothing, range(first, first + _REGISTER)
-            for board, weight in zip(
-                *(cgutils.unpack_tuple(builder, it) for it in args[2:]), strict=True
-            ):
-                choices = [(cell // 8, 1 << cell % 8) for cell in cells]
-                bits = _pick(builder, _register(builder, [board] * 4), choices)
-                is_set = builder.icmp_unsigned("!=", bits, nothing)
-                total = builder.add(
-                    total, builder.select(is_set, spread(weight, lanes(8)), nothing)
-                )
-            total = builder.add(builder.zext(total, items), spread(args[1], items))
-            address = builder.bitcast(builder.gep(data, [args[1].type(first)]), items.as_pointer())
-            builder.store(total, address, align=1)
+            integers = builder.add(builder.zext(sums, bases.type), bases)
+            address = element_address(context, builder, array_type, array, WORD(start))
+            store_vector(builder, integers, address)
 
     words = types.UniTuple(types.int64, len(boards))
-    return types.none(array, types.int64, words, words), generate
+    return types.none(array_type, types.int64, words, words), generate
