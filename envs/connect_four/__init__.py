@@ -1,4 +1,4 @@
-"""Connect Four."""
+"""Connect Four: its rules, its networks' features, and how it is shown."""
 
 from .game import ConnectFour
 

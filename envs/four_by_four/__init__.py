@@ -1,4 +1,4 @@
-"""4 par 4."""
+"""4 par 4: its rules, its networks' features, and how it is shown."""
 
 from .game import MODES, FourByFour
 

@@ -16,10 +16,21 @@ PIECES = (
 
 
 def cell_name(cell: int) -> str:
-    return f"{COLUMN_LETTERS[cell % SIZE]}{cell // SIZE + 1}"
+    """Return a cell's column and row, as in `a1`."""
+    row, column = divmod(cell, SIZE)
+    return f"{COLUMN_LETTERS[column]}{row + 1}"
+
+
+def pawn_on(state: np.ndarray, cell: int) -> tuple[int | None, bool]:
+    """Return the colour of the pawn on a cell, or None, and whether that pawn is face down."""
+    for index, pawns in enumerate(state[FACE_UP : FACE_DOWN + COLOURS].tolist()):
+        if (pawns >> cell) & 1:
+            return index % COLOURS, index >= COLOURS
+    return None, False
 
 
 def brief_rules(rules: FourByFourRules) -> tuple[str, ...]:
+    """Return the rules of one mode, in a few sentences."""
     if rules.seats > rules.sides:
         total = "Your total is your points plus those of your partner, who sits opposite."
     elif rules.ally:
@@ -40,36 +51,34 @@ def brief_rules(rules: FourByFourRules) -> tuple[str, ...]:
 
 
 def lay_out(rules: FourByFourRules, scene: Scene) -> Tabletop:
-    state, cells = scene.state, []
-    last_cell = None if scene.last_move is None else scene.last_move % CELLS
-    for cell in range(CELLS):
-        colour, face_down = pawn = _pawn(state, cell)
-        is_last = cell == last_cell
-        just_turned = face_down and (pawn != _pawn(scene.before, cell) or is_last)
-        actions = tuple(range(cell, COLOURS * CELLS, CELLS))
-        cells.append(Cell(cell_name(cell), colour, face_down, is_last, just_turned, actions))
-    seats = [
-        Seat(
-            reserve=tuple(int(reserve(state, seat, colour)) for colour in range(COLOURS)),
-            points=int(state[POINTS + seat]),
-            ally=seat_after(rules, seat, rules.ally) if rules.ally else None,
-        )
-        for seat in range(rules.seats)
-    ]
+    """Describe the board and the seats, with the last move and any groups that it scored."""
     return Tabletop(
         column_labels=tuple(COLUMN_LETTERS),
         row_labels=tuple(str(row + 1) for row in range(SIZE)),
         pieces=PIECES,
-        cells=cells,
+        cells=[_lay_out_cell(scene, cell) for cell in range(CELLS)],
         landings={action: action % CELLS for action in range(COLOURS * CELLS)},
-        seats=seats,
+        seats=[_lay_out_seat(rules, scene.state, seat) for seat in range(rules.seats)],
     )
 
 
-def _pawn(state: np.ndarray, cell: int) -> tuple[int | None, bool]:
-    """The colour of the pawn on a cell, if there is one, and whether it is face down."""
-    for colour in range(COLOURS):
-        for field in (FACE_UP, FACE_DOWN):
-            if state[field + colour] >> cell & 1:
-                return colour, field == FACE_DOWN
-    return None, False
+def _lay_out_cell(scene: Scene, cell: int) -> Cell:
+    colour, is_face_down = pawn_on(scene.state, cell)
+    is_last = scene.last_move is not None and cell == scene.last_move % CELLS
+    has_changed = is_last or pawn_on(scene.before, cell) != (colour, is_face_down)
+    return Cell(
+        name=cell_name(cell),
+        piece=colour,
+        face_down=is_face_down,
+        is_last=is_last,
+        is_marked=is_face_down and has_changed,
+        actions=tuple(range(cell, COLOURS * CELLS, CELLS)),
+    )
+
+
+def _lay_out_seat(rules: FourByFourRules, state: np.ndarray, seat: int) -> Seat:
+    return Seat(
+        reserve=tuple(int(reserve(state, seat, colour)) for colour in range(COLOURS)),
+        points=int(state[POINTS + seat]),
+        ally=seat_after(rules, seat, rules.ally) if rules.ally else None,
+    )

@@ -27,9 +27,10 @@ def picture(name, moves):
 def cells_showing(image, module, colour, shape):
     """The (row, column) of the cells in which a fair number of pixels have this colour."""
     rows, columns = shape
-    board = image[module.TOP :, module.LEFT :][: rows * module.PITCH, : columns * module.PITCH]
+    size = module.CELL_SIZE
+    board = image[module.BOARD_TOP :, module.BOARD_LEFT :][: rows * size, : columns * size]
     matches = (board == ImageColor.getrgb(colour)).all(axis=-1)
-    counts = matches.reshape(rows, module.PITCH, columns, module.PITCH).sum(axis=(1, 3))
+    counts = matches.reshape(rows, size, columns, size).sum(axis=(1, 3))
     return {tuple(cell) for cell in np.argwhere(counts > 300).tolist()}
 
 
@@ -50,7 +51,7 @@ def test_connect_four_marks_the_last_move_and_the_winning_line():
         (5, c) for c in range(4)
     }
     assert cells_showing(image, connect_four, connect_four.INK, (6, 7)) == {(5, 2)}
-    yellow = cells_showing(image, connect_four, connect_four.TOKEN_COLOURS[1], (6, 7))
+    yellow = cells_showing(image, connect_four, connect_four.PIECES[1].colour, (6, 7))
     assert yellow == {(4, 0), (4, 1), (4, 3)}
 
 
