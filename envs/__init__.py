@@ -1,4 +1,8 @@
-"""The games and their environments. Importing this registers their ids, and never imports torch."""
+"""The games, and the environments in which they are played.
+
+Importing this package registers the environments' ids with Gymnasium and PettingZoo. It never
+imports torch.
+"""
 
 from . import connect_four_v0, contract, four_by_four_v0
 from .builtin import register_builtin_games

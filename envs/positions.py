@@ -1,4 +1,4 @@
-"""A batch of positions of one game: the rules as Python sees them."""
+"""A batch of positions of one game: the checked way to call the rules from Python."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
@@ -11,15 +11,18 @@ from .canvas import Scene, as_png
 from .contract import OVER, PLAYER
 from .game import Game
 from .kernels import batches
+from .kernels.batches import NO_FAILURE
 from .kernels.randomness import Chance, as_streams
 from .registry import get_game
 
-MOST_PICTURES = 8
+MOST_PICTURES = 8  # A notebook shows no more of one batch.
 
 Index = int | np.integer | slice | np.ndarray | list[int]
 
 
 class IllegalMoveError(ValueError):
+    """A series of moves holds one that the rules do not allow."""
+
     def __init__(self, message: str, index: int = 0) -> None:
         super().__init__(message)
         self.index = index
@@ -41,55 +44,51 @@ class Positions:
 
     @classmethod
     def start(cls, game: Game | str, count: int = 1, first_player: int = 0) -> Self:
-        """`count` new games."""
-        game, count = get_game(game), check_integer("count", count, 0, 2**62)
+        """Return the starting positions of `count` new games."""
+        game = get_game(game)
+        count = check_integer("count", count, 0, 2**62)
         require_memory(f"count={count:,}", 8 * count * game.state_size)
         first_player = check_integer("first_player", first_player, 0, game.seats - 1)
+
         states = np.zeros((count, game.state_size), np.int64)
         batches.start(game.rules, states, first_player)
         return cls(game, states)
 
     @classmethod
     def after(cls, game: Game | str, moves: str, first_player: int = 0) -> Self:
-        """The one position that written moves lead to."""
+        """Return the one position that a series of written moves leads to."""
         position = cls.start(game, 1, first_player)
         position.play_written(moves)
         return position
 
     @classmethod
     def from_observations(cls, game: Game | str, observations: Any) -> Self:
-        """The positions that these observations of the player to move show; it becomes seat 0."""
-        game, observations = get_game(game), np.asarray(observations)
-        if observations.shape[1:] != game.observation_shape:
+        """Return the positions that some observations show.
+
+        Each observation must be that of the player to move, who becomes seat 0.
+        """
+        game = get_game(game)
+        flattened = _flatten_observations(game, np.asarray(observations))
+        states = np.zeros((len(flattened), game.state_size), np.int64)
+        failed = batches.restore(game.rules, flattened, states)
+        if failed != NO_FAILURE:
             raise ValueError(
-                f"an observation of {game.name} has shape {game.observation_shape}, "
-                f"not {observations.shape[1:]}"
-            )
-        if observations.dtype.kind not in "biuf":
-            raise ValueError(f"observations must be numbers, not {observations.dtype}")
-        in_range = (observations >= 0) & (observations <= game.observation_high)
-        if not in_range.all() or (observations.dtype.kind == "f" and (observations % 1).any()):
-            raise ValueError(f"an observation holds values that {game.name} never shows")
-        size = game.observation_high.size
-        flat = np.array(observations, np.int8, order="C").reshape(len(observations), size)
-        states = np.zeros((len(flat), game.state_size), np.int64)
-        if (index := batches.restore(game.rules, flat, states)) >= 0:
-            raise ValueError(
-                f"observation {index} is not a position of {game.name} with its observer to move"
+                f"observation {failed} is not a position of {game.name} with its observer to move"
             )
         return cls(game, states)
 
     @classmethod
     def concatenate(cls, parts: Iterable["Positions"]) -> Self:
-        """The positions of all the parts, in order."""
+        """Return the positions of all the parts, in order."""
         parts = list(parts)
         if len({part.game.name for part in parts}) != 1:
             raise ValueError("only positions of one game can be joined, and there must be some")
         return cls(parts[0].game, np.concatenate([part.states for part in parts]))
 
     def checked_states(self) -> np.ndarray:
-        """`states`, once it is certain that compiled code can index by them."""
-        states, game = self.states, self.game
+        """Return `states`, once it is certain that compiled code can safely index by them."""
+        game = self.game
+        states = self.states
         if states.dtype != np.int64 or states.shape[1:] != (game.state_size,):
             raise ValueError(
                 f"states of {game.name} must be int64 of shape (positions, {game.state_size}), "
@@ -97,7 +96,8 @@ class Positions:
             )
         if not (states.flags.c_contiguous and states.flags.writeable):
             self.states = states = states.copy()
-        if states[:, PLAYER].view(np.uint64).max(initial=0) >= game.seats:  # Or negative.
+        # Seen as unsigned, a negative seat is huge, so one comparison checks both ends.
+        if states[:, PLAYER].view(np.uint64).max(initial=0) >= game.seats:
             raise ValueError(f"in a state of {game.name}, PLAYER must be below {game.seats}")
         return states
 
@@ -108,7 +108,7 @@ class Positions:
         return Positions(self.game, self.states[_rows(index)].copy())
 
     def __setitem__(self, index: Index, positions: "Positions") -> None:
-        """As in `positions[positions.over] = Positions.start(game)`."""
+        """Replace some positions, as in `positions[positions.over] = Positions.start(game)`."""
         if not isinstance(positions, Positions) or positions.game.name != self.game.name:
             raise ValueError(f"expected Positions of {self.game.name}, not {positions!r}")
         self.states[_rows(index)] = positions.states
@@ -123,55 +123,59 @@ class Positions:
 
     def _repr_png_(self) -> bytes | None:
         shown = self[:MOST_PICTURES]
-        scenes = [
-            Scene(each.states[0], each.states[0], None, describe_turn(each)) for each in shown
-        ]
-        caption = f"The first {len(shown)} of {len(self):,}" * (len(shown) < len(self))
-        return as_png([self.game.draw_picture(scene) for scene in scenes], caption)
+        pictures = [self.game.draw_picture(still_scene(position)) for position in shown]
+        caption = f"The first {len(shown)} of {len(self):,}" if len(shown) < len(self) else ""
+        return as_png(pictures, caption)
 
     @property
     def players(self) -> np.ndarray:
-        """`int64` (positions,): the seat to move."""
+        """The seat to move in each position, as `int64` (positions,)."""
         return self.states[:, PLAYER].copy()
 
     @property
     def over(self) -> np.ndarray:
-        """`bool` (positions,): whether the game has ended."""
+        """Whether each game has ended, as `bool` (positions,)."""
         return self.states[:, OVER] != 0
 
     def mover_first(self, by_seat: np.ndarray) -> np.ndarray:
-        """Values (positions, seats) in seat order, turned into the order that networks use."""
-        return self._turned(by_seat, self.players)
+        """Rotate values (positions, seats) from seat order to the networks' order, mover first."""
+        return self._rotated(by_seat, self.players)
 
     def seat_order(self, mover_first: np.ndarray) -> np.ndarray:
-        """The inverse of `mover_first`."""
-        return self._turned(mover_first, -self.players)
+        """Rotate values (positions, seats) that have the mover's first back into seat order."""
+        return self._rotated(mover_first, -self.players)
 
     def observations(self, seats: np.ndarray | int | None = None) -> np.ndarray:
-        """`int8` (positions, rows, columns, planes), as `seats` see them: by default the movers."""
-        observers = self.players
-        if seats is not None:
-            observers[:] = self._in_range("seat", seats, self.game.seats)
-        flat = np.empty((len(self), self.game.observation_high.size), np.int8)
-        batches.observe(self.game.rules, self.checked_states(), observers, flat)
-        return flat.reshape(len(self), *self.game.observation_shape)
+        """Return each position as a seat sees it, as `int8` (positions, rows, columns, planes).
+
+        `seats` is one seat, or one for each position. By default it is the seat to move.
+        """
+        if seats is None:
+            observers = self.players
+        else:
+            observers = self._one_for_each("seat", seats, self.game.seats)
+        flattened = np.empty((len(self), self.game.observation_high.size), np.int8)
+        batches.observe(self.game.rules, self.checked_states(), observers, flattened)
+        return flattened.reshape(len(self), *self.game.observation_shape)
 
     def masks(self) -> np.ndarray:
-        """`int8` (positions, actions): 1 for each legal move. A finished game has none."""
+        """Return `int8` (positions, actions), with 1 for each legal move of an unfinished game."""
         masks = np.zeros((len(self), self.game.actions), np.int8)
         batches.write_masks(self.game.rules, self.checked_states(), masks)
         return masks
 
     def totals(self) -> np.ndarray:
-        """`int64` (positions, seats), in seat order. At the end, the highest totals win."""
-        return self._standings()[0]
+        """Return each seat's total, as `int64` (positions, seats). At the end, the highest win."""
+        totals, _ = self._totals_and_rewards()
+        return totals
 
     def rewards(self) -> np.ndarray:
-        """`float64` (positions, seats), in seat order: each outcome, or 0 before the end."""
-        return self._standings()[1]
+        """Return each seat's outcome, or 0 before the end, as `float64` (positions, seats)."""
+        _, rewards = self._totals_and_rewards()
+        return rewards
 
     def random_moves(self, streams: Chance = None) -> np.ndarray:
-        """A uniformly drawn legal move for each unfinished game, and -1 for the others.
+        """Return a uniformly drawn legal move for each unfinished game, and -1 for the others.
 
         `streams` is a seed, a NumPy generator, or a `uint64` random state for each position.
         """
@@ -182,14 +186,15 @@ class Positions:
 
     def play(self, actions: Any) -> None:
         """Make one move in each position. If any is illegal, raise `ValueError` and make none."""
-        actions = self._in_range("action", actions, self.game.actions)
-        if (index := batches.play(self.game.rules, self.checked_states(), actions)) >= 0:
-            where = f" at index {index}" if len(self) > 1 else ""
-            reason = why_illegal(self.game, self.states[index], int(actions[index]))
+        actions = self._one_for_each("action", actions, self.game.actions)
+        failed = batches.play(self.game.rules, self.checked_states(), actions)
+        if failed != NO_FAILURE:
+            where = f" at index {failed}" if len(self) > 1 else ""
+            reason = why_illegal(self.game, self.states[failed], int(actions[failed]))
             raise ValueError(f"illegal move{where}: {reason}")
 
     def play_written(self, moves: str) -> list[int]:
-        """Make written moves in every position, and return them as actions."""
+        """Make the same written moves in every position, and return them as actions."""
         actions = self.game.parse_moves(moves)
         self.replay([actions] * len(self))
         return actions
@@ -199,45 +204,49 @@ class Positions:
         if len(games) != len(self):
             raise ValueError(f"expected {len(self)} series of moves, not {len(games)}")
         ends = np.cumsum([len(moves) for moves in games], dtype=np.int64)
-        flat = [action for moves in games for action in moves]
-        actions = check_indices("action", flat, len(flat), self.game.actions)
+        all_moves = [action for moves in games for action in moves]
+        actions = check_indices("action", all_moves, len(all_moves), self.game.actions)
+
         states = self.checked_states().copy()
-        if (place := batches.replay(self.game.rules, states, actions, ends)) >= 0:
-            index = int(np.searchsorted(ends, place, side="right"))
-            number = place - ends[index] + len(games[index]) + 1
-            reason = why_illegal(self.game, states[index], flat[place])
-            raise IllegalMoveError(f"move {number}: {reason}", index)
+        failed = batches.replay(self.game.rules, states, actions, ends)
+        if failed != NO_FAILURE:
+            index = int(np.searchsorted(ends, failed, side="right"))
+            first_move = ends[index] - len(games[index])
+            reason = why_illegal(self.game, states[index], all_moves[failed])
+            raise IllegalMoveError(f"move {failed - first_move + 1}: {reason}", index)
         self.states[:] = states
 
     def transformed(self, symmetries: Any) -> "Positions":
-        """Each position under its symmetry."""
-        symmetries = self._in_range("symmetry", symmetries, self.game.symmetries)
+        """Return the positions under one symmetry, or under one symmetry for each."""
+        symmetries = self._one_for_each("symmetry", symmetries, self.game.symmetries)
         images = np.zeros_like(self.states)
         batches.transform(self.game.rules, self.checked_states(), symmetries, images)
         return Positions(self.game, images)
 
-    def _turned(self, values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    def _rotated(self, values: np.ndarray, first_seats: np.ndarray) -> np.ndarray:
+        """Rotate each row of `values` (positions, seats) so that it starts at its first seat."""
         seats = self.game.seats
         if np.shape(values) != (len(self), seats):
             raise ValueError(f"expected values of shape {len(self), seats}, not {np.shape(values)}")
         rows = np.arange(len(self))[:, None]
-        return np.asarray(values)[rows, (places[:, None] + np.arange(seats)) % seats]
+        columns = (first_seats[:, None] + np.arange(seats)) % seats
+        return np.asarray(values)[rows, columns]
 
-    def _standings(self) -> tuple[np.ndarray, np.ndarray]:
+    def _totals_and_rewards(self) -> tuple[np.ndarray, np.ndarray]:
         totals = np.zeros((len(self), self.game.seats), np.int64)
         rewards = np.zeros(totals.shape)
         batches.standings(self.game.rules, self.checked_states(), totals, rewards)
         return totals, rewards
 
-    def _in_range(self, what: str, values: Any, bound: int) -> np.ndarray:
-        """One integer in [0, bound) for each position, from as many or from a single one."""
+    def _one_for_each(self, what: str, values: Any, bound: int) -> np.ndarray:
+        """Return an integer in [0, bound) for each position, from as many or from a single one."""
         if np.ndim(values) == 0:
             values = np.full(len(self), values)
         return check_indices(what, values, len(self), bound)
 
 
 def _rows(index: Index) -> Any:
-    """An index that keeps the first axis, and picks only along it."""
+    """Return a NumPy index that keeps the first axis, and picks only along it."""
     if isinstance(index, slice):
         return index
     if isinstance(index, tuple) or np.ndim(index) > 1:
@@ -245,35 +254,75 @@ def _rows(index: Index) -> Any:
     return np.atleast_1d(index) if np.size(index) else []
 
 
-def why_illegal(game: Game, state: np.ndarray, action: int) -> str:
-    """A move that is in range but illegal, with the rule that it breaks."""
-    reason = "the game is over" if state[OVER] else game.explain_illegal(state, action)
-    return f"{game.format_move(action)} (action {action}) cannot be played: {reason}"
+def _flatten_observations(game: Game, observations: np.ndarray) -> np.ndarray:
+    """Check some observations, and return them as `int8` (observations, size)."""
+    if observations.shape[1:] != game.observation_shape:
+        raise ValueError(
+            f"an observation of {game.name} has shape {game.observation_shape}, "
+            f"not {observations.shape[1:]}"
+        )
+    if observations.dtype.kind not in "biuf":
+        raise ValueError(f"observations must be numbers, not {observations.dtype}")
+
+    in_range = (observations >= 0) & (observations <= game.observation_high)
+    if not in_range.all() or (observations.dtype.kind == "f" and (observations % 1).any()):
+        raise ValueError(f"an observation holds values that {game.name} never shows")
+
+    as_bytes = np.array(observations, np.int8, order="C")
+    return as_bytes.reshape(len(observations), game.observation_high.size)
+
+
+def replay_game(game: Game, actions: Sequence[int], first_player: int, since: int = 0) -> Positions:
+    """Return the position before each move of one game, and then the final one.
+
+    The positions before the first `since` moves are left out.
+    """
+    lengths = range(since, len(actions) + 1)
+    positions = Positions.start(game, len(lengths), first_player)
+    positions.replay([actions[:length] for length in lengths])
+    return positions
+
+
+def varied_positions(game: Game, games: int = 4) -> Positions:
+    """Return the unfinished positions of some random games, which are always the same games."""
+    positions = Positions.start(game, games)
+    visited = []
+    while not positions.over.all():
+        positions = positions[~positions.over]
+        visited.append(positions[:])
+        seed = len(visited)
+        positions.play(positions.random_moves(seed))
+    return Positions.concatenate(visited)
 
 
 def action_images(game: Game | str) -> np.ndarray:
-    """`int64` (symmetries, actions): what each symmetry turns each action into."""
+    """Return what each symmetry turns each action into, as `int64` (symmetries, actions)."""
     game = get_game(game)
     images = np.empty((game.symmetries, game.actions), np.int64)
     batches.transform_actions(game.rules, images)
     return images
 
 
+def why_illegal(game: Game, state: np.ndarray, action: int) -> str:
+    """Return a message that names an illegal move and the rule that it breaks."""
+    reason = "the game is over" if state[OVER] else game.explain_illegal(state, action)
+    return f"{game.format_move(action)} (action {action}) cannot be played: {reason}"
+
+
 def describe_turn(position: Positions) -> str:
-    """Who is to move in a single position, or how its game ended."""
+    """Return who is to move in a single position, or how its game ended."""
+    game = position.game
     if not position.over[0]:
-        return f"{position.game.seat_name(position.players[0])} to move"
+        return f"{game.seat_name(position.players[0])} to move"
+
     winners = np.flatnonzero(position.rewards()[0] > 0).tolist()
     if not winners:
         return "Draw"
-    names = " and ".join(map(position.game.seat_name, winners))
-    return f"{names} {'wins' if len(winners) == 1 else 'win'}"
+    names = " and ".join(map(game.seat_name, winners))
+    return f"{names} wins" if len(winners) == 1 else f"{names} win"
 
 
-def varied_positions(game: Game, games: int = 4) -> Positions:
-    """The unfinished positions of some random games, which are always the same."""
-    positions, met = Positions.start(game, games), []
-    while len(positions := positions[~positions.over]):
-        met.append(positions[:])
-        positions.play(positions.random_moves(len(met)))
-    return Positions.concatenate(met)
+def still_scene(position: Positions) -> Scene:
+    """Return the scene of a single position whose last move is not known."""
+    state = position.states[0]
+    return Scene(state=state, before=state, last_move=None, status=describe_turn(position))

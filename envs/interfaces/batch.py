@@ -1,5 +1,6 @@
 """Many games at once, with every seat played by the caller."""
 
+import itertools
 from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
@@ -17,24 +18,30 @@ from ..registry import configure_game
 from . import batch_kernels as kernels
 from .batch_kernels import ALL_LEGAL, Games, Step
 from .conventions import ResetNeededError, pays_points
-from .starts import Starts, unused_option
+from .starts import Starts, unknown_options
 
 MAX_THREADS = 256
-SMALLEST_SHARE = 2048  # For fewer games than this, waking a thread costs more than it saves.
+SMALLEST_SHARD = 2048  # For fewer games than this, waking a thread costs more than it saves.
 
-_STARTS, _MOVES = range(2)  # Purposes of the random streams.
+# The purposes of each game's two random states.
+_FOR_STARTS = 0
+_FOR_MOVES = 1
 
 
 class BatchEnv:
-    """A finished game restarts in the same step. Each game has its own random state.
+    """Many games that step together, with every seat played by the caller.
+
+    A finished game restarts in the same step. Each game has its own random state.
 
     Args:
         game: A game or its name.
+        num_envs: The number of games.
+        seed: The seed for `sample_actions`, and for who moves first.
         first_player: A seat number, or "random".
         reward: "outcome" pays at the end; "points" pays each change in a seat's total.
         copy: If False, each step overwrites the arrays of the one before.
-        threads: How many may share a large batch. The games do not depend on it.
-        options: The game's own, such as `mode`.
+        threads: How many threads may share a large batch. The games do not depend on it.
+        options: The game's own options, such as `mode`.
     """
 
     def __init__(
@@ -49,22 +56,21 @@ class BatchEnv:
         threads: int = 1,
         **options: Any,
     ) -> None:
-        self.game = game = configure_game(game, options, BatchEnv)
-        self.num_envs = count = check_integer("num_envs", num_envs, 1, 2**63 - 1)
-        self.starts = Starts.of(game, first_player)
-        self._pays_points = pays_points(game, reward)
+        self.game = configure_game(game, options, BatchEnv)
+        self.num_envs = check_integer("num_envs", num_envs, 1, 2**63 - 1)
+        self.starts = Starts.of(self.game, first_player)
+        self._pays_points = pays_points(self.game, reward)
         self._copy = check_flag("copy", copy)
+
         threads = check_integer("threads", threads, 1, MAX_THREADS)
-        self._pool = ThreadPool(shares := max(1, min(threads, count // SMALLEST_SHARE)))
-        self._shares = [(count * at // shares, count * (at + 1) // shares) for at in range(shares)]
-        # A caller still holds one step while the next is made.
-        one_game = sum(array.nbytes for array in self._allocate_games(1, seed))
-        one_step = game.observation_high.size + game.actions + 4 * game.seats + 9
-        require_memory(f"num_envs={count:,}", count * (one_game + 2 * one_step))
-        self._observations = Recycler(count, game.observation_high.size)
-        self._masks = Recycler(count, game.actions)
-        self._games = self._allocate_games(count, seed)
-        self._reused: Step | None = None
+        self._shards = _split_into_shards(self.num_envs, threads)
+        self._pool = ThreadPool(len(self._shards))
+
+        require_memory(f"num_envs={self.num_envs:,}", self.num_envs * self._bytes_per_game())
+        self._observations = Recycler(self.num_envs, self.game.observation_high.size)
+        self._masks = Recycler(self.num_envs, self.game.actions)
+        self._games = self._allocate_games(self.num_envs, seed)
+        self._reused_step: Step | None = None
         self._started = False
 
     def __copy__(self) -> "BatchEnv":
@@ -73,52 +79,58 @@ class BatchEnv:
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Step:
         """Start all games, after the written moves in `options["moves"]` if there are any.
 
-        Games that follow these start from the beginning.
+        The games that follow these start from the empty board. Any other option is refused.
         """
         starts = self.starts.after(options)
-        if error := unused_option(options):
-            raise error
+        if errors := unknown_options(options or {}):
+            raise errors[0]
         if seed is not None:
             self._games = self._allocate_games(self.num_envs, seed)
         self._started = True
+
         step = self._next_step()
-        step.rewards[:] = step.terminated[:] = 0
-        self._in_shares(kernels.start, self.game.rules, self._games, starts.states, step)
-        return self._shaped(step)
+        step.rewards[:] = 0
+        step.terminated[:] = False
+        self._on_each_shard(kernels.start, self.game.rules, self._games, starts.states, step)
+        return self._for_the_caller(step)
 
     def step(self, actions: Any) -> Step:
         """Make one move in every game. If any is illegal, raise `ValueError` and make none."""
         self._require_reset("step")
-        rules, games = self.game.rules, self._games
+        rules = self.game.rules
+        games = self._games
         actions = check_indices("action", actions, self.num_envs, rules.actions)
-        for index in self._in_shares(kernels.find_illegal, rules, games, actions):
+        for index in self._on_each_shard(kernels.find_illegal, games, actions):
             if index != ALL_LEGAL:
                 reason = why_illegal(self.game, games.states[index], int(actions[index]))
                 raise ValueError(f"illegal move at index {index}: {reason}")
-        step, starts = self._next_step(), self.starts.states
-        self._in_shares(kernels.advance, rules, games, actions, self._pays_points, starts, step)
-        return self._shaped(step)
+
+        step = self._next_step()
+        starts = self.starts.states
+        self._on_each_shard(kernels.advance, rules, games, actions, self._pays_points, starts, step)
+        return self._for_the_caller(step)
 
     def sample_actions(self) -> np.ndarray:
-        """`int64` (games,): a uniformly drawn legal move for each game."""
+        """Return a uniformly drawn legal move for each game, as `int64` (games,)."""
         self._require_reset("sample_actions")
         actions = np.empty(self.num_envs, np.int64)
-        self._in_shares(kernels.sample, self.game.rules, self._games, actions)
+        self._on_each_shard(kernels.sample, self._games, actions)
         return actions
 
     def positions(self) -> Positions:
-        """A copy of the games in progress."""
+        """Return a copy of the games in progress."""
         self._require_reset("positions")
         return Positions(self.game, self._games.states.copy())
 
     def final_positions(self) -> Positions:
-        """Where the last step's moves led, before any finished game was restarted."""
-        positions, ended = self.positions(), self._games.restarted
-        positions.states[ended] = self._games.finals[ended]
+        """Return where the last step's moves led, before any finished game was restarted."""
+        positions = self.positions()
+        restarted = self._games.restarted
+        positions.states[restarted] = self._games.final_states[restarted]
         return positions
 
     def final_observation(self, seats: np.ndarray | int | None = None) -> np.ndarray:
-        """`final_positions` as `seats` see them: by default, the seat whose turn would be next."""
+        """Return `final_positions` as `seats` see them: by default, whoever would move next."""
         return self.final_positions().observations(seats)
 
     def close(self) -> None:
@@ -128,40 +140,58 @@ class BatchEnv:
     def _repr_png_(self) -> bytes | None:
         return self.positions()._repr_png_() if self._started else None
 
-    def _in_shares(self, kernel: Callable[..., Any], *arguments: Any) -> list[Any]:
-        """`kernel(*arguments, first, end)` for each thread's games."""
-        return self._pool.map(lambda share: kernel(*arguments, *share), self._shares)
+    def _on_each_shard(self, kernel: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """Return `kernel(*arguments, first, end)` for each shard, run on a thread for each."""
+        return self._pool.map(lambda shard: kernel(*arguments, *shard), self._shards)
+
+    def _bytes_per_game(self) -> int:
+        game = self.game
+        kept = sum(array.nbytes for array in self._allocate_games(1, seed=0))
+        one_step = game.observation_high.size + game.actions + 8 + 4 * game.seats + 1
+        return kept + 2 * one_step  # A caller still holds one step while the next is made.
 
     def _allocate_games(self, count: int, seed: int | None) -> Games:
         return Games(
             states=np.zeros((count, self.game.state_size), np.int64),
-            legal=np.zeros((count, move_words(self.game.rules)), np.int64),
+            legal_moves=np.zeros((count, move_words(self.game.rules)), np.int64),
             restarted=np.zeros(count, np.bool_),
-            finals=np.zeros((count, self.game.state_size), np.int64),
-            start_streams=make_streams(seed, count, _STARTS),
-            move_streams=make_streams(seed, count, _MOVES),
-        )
-
-    def _allocate_step(self) -> Step:
-        count = self.num_envs
-        return Step(
-            observation=self._observations.take(),
-            action_mask=self._masks.take(),
-            player=np.empty(count, np.int64),
-            rewards=np.empty((count, self.game.seats), np.float32),
-            terminated=np.empty(count, np.bool_),
+            final_states=np.zeros((count, self.game.state_size), np.int64),
+            start_streams=make_streams(seed, count, _FOR_STARTS),
+            move_streams=make_streams(seed, count, _FOR_MOVES),
         )
 
     def _next_step(self) -> Step:
-        step = self._reused or self._allocate_step()
-        self._reused = None if self._copy else step
+        """Return the arrays for the next step to be written to, with flattened observations."""
+        if self._reused_step is not None:
+            return self._reused_step
+        step = Step(
+            observation=self._observations.take(),
+            action_mask=self._masks.take(),
+            player=np.empty(self.num_envs, np.int64),
+            rewards=np.empty((self.num_envs, self.game.seats), np.float32),
+            terminated=np.empty(self.num_envs, np.bool_),
+        )
+        if not self._copy:
+            self._reused_step = step
         return step
 
-    def _shaped(self, step: Step) -> Step:
-        # Views, so that a caller who reshapes one in place cannot reshape what a kernel writes to.
-        observation = step.observation.reshape(self.num_envs, *self.game.observation_shape)
-        return Step(observation, *(array.view() for array in step[1:]))
+    def _for_the_caller(self, step: Step) -> Step:
+        """Return views, so that reshaping one in place cannot reshape what a kernel writes to."""
+        return Step(
+            observation=step.observation.reshape(self.num_envs, *self.game.observation_shape),
+            action_mask=step.action_mask.view(),
+            player=step.player.view(),
+            rewards=step.rewards.view(),
+            terminated=step.terminated.view(),
+        )
 
     def _require_reset(self, method: str) -> None:
         if not self._started:
             raise ResetNeededError(f"call reset() before {method}()")
+
+
+def _split_into_shards(games: int, threads: int) -> list[tuple[int, int]]:
+    """Return the first game and the end of each thread's part of a batch."""
+    shards = max(1, min(threads, games // SMALLEST_SHARD))
+    boundaries = [games * shard // shards for shard in range(shards + 1)]
+    return list(itertools.pairwise(boundaries))

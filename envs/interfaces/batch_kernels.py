@@ -1,4 +1,8 @@
-"""The compiled loops of `BatchEnv`. Those that take `first` and `end` act on that run of games."""
+"""The compiled loops of `BatchEnv`.
+
+Each acts on the games from `first` up to `end`. Here `Step.observation` is flattened, to
+(games, size).
+"""
 
 from typing import NamedTuple
 
@@ -6,81 +10,62 @@ import numpy as np
 
 from .. import contract
 from ..contract import OVER, PLAYER, Rules
-from ..jit import entry, inline
+from ..jit import entry, entry_without_game, inline
 from ..kernels.bits import copy, count_bits, nth_bit
 from ..kernels.moves import random_member, write_mask_word
 from ..kernels.outcomes import play_and_pay, write_outcome
 from ..kernels.randomness import random_below
 
 ALL_LEGAL = -1
-BLOCK_BYTES = 3072  # Of observations: so few are still being stored while the next block is played.
+
+# Games advance in blocks with about this many bytes of observations. The processor can still be
+# storing so few while it plays the next block.
+BLOCK_BYTES = 3072
 
 
 class Step(NamedTuple):
-    """What `BatchEnv` gives after a reset or a move, with a row for each game."""
+    """What `BatchEnv` returns after a reset or a move, with a row for each game."""
 
     observation: np.ndarray
-    """`int8` (games, rows, columns, planes), as the seat to move sees it."""
+    """The position as the seat to move sees it, as `int8` (games, rows, columns, planes)."""
     action_mask: np.ndarray
-    """`int8` (games, actions)."""
+    """1 for each legal move, as `int8` (games, actions)."""
     player: np.ndarray
-    """`int64` (games,): the seat to move."""
+    """The seat to move, as `int64` (games,)."""
     rewards: np.ndarray
-    """`float32` (games, seats): what the last move paid."""
+    """What the last move paid each seat, as `float32` (games, seats)."""
     terminated: np.ndarray
-    """`bool` (games,): whether it ended the game. If so, the first three show the next one."""
+    """Whether the last move ended the game, as `bool` (games,). If it did, the first three fields
+    show the next game."""
 
 
 class Games(NamedTuple):
+    """The games in progress in a `BatchEnv`."""
+
     states: np.ndarray  # (games, state_size)
-    legal: np.ndarray  # (games, move_words): follows from the state.
-    restarted: np.ndarray  # (games,): whether the last step ended the game,
-    finals: np.ndarray  # (games, state_size): and in which state.
-    start_streams: np.ndarray  # (games,): for who moves first.
-    move_streams: np.ndarray  # (games,): for `sample`.
-
-
-@inline
-def _run(first: int, end: int) -> range:
-    return range(np.uint64(first), np.uint64(end))  # Unsigned: no test for a negative index.
-
-
-@inline
-def _restart(games: Games, index: int, starts: np.ndarray) -> None:
-    copy(starts[random_below(games.start_streams, index, len(starts))], games.states[index])
-
-
-@inline
-def _show(rules: Rules, games: Games, step: Step, first: int, end: int) -> None:
-    """`step.observation` is flattened to (games, size)."""
-    for index in _run(first, end):
-        state = games.states[index]
-        step.player[index] = state[PLAYER]
-        contract.observe(rules, state, state[PLAYER], step.observation[index])
-    for word in range(games.legal.shape[1]):
-        for index in _run(first, end):
-            bits = games.legal[index, word] = contract.legal_bits(rules, games.states[index], word)
-            write_mask_word(rules, bits, word, step.action_mask[index])
-
-
-@inline
-def _allows(games: Games, index: int, action: int) -> bool:
-    return games.legal[index, np.uint64(action >> 6)] >> (action & 63) & 1 != 0
+    legal_moves: np.ndarray  # (games, move_words): a bit set, which follows from the state.
+    restarted: np.ndarray  # (games,): whether the last step ended the game.
+    final_states: np.ndarray  # (games, state_size): the state in which it ended, if it did.
+    start_streams: np.ndarray  # (games,): random states, to draw who moves first.
+    move_streams: np.ndarray  # (games,): random states, for `sample`.
 
 
 @entry
 def start(rules: Rules, games: Games, starts: np.ndarray, step: Step, first: int, end: int) -> None:
+    """Start each game from one of `starts` (choices, state_size), and show it in `step`."""
     for index in range(first, end):
         _restart(games, index, starts)
         games.restarted[index] = False
     _show(rules, games, step, first, end)
 
 
-@entry
-def find_illegal(rules: Rules, games: Games, actions: np.ndarray, first: int, end: int) -> int:
-    """The first game whose action is out of range or illegal, or `ALL_LEGAL`."""
-    for index in _run(first, end):
-        if not (0 <= actions[index] < rules.actions and _allows(games, index, actions[index])):
+@entry_without_game
+def find_illegal(games: Games, actions: np.ndarray, first: int, end: int) -> int:
+    """Return the first game whose action is illegal, or `ALL_LEGAL`. All must be in range."""
+    for index in _unsigned_range(first, end):
+        action = actions[index]
+        bits = games.legal_moves[index, np.uint64(action >> 6)]
+        if not (bits >> (action & 63)) & 1:
             return int(np.int64(index))
     return ALL_LEGAL
 
@@ -96,37 +81,70 @@ def advance(
     first: int,
     end: int,
 ) -> None:
-    # Short loops keep their addresses in registers, which one long loop cannot.
-    size = max(1, BLOCK_BYTES // step.observation.shape[1])
-    for block in range(first, end, size):
-        stop = min(end, block + size)
+    """Make a legal move in each game, restart those that end, and write all of `step`."""
+    # Several short loops keep their addresses in registers, which one long loop cannot.
+    block_size = max(1, BLOCK_BYTES // step.observation.shape[1])
+    for block_first in range(first, end, block_size):
+        block_end = min(end, block_first + block_size)
+        block = _unsigned_range(block_first, block_end)
+
         for seat in range(rules.seats):
-            for index in _run(block, stop):
+            for index in block:
                 step.rewards[index, seat] = 0
-        for index in _run(block, stop):
+
+        for index in block:
             state = games.states[index]
             if pay_points:
                 play_and_pay(rules, state, actions[index], True, step.rewards[index])
             else:
                 contract.play(rules, state, actions[index])
             step.terminated[index] = games.restarted[index] = state[OVER] != 0
-        for index in _run(block, stop):
+
+        for index in block:
             if step.terminated[index]:
                 if not pay_points:
                     write_outcome(rules, games.states[index], step.rewards[index])
-                copy(games.states[index], games.finals[index])
+                copy(games.states[index], games.final_states[index])
                 _restart(games, index, starts)
-        _show(rules, games, step, block, stop)
+
+        _show(rules, games, step, block_first, block_end)
 
 
-@entry
-def sample(rules: Rules, games: Games, actions: np.ndarray, first: int, end: int) -> None:
-    if games.legal.shape[1] == 1:  # The same, twice as fast.
-        for index in _run(first, end):
-            bits = games.legal[index, 0]
-            actions[index] = nth_bit(
-                bits, random_below(games.move_streams, index, count_bits(bits))
-            )
-        return
-    for index in _run(first, end):
-        actions[index] = random_member(games.legal[index], games.move_streams, index)
+@entry_without_game
+def sample(games: Games, actions: np.ndarray, first: int, end: int) -> None:
+    """Overwrite `actions` (games,) with uniformly drawn legal moves."""
+    if games.legal_moves.shape[1] == 1:  # This draws the same moves, twice as fast.
+        for index in _unsigned_range(first, end):
+            bits = games.legal_moves[index, 0]
+            rank = random_below(games.move_streams, index, count_bits(bits))
+            actions[index] = nth_bit(bits, rank)
+    else:
+        for index in _unsigned_range(first, end):
+            actions[index] = random_member(games.legal_moves[index], games.move_streams, index)
+
+
+@inline
+def _unsigned_range(first: int, end: int) -> range:
+    """Return a range of unsigned indices, which Numba need not test for being negative."""
+    return range(np.uint64(first), np.uint64(end))
+
+
+@inline
+def _restart(games: Games, index: int, starts: np.ndarray) -> None:
+    choice = random_below(games.start_streams, index, len(starts))
+    copy(starts[choice], games.states[index])
+
+
+@inline
+def _show(rules: Rules, games: Games, step: Step, first: int, end: int) -> None:
+    """Write each game's player, observation and mask to `step`, and note its legal moves."""
+    for index in _unsigned_range(first, end):
+        state = games.states[index]
+        step.player[index] = state[PLAYER]
+        contract.observe(rules, state, state[PLAYER], step.observation[index])
+
+    for word in range(games.legal_moves.shape[1]):
+        for index in _unsigned_range(first, end):
+            bits = contract.legal_bits(rules, games.states[index], word)
+            games.legal_moves[index, word] = bits
+            write_mask_word(rules, bits, word, step.action_mask[index])
