@@ -8,7 +8,7 @@ from fourfold.envs import Game, contract, register_game
 from fourfold.envs.contract import FIRST_OWN_FIELD, OVER, PLAYER, implements
 
 GOAL = 12
-COUNT = FIRST_OWN_FIELD
+COUNT = FIRST_OWN_FIELD  # A state is | PLAYER | OVER | COUNT |.
 
 
 class RaceRules(NamedTuple):
@@ -19,17 +19,21 @@ class RaceRules(NamedTuple):
 
 @implements(contract.start, RaceRules)
 def start(rules, state, first_player):
-    state[PLAYER], state[OVER], state[COUNT] = first_player, 0, 0
+    state[PLAYER] = first_player
+    state[OVER] = 0
+    state[COUNT] = 0
 
 
 @implements(contract.legal_bits, RaceRules)
 def legal_bits(rules, state, word):
-    return (1 << min(3, GOAL - state[COUNT])) - 1
+    longest_step = min(3, GOAL - state[COUNT])
+    return (1 << longest_step) - 1  # Action 0 is a step of 1, and so on.
 
 
 @implements(contract.forcing_bits, RaceRules)
 def forcing_bits(rules, state, word):
-    return 1 << GOAL - state[COUNT] - 1 if GOAL - state[COUNT] <= 3 else 0
+    winning_step = GOAL - state[COUNT]
+    return 1 << (winning_step - 1) if winning_step <= 3 else 0
 
 
 @implements(contract.play, RaceRules)
@@ -53,14 +57,16 @@ def observe(rules, state, seat, observation):
 
 @implements(contract.restore, RaceRules)
 def restore(rules, observation, state):
-    state[PLAYER], state[COUNT] = 0, np.argmax(observation)
+    state[PLAYER] = 0
+    state[COUNT] = np.argmax(observation)
     state[OVER] = state[COUNT] == GOAL
     return observation.sum() == 1
 
 
 @implements(contract.transform, RaceRules)
 def transform(rules, state, symmetry, image):
-    image[PLAYER], image[OVER], image[COUNT] = state[PLAYER], state[OVER], state[COUNT]
+    for field in range(len(state)):
+        image[field] = state[field]
 
 
 @implements(contract.transform_action, RaceRules)

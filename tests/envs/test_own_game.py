@@ -2,9 +2,11 @@
 
 import sys
 
+import numpy as np
 import pytest
 
-from fourfold.envs import check_game, get_game, register_game, registry
+from fourfold.envs import Positions, check_game, get_game, register_game, registry
+from fourfold.envs.kernels import batches
 from fourfold.training import load_config, train
 
 from ..helpers import ROOT, run_python
@@ -34,10 +36,10 @@ def file(tmp_path, monkeypatch):
         (STEP, f"{STEP} - (np.random.random() < 0.02)", "^play: .* chance are not supported"),
         ("max_moves = GOAL", "max_moves = 3", "past max_moves = 3"),
         ("range(GOAL + 1)", "range(GOAL)", "^observe: it must overwrite"),
-        ("0, np.argmax(observation)", "0, 0", "^restore: it gives another position"),
+        ("= np.argmax(observation)", "= 0", "^restore: it gives another position"),
         ("state_size = COUNT + 1", "", "needs the attribute state_size"),
-        (STEP, STEP.replace("action", "acton"), r"my_game.py, line 37 .* 'acton' is not defined$"),
-        (STEP, f"{STEP} + int(np.zeros(3)[0])", "line 37 .* cannot allocate"),
+        (STEP, STEP.replace("action", "acton"), r"my_game.py, line 41 .* 'acton' is not defined$"),
+        (STEP, f"{STEP} + int(np.zeros(3)[0])", "line 41 .* cannot allocate"),
         ("    return int(state[OVER]", "    int(state[OVER]", "total must return an integer"),
         ("def play(rules, state, action)", "def play(state)", r"must take \(rules, state, action"),
         ("@implements(contract.restore, RaceRules)", "", "needs the game's restore"),
@@ -85,3 +87,40 @@ def test_only_a_users_own_name_may_be_registered_anew(file):
         assert get_game("mine").title == title
     with pytest.raises(ValueError, match="built-in"):
         register_game("Connect-Four", kind)
+
+
+LARGER_FEATURES = """
+from fourfold.envs.game import MoveKindFeatures
+
+Race.board_features = MoveKindFeatures(blocks=1, block_numbers=2, aspects=1, kinds=9)
+"""
+WRITER = """
+@implements(contract.{name}, RaceRules)
+def {name}(rules, state, numbers, codes):
+    numbers[:] = 0
+    codes[:] = {code}
+"""
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ({"features": 1}, 1),
+        ({"board_features": 2}, 2),
+        ({"features": 1, "board_features": 2}, 2),
+    ],
+)
+def test_board_features_are_found_by_name_or_else_left_to_features(written, expected, file):
+    writers = [WRITER.format(name=name, code=code) for name, code in written.items()]
+    file.write_text("".join([SOURCE, LARGER_FEATURES, *writers]))
+    position = Positions.start(NAME)
+    numbers = np.empty((1, 2), np.float32)
+    codes = np.empty((1, 3), np.int32)
+    batches.board_features(position.game.rules, position.states, numbers, codes)
+    assert codes.tolist() == [[expected] * 3]
+
+
+def test_a_layout_without_its_function_is_refused(file):
+    file.write_text(SOURCE + LARGER_FEATURES)
+    with pytest.raises(ValueError, match="Race has no board_features: write one under"):
+        get_game(NAME)
