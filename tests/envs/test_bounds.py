@@ -6,7 +6,7 @@ apart from the others. Wide stores are not checked in this way, but by the margi
 
 from ..helpers import ROOT, run_python
 
-# Without optimisation, the kernels compile in half the time.
+# Without optimisation, the kernels compile sooner.
 CHECKED = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0"}
 
 USE_EVERY_KERNEL = """

@@ -14,6 +14,7 @@ from ...reference import GAMES, lively_move, reference_for
 
 @pytest.mark.filterwarnings("ignore:.*forfeits", "ignore:State", "ignore:Environment's")
 @pytest.mark.parametrize("name", GAMES)
+@pytest.mark.filterwarnings("ignore:reset.. ignores the unknown reset option")
 def test_pettingzoo_accepts_it(name):
     parallel_api_test(ParallelBoardGameEnv(name, first_player="random"), num_cycles=100)
     parallel_seed_test(lambda: ParallelBoardGameEnv(name, first_player="random"))
