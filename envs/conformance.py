@@ -267,9 +267,8 @@ def _check_transform(sample: Positions, generator: np.random.Generator) -> None:
     images = sample.transformed(symmetries)
     moved_actions = action_images(game)[symmetries]  # (positions, actions)
     masks_agree = np.take_along_axis(images.masks(), moved_actions, axis=1) == sample.masks()
-    _require(
-        masks_agree, "transform and transform_action: they disagree on the legal moves", sample
-    )
+    problem = "transform and transform_action: they disagree on the legal moves"
+    _require(masks_agree, problem, sample)
 
     actions = sample.random_moves(generator)
     after = sample[:]

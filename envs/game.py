@@ -207,9 +207,8 @@ def _check_sizes(game: Game) -> None:
         raise ValueError(f"{class_name}.rules: seats must be a multiple of sides")
 
     high = game.observation_high
-    if not (
-        isinstance(high, np.ndarray) and high.dtype == np.int8 and high.ndim == 3 and high.size
-    ):
+    is_int8 = isinstance(high, np.ndarray) and high.dtype == np.int8
+    if not (is_int8 and high.ndim == 3 and high.size):
         raise ValueError(f"{class_name}.observation_high must be int8 (rows, columns, planes)")
 
 

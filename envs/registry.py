@@ -130,7 +130,5 @@ def _import_game(path: str) -> Game:
 
 def _is_imported_again(new: type, old: type) -> bool:
     """Return whether two classes come from different imports of the same definition."""
-    return new is not old and (new.__module__, new.__qualname__) == (
-        old.__module__,
-        old.__qualname__,
-    )
+    has_same_name = new.__module__ == old.__module__ and new.__qualname__ == old.__qualname__
+    return has_same_name and new is not old

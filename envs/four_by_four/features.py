@@ -9,7 +9,7 @@ Each move has a kind under two aspects. Its *tactics* are what it scores or open
 *shape* is what it prepares. The kinds are numbered in three ranges, and within each by these bits:
 
     shape, from 0 (a scoring move has shape 0)
-        bit 5       it is within two steps of its own colour
+        bit 5       it is two steps from a face-up pawn of its own colour
         bit 4       it makes a three that is barred to the missing colour
         bits 3, 2   it makes a pair that helps a rival, or a friend
         bits 1, 0   how many pairs it makes

@@ -221,9 +221,7 @@ def survey_spots(state: State, survey: np.ndarray) -> None:
 @inline
 def look_ahead(state: State, survey: np.ndarray, outlook: np.ndarray) -> None:
     """Write `outlook` (OUTLOOK_ROWS, COLOUR_TRIPLES), from a survey that has its row `OPENS`."""
-    unopened = scratch(
-        COLOURS
-    )  # The quiet moves of `third` that do not open the fourth colour yet.
+    unopened = scratch(COLOURS)  # The quiet moves of `third` that do not yet open the fourth.
     for swap in range(1, COLOURS):
         # The third and the fourth colour make a pair with the same swap.
         for third in range(COLOURS):
