@@ -20,8 +20,8 @@ import torch
 
 from fourfold.agents import Search, make_agent
 from fourfold.agents.networks.base import Evaluate, Network
+from fourfold.agents.networks.build import build_network
 from fourfold.agents.networks.config import NetworkConfig
-from fourfold.agents.networks.kinds.build import build_network
 from fourfold.agents.search.gumbel import GumbelSearch
 from fourfold.core.console import console
 from fourfold.core.tables import print_table

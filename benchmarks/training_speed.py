@@ -18,8 +18,8 @@ from typing import Any
 
 from trainee import Trainee, check_out, race, ratio
 
+from fourfold.core.command_words import parse_overrides
 from fourfold.core.console import console
-from fourfold.core.settings import parse_overrides
 from fourfold.core.tables import print_table
 from fourfold.training import TrainConfig
 

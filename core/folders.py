@@ -11,6 +11,7 @@ from pathlib import Path
 
 import filelock
 
+from .paths import typed_path
 from .storage import PARTIAL_FILES
 
 LOCK_FILE = ".lock"
@@ -29,7 +30,7 @@ def new_folder(out: str | os.PathLike[str] | None, name: str) -> Iterator[Path]:
 
     If the command fails before it has written anything, the folders that it made are removed.
     """
-    path = Path("runs", re.sub(r"\W", "_", name)) if out is None else Path(out).expanduser()
+    path = Path("runs", re.sub(r"\W", "_", name)) if out is None else typed_path(out)
     created = [parent for parent in path.parents if not parent.exists()]
     if out is None:
         path = _claim(path)

@@ -11,6 +11,7 @@ All of them run without the GIL and without Numba's reference counting. So they 
 their callers pass in every array.
 """
 
+import functools
 import threading
 from collections import defaultdict
 from collections.abc import Callable
@@ -41,6 +42,23 @@ IMPLEMENTATIONS: defaultdict[type, dict[str, Any]] = defaultdict(dict)
 _lock = threading.Lock()
 
 use_unique_symbols()
+
+
+def are_same_rules(first: Any, second: Any) -> bool:
+    """Return whether two games' rules have equal options and equal kernels.
+
+    Named tuples compare by value alone, so `==` would take two games with equal sizes for one.
+    """
+    if first != second:
+        return False
+    return type(first) is type(second) or _kernels_digest(type(first)) == _kernels_digest(
+        type(second)
+    )
+
+
+@functools.cache
+def _kernels_digest(rules_class: type) -> str:
+    return digest_of(list(IMPLEMENTATIONS[rules_class].values()))
 
 
 def add_implementation(rules_class: type, name: str, function: Callable[..., Any]) -> None:

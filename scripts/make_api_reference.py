@@ -37,7 +37,11 @@ def reference() -> str:
 
 def public_names(module: ModuleType) -> list[str]:
     """Return the module's `__all__`, or else the names that it defines itself."""
-    defined = [name for name, member in vars(module).items() if inspect.getmodule(member) is module]
+    defined = [
+        name
+        for name, member in vars(module).items()
+        if inspect.getmodule(member) is module and not name.startswith("_")
+    ]
     return getattr(module, "__all__", defined)
 
 

@@ -17,6 +17,7 @@ from ..agents.networks.config import NetworkConfig
 from ..agents.registry import as_name, split_search
 from ..core.checks import check_choice, check_format, check_integer, normalise, unknown
 from ..core.import_paths import allow_code, check_import_path, is_import_path, split_text
+from ..core.paths import typed_path
 from ..core.settings import Flat, checked, flatten, is_free, nest, parse_toml
 from ..core.text_files import read_text
 from ..envs import Game, game_names, get_game
@@ -153,6 +154,12 @@ def _valid_keys() -> list[str]:
     return keys
 
 
+def config_of_model(header: Mapping[str, Any], overrides: Mapping[str, Any]) -> TrainConfig:
+    """Return the config that a shipped model was trained under, with some settings changed."""
+    stored = flatten(header["training"]["config"])
+    return validate(upgrade_settings(stored, version=1), flatten(overrides))
+
+
 def override(config: TrainConfig, overrides: Mapping[str, Any]) -> TrainConfig:
     """Return a config with some settings changed."""
     return validate(settings_of(config), flatten(overrides))
@@ -226,7 +233,7 @@ def read_given(source: str | os.PathLike[str]) -> Flat:
         if normalise(source) in shipped:
             return {BASE_KEY: normalise(source)}
 
-    path = Path(source).expanduser()
+    path = typed_path(source)
     is_bare_name = path.name == str(source) and path.suffix.lower() != ".toml"
     if is_bare_name and not path.exists():
         games = [name for name in game_names() if "+" not in name]

@@ -10,8 +10,6 @@ from ...core.checks import normalise
 
 MODEL_VERSION = 3
 
-_PRETRAINED_IN_0_1 = "pretrained:2"
-
 
 def seen_before_0_2(header: dict[str, Any]) -> frozenset[str]:
     """Return whom a model with no `seen` in its header has met, by the names in its config."""
@@ -19,8 +17,9 @@ def seen_before_0_2(header: dict[str, Any]) -> frozenset[str]:
     opponents = config.get("opponents", {})
     names = [config.get("start_from"), opponents.get("partner"), *opponents.get("agents", [])]
 
+    pretrained = "pretrained:1" if header.get("version") == 1 else "pretrained:2"
     seen = set()
     for name in filter(None, names):
         without_search = normalise(name).partition("@")[0]
-        seen.add(_PRETRAINED_IN_0_1 if without_search == "pretrained" else without_search)
+        seen.add(pretrained if without_search == "pretrained" else without_search)
     return frozenset(seen)

@@ -88,7 +88,7 @@ class NetworkAgent(BatchAgent):
 
         gaps = logits - logits.max(axis=1, keepdims=True)
         tempered = gaps.astype(float) / self.temperature
-        actions, _ = draw_moves(self.game, tempered.clip(LEAST_LOGIT), masks, streams)
+        actions, _ = draw_moves(tempered.clip(LEAST_LOGIT), masks, streams)
         return actions
 
     def _search(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> Found:

@@ -13,6 +13,7 @@ import numpy as np
 from ...core.threads import stop_if_cancelled
 from ...envs import Game, Positions
 from ...envs.contract import PLAYER
+from ...envs.jit import are_same_rules
 from ...envs.kernels.calls import caller
 from ..networks.base import Evaluate, NotFiniteError
 from ..networks.kernels.evaluator import CompiledEvaluator
@@ -88,7 +89,9 @@ class GumbelSearch:
         task.masks[:] = masks
         task.streams[:] = streams
 
-        if isinstance(evaluate, CompiledEvaluator) and evaluate.rules == self._game.rules:
+        if isinstance(evaluate, CompiledEvaluator) and are_same_rules(
+            evaluate.rules, self._game.rules
+        ):
             self._run_compiled(evaluate, task)
         else:
             self._run_from_python(evaluate, task)

@@ -5,16 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ...envs import Game
-from ...envs.contract import Rules
-from ...envs.jit import entry, inline
+from ...envs.jit import entry_without_game, inline
 from ...envs.kernels.randomness import random_fraction
 from ..networks.base import NotFiniteError
 from ..networks.kernels.vectors import list_nonzero
 
 
 def draw_moves(
-    game: Game, logits: np.ndarray, masks: np.ndarray, streams: np.ndarray
+    logits: np.ndarray, masks: np.ndarray, streams: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Draw a move from the softmax of each row's allowed logits.
 
@@ -31,14 +29,13 @@ def draw_moves(
     actions = np.zeros(len(masks), np.int64)
     log_probabilities = np.empty(len(masks), np.float32)
     _draw_moves(
-        game.rules,
         logits=np.ascontiguousarray(logits, np.float32),
         masks=masks,
         streams=streams,
         actions=actions,
         log_probabilities=log_probabilities,
-        scratch_moves=np.empty(game.actions, np.uint32),
-        weights=np.empty(game.actions, np.float32),
+        scratch_moves=np.empty(masks.shape[1], np.uint32),
+        weights=np.empty(masks.shape[1], np.float32),
     )
     if not np.isfinite(log_probabilities).all():
         raise NotFiniteError
@@ -58,9 +55,8 @@ def list_allowed(
     return moves, highest
 
 
-@entry
+@entry_without_game
 def _draw_moves(
-    rules: Rules,
     logits: np.ndarray,
     masks: np.ndarray,
     streams: np.ndarray,

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ...core.paths import typed_path
 from .flags import AcceptEdits, AllowNetwork, Json
 from .output import answer, users_output_aside
 
@@ -25,7 +26,7 @@ def experiment(
     allow_network: AllowNetwork = None,
     json: Json = False,
 ) -> None:
-    """Train each variant with each seed, and compare them.
+    """Train variants with several seeds, and compare them.
 
     If you run the command again, it does only what is missing.
     """
@@ -37,7 +38,7 @@ def experiment(
         result = run_experiment(
             file, out, backend=backend, ray_address=ray_address, accept_edits=accept_edits
         )
-    report = (out or default_folder(result.name)) / "report.html"
+    report = typed_path(out or default_folder(result.name)) / "report.html"
     where = (
         "The intervals cover the luck of both seeds and games. "
         f"The report is {report}, beside results.csv"
@@ -61,7 +62,7 @@ def report(
     from ...training.runs.folder import RunFolder
     from ...training.runs.report import write_run_report
 
-    folder = folder.expanduser()
+    folder = typed_path(folder)
     is_experiment = (folder / RESULTS_FILE).is_file()
     path = write_experiment_report(folder) if is_experiment else write_run_report(RunFolder(folder))
     if json:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ...core.import_paths import allow_code
-from ...training.evaluation.paths import typed_path
+from ...core.paths import typed_path
 
 
 def file_option(description: str) -> Any:

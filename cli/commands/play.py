@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...core.import_paths import require_extra
-from ...training.evaluation.paths import typed_path
+from ...core.paths import typed_path
 from . import flags
 
 if TYPE_CHECKING:

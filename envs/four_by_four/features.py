@@ -102,10 +102,6 @@ def block_of(array: np.ndarray, colour: int) -> slice:
 @implements(contract.features, FourByFourRules)
 def features(rules: FourByFourRules, state: State, numbers: np.ndarray, codes: np.ndarray) -> None:
     """Overwrite `numbers` and `codes`, as `layout` lays them out."""
-    if len(codes) > ASPECTS * rules.actions:  # The caller means the larger layout.
-        contract.board_features(rules, state, numbers, codes)
-        return
-
     survey = scratch_table(SURVEY_ROWS, COLOUR_PAIRS)
     survey_threes(state, survey)
     survey_pairs(state, survey)

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from fourfold.agents import make_network
+from fourfold.agents.networks.build import build_network
 from fourfold.agents.networks.config import NetworkConfig
-from fourfold.agents.networks.kinds.build import build_network
 from fourfold.envs import Positions, get_game
 from fourfold.envs.connect_four import features as line
 from fourfold.envs.connect_four.rules import LINES

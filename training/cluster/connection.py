@@ -14,8 +14,8 @@ import torch
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ...agents.networks.base import Network
+from ...agents.networks.build import build_network
 from ...agents.networks.config import NetworkConfig
-from ...agents.networks.kinds.build import build_network
 from ...core.import_paths import allow_code, allowed_code, users_sources
 from ...envs import get_game
 from ...envs.registry import portable_name

@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +13,13 @@ import numpy as np
 import pydantic
 
 from ...core.checks import check_format, check_integer
+from ...core.paths import typed_path
 from ...core.storage import write_atomically, writing
 from ...core.text_files import read_text
-from ...envs import Game, Positions
+from ...envs import Positions
+from ...envs.positions import replay_game
 from ...envs.registry import known_game
 from .json_text import BrokenJSONError, describe_json, json_values
-from .paths import typed_path
 
 GAMES_FILE = "games.jsonl"
 RECORD_VERSION = 1
@@ -58,20 +59,12 @@ class GameRecord:
 
     def replay(self) -> Positions:
         """Return the position before each move, and then the final one."""
-        return positions_along(known_game(self.game), self.actions, self.first_player)
+        return replay_game(known_game(self.game), self.actions, self.first_player)
 
 
 OnGame = Callable[[GameRecord], object]
 
 _RECORD = pydantic.TypeAdapter(GameRecord)
-
-
-def positions_along(game: Game, actions: Sequence[int], first_player: int) -> Positions:
-    """Replay a game, and return the position before each move and then the last one."""
-    count = len(actions) + 1
-    positions = Positions.start(game, count, first_player)
-    positions.replay([actions[:length] for length in range(count)])
-    return positions
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.checks import check_format, check_integer, normalise, unknown
+from ...core.paths import typed_path
 from ...core.settings import Flat, checked, flatten, parse_toml
 from ...core.text_files import read_text
 from ..config_files import BASE_KEY, MAX_CONFIG_BYTES, merge, read_given, shipped_files
@@ -61,7 +62,7 @@ class ExperimentFile(NamedTuple):
 
 def read_experiment_file(source: str | os.PathLike[str]) -> ExperimentFile:
     """Read the experiment in a TOML file, or the shipped one of that name."""
-    path: Path | None = Path(source).expanduser()
+    path: Path | None = typed_path(source)
     shipped = shipped_files("experiments")
     if isinstance(source, str) and normalise(source) in shipped:
         name = normalise(source)

@@ -2,7 +2,7 @@
 
 import os
 
-from ..evaluation.paths import typed_path
+from ...core.paths import typed_path
 from ..runs.folder import Metrics, RunFolder
 from .results import RESULTS_FILE, ExperimentResult
 

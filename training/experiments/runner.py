@@ -10,6 +10,7 @@ from rich.console import Console
 
 from ...core.console import console, each_warning_once, progress_bar, say
 from ...core.folders import locked, require_empty
+from ...core.paths import typed_path
 from ...core.storage import DamagedFileError
 from ...core.threads import available_cores
 from ..cluster import prepare_ray
@@ -50,7 +51,7 @@ def run_experiment(
     """
     placement = {"backend": backend, "ray_address": ray_address}
     placement = {key: value for key, value in placement.items() if value}
-    plan = read_plan(source, placement, None if out is None else Path(out).expanduser())
+    plan = read_plan(source, placement, None if out is None else typed_path(out))
     output = console(stderr=True, quiet=quiet)
     if plan.backend == "ray":
         prepare_ray(plan.ray_address)

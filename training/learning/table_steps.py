@@ -14,9 +14,7 @@ from ...agents.networks.devices import flushed_denormals
 from ...agents.networks.kernels.vectors import sum_of_squares
 from ...agents.networks.parts.table_lookup import SparseGradient, add_row_gradient
 from ...core.threads import ThreadPool
-from ...envs import Game
-from ...envs.contract import Rules
-from ...envs.jit import entry
+from ...envs.jit import entry_without_game
 
 BETAS = (0.9, 0.999)
 EPSILON = 1e-8
@@ -30,8 +28,7 @@ class TableSteps:
         count: How many steps it has taken.
     """
 
-    def __init__(self, game: Game, table: Tensor) -> None:
-        self.game = game
+    def __init__(self, table: Tensor) -> None:
         self.table = table
         self.squares = table.new_zeros(len(table), 1)
         self.count = torch.zeros(())
@@ -59,7 +56,7 @@ class TableSteps:
     def total(self, sparse: list[SparseGradient], dense: Tensor | None) -> Tensor:
         """Return the sum of the sparse and dense gradients, as a new dense tensor."""
         total = torch.zeros_like(self.table) if dense is None else dense.clone()
-        return SparseGradient.join(sparse).add_to(self.game, total) if sparse else total
+        return SparseGradient.join(sparse).add_to(total) if sparse else total
 
     def decay(self) -> None:
         """Apply the weight decay of all steps since the last call, which touches every row."""
@@ -82,7 +79,6 @@ class TableSteps:
         def step_shard(rows: tuple[int, int]) -> None:
             first, end = rows
             _step_rows(
-                self.game.rules,
                 table=table,
                 squares=squares,
                 sparse=gradient,
@@ -98,9 +94,8 @@ class TableSteps:
         pool.map(step_shard, list(itertools.pairwise(bounds)))
 
 
-@entry
+@entry_without_game
 def _step_rows(
-    rules: Rules,
     table: np.ndarray,
     squares: np.ndarray,
     sparse: SparseGradient,

@@ -7,9 +7,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from ...core.paths import typed_path
 from ...core.storage import write_atomically
 from ...core.tables import csv_text
-from ..evaluation.paths import typed_path
 from ..evaluation.tournaments.standings import TournamentResult
 from .charts import shortened
 

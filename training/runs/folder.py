@@ -18,6 +18,7 @@ from ...agents.networks.model_file import Model
 from ...agents.registry import as_name
 from ...core.checks import check_format
 from ...core.folders import command_line, first_unused
+from ...core.paths import typed_path
 from ...core.settings import Flat
 from ...core.storage import MODEL_NAME, DamagedFileError, replacing, write_atomically
 from ..config import TrainConfig
@@ -51,7 +52,7 @@ class RunFolder:
     """The paths of a run's files, with the ways to read and write them."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+        self.path = typed_path(path)
         self.config = self.path / "config.toml"
         self.metrics = self.path / "metrics.jsonl"
         self.games = self.path / GAMES_FILE

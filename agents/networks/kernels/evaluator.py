@@ -13,7 +13,7 @@ import numpy as np
 
 from ....envs import Positions
 from ....envs.contract import Rules
-from ....envs.jit import Routine, inline
+from ....envs.jit import Routine, are_same_rules, inline
 from ....envs.kernels.calls import call_at, caller
 
 
@@ -53,7 +53,7 @@ class CompiledEvaluator:
 
     def __call__(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
         """Return logits (positions, actions) and values (positions, seats), the mover's first."""
-        if positions.game.rules != self.rules:
+        if not are_same_rules(positions.game.rules, self.rules):
             raise ValueError(f"this network is for another game than {positions.game.name}")
         states = positions.checked_states()
         logits = np.empty((len(states), self.rules.actions), np.float32)

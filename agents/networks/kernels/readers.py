@@ -53,13 +53,17 @@ def observation_scales(game: Game) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=64)
-def features_reader(game: Game) -> Reader:
-    """Return the reader of the features that a game itself offers."""
-    return Reader.of(_read_features, game)
+def features_reader(game: Game, layout_name: str) -> Reader:
+    """Return the reader of a game's own `features`, or of its `board_features`."""
+    kernels = {"features": _read_features, "board_features": _read_board_features}
+    return Reader.of(kernels[layout_name], game)
 
 
 def features_of(
-    positions: Positions, numbers_shape: tuple[int, ...], codes_shape: tuple[int, ...]
+    positions: Positions,
+    layout_name: str,
+    numbers_shape: tuple[int, ...],
+    codes_shape: tuple[int, ...],
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the game's numbers and codes for torch, by the code that compiled forms call.
 
@@ -71,7 +75,8 @@ def features_of(
     codes = np.empty((count, math.prod(codes_shape)), CODE)
     unused_observation = np.empty(1, np.int8)
     states = positions.checked_states()
-    _read_all(game.rules, features_reader(game), states, unused_observation, numbers, codes)
+    reader = features_reader(game, layout_name)
+    _read_all(game.rules, reader, states, unused_observation, numbers, codes)
     return numbers.reshape(count, *numbers_shape), codes.reshape(count, *codes_shape)
 
 
@@ -85,6 +90,19 @@ def _read_features(
     codes: np.ndarray,
 ) -> int:
     contract.features(rules, state, numbers, codes)
+    return 0
+
+
+@routine
+def _read_board_features(
+    rules: Rules,
+    tables: int,
+    state: np.ndarray,
+    observation: np.ndarray,
+    numbers: np.ndarray,
+    codes: np.ndarray,
+) -> int:
+    contract.board_features(rules, state, numbers, codes)
     return 0
 
 

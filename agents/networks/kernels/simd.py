@@ -16,7 +16,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from ....envs.kernels.bits import intrinsic
+from ....envs.kernels.llvm import INT32, WORD, element_address, intrinsic, splat
 
 LANES = 16
 TILE_ROWS = 6  # Twelve sums, two weights and an input nearly fill the sixteen registers of AVX2.
@@ -25,10 +25,8 @@ BIAS = 0
 SCALE = 1
 FIRST_PAIR = 2
 
-_INT32: Any = ir.IntType(32)
-_INT64: Any = ir.IntType(64)
 _FLOATS: Any = ir.VectorType(ir.FloatType(), LANES)
-_WORDS: Any = ir.VectorType(_INT32, LANES)
+_WORDS: Any = ir.VectorType(INT32, LANES)
 _PAIRS: Any = ir.VectorType(ir.IntType(16), 2 * LANES)
 
 
@@ -38,10 +36,10 @@ def add_scaled_lanes(typing: Any, factor: Any, source: Any, target: Any, first: 
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def lanes_of(vector: Any) -> Any:
-            start = context.make_array(source)(context, builder, vector).data
-            return builder.bitcast(builder.gep(start, [args[3]]), _FLOATS.as_pointer())
+            address = element_address(context, builder, source, vector, args[3])
+            return builder.bitcast(address, _FLOATS.as_pointer())
 
-        factors = _broadcast(builder, _FLOATS, args[0])
+        factors = splat(builder, args[0], LANES)
         scaled = builder.fmul(factors, builder.load(lanes_of(args[1]), align=4))
         total = lanes_of(args[2])
         builder.store(builder.fadd(builder.load(total, align=4), scaled), total, align=4)
@@ -69,13 +67,13 @@ def multiply_tile(
         source = _Matrix(context, builder, inputs, args[1])
         source_scales = _Matrix(context, builder, input_scales, args[2])
         target = _Matrix(context, builder, outputs, args[3])
-        rows = [builder.add(args[4], _INT64(offset)) for offset in range(TILE_ROWS)]
+        rows = [builder.add(args[4], WORD(offset)) for offset in range(TILE_ROWS)]
 
         totals = _dot_products(builder, weights, source, rows)
 
-        zero = _INT64(0)
-        bias = weights.load(_FLOATS, _INT64(BIAS), zero)
-        weight_scales = weights.load(_FLOATS, _INT64(SCALE), zero)
+        zero = WORD(0)
+        bias = weights.load(_FLOATS, WORD(BIAS), zero)
+        weight_scales = weights.load(_FLOATS, WORD(SCALE), zero)
         for tile_row, total in zip(rows, totals, strict=True):
             scales = builder.fmul(weight_scales, source_scales.broadcast(_FLOATS, tile_row, zero))
             products = builder.fmul(builder.sitofp(builder.load(total), _FLOATS), scales)
@@ -106,23 +104,17 @@ class _Matrix:
 
     def broadcast(self, vector_type: Any, row: Any, column: Any) -> Any:
         """Load the 32 bits that begin at an element into every lane."""
-        return _broadcast(self._builder, vector_type, self.load(vector_type.element, row, column))
-
-
-def _broadcast(builder: Any, vector_type: Any, number: Any) -> Any:
-    """Return a vector that has the number in every lane."""
-    in_first_lane = builder.insert_element(ir.Constant(vector_type, None), number, _INT32(0))
-    return builder.shuffle_vector(in_first_lane, in_first_lane, ir.Constant(_WORDS, None))
+        return splat(self._builder, self.load(vector_type.element, row, column), LANES)
 
 
 def _dot_products(builder: Any, panel: _Matrix, inputs: _Matrix, rows: list[Any]) -> list[Any]:
     """Return for each row a pointer to its integer dot products with the panel's weights."""
     totals = [cgutils.alloca_once_value(builder, ir.Constant(_WORDS, None)) for _ in rows]
-    pair_count = builder.sub(panel.rows, _INT64(FIRST_PAIR))
+    pair_count = builder.sub(panel.rows, WORD(FIRST_PAIR))
     with cgutils.for_range(builder, pair_count) as loop:
-        weights = panel.load(_WORDS, builder.add(loop.index, _INT64(FIRST_PAIR)), _INT64(0))
+        weights = panel.load(_WORDS, builder.add(loop.index, WORD(FIRST_PAIR)), WORD(0))
         for row, total in zip(rows, totals, strict=True):
-            pair = inputs.broadcast(_WORDS, row, builder.mul(loop.index, _INT64(2)))
+            pair = inputs.broadcast(_WORDS, row, builder.mul(loop.index, WORD(2)))
             products = _pair_products(builder, weights, pair)
             builder.store(builder.add(builder.load(total), products), total)
     return totals
@@ -136,7 +128,7 @@ def _pair_products(builder: Any, left: Any, right: Any) -> Any:
     """
 
     def multiply(first: Any, second: Any) -> Any:
-        wide = ir.VectorType(_INT32, first.type.count)
+        wide = ir.VectorType(INT32, first.type.count)
         return builder.mul(builder.sext(first, wide), builder.sext(second, wide))
 
     def every_other(vector: Any, start: int) -> Any:

@@ -40,11 +40,13 @@ class MoveKindNetwork(BlockNetwork):
 
     def reader(self) -> Reader:
         """Return the reader of the game's own features."""
-        return features_reader(self.game)
+        return features_reader(self.game, self.layout_name)
 
     def _numbers_and_codes(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
         sizes = self.sizes
-        return features_of(positions, (sizes.blocks, sizes.numbers), (sizes.blocks, sizes.codes))
+        return features_of(
+            positions, self.layout_name, (sizes.blocks, sizes.numbers), (sizes.blocks, sizes.codes)
+        )
 
     def _body(self, numbers: Tensor, codes: Tensor) -> Body:
         features, code_weights, values = self._weigh(numbers, codes)
@@ -66,7 +68,6 @@ class MoveKindNetwork(BlockNetwork):
             self.policy.bias,
             codes.reshape(-1, self.sizes.codes),
             self.game.actions // self.sizes.blocks,
-            self.game,
         )
         return Body(hidden.flatten(1), block_logits.view(len(positions), self.game.actions), values)
 

@@ -36,12 +36,14 @@ class PatternNetwork(TableNetwork):
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
         """Return the numbers (positions, actions * flags) and the codes (positions, patterns)."""
-        numbers, codes = features_of(positions, (self.board.in_features,), (self.patterns,))
+        numbers, codes = features_of(
+            positions, "features", (self.board.in_features,), (self.patterns,)
+        )
         return numbers, codes.astype(np.int64)
 
     def reader(self) -> Reader:
         """Return the reader of the game's own features."""
-        return features_reader(self.game)
+        return features_reader(self.game, "features")
 
     def flag_logits(self) -> Tensor:
         """Return what each of a move's flags adds straight to its logit."""

@@ -7,8 +7,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from ....envs import Positions
-from ....envs.contract import Rules
-from ....envs.jit import entry
+from ....envs.jit import entry_without_game
 from ..base import Evaluate, Network, check_positions
 
 Outputs = tuple[Tensor, Tensor] | tuple[Tensor, Tensor, dict[str, Tensor]]
@@ -111,11 +110,10 @@ class CompilableNetwork(BuiltInNetwork):
 
     def _checksums(self) -> list[int]:
         """Return a checksum of each parameter. Torch's counters miss changes through `.data`."""
-        rules = self.game.rules
         arrays = (weights.detach().numpy() for weights in self.parameters())
         vectors = [array.ravel().view(np.uint32) for array in arrays]
-        checksum = _checksum.unchecked(rules, vectors[0])
-        return [checksum(rules, vector) for vector in vectors]
+        checksum = _checksum.unchecked(vectors[0])
+        return [checksum(vector) for vector in vectors]
 
 
 class _Compiled(NamedTuple):
@@ -129,8 +127,8 @@ def _is_customised(module: nn.Module) -> bool:
     return bool("forward" in vars(module) or module._forward_hooks or module._forward_pre_hooks)
 
 
-@entry
-def _checksum(rules: Rules, words: np.ndarray) -> int:
+@entry_without_game
+def _checksum(words: np.ndarray) -> int:
     """Return a sum of `uint32`s, each times its own odd number, so that any one change shows."""
     total = np.uint64(0)
     for index in range(len(words)):

@@ -10,9 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ....envs import Game
-from ....envs.contract import Rules
-from ....envs.jit import entry, inline
+from ....envs.jit import entry_without_game, inline
 from ..kernels.vectors import add_scaled, list_nonzero
 
 ROWS_AT_ONCE = 192  # The weights of all kinds, for so many rows, stay in the cache.
@@ -32,7 +30,6 @@ class KindSums(torch.autograd.Function):
         bias: Tensor,
         codes: np.ndarray,
         moves: int,
-        game: Game,
     ) -> Tensor:
         """Return the logits (rows, moves).
 
@@ -44,12 +41,11 @@ class KindSums(torch.autograd.Function):
         """
         ctx.save_for_backward(hidden, weight)
         ctx.codes = codes
-        ctx.game = game
         logits = np.empty((len(codes), moves), np.float32)
         for first in range(0, len(codes), ROWS_AT_ONCE):
             rows = slice(first, first + ROWS_AT_ONCE)
             by_kind = torch.addmm(bias, hidden[rows], weight.T).numpy()
-            _sum_rows(game.rules, by_kind, codes[rows], logits[rows])
+            _sum_rows(by_kind, codes[rows], logits[rows])
         return torch.from_numpy(logits)
 
     @staticmethod
@@ -60,7 +56,6 @@ class KindSums(torch.autograd.Function):
         weight_gradient = weight.new_zeros(weight.shape)
         bias_gradient = weight.new_zeros(len(weight))
         _add_gradients(
-            ctx.game.rules,
             codes=ctx.codes,
             hidden=_contiguous_array(hidden),
             weight=_contiguous_array(weight),
@@ -72,7 +67,7 @@ class KindSums(torch.autograd.Function):
             scratch_moves=np.empty(ctx.codes.shape[1], np.uint32),
             scratch_kinds=np.empty(ctx.codes.shape[1], np.uint32),
         )
-        return hidden_gradient, weight_gradient, bias_gradient, None, None, None
+        return hidden_gradient, weight_gradient, bias_gradient, None, None
 
 
 def _contiguous_array(tensor: Tensor) -> np.ndarray:
@@ -98,16 +93,15 @@ def sum_aspects(by_kind: np.ndarray, codes: np.ndarray, logits: np.ndarray) -> N
             logits[move] += by_kind[np.uint32(last[move])]
 
 
-@entry
-def _sum_rows(rules: Rules, by_kind: np.ndarray, codes: np.ndarray, logits: np.ndarray) -> None:
+@entry_without_game
+def _sum_rows(by_kind: np.ndarray, codes: np.ndarray, logits: np.ndarray) -> None:
     """Do `sum_aspects` for each row."""
     for row in range(len(codes)):
         sum_aspects(by_kind[row], codes[row], logits[row])
 
 
-@entry
+@entry_without_game
 def _add_gradients(
-    rules: Rules,
     codes: np.ndarray,  # (rows, aspects * moves)
     hidden: np.ndarray,  # (rows, width)
     weight: np.ndarray,  # (kinds, width)

@@ -13,21 +13,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ....envs import Game
-from ....envs.contract import Rules
-from ....envs.jit import entry, inline
+from ....envs.jit import entry_without_game, inline
 from ....envs.kernels.bits import prefetch
 from ..kernels.vectors import CACHE_LINE
 
 SPARE_CODES = 3  # `add_rows` takes four rows at a time, so it pads its list with so many zeros.
 
 
-def sum_rows(game: Game, table: Tensor, codes: Tensor) -> Tensor:
+def sum_rows(table: Tensor, codes: Tensor) -> Tensor:
     """Return the sum (positions, width) of the table's rows at `codes` (positions, patterns)."""
     if torch.compiler.is_exporting():
         return table[codes].sum(dim=1)
     if table.is_cpu:
-        return cast(Tensor, _SumRows.apply(table, codes, game))
+        return cast(Tensor, _SumRows.apply(table, codes))
     return functional.embedding_bag(codes, table, mode="sum", padding_idx=0)
 
 
@@ -56,9 +54,9 @@ class SparseGradient(NamedTuple):
             sum_gradients=np.concatenate([part.sum_gradients for part in gradients]),
         )
 
-    def add_to(self, game: Game, dense: Tensor) -> Tensor:
+    def add_to(self, dense: Tensor) -> Tensor:
         """Add this gradient in place to a dense one (rows, width), and return that."""
-        _add_to_dense(game.rules, self, dense.numpy())
+        _add_to_dense(self, dense.numpy())
         return dense
 
 
@@ -107,29 +105,28 @@ class _SumRows(torch.autograd.Function):
     """`sum_rows` on a CPU, where torch's own backward pass takes half of a training step."""
 
     @staticmethod
-    def forward(ctx: Any, table: Tensor, codes: Tensor, game: Game) -> Tensor:
+    def forward(ctx: Any, table: Tensor, codes: Tensor) -> Tensor:
         ctx.set_materialize_grads(False)
         ctx.table = table
         ctx.codes = codes.numpy()
-        ctx.game = game
         sums = table.new_zeros(len(codes), table.shape[1])
         scratch = np.empty(codes.shape[1] + SPARE_CODES, np.uint32)
-        _sum_rows(game.rules, table.detach().numpy(), ctx.codes, scratch, sums.numpy())
+        _sum_rows(table.detach().numpy(), ctx.codes, scratch, sums.numpy())
         return sums
 
     @staticmethod
-    def backward(ctx: Any, *sum_gradients: Tensor | None) -> tuple[Tensor | None, None, None]:
+    def backward(ctx: Any, *sum_gradients: Tensor | None) -> tuple[Tensor | None, None]:
         if sum_gradients[0] is None:
-            return None, None, None
+            return None, None
         sparse = _sparse_gradient(ctx, sum_gradients[0])
-        return sparse.add_to(ctx.game, torch.zeros_like(ctx.table)), None, None
+        return sparse.add_to(torch.zeros_like(ctx.table)), None
 
 
 def _sparse_gradient(lookup: Any, sum_gradients: Tensor) -> SparseGradient:
     """Return the table's gradient through a node of `_SumRows`, given that of its sums."""
     row_ends = np.empty(len(lookup.table), np.uint32)
     readers = np.empty(lookup.codes.size, np.uint32)
-    _sort_by_row(lookup.game.rules, lookup.codes, row_ends, readers)
+    _sort_by_row(lookup.codes, row_ends, readers)
     return SparseGradient(
         row_ends=row_ends.reshape(1, -1),
         readers=readers[: row_ends[-1]],
@@ -138,10 +135,8 @@ def _sparse_gradient(lookup: Any, sum_gradients: Tensor) -> SparseGradient:
     )
 
 
-@entry
-def _sum_rows(
-    rules: Rules, table: np.ndarray, codes: np.ndarray, scratch: np.ndarray, sums: np.ndarray
-) -> None:
+@entry_without_game
+def _sum_rows(table: np.ndarray, codes: np.ndarray, scratch: np.ndarray, sums: np.ndarray) -> None:
     """Add each position's rows of the table to its row of `sums`."""
     for position in range(len(codes)):
         add_rows(table, codes[position], scratch, sums[position])
@@ -176,10 +171,8 @@ def add_rows(table: np.ndarray, codes: np.ndarray, scratch: np.ndarray, total: n
             total[column] += table.dtype.type(four)
 
 
-@entry
-def _sort_by_row(
-    rules: Rules, codes: np.ndarray, row_ends: np.ndarray, readers: np.ndarray
-) -> None:
+@entry_without_game
+def _sort_by_row(codes: np.ndarray, row_ends: np.ndarray, readers: np.ndarray) -> None:
     """Fill `row_ends` and `readers` of a `SparseGradient` by a counting sort of the codes."""
     row_ends[:] = 0
     for position in range(len(codes)):
@@ -217,7 +210,7 @@ def add_row_gradient(sparse: SparseGradient, row: int, total: np.ndarray) -> boo
     return count > 0
 
 
-@entry
-def _add_to_dense(rules: Rules, sparse: SparseGradient, dense: np.ndarray) -> None:
+@entry_without_game
+def _add_to_dense(sparse: SparseGradient, dense: np.ndarray) -> None:
     for row in range(1, len(dense)):
         add_row_gradient(sparse, row, dense[row])

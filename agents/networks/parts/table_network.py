@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from ....envs import Game
 from ....envs.contract import CODE, Rules
-from ....envs.jit import entry, inline, routine
+from ....envs.jit import entry_without_game, inline, routine
 from ..base import ValueHead
 from ..config import NetworkConfig
 from ..kernels.cache import with_cache
@@ -90,13 +90,13 @@ class TableNetwork(CompilableNetwork):
 
     def _hidden(self, numbers: Tensor, codes: Tensor) -> Tensor:
         """Return the last hidden layer (positions, width)."""
-        hidden = self.board(numbers) + sum_rows(self.game, self.table, codes)
+        hidden = self.board(numbers) + sum_rows(self.table, codes)
         return self.trunk(hidden.relu_())
 
     def _compiled_form(self) -> Callable[[], CompiledEvaluator]:
         table = self.table.detach().numpy()
         quantised_table = aligned_zeros(len(table), table.shape[1], np.int16)
-        table_scale = _quantise_table(self.game.rules, table, quantised_table)
+        table_scale = _quantise_table(table, quantised_table)
         weights = _Weights(
             reader=self.reader(),
             table=quantised_table,
@@ -132,8 +132,8 @@ class _Workspace(NamedTuple):
     quantised: Quantised
 
 
-@entry
-def _quantise_table(rules: Rules, table: np.ndarray, quantised: np.ndarray) -> float:
+@entry_without_game
+def _quantise_table(table: np.ndarray, quantised: np.ndarray) -> float:
     """Write the table in 16 bits, and return what 1 stands for."""
     # Without their signs, floats sort as their bits do, and NaN comes last.
     largest_bits = np.int32(0)

@@ -50,28 +50,27 @@ def test_outputs_fit_the_game_and_survive_a_file(name, kind, tmp_path):
 
 def test_the_pattern_tables_gradient_matches_finite_differences():
     rows = torch.randn(8, 4, dtype=torch.float64, requires_grad=True)
-    codes, game = torch.tensor([[0, 4, 8], [0, 5, 0], [1, 4, 4]]), get_game("connect_four")
+    codes = torch.tensor([[0, 4, 8], [0, 5, 0], [1, 4, 4]])
 
     def sums(rows):
-        return sum_rows(game, torch.cat([torch.zeros(1, 4), rows]), codes)
+        return sum_rows(torch.cat([torch.zeros(1, 4), rows]), codes)
 
     assert torch.allclose(sums(rows)[2], rows[0] + 2 * rows[3])
     assert torch.autograd.gradcheck(sums, rows)
 
 
 def test_a_tables_lookups_give_sparse_gradients_and_its_other_uses_a_dense_one():
-    game = get_game("connect_four")
     table = torch.randn(9, 4, generator=torch.Generator().manual_seed(0), requires_grad=True)
     codes = torch.tensor([[0, 4, 8], [0, 5, 0], [1, 4, 4]])
-    lookups = sum_rows(game, table, codes).sin().sum() + sum_rows(game, table, codes[:1]).sum()
+    lookups = sum_rows(table, codes).sin().sum() + sum_rows(table, codes[:1]).sum()
     loss = lookups + table.square().sum()
     (expected,) = torch.autograd.grad(loss, table, retain_graph=True)
 
     (dense,), sparse = differentiate(loss, [table], table)
     assert len(sparse) == 2
     assert torch.equal(dense, 2 * table)
-    torch.testing.assert_close(SparseGradient.join(sparse).add_to(game, dense), expected)
-    assert differentiate(sum_rows(game, table, codes).sum(), [table], table)[0] == (None,)
+    torch.testing.assert_close(SparseGradient.join(sparse).add_to(dense), expected)
+    assert differentiate(sum_rows(table, codes).sum(), [table], table)[0] == (None,)
 
 
 def afterstates_errors(network, positions):

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....core.paths import typed_path
 from ....core.text_files import read_text
 from ....envs import Game, Positions
 from ....envs.positions import IllegalMoveError
-from ..paths import typed_path
 from .boards import holds_json, holds_uci_boards, read_json_boards, read_uci_boards
 from .rows import Columns, Row, faults_at
 from .tables import are_single_moves, read_table
