@@ -17,8 +17,10 @@ from ...agents.networks.kinds.pattern_table import RowGradients, gradients_by_ro
 from ...core.storage import Arrays, prefixed, section
 from ...core.threads import ThreadPool
 from ..config import LearnerConfig
+from ..migrations.checkpoints import upgrade_optimiser_state
 from .average import WeightAverage
-from .muon import muon, suits_muon
+from .hidden_layers import hidden_weights, probe_hidden_weights
+from .muon import is_large_matrix, muon_step
 from .table_steps import BETAS, EPSILON, TableSteps
 
 FINAL_RATE_FRACTION = 0.02
@@ -54,7 +56,18 @@ class Optimiser:
             if isinstance(network, Network) and each is network.row_table
         }
         self._moments: dict[str, tuple[Tensor, ...]] = {}
+        self._momenta: dict[str, Tensor] = {}
         self._average = WeightAverage(network, config.average) if config.average else None
+
+        self._for_muon: set[str] = set()
+        self._finds_layers_in_loss = False
+        if config.optimiser == "muon":
+            if config.muon_weights == "matrices":
+                self._for_muon = {name for name, it in self.parameters.items() if it.dim() == 2}
+            elif isinstance(network, Network):
+                self._for_muon = probe_hidden_weights(network)
+            else:
+                self._finds_layers_in_loss = True
 
     @contextmanager
     def learning(self, spent: float, pool: ThreadPool | None = None) -> Iterator[float]:
@@ -86,6 +99,8 @@ class Optimiser:
 
     def gradients(self, loss: Tensor) -> Gradients:
         """Several threads may call this at once."""
+        if self._finds_layers_in_loss:
+            self._for_muon |= hidden_weights(self.network, [loss])
         with gradients_by_row(next((each.table for each in self._tables.values()), None)) as rows:
             trainable = [*self.trainable().values()]
             return Gradients(torch.autograd.grad(loss, trainable, allow_unused=True), rows)
@@ -98,9 +113,15 @@ class Optimiser:
                 table.step(self._pool or ThreadPool(), rows, dense.pop(name, None), rate, decay)
             if not self._pool:
                 table.decay()
-        for name in [*dense] if self.config.optimiser == "muon" else []:
-            if suits_muon(matrix := self.parameters[name]):
-                muon(matrix, dense.pop(name), self._moments_of(name)[0], rate, decay)
+        for name in [*dense]:
+            matrix = self.parameters[name]
+            if name in self._for_muon and is_large_matrix(matrix):
+                self._moments.pop(name, None)
+                if name not in self._momenta:
+                    self._momenta[name] = torch.zeros_like(matrix)
+                muon_step(matrix, dense.pop(name), self._momenta[name], rate, decay)
+            else:
+                self._momenta.pop(name, None)
         weights = [self.parameters[name] for name in dense]
         moments = [*map(self._moments_of, dense)]
         momenta, squares, counts = ([each[field] for each in moments] for field in range(3))
@@ -124,7 +145,10 @@ class Optimiser:
 
     def snapshot(self) -> Arrays:
         """Its names all start with `optimiser/`."""
-        return prefixed("optimiser/average", self._average.snapshot() if self._average else {}) | {
+        arrays = prefixed("optimiser/average", self._average.snapshot() if self._average else {})
+        for name, momentum in self._momenta.items():
+            arrays[f"optimiser/{name}:momentum"] = as_array(momentum)
+        return arrays | {
             f"optimiser/{name}:{kind}": as_array(moment)
             for name in (*self._tables, *self._moments)
             for kind, moment in self._moments_by_kind(name).items()
@@ -134,7 +158,13 @@ class Optimiser:
         """Moments follow their parameter's name. Other arrays beside its own are ignored."""
         own = section("optimiser", arrays)
         own |= self._from_numbers(own)
+        own = upgrade_optimiser_state(own)
         self._moments = {}
+        self._momenta = {
+            name: torch.empty_like(weights).copy_(torch.tensor(own[f"{name}:momentum"]))
+            for name, weights in self.parameters.items()
+            if f"{name}:momentum" in own
+        }
         if self._average:
             self._average.restore(section("average", own))
         for name in (each for each in self.parameters if f"{each}:step" in own):

@@ -20,7 +20,7 @@ from ...core.storage import Arrays, DamagedFileError
 from ..config import TrainConfig
 from ..config_files import BUDGETS
 
-CHECKPOINT_VERSION = 3
+CHECKPOINT_VERSION = 4
 WHOLE_KEPT = 2
 NETWORKS_KEPT = 6
 LIVE = "live_weights"  # Their section, where the model is their average.

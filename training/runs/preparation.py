@@ -19,6 +19,7 @@ from ..algorithm import Algorithm
 from ..cluster import prepare_ray
 from ..config import ALGORITHMS, TrainConfig
 from ..config_files import settings_of
+from ..migrations.checkpoints import upgrade_snapshot
 from .checkpoints import LIVE, Checkpoint
 from .users_algorithm import UsersAlgorithm, snapshot_in
 
@@ -33,7 +34,9 @@ def prepare(config: TrainConfig, checkpoint: Checkpoint | None = None) -> tuple[
             config, network
         )
     if checkpoint:
+        version = checkpoint.model.header["training"]["checkpoint"]
         snapshot = snapshot_in(checkpoint.model.arrays)
+        snapshot = upgrade_snapshot(snapshot, version, checkpoint.settings)
         # Unfinished games were seated, and scores made, under the old settings.
         outdated = ("games/",) * _has_changed("opponents.", config, checkpoint)
         outdated += ("pool/fixed_scores",) * _has_changed("opponents.agents", config, checkpoint)
