@@ -47,10 +47,22 @@ def targets(games: Trajectories, config: TrainConfig) -> Targets:
     advantages = returns[:, 0] - values[:, 0]
     explained = 1 - advantages.var() / max(returns[:, 0].var(), 1e-8)
     advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-    chances = sampling_chances(np.linalg.norm(returns - values, axis=1), config.ppo.sampled)
+    if favours_large_errors(config):
+        chances = sampling_chances(np.linalg.norm(returns - values, axis=1), config.ppo.sampled)
+    else:
+        chances = np.full_like(advantages, config.ppo.sampled)
     played = games.positions.states, games.actions, games.kept["log_probabilities"]
     endings = losses.Endings.of(games) if config.learner.loss else ()
     return Targets([*played, returns, advantages, chances, *endings], chances, float(explained))
+
+
+def favours_large_errors(config: TrainConfig) -> bool:
+    """Return whether positions with large errors are likelier to be sampled than the others.
+
+    Weights make up for that only in a plain mean over the outputs, as the built-in loss is. A
+    user's loss may be anything, so it gets a uniform sample, which needs no weights.
+    """
+    return config.ppo.sampled < 1 and config.learner.loss is None
 
 
 def sampling_chances(errors: np.ndarray, share: float) -> np.ndarray:
@@ -88,14 +100,14 @@ class Batch(losses.Batch):
 
     def _outputs(self) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         logits, values, heads = super()._outputs()
-        weighted = {name: self._weighted(each) for name, each in heads.items()}
-        return self._weighted(logits), self._weighted(values), weighted
+        if not favours_large_errors(self.config):
+            return logits, values, heads
+        return self._weighted(logits), self._weighted(values), heads
 
     def _weighted(self, output: Tensor) -> Tensor:
         """So a plain mean, in any loss, has on average the gradient that all positions give."""
-        share, has_rows = self.config.ppo.sampled, output.shape[:1] == self.chances.shape
-        if share < 1 and has_rows and output.requires_grad:
-            weights = (share / self.chances).view(-1, *[1] * (output.dim() - 1))
+        if output.requires_grad:
+            weights = (self.config.ppo.sampled / self.chances)[:, None]
             (output := output.view_as(output)).register_hook(weights.mul)
         return output
 

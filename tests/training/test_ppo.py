@@ -119,9 +119,24 @@ def loss_with_a_head(logits, values, batch):
     return terms | {"loss": terms["loss"] + (batch.heads["more"] - batch.returns).square().mean()}
 
 
-def test_samples_give_on_average_the_gradient_of_all_positions_also_in_a_users_loss():
+def loss_with_its_own_forward_pass(logits, values, batch):
+    mirrored = batch.network.predict(batch.positions.transformed(1))[1]
+    penalty = batch.network.policy.weight.square().sum()
+    return {"loss": (mirrored - batch.returns).square().mean() + 0.01 * penalty}
+
+
+def loss_with_a_mean_over_some_positions(logits, values, batch):
+    errors = (values - batch.returns).square().sum(dim=1)
+    return {"loss": (errors * batch.returns[:, 0].abs()).sum() / batch.returns[:, 0].abs().sum()}
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [None, loss_with_a_head, loss_with_its_own_forward_pass, loss_with_a_mean_over_some_positions],
+)
+def test_samples_give_on_average_the_gradient_of_all_positions_in_any_loss(loss):
     settings = {"network.kind": "mlp", "network.width": 8, "network.heads.more": 2}
-    settings |= {"selfplay.games": 8, "learner.loss": f"python:{__name__}:loss_with_a_head"}
+    settings |= {"selfplay.games": 8, "learner.loss": loss and f"python:{__name__}:{loss.__name__}"}
 
     def mean_gradient(share, samples):
         config = config_for("connect_four", ppo={"sampled": share}, **settings)
@@ -131,7 +146,7 @@ def test_samples_give_on_average_the_gradient_of_all_positions_also_in_a_users_l
         for _ in range(samples):
             batch = learner.batch(take_rows(fields, ppo.sample(chances, random)))
             parts = learner.optimiser.gradients(learner.objective(batch)["loss"]).dense
-            total += torch.cat([each.flatten() for each in parts])
+            total += torch.cat([part.flatten() for part in parts if part is not None])
         return total / samples
 
     whole = mean_gradient(1, 1)
