@@ -66,6 +66,7 @@ class SearchPolicy:
         positions, streams, wandered = turn.positions, turn.streams, turn.wandering
         found = self.search.run(turn.evaluate, positions, streams=streams)
         turn.counts["new_simulations"] += int(found.candidate_visits.sum())
+        turn.counts["searched_positions"] += len(positions)
         if self.easing:
             eases_off = draw_below(streams, 1000) < 1000 * self.easing
             wandered |= eases_off & (found.values[:, 0] > CLEARLY_WINNING)
@@ -166,6 +167,7 @@ class AlphaZero:
         self.buffer.add(trial.take(slice(0)))  # So that its size is checked now.
         self.endings = ReplayBuffer(losses.Endings, config.learner.buffer_size)
         """With a user's loss, one for each example."""
+        self._searched = selfplay.games * selfplay.moves
         # A last column turns -1, which stands for no move, into itself.
         self._action_images = np.pad(action_images(game), [(0, 0), (0, 1)], constant_values=-1)
 
@@ -185,12 +187,13 @@ class AlphaZero:
         self.buffer.add(examples_of(games, selfplay.value_lambda))
         if self.config.learner.loss:
             self.endings.add(losses.Endings.of(games))
-        sizes = {"new_positions": selfplay.games * selfplay.moves, "buffer_size": len(self.buffer)}
+        self._searched = int(games.metrics.pop("searched_positions", 0))
+        sizes = {"new_positions": self._searched, "buffer_size": len(self.buffer)}
         return games.metrics | sizes
 
     def _learn(self, iteration: int, spent: float, pool: ThreadPool) -> dict[str, float]:
         config, symmetries = self.config, self.network.game.symmetries
-        if not (positions := min(config.selfplay.games * config.selfplay.moves, len(self.buffer))):
+        if not (positions := min(self._searched, len(self.buffer))):
             return {}
 
         def fetch(rows: np.ndarray) -> Fields:
@@ -226,11 +229,13 @@ class AlphaZero:
 
     def volatile_snapshot(self) -> Arrays:
         """What an iteration that fails may have changed. It fills the buffer last."""
-        return prefixed("learner", self.learner.optimiser.snapshot()) | self.collector.snapshot()
+        learner = self.learner.optimiser.snapshot() | {"new_positions": np.array(self._searched)}
+        return prefixed("learner", learner) | self.collector.snapshot()
 
     def restore(self, arrays: Arrays) -> None:
         """Go on from a snapshot."""
         self.learner.optimiser.restore(section("learner", arrays))
+        self._searched = int(arrays.get("learner/new_positions", self._searched))
         self.collector.restore(with_present_games(self.network.game, arrays))
         if examples := section("buffer", arrays):
             self.buffer.restore(examples)

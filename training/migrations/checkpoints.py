@@ -1,5 +1,8 @@
 """Checkpoints as earlier releases stored them."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from ...core.settings import Flat
 from ...core.storage import Arrays
 
@@ -19,6 +22,23 @@ def upgrade_optimiser_state(state: Arrays) -> Arrays:
         if key.endswith(":step") and steps == 0 and key.replace(":step", ":exp_avg") in state
     ]
     return _separate_muon_state(state, never_stepped_by_adam)
+
+
+def count_simulations(metrics: Iterable[dict[str, Any]]) -> int | None:
+    """Return a run's total of simulations from its lines of metrics, or None if it logged none.
+
+    Checkpoints lack the total up to version 3, but each iteration has logged its rate.
+    """
+    counts = []
+    previous = {"positions": 0, "seconds": 0}
+    for line in metrics:
+        if "simulations_per_second" in line:
+            seconds = line["seconds"] - previous["seconds"]
+            if line.get("positions_per_second"):  # This time leaves out matches and saving.
+                seconds = (line["positions"] - previous["positions"]) / line["positions_per_second"]
+            counts.append(round(line["simulations_per_second"] * seconds))
+        previous = line
+    return sum(counts) if counts else None
 
 
 def _matrices_of_the_learner(snapshot: Arrays) -> list[str]:

@@ -37,6 +37,8 @@ class Progress(NamedTuple):
     seconds: float = 0.0
     games: int = 0
     positions: int = 0
+    simulations: int | None = None
+    """None as long as the algorithm has counted none."""
 
 
 class Checkpoint(NamedTuple):
@@ -120,7 +122,8 @@ def _read(path: Path) -> Checkpoint:
     try:
         training = model.header["training"]
         check_format(path, "checkpoint", training["checkpoint"], CHECKPOINT_VERSION)
-        progress = Progress(*(training[field] for field in Progress._fields))
+        counts = {"simulations": None} | training
+        progress = Progress(*(counts[field] for field in Progress._fields))
         return Checkpoint(progress, model, flatten(training["config"]))
     except (KeyError, TypeError):
         raise DamagedFileError(f"{path} is not a checkpoint") from None

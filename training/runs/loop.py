@@ -21,6 +21,7 @@ from ..config import ALGORITHMS, TrainConfig
 from ..config_files import named_code, settings_of
 from ..evaluation.records import GameRecord
 from ..learning.average import averaged
+from ..migrations.checkpoints import count_simulations
 from ..selfplay.saved_games import games_to_save
 from .callbacks import Callback, LiveRun, takes_the_run
 from .checkpoints import LIVE, Progress, describe_training
@@ -50,6 +51,8 @@ class Loop:
         progress: Progress,
         extended_from: list[str],
     ) -> None:
+        if progress.iteration and progress.simulations is None:
+            progress = progress._replace(simulations=count_simulations(folder.read_metrics()))
         self.config, self.folder, self.progress = config, folder, progress
         self.network, self.algorithm, self.measure = network, algorithm, measure
         self._extended_from, self._live = extended_from, LiveRun(folder.path, config, network)
@@ -103,6 +106,9 @@ class Loop:
         with seeded_torch(seed, self.network.device):
             metrics = plain_metrics(self.algorithm.iterate(before.iteration, self.spent))
         now, positions = working_clock(), int(metrics.get("new_positions", 0))
+        simulations = before.simulations
+        if "new_simulations" in metrics:
+            simulations = (simulations or 0) + int(metrics["new_simulations"])
         for unit in ("positions", "simulations"):
             if f"new_{unit}" in metrics:
                 metrics[f"{unit}_per_second"] = metrics.pop(f"new_{unit}") / (now - started)
@@ -113,8 +119,10 @@ class Loop:
             seconds=now - self._began,
             games=before.games + int(metrics.pop("new_games", 0)),
             positions=before.positions + positions,
+            simulations=simulations,
         )
-        return self.progress._asdict() | metrics
+        totals = {name: it for name, it in self.progress._asdict().items() if it is not None}
+        return totals | metrics
 
     def _record(
         self,

@@ -18,7 +18,7 @@ from .folder import Metrics
 
 METHODS = ("iterate", "snapshot", "restore")
 RESERVED = ("version", "iteration", "seconds", "games", "positions", "opponent", "score", "par")
-RESERVED += ("score_low", "score_high", "mistake_rate")
+RESERVED += ("score_low", "score_high", "mistake_rate", "simulations")
 
 _log = logging.getLogger("fourfold")
 
@@ -67,7 +67,11 @@ def plain_metrics(given: Any) -> Metrics:
     metrics: Metrics = {}
     for name, value in given.items():
         if not isinstance(name, str) or name in RESERVED:
-            hint = f"; to count them, give new_{name}" if name in ("games", "positions") else ""
+            hint = (
+                f"; to count them, give new_{name}"
+                if name in ("games", "positions", "simulations")
+                else ""
+            )
             raise ValueError(f"a metric cannot be called {name!r}, which the run logs itself{hint}")
         if isinstance(value, str):
             metrics[name] = value
