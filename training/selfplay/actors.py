@@ -50,12 +50,14 @@ class _Actor:
         policy: Policy,
         pool: dict[int, Any],
         odds: dict[int, float],
+        partners: list[int],
     ) -> tuple[Trajectories, dict[str, float]]:
         """`pool` has a reference to each snapshot's weights. Ray's arrays are read-only."""
         self.prepare()
         collector, opponents = self._collector, self._collector.opponents
         set_weights(collector.network, copy.deepcopy(weights))
         collector.policy, opponents.odds = policy, odds
+        opponents.partners = partners
         opponents.pool = {
             number: opponents.pool.get(number) or opponents.copy(copy.deepcopy(ray.get(stored)))
             for number, stored in pool.items()
@@ -100,7 +102,13 @@ class Actors:
             number: self._pool.get(number) or ray.put(weights_of(each))
             for number, each in opponents.pool.items()
         }
-        latest = weights_of(opponents.network), policy, self._pool, opponents.odds
+        latest = (
+            weights_of(opponents.network),
+            policy,
+            self._pool,
+            opponents.odds,
+            opponents.partners,
+        )
         self._iteration, self._latest = iteration, [*map(ray.put, latest)]
         self._employ_idle()
 

@@ -133,9 +133,9 @@ class Collector:
             games, evaluate = shards[index], make_evaluator()
             if is_new:
                 games.start(np.array_split(streams, len(shards))[index])
-            games.counts, stream = Counter(), games.streams[:1].copy()
+            games.counts = Counter()
             if games.replies:
-                games.replies.begin(stream)
+                games.replies.begin(int(streams[0]))
             while len(finished[index]) < (self._moves or 1):
                 games.step(self.policy, self.network, evaluate)
                 if self._moves or games.positions.over.all():

@@ -10,7 +10,6 @@ from ...agents.networks.base import Evaluate, Network
 from ...agents.networks.devices import as_array
 from ...core.storage import Arrays, prefixed
 from ...envs import Game, Positions
-from ...envs.kernels.randomness import draw_below
 from ..config import SelfPlayConfig
 from .opponent_model import foreseeing
 from .opponents import CURRENT, Opponents
@@ -67,7 +66,9 @@ class GamesInProgress:
         if chance := self.wandering:
             draw_wanderers(game.rules, self.wanders_until, streams, games, chance, game.max_moves)
         if self.opponents and len(games):
-            self.seating[games] = self.opponents.draw(_generator(streams, games[0]), len(games))
+            their_streams = streams[games]
+            self.seating[games] = self.opponents.draw(their_streams)
+            streams[games] = their_streams
 
     def step(self, policy: Policy, network: Network, evaluate: Evaluate) -> None:
         """Make a move in each unfinished game."""
@@ -127,16 +128,10 @@ class GamesInProgress:
                 is_alone = (seats == CURRENT).all()
                 yield (
                     own,
-                    evaluate
-                    if is_alone
-                    else model(seats, _generator(streams, own[0]), self.reward),
+                    evaluate if is_alone else model(seats, self.reward),
                 )
 
 
 def _by_cell(history: np.ndarray) -> np.ndarray:
     """A view of (games, max_moves, …) with one axis for both, which is quicker to index."""
     return history.reshape(-1, *history.shape[2:])
-
-
-def _generator(streams: np.ndarray, index: int) -> np.random.Generator:
-    return np.random.default_rng(draw_below(streams[index : index + 1], 2**31 - 1))

@@ -13,9 +13,7 @@ from .opponents import CURRENT, Opponents
 from .replies import Replies
 
 
-def foreseeing(
-    evaluate: Evaluate, reply: Replies, seats: np.ndarray, random: np.random.Generator, reward: str
-) -> Evaluate:
+def foreseeing(evaluate: Evaluate, reply: Replies, seats: np.ndarray, reward: str) -> Evaluate:
     """`evaluate`, for games with `seats` as their row of a seating.
 
     Where an opponent is to move, the policy is all on its reply, and the values are those of the
@@ -26,8 +24,7 @@ def foreseeing(
         ahead, first_replies = leaves[:], np.full(len(leaves), -1)
         while len(rows := np.flatnonzero((seats[ahead.players] != CURRENT) & ~ahead.over)):
             theirs = ahead[rows]
-            streams = random.integers(2**64, size=len(rows), dtype=np.uint64)
-            theirs.play(actions := reply(seats[theirs.players], theirs, streams))
+            theirs.play(actions := reply.foresee(seats[theirs.players], theirs))
             ahead[rows] = theirs
             first_replies[rows] = np.where(first_replies[rows] < 0, actions, first_replies[rows])
 
@@ -63,11 +60,11 @@ class ForeseeingAgent(NetworkAgent):
         game, reward, actions = self.game, self.network.reward, np.empty(len(masks), np.int64)
         search = Search(game, self.simulations, reward=reward)
         evaluate = self.network.evaluators()()
+        self._reply.begin(int(draw_below(streams, 2**31 - 1)[0]))
         for seat in np.unique(positions.players):
             seats = np.where((np.arange(game.seats) - seat) % game.sides, 0, self._ally)
             seats[seat], rows = CURRENT, positions.players == seat
-            random = np.random.default_rng(draw_below(streams, 2**31 - 1))
-            looking = foreseeing(evaluate, self._reply, seats, random, reward)
+            looking = foreseeing(evaluate, self._reply, seats, reward)
             found = search.run(looking, positions[rows], masks=masks[rows], streams=streams[rows])
             actions[rows] = found.actions
         return actions

@@ -12,6 +12,7 @@ from ...agents.networks.model_file import set_weights, weights_of
 from ...agents.registry import names_a_model, split_search, with_threads
 from ...core.storage import Arrays, prefixed, section
 from ...envs.kernels.outcomes import share_for
+from ...envs.kernels.randomness import draw_below
 from ..config import OpponentsConfig
 
 CURRENT = -1
@@ -30,6 +31,7 @@ class Opponents:
         """The learner's running share of the win against each fixed agent and snapshot."""
         self.odds: dict[int, float] = {}
         """Of those that new games are seated with in this iteration."""
+        self.partners: list[int] = []
         self.shared: dict[int, NetworkAgent] = {}
         """The fixed agents that all threads may use."""
         for number, name in enumerate(self.names):
@@ -58,25 +60,28 @@ class Opponents:
         odds = np.r_[config.fixed * fixed / fixed.sum(), config.pool * pool / pool.sum()]
         odds = _a_few(odds, self.seed, iteration) if len(odds) > MOST_AT_ONCE else odds
         self.odds = dict(zip(self.scores, odds.tolist(), strict=True))
+        partners = np.arange(len(self._weights), len(self.names))
+        random = np.random.default_rng([self.seed, iteration, 3])
+        self.partners = random.permutation(partners)[:MOST_AT_ONCE].tolist()
 
-    def draw(self, random: np.random.Generator, games: int) -> np.ndarray:
-        """A seating. Against others, the learner has one side."""
+    def draw(self, streams: np.ndarray) -> np.ndarray:
+        """Return a seating (games, seats), drawn for each game from its own random stream."""
         config, game = self.config, self.network.game
-        numbers, weights = (
-            np.array([CURRENT, *self.odds]),
-            np.r_[config.current, *self.odds.values()],
-        )
-        others = random.choice(numbers, (games, 1), p=weights / weights.sum())
+        numbers = np.array([CURRENT, *self.odds])
+        odds = np.array([config.current, *self.odds.values()])
         places, sides = np.divmod(np.arange(game.seats), game.sides)
-        is_own = (sides == random.integers(game.sides, size=(games, 1))) | (others == CURRENT)
-        if config.mixed and not is_own.all():
-            others = random.choice(numbers[1:], is_own.shape, p=weights[1:] / weights[1:].sum())
-        seating = np.where(is_own, CURRENT, others)
-        if config.partner is not None:
-            kept = random.integers(game.seats // game.sides, size=(games, game.sides))
-            some = random.integers(len(self._weights), len(self.names), MOST_AT_ONCE)
-            is_partner = is_own & (places != kept[:, sides])
-            seating = np.where(is_partner, random.choice(some, (games, 1)), seating)
+
+        rivals = numbers[_choose(odds, streams)][:, None]
+        is_learners = (sides == draw_below(streams, game.sides)[:, None]) | (rivals == CURRENT)
+        if config.mixed and odds[1:].any():
+            rivals = np.column_stack([numbers[1:][_choose(odds[1:], streams)] for _ in sides])
+        seating = np.where(is_learners, CURRENT, rivals)
+
+        if self.partners:
+            side_size = game.seats // game.sides
+            kept = np.column_stack([draw_below(streams, side_size) for _ in range(game.sides)])
+            partners = np.take(self.partners, draw_below(streams, len(self.partners)))
+            seating = np.where(is_learners & (places != kept[:, sides]), partners[:, None], seating)
         return seating
 
     def note_results(self, seating: np.ndarray, rewards: np.ndarray) -> dict[str, float]:
@@ -118,6 +123,13 @@ class Opponents:
         if weights:
             set_weights(network, weights)
         return network
+
+
+def _choose(odds: np.ndarray, streams: np.ndarray) -> np.ndarray:
+    """Draw an index into `odds` from each of the random streams."""
+    bounds = np.cumsum(odds)
+    fractions = draw_below(streams, 2**30) / 2**30
+    return np.searchsorted(bounds / bounds[-1], fractions, side="right")
 
 
 def _a_few(odds: np.ndarray, seed: int, iteration: int) -> np.ndarray:

@@ -7,6 +7,7 @@ from ...agents.networks.base import Evaluate, Network
 from ...agents.player import Player
 from ...agents.search.sampling import draw_moves
 from ...envs import Positions
+from ...envs.kernels.randomness import make_streams
 from .opponents import CURRENT, Opponents
 
 
@@ -21,11 +22,20 @@ class Replies:
         ]
         self._evaluators: dict[int, Evaluate] = {}
 
-    def begin(self, stream: np.ndarray) -> None:
+    def begin(self, seed: int) -> None:
         """Start an iteration. An evaluator has memory of its own, so none is kept."""
         self._evaluators = {}
+        self._hash_factors = make_streams(seed, self._opponents.network.game.state_size)
+        stream = make_streams(seed, 1, 0)
         for player in self._players:
             player.begin(stream)
+
+    def foresee(self, movers: np.ndarray, positions: Positions) -> np.ndarray:
+        """Return the moves in positions of a search, which have no random streams of their own.
+
+        Each gets a hash of its state, so that the reply does not depend on the rest of the batch.
+        """
+        return self(movers, positions, positions.states.view(np.uint64) @ self._hash_factors)
 
     def __call__(self, movers: np.ndarray, positions: Positions, streams: np.ndarray) -> np.ndarray:
         """The move of each of `movers` (positions,), from its own stream; -1 for `CURRENT`."""

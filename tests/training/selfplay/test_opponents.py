@@ -8,6 +8,7 @@ from fourfold.agents import Search, load_model, make_agent, make_network
 from fourfold.agents.networks.model_file import weights_of
 from fourfold.envs import BatchEnv, Positions
 from fourfold.envs.kernels.outcomes import POINT_VALUE
+from fourfold.envs.kernels.randomness import make_streams
 from fourfold.training import SelfPlay, alphazero, evaluate, load_config, ppo, train
 from fourfold.training.alphazero.algorithm import examples_of
 from fourfold.training.config import OpponentsConfig
@@ -57,7 +58,7 @@ def test_the_mix_of_opponents(weighting):
         "score_against/random": 0,
     }
     opponents.update(12)
-    drawn = opponents.draw(np.random.default_rng(0), 20_000).max(axis=1)
+    drawn = opponents.draw(make_streams(0, 20_000)).max(axis=1)
     # By losses, the agent that it lost to has four times the odds of the one that it has not met.
     odds = [0.125, 0.125, 0, 0.25, 0.25] if weighting == "uniform" else [0.2, 0.05, 0, 0, 0.5]
     assert np.bincount(drawn - CURRENT) / 20_000 == pytest.approx([0.25, *odds], abs=0.015)
@@ -67,7 +68,7 @@ def test_the_mix_of_opponents(weighting):
 def test_each_other_seat_may_draw_its_own(mixed, alike):
     settings = {"current": 0, "fixed": 1, "agents": ["random", "heuristic"], "mixed": mixed}
     opponents = opponents_for("four_by_four:free_for_all_4", **settings)
-    seating = opponents.draw(np.random.default_rng(0), 4000)
+    seating = opponents.draw(make_streams(0, 4000))
     assert (seating == CURRENT).mean(axis=0) == pytest.approx(0.25, abs=0.03)
     others = seating[seating != CURRENT].reshape(4000, 3)
     assert (np.ptp(others, axis=1) == 0).mean() == pytest.approx(alike, abs=0.03)
@@ -75,7 +76,7 @@ def test_each_other_seat_may_draw_its_own(mixed, alike):
 
 def test_the_learner_always_sits_opposite_its_fixed_partner():
     opponents = opponents_for(TEAMS, fixed=1, agents=["random"], partner="heuristic")
-    seating = opponents.draw(np.random.default_rng(0), 400)
+    seating = opponents.draw(make_streams(0, 400))
     assert np.array_equal(seating == CURRENT, np.roll(seating, 2, axis=1) == 1)
     assert set((seating == CURRENT).sum(axis=1)) == {1, 2}
 
@@ -182,3 +183,27 @@ def test_a_run_starts_from_a_networks_name(name, tmp_path):
     after = weights_of(load_model(train(load_config(TEAMS, settings), tmp_path)))
     before = weights_of(make_agent(name, TEAMS).network)
     assert all(np.allclose(before[key], after[key], atol=1e-6) for key in before)
+
+
+@pytest.mark.parametrize(
+    ("game", "algorithm", "opponents"),
+    [
+        ("connect_four", ppo.PPO, {"pool": 1}),
+        ("connect_four", alphazero.AlphaZero, {"pool": 1}),
+        ("connect_four", alphazero.AlphaZero, {"foresee": True}),
+        (TEAMS, ppo.PPO, {"pool": 1, "mixed": True, "partner": "random"}),
+    ],
+)
+def test_the_same_seed_gives_the_same_games_on_any_number_of_threads(game, algorithm, opponents):
+    def games_played(threads):
+        settings = {"threads": threads, "selfplay.games": 12, "selfplay.moves": 12}
+        settings["opponents"] = opponents | {"fixed": 2, "agents": ["random", "minimax:1"]}
+        config = load_config(game, TINY | settings)
+        collector = algorithm(config, make_network(game, width=8)).collector
+        found = []
+        for games in map(collector.collect, range(3)):
+            moves = np.split(games.moves, np.cumsum(games.lengths))[:-1]
+            found += sorted(zip(games.seating.tolist(), map(list, moves), strict=True))
+        return found
+
+    assert games_played(1) == games_played(3) != []

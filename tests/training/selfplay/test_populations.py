@@ -52,7 +52,7 @@ def test_what_a_folder_stands_for():
 def test_a_folders_networks_share_its_weight():
     save_networks("many/{}.safetensors", 3)
     opponents = opponents_for(GAME, current=0, fixed=1, agents=["many", "random"], weights=[3, 2])
-    drawn = opponents.draw(np.random.default_rng(0), 20_000).max(axis=1)
+    drawn = opponents.draw(make_streams(0, 20_000)).max(axis=1)
     assert np.bincount(drawn) / 20_000 == pytest.approx([0.2, 0.2, 0.2, 0.4], abs=0.015)
 
 
