@@ -54,6 +54,8 @@ class Collector:
         self._threads = 1 if is_impure else usable_threads(network, config.threads)
         self._shards: list[GamesInProgress] = []
         self._actors, self._frozen, self._is_playing = None, None, False
+        if simulations and config.opponents.foresee:
+            self.opponents.warn_of_unforeseeable()
         if config.backend == "ray":
             from .actors import Actors
 
@@ -65,9 +67,12 @@ class Collector:
         require_memory(f"selfplay.games={count}", count * one_game)
         others = self.opponents if config.opponents.has_others else None
         settings = kept, wandering, others, simulations > 0 and config.opponents.foresee
+        shards = (
+            1 if 1 in self.opponents.lendable.values() else playing_threads(config, simulations)
+        )
         self._shards = [
             GamesInProgress(game, network.reward, config.selfplay, len(each), *settings)
-            for each in np.array_split(range(count), playing_threads(config, simulations))
+            for each in np.array_split(range(count), shards)
         ]
 
     def collect(self, iteration: int) -> Trajectories:
@@ -136,11 +141,19 @@ class Collector:
             games.counts = Counter()
             if games.replies:
                 games.replies.begin(int(streams[0]))
-            while len(finished[index]) < (self._moves or 1):
-                games.step(self.policy, self.network, evaluate)
-                if self._moves or games.positions.over.all():
-                    finished[index].append(games.finished(replace=bool(self._moves)))
-                yield True
+            if games.lender:
+                games.lender.take_back(list(games.lender.lent))
+            if self._moves:
+                left = self._moves * len(games.lengths)
+                while left > 0 or (games.lender and games.lender.lent):
+                    left -= games.step(self.policy, self.network, evaluate, left > 0)
+                    finished[index].append(games.finished(replace=True))
+                    yield True
+            else:
+                while not games.positions.over.all():
+                    games.step(self.policy, self.network, evaluate)
+                    yield True
+                finished[index].append(games.finished(replace=False))
 
         # A shard goes to the back of the queue after each move, so that all advance evenly and
         # every thread has one to take when it joins.

@@ -41,6 +41,7 @@ class GamesInProgress:
         self.game, self.reward, self.config = game, reward, config
         self.wandering, self.opponents, self.foresee = wandering, opponents, foresee
         self.replies = opponents and Replies(opponents)
+        self.lender = self.replies and self.replies.lender
         self.counts = Counter[str]()
         self.positions, by_move = Positions.start(game, count), (count, game.max_moves)
         self.openings = np.full(by_move, UNKNOWN, np.int16)
@@ -70,13 +71,23 @@ class GamesInProgress:
             self.seating[games] = self.opponents.draw(their_streams)
             streams[games] = their_streams
 
-    def step(self, policy: Policy, network: Network, evaluate: Evaluate) -> None:
-        """Make a move in each unfinished game."""
-        games = np.flatnonzero(~self.positions.over)
+    def step(
+        self, policy: Policy, network: Network, evaluate: Evaluate, may_lend: bool = True
+    ) -> int:
+        """Make a move in each unfinished game that has its players, and return their number."""
+        is_playable = ~self.positions.over
+        if self.lender:
+            is_waiting = is_playable & self.lender.waiting(self.seating)
+            for game in np.flatnonzero(is_waiting & may_lend):
+                if not self.lender.lend(int(game), self.seating[game], self.streams[[game]]):
+                    break
+                is_waiting[game] = False
+            is_playable &= ~is_waiting
+        games = np.flatnonzero(is_playable)
         positions, streams, plies = self.positions[games], self.streams[games], self.lengths[games]
         seats, cells = positions.players, games * self.game.max_moves + plies
         movers, is_wandering = self.seating[games, seats], plies < self.wanders_until[games, seats]
-        actions = self.replies(movers, positions, streams) if self.replies else movers.copy()
+        actions = self.replies(movers, positions, streams, games) if self.replies else movers.copy()
         for rows, seen in self._turns(games, movers, streams, evaluate):
             turn = Turn(
                 positions[rows], network, seen, streams[rows], is_wandering[rows], self.counts
@@ -89,6 +100,9 @@ class GamesInProgress:
         _by_cell(self.moves)[cells], _by_cell(self.is_learners)[cells] = actions, movers == CURRENT
         self.positions[games], self.streams[games] = positions, streams
         self.lengths[games] += 1
+        if self.lender:
+            self.lender.take_back(games[positions.over].tolist())
+        return len(games)
 
     def finished(self, replace: bool) -> Trajectories:
         """The games that are over. New ones may take their places."""

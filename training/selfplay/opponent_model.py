@@ -19,6 +19,7 @@ def foreseeing(evaluate: Evaluate, reply: Replies, seats: np.ndarray, reward: st
     Where an opponent is to move, the policy is all on its reply, and the values are those of the
     learner's next turn. So the network is asked only about the positions that it learns from.
     """
+    seats = reply.foreseeable(seats)
 
     def foresee(leaves: Positions) -> tuple[np.ndarray, np.ndarray]:
         ahead, first_replies = leaves[:], np.full(len(leaves), -1)
@@ -52,7 +53,9 @@ class ForeseeingAgent(NetworkAgent):
         super().__init__(name, network, None, simulations)
         # To validate the names would strip them of what they are bound to.
         config = OpponentsConfig.model_construct(fixed=1, agents=[opponent], partner=partner)
-        self._reply = Replies(Opponents(network, config))
+        opponents = Opponents(network, config)
+        opponents.warn_of_unforeseeable()
+        self._reply = Replies(opponents)
         self._ally = CURRENT if partner is None else config.names.index(partner)
         self.threads = 1
 

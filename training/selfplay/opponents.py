@@ -4,6 +4,8 @@ A *seating* (games, seats) holds `CURRENT`, or the number of an opponent. The fi
 first, then any partners, and then the snapshots, whose numbers are never used again.
 """
 
+import logging
+
 import numpy as np
 
 from ...agents import Agent, NetworkAgent, make_agent
@@ -21,6 +23,8 @@ LEAST_WEIGHT = 0.01  # So that an opponent that seems beaten is still checked on
 MOST_AT_ONCE = 16  # Each costs a call for every move, and its weights a place in the cache.
 BY_OPPONENT = "score_against/"
 
+_log = logging.getLogger("fourfold")
+
 
 class Opponents:
     def __init__(self, network: Network, config: OpponentsConfig, seed: int = 0) -> None:
@@ -34,13 +38,25 @@ class Opponents:
         self.partners: list[int] = []
         self.shared: dict[int, NetworkAgent] = {}
         """The fixed agents that all threads may use."""
+        self.lendable: dict[int, int] = {}
         for number, name in enumerate(self.names):
-            agent = self.make_fixed(number) if names_a_model(split_search(name)[0]) else None
-            if type(agent) is NetworkAgent and usable_threads(agent.network, 2) > 1:
-                self.shared[number] = agent
+            agent = self.make_fixed(number)
+            if not hasattr(agent, "act_batch"):
+                self.lendable[number] = 1 if agent is self.make_fixed(number) else MOST_AT_ONCE
+            elif names_a_model(split_search(name)[0]) and type(agent) is NetworkAgent:
+                if usable_threads(agent.network, 2) > 1:
+                    self.shared[number] = agent
 
-    def make_fixed(self, number: int) -> Agent:
-        agent = make_agent(self.names[number], self.network.game, 0)
+    def warn_of_unforeseeable(self) -> None:
+        for number in self.lendable:
+            _log.warning(
+                "The search cannot ask %s for its replies: an agent without act_batch may remember "
+                "its game. The network's policy stands in for it.",
+                self.names[number],
+            )
+
+    def make_fixed(self, number: int, seed: int = 0) -> Agent:
+        agent = make_agent(self.names[number], self.network.game, seed)
         if isinstance(agent, NetworkAgent) and number < len(self._weights):
             agent.temperature = self.config.temperature or agent.temperature
         return with_threads(agent, 1)

@@ -81,12 +81,18 @@ def test_the_learner_always_sits_opposite_its_fixed_partner():
     assert set((seating == CURRENT).sum(axis=1)) == {1, 2}
 
 
+class FirstInBatches(First):
+    def act_batch(self, observations, masks):
+        return masks.argmax(axis=1)
+
+
+@pytest.mark.parametrize("first", [FIRST, f"{FIRST}InBatches"], ids=["act", "act_batch"])
 @pytest.mark.parametrize(
     ("kind", "foresee"),
     [(alphazero.AlphaZero, False), (alphazero.AlphaZero, True), (ppo.PPO, False)],
 )
-def test_each_seat_is_played_by_whoever_sits_there(kind, foresee):
-    settings = {"current": 0, "fixed": 1, "agents": [FIRST], "partner": LAST, "foresee": foresee}
+def test_each_seat_is_played_by_whoever_sits_there(kind, foresee, first):
+    settings = {"current": 0, "fixed": 1, "agents": [first], "partner": LAST, "foresee": foresee}
     config = load_config(TEAMS, TINY | {"opponents": settings, "selfplay.moves": 64})
     games = kind(config, make_network(TEAMS, width=8)).collector.collect(0)
     assert len(games.lengths) >= 6

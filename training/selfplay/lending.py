@@ -1,0 +1,54 @@
+"""Opponents that may remember their game, whose objects are lent to one game at a time."""
+
+import numpy as np
+
+from ...agents.player import Player
+from .opponents import Opponents
+
+
+class Lender:
+    """One thread's objects of the agents that have `act` and no `act_batch`.
+
+    A game borrows an object of each such agent in its seats, and keeps them until it is over. A
+    game that finds none free waits.
+    """
+
+    def __init__(self, opponents: Opponents) -> None:
+        self._opponents = opponents
+        self._unmade = dict(opponents.lendable)
+        self._free: dict[int, list[Player]] = {number: [] for number in opponents.lendable}
+        self.lent: dict[int, dict[int, Player]] = {}
+        """For each game that has borrowed, its players by their numbers in the seating."""
+
+    def waiting(self, seating: np.ndarray) -> np.ndarray:
+        """Return, for each row of `seating` (games, seats), whether it has yet to borrow."""
+        is_waiting = np.isin(seating, list(self._free)).any(axis=1)
+        is_waiting[list(self.lent)] = False
+        return is_waiting
+
+    def lend(self, game: int, seats: np.ndarray, stream: np.ndarray) -> bool:
+        """Lend a game all the players that its `seats` need, and return whether they were free.
+
+        Each is reset with a seed from a copy of the game's random `stream` (1,).
+        """
+        numbers = sorted(self._free.keys() & seats.tolist())
+        if not all(self._free[number] or self._unmade[number] for number in numbers):
+            return False
+        stream = stream.copy()
+        self.lent[game] = {number: self._take(number) for number in numbers}
+        for player in self.lent[game].values():
+            player.begin(stream)
+        return True
+
+    def take_back(self, games: list[int]) -> None:
+        """Free whatever these games have borrowed."""
+        for game in games:
+            for number, player in self.lent.pop(game, {}).items():
+                self._free[number].append(player)
+
+    def _take(self, number: int) -> Player:
+        if self._free[number]:
+            return self._free[number].pop()
+        self._unmade[number] -= 1
+        agent = self._opponents.make_fixed(number, seed=self._unmade[number])
+        return Player(self._opponents.names[number], agent)
