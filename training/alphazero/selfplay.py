@@ -52,6 +52,7 @@ class SelfPlay:
         self.game = game = get_game(game)
         self.config = config = checked(SelfPlayConfig, dict(config or {}) | settings)
         reward = "points" if pays_points(game, reward) else "outcome"
+        self._value_lambda = config.value_lambda
         self._policy = SearchPolicy(game, config, reward, config.games, threads)
         layout = Examples.allocate(game, config.children, 0)._asdict() | {
             "wandered": np.zeros(0, bool)
@@ -68,7 +69,7 @@ class SelfPlay:
         """
         self.games.step(self._policy, cast(Any, network), network)
         ended = self.games.finished(replace=True)
-        examples = examples_of(ended, self.config.value_lambda)
+        examples = examples_of(ended, self._value_lambda)
         return FinishedGames(examples, ended.lengths, ended.final_positions.rewards(), ended.moves)
 
     def snapshot(self) -> Arrays:

@@ -125,7 +125,8 @@ class Objective:
 
         The network is left as it is.
         """
-        if self._name is None and not is_import_path(batch.network.config.kind):
+        names = self._name, batch.network.config.kind, batch.config.algorithm
+        if not any(map(is_import_path, names)):
             return False
         trial = replace(batch, network=copy_network(batch.network).train())
         try:

@@ -50,6 +50,7 @@ class Optimiser:
         self.network, self.config = network, config
         self.parameters: dict[str, Tensor] = dict(network.named_parameters())
         self._rate, self._pool = config.learning_rate, None
+        self._weight_decay = config.weight_decay
         self._tables = {
             name: TableSteps(network.game, each)
             for name, each in self.parameters.items()
@@ -107,7 +108,7 @@ class Optimiser:
 
     def step(self, *gradients: Gradients) -> None:
         """Follow the sum of one or more results of `gradients`."""
-        (dense, rows), rate, decay = self._sum(gradients), self._rate, self.config.weight_decay
+        (dense, rows), rate, decay = self._sum(gradients), self._rate, self._weight_decay
         for name, table in self._tables.items():
             if table.table.requires_grad:
                 table.step(self._pool or ThreadPool(), rows, dense.pop(name, None), rate, decay)

@@ -50,6 +50,8 @@ class Collector:
     ) -> None:
         self.config, self.network, self.policy, self._moves = config, network, policy, moves
         self.opponents = Opponents(network, config.opponents, config.seed)
+        network.provenance.seen |= self.opponents.identities
+        self._save_fraction = config.selfplay.save_games
         self.trial, is_impure = try_policy(policy, network)
         self._threads = 1 if is_impure else usable_threads(network, config.threads)
         self._shards: list[GamesInProgress] = []
@@ -184,7 +186,7 @@ class Collector:
 
     def _noted(self, iteration: int, games: Trajectories, metrics: Metrics) -> Trajectories:
         games, config = replace(games, metrics=metrics), self.config
-        if share := config.selfplay.save_games:
+        if share := self._save_fraction:
             random = np.random.default_rng([config.seed, iteration, 1])
             offer(games, share, self.opponents.names, random)
         metrics |= {"new_games": len(games.lengths), "new_positions": int(games.is_learners.sum())}

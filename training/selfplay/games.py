@@ -38,7 +38,7 @@ class GamesInProgress:
         opponents: Opponents | None = None,
         foresee: bool = False,
     ) -> None:
-        self.game, self.reward, self.config = game, reward, config
+        self.game, self.reward, self._opening_range = game, reward, config.opening_range
         self.wandering, self.opponents, self.foresee = wandering, opponents, foresee
         self.replies = opponents and Replies(opponents)
         self.lender = self.replies and self.replies.lender
@@ -61,7 +61,7 @@ class GamesInProgress:
 
     def restart(self, games: np.ndarray) -> None:
         game, states, streams = self.game, self.positions.states, self.streams
-        (fewest, most), trial = self.config.opening_range, np.empty(game.state_size, np.int64)
+        (fewest, most), trial = self._opening_range, np.empty(game.state_size, np.int64)
         open_quietly(game.rules, states, streams, games, fewest, most, self.openings, trial)
         self.starts[games], self.lengths[games] = states[games], 0
         if chance := self.wandering:

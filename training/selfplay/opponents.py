@@ -11,7 +11,7 @@ import numpy as np
 from ...agents import Agent, NetworkAgent, make_agent
 from ...agents.networks.base import Network, copy_network, usable_threads
 from ...agents.networks.model_file import set_weights, weights_of
-from ...agents.registry import names_a_model, split_search, with_threads
+from ...agents.registry import identity_of, names_a_model, split_search, with_threads
 from ...core.storage import Arrays, prefixed, section
 from ...envs.kernels.outcomes import share_for
 from ...envs.kernels.randomness import draw_below
@@ -39,8 +39,13 @@ class Opponents:
         self.shared: dict[int, NetworkAgent] = {}
         """The fixed agents that all threads may use."""
         self.lendable: dict[int, int] = {}
+        self.identities: set[str] = set()
+        # Read now, so that a run knows from its start that they have an effect.
+        self._pool_size, self._snapshot_every = config.pool_size, config.snapshot_every
+        self._is_mixed = config.mixed
         for number, name in enumerate(self.names):
             agent = self.make_fixed(number)
+            self.identities.add(identity_of(agent))
             if not hasattr(agent, "act_batch"):
                 self.lendable[number] = 1 if agent is self.make_fixed(number) else MOST_AT_ONCE
             elif names_a_model(split_search(name)[0]) and type(agent) is NetworkAgent:
@@ -64,10 +69,10 @@ class Opponents:
     def update(self, iteration: int) -> None:
         """Take any snapshot that is due, and settle the odds."""
         config = self.config
-        if config.pool and (not self.pool or iteration % config.snapshot_every == 0):
+        if config.pool and (not self.pool or iteration % self._snapshot_every == 0):
             number = max(self.pool, default=len(self.names) - 1) + 1
             self.pool[number], self.scores[number] = self.copy(), 1 / self.network.game.sides
-            for oldest in list(self.pool)[: -config.pool_size]:
+            for oldest in list(self.pool)[: -self._pool_size]:
                 del self.pool[oldest], self.scores[oldest]
         odds = np.r_[self._weights, np.ones(len(self.pool))]
         if config.weighting == "losses":
@@ -89,7 +94,7 @@ class Opponents:
 
         rivals = numbers[_choose(odds, streams)][:, None]
         is_learners = (sides == draw_below(streams, game.sides)[:, None]) | (rivals == CURRENT)
-        if config.mixed and odds[1:].any():
+        if self._is_mixed and odds[1:].any():
             rivals = np.column_stack([numbers[1:][_choose(odds[1:], streams)] for _ in sides])
         seating = np.where(is_learners, CURRENT, rivals)
 

@@ -8,10 +8,21 @@ import numpy as np
 import pytest
 import torch
 
-from fourfold.agents import make_network
+from fourfold.agents import load_model, make_network, save_model
+from fourfold.agents.networks.model_file import Model
 from fourfold.envs import Positions
 from fourfold.envs.kernels.outcomes import POINT_VALUE
-from fourfold.training import Collector, load_config, read_metrics, run_experiment, train
+from fourfold.training import (
+    Collector,
+    Optimiser,
+    SelfPlay,
+    alphazero,
+    load_config,
+    read_metrics,
+    resume,
+    run_experiment,
+    train,
+)
 
 from ...reference import GAMES
 
@@ -176,6 +187,45 @@ def test_a_users_algorithm_says_which_given_settings_it_has_not_read(
     warned = [each.split()[0] for each in caplog.messages if "has no effect" in each]
     assert sorted(warned) == sorted(unread | {"ppo.clip", "options.typo"})
     assert ("score_against_fixed" in read_metrics(run)[-1]) == (not unread)
+
+
+class Patient(Collecting):
+    """It leaves its optimiser and its search idle, and its games last for many iterations."""
+
+    def __init__(self, config, network):
+        self.collector = Collector(config, network, uniform, moves=1)
+        self.optimiser = Optimiser(network, config.learner)
+        self.selfplay = SelfPlay(network.game, config.selfplay)
+        self.snapshot = self.collector.snapshot
+        self.restore = self.collector.restore
+
+
+class Derived(alphazero.AlphaZero):
+    """It takes no step in its first iteration."""
+
+
+@pytest.mark.parametrize(
+    ("name", "further"), [("Patient", {}), ("Derived", {"learner.value_weight": 2})]
+)
+def test_a_setting_that_a_part_uses_only_later_gets_no_warning(name, further, caplog, tmp_path):
+    given = {"algorithm": f"{HERE}:{name}", "iterations": 1, "network.width": 8}
+    given |= {"evaluation.games": 0, "evaluation.final_games": 0}
+    given["opponents"] = {"pool": 1, "pool_size": 3, "snapshot_every": 9, "mixed": True}
+    given["opponents"] |= {"current": 2, "weighting": "losses"}
+    given["selfplay"] = {"games": 2, "opening_moves": 2, "shortest_opening": 1}
+    given["selfplay"] |= {"save_games": 0.5, "value_lambda": 0.1}
+    given["learner"] = {"optimiser": "muon", "muon_weights": "matrices", "weight_decay": 0.1}
+    given["learner"] |= {"learning_rate": 0.1, "average": 0.5}
+    resume(train(load_config("connect_four", given | further), tmp_path), {"iterations": 2})
+    assert "has no effect" not in caplog.text
+
+
+def test_a_network_records_whom_a_collector_has_played_it_against(tmp_path):
+    agents = ["minimax:1", "pretrained:1"]
+    settings = {"opponents.fixed": 1, "opponents.agents": agents}
+    save_model(collector_for("connect_four", settings=settings).network, tmp_path)
+    opponent = Model.of(load_model("pretrained:1", "connect_four"))
+    assert Model.read(tmp_path).seen == {"minimax:1", opponent.digest}
 
 
 def test_an_experiment_passes_that_warning_on(caplog, tmp_path):
