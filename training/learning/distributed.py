@@ -6,6 +6,7 @@ and a checkpoint knows nothing of them.
 
 import itertools
 import logging
+import os
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,6 +15,7 @@ from functools import partial
 from typing import Any, cast
 
 import numpy as np
+import psutil
 import ray
 import torch
 import torch.distributed
@@ -35,6 +37,8 @@ START_SECONDS = 180  # Then training begins, and the others join when they can.
 
 MakeLearner = Callable[[Network], Any]
 
+_INTERFACE = "GLOO_SOCKET_IFNAME"
+
 _log = logging.getLogger("fourfold")
 
 
@@ -48,6 +52,31 @@ class _Weights(nn.Module):
         return [each.reshape(-1) for each in self.weights if each.requires_grad]
 
 
+def _init_process_group(store: Any, rank: int, size: int) -> None:
+    """Join the other learners, on the network interface by which Ray reaches this node."""
+    # Torch names a group by a count, which a failed attempt leaves raised. New learners count from
+    # zero, and would wait for the driver under another name.
+    dist.distributed_c10d._world.group_count = 0
+
+    # By itself, gloo listens where the host's name resolves to, which is often loopback.
+    interface = None if _INTERFACE in os.environ else _interface_of(ray.util.get_node_ip_address())
+    if interface:
+        os.environ[_INTERFACE] = interface
+    try:
+        dist.init_process_group("gloo", store=store, rank=rank, world_size=size, timeout=PATIENCE)
+    finally:
+        if interface:
+            del os.environ[_INTERFACE]
+
+
+def _interface_of(ip_address: str) -> str | None:
+    """Return the name of the network interface that has this address, if any has."""
+    for interface, addresses in psutil.net_if_addrs().items():
+        if any(address.address == ip_address for address in addresses):
+            return interface
+    return None
+
+
 class _Group:
     """This process's membership. To join is to take on the first learner's weights, frozen too."""
 
@@ -56,7 +85,7 @@ class _Group:
     def __init__(self, optimiser: Optimiser, store: Any, rank: int, size: int) -> None:
         if _Group._latest:
             _Group._latest()  # Torch has one group at a time, and an earlier run's may linger.
-        dist.init_process_group("gloo", store=store, rank=rank, world_size=size, timeout=PATIENCE)
+        _init_process_group(store, rank, size)
         _Group._latest = self.leave = weakref.finalize(self, dist.destroy_process_group)
         self._optimiser = optimiser
         self._parallel = DistributedDataParallel(_Weights(optimiser), gradient_as_bucket_view=True)
