@@ -14,7 +14,7 @@ def attempts(monkeypatch):
     """The group's name and the network interface of each attempt to join, all of which fail."""
     made = []
 
-    def fail(*_, group_name, **__):
+    def fail(size, rank, ranks, backend, store, group_name, **_):
         made.append((group_name, os.environ.get("GLOO_SOCKET_IFNAME")))
         raise RuntimeError("timed out")
 
@@ -32,7 +32,7 @@ def attempts(monkeypatch):
 
 def fail_to_join():
     with pytest.raises(RuntimeError, match="timed out"):
-        distributed._init_process_group(SimpleNamespace(), 0, 2)
+        distributed._init_process_group(torch.distributed.Store(), 0, 2)
 
 
 def test_after_a_failed_join_the_group_has_the_name_that_new_learners_expect(attempts):
