@@ -43,6 +43,7 @@ class Opponents:
         # Read now, so that a run knows from its start that they have an effect.
         self._pool_size, self._snapshot_every = config.pool_size, config.snapshot_every
         self._is_mixed = config.mixed
+        self._current_odds = config.current
         for number, name in enumerate(self.names):
             agent = self.make_fixed(number)
             self.identities.add(identity_of(agent))
@@ -87,9 +88,9 @@ class Opponents:
 
     def draw(self, streams: np.ndarray) -> np.ndarray:
         """Return a seating (games, seats), drawn for each game from its own random stream."""
-        config, game = self.config, self.network.game
+        game = self.network.game
         numbers = np.array([CURRENT, *self.odds])
-        odds = np.array([config.current, *self.odds.values()])
+        odds = np.array([self._current_odds, *self.odds.values()])
         places, sides = np.divmod(np.arange(game.seats), game.sides)
 
         rivals = numbers[_choose(odds, streams)][:, None]
