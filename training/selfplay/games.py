@@ -66,6 +66,8 @@ class GamesInProgress:
         self.starts[games], self.lengths[games] = states[games], 0
         if chance := self.wandering:
             draw_wanderers(game.rules, self.wanders_until, streams, games, chance, game.max_moves)
+        else:
+            self.wanders_until[games] = 0  # The games before may have come from a snapshot.
         if self.opponents and len(games):
             their_streams = streams[games]
             self.seating[games] = self.opponents.draw(their_streams)
