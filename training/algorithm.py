@@ -1,31 +1,53 @@
-"""What the training loop needs from an algorithm."""
+"""What a training run needs from an algorithm."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, Protocol
 
 from ..core.storage import Arrays
 
 
 class Algorithm(Protocol):
-    """`algorithm=python:module:Class` makes `Class(config, network)`, which trains it in place.
+    """Trains a network in place. `algorithm=python:module:Class` makes `Class(config, network)`.
 
-    A run resumes exactly if all that changes is in the network or the snapshot, and chance comes
-    from `config.seed` and the iteration. Torch's global random state is seeded from those already.
+    A class of your own needs only `iterate`, `snapshot` and `restore`. The run finds its averaged
+    weights and its saved games in any `Optimiser` and `Collector` among its attributes.
+
+    A run resumes exactly if all that changes is in the network or the snapshot, and if randomness
+    comes from `config.seed` and the iteration. Torch's global random state is seeded from those.
     """
+
+    advice: Mapping[str, Any] = MappingProxyType({})
+    """Settings that would give more of the threads work. The run shows them as it starts."""
 
     def iterate(self, iteration: int, spent: float) -> Mapping[str, Any]:
         """Run one iteration, counted from 0, with a fraction `spent` of the budget gone.
 
         Returns:
             Numbers to log, by name. `new_games`, `new_positions` and `new_simulations` are
-            optional, and are turned into totals and rates.
+            optional. The run adds each to a total, and logs the last two as rates too.
         """
         ...
 
     def snapshot(self) -> Mapping[str, Any]:
-        """Arrays, tensors or numbers, by name: all that must be saved besides the network."""
+        """Return all that must be saved besides the network: arrays, tensors or numbers by name."""
         ...
 
     def restore(self, arrays: Arrays) -> None:
-        """Go on from a snapshot, given as arrays. The network already has its weights."""
+        """Go on from a snapshot, which is given as arrays. The network already has its weights."""
         ...
+
+    def volatile_snapshot(self) -> Mapping[str, Any] | None:
+        """Return the part of the snapshot that a failing iteration may change, or None if unknown.
+
+        When a user's code raises, the run passes this to `restore`, and saves the iteration before.
+        """
+        return None
+
+    def averaged_weights(self) -> Mapping[str, Any]:
+        """Return tensors, by parameter name, that the run measures and saves as its model."""
+        return {}
+
+    def take_saved_games(self) -> Sequence[Any]:
+        """Return a `GameRecord` for each game to be saved, of those played since the last call."""
+        return []

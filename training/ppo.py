@@ -11,11 +11,14 @@ from torch import Tensor
 from ..agents.networks.base import Network, usable_threads
 from ..core.storage import Arrays, prefixed, section
 from ..core.threads import ThreadPool
+from .algorithm import Algorithm
 from .config import TrainConfig
+from .evaluation.records import GameRecord
 from .learning import losses
 from .learning.learner import Learner
 from .learning.replay import take_rows
 from .learning.softmax import log_probabilities_and_entropies
+from .learning.systematic_sampling import systematic_counts
 from .parallelism import larger_sizes, learning_threads, playing_threads
 from .selfplay.collector import Collector
 from .selfplay.policy import Turn
@@ -23,37 +26,53 @@ from .selfplay.trajectories import Trajectories
 
 __all__ = ["PPO", "Batch", "loss"]
 
-# Ye et al. (2020). Without it, one bad move that has grown far likelier can swamp its batch.
+# Ye et al. (2020). Without this cap, one bad move that has grown far likelier can swamp its batch.
 DUAL_CLIP = 3
-ERROR_FLOOR = 0.5  # Of the mean error. It bounds the weight of a position that was foreseen.
+# This fraction of the mean error is added to each, which bounds the weight of a sampled position.
+ERROR_FLOOR = 0.5
 
 
 def policy(turn: Turn) -> tuple[np.ndarray, Arrays]:
+    """Sample a move from the network, and keep its log-probability and the position's values."""
     logits, values = turn.evaluate(turn.positions)
     actions, log_probabilities = turn.sample(logits)
     return actions, {"log_probabilities": log_probabilities, "values": values}
 
 
 class Targets(NamedTuple):
-    fields: list[np.ndarray]  # A `Batch`'s.
-    chances: np.ndarray  # (positions,): of being learned from.
-    explained_variance: float  # Of the returns, by the values.
+    """What an iteration learns from."""
+
+    examples: Arrays
+    """The learner's moves, as `Learner.batch` takes them."""
+    explained_variance: float
+    """The fraction of the variance in the returns that the values account for."""
 
 
 def targets(games: Trajectories, config: TrainConfig) -> Targets:
-    """Generalised advantage estimation (Schulman et al., 2016), undiscounted, for every seat."""
+    """Estimate returns and advantages by GAE (Schulman et al., 2016), with no discount."""
     values = games.kept["values"]
     returns = games.lambda_returns(values, config.ppo.gae_lambda).astype(np.float32)
     advantages = returns[:, 0] - values[:, 0]
-    explained = 1 - advantages.var() / max(returns[:, 0].var(), 1e-8)
+    explained_variance = 1 - advantages.var() / max(returns[:, 0].var(), 1e-8)
     advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+
     if favours_large_errors(config):
-        chances = sampling_chances(np.linalg.norm(returns - values, axis=1), config.ppo.sampled)
+        errors = np.linalg.norm(returns - values, axis=1)
+        chances = sampling_chances(errors, config.ppo.sampled)
     else:
         chances = np.full_like(advantages, config.ppo.sampled)
-    played = games.positions.states, games.actions, games.kept["log_probabilities"]
-    endings = losses.Endings.of(games) if config.learner.loss else ()
-    return Targets([*played, returns, advantages, chances, *endings], chances, float(explained))
+
+    examples = {
+        "states": games.positions.states,
+        "actions": games.actions,
+        "log_probabilities": games.kept["log_probabilities"],
+        "returns": returns,
+        "advantages": advantages,
+        "chances": chances,
+    }
+    if config.learner.loss:
+        examples |= losses.Endings.of(games)._asdict()
+    return Targets(examples, float(explained_variance))
 
 
 def favours_large_errors(config: TrainConfig) -> bool:
@@ -65,112 +84,154 @@ def favours_large_errors(config: TrainConfig) -> bool:
     return config.ppo.sampled < 1 and config.learner.loss is None
 
 
-def sampling_chances(errors: np.ndarray, share: float) -> np.ndarray:
-    """Their mean is `share`. A gradient grows with the error, and most errors are tiny."""
-    if share == 1:
-        return np.ones_like(errors)
+def sampling_chances(errors: np.ndarray, mean_chance: float) -> np.ndarray:
+    """Return a probability for each position that grows with its error, as its gradient does."""
     chances = errors + ERROR_FLOOR * errors.mean() + 1e-8
-    for _ in range(20):
-        chances = np.minimum(1, chances * (share / chances.mean()))
+    for _ in range(20):  # Capping them at 1 lowers their mean, so they are scaled again.
+        chances = np.minimum(1, chances * (mean_chance / chances.mean()))
     return chances
 
 
 def sample(chances: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Rows in random order, and at least one. Systematic sampling takes each by its own chance."""
+    """Draw each row with its own probability, and return at least one, in a random order."""
     order = random.permutation(len(chances))
-    counts = np.ceil(np.cumsum(chances[order], dtype=float) - random.random())
-    taken = np.diff(counts, prepend=0) > 0
-    return order[taken] if taken.any() else order[:1]
+    is_drawn = systematic_counts(chances[order], random.random()) > 0
+    return order[is_drawn] if is_drawn.any() else order[:1]
 
 
 @dataclass
 class Batch(losses.Batch):
-    """The learner's own moves."""
+    """Some of the learner's own moves, with their returns and advantages."""
 
     actions: Tensor
     """`int64` (positions,): the move that was played."""
     log_probabilities: Tensor
-    """(positions,): of that move, when it was played."""
+    """(positions,): the log-probability of that move when it was played."""
     returns: Tensor
     """(positions, seats): the target for the values, the mover's first."""
     advantages: Tensor
-    """(positions,): normalised over the iteration."""
+    """(positions,): the advantage of the move, normalised over the iteration."""
     chances: Tensor = field(default_factory=Tensor)
-    """(positions,): each had of being sampled. The outputs' gradients already make up for them."""
+    """(positions,): the probability that each had of being sampled. No loss needs to use it."""
+
+    def evaluate_actions(self, logits: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each action's log-probability, and the entropy over the legal moves."""
+        game = self.positions.game
+        return log_probabilities_and_entropies(game, logits, self.masks, self.actions)
 
     def _outputs(self) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         logits, values, heads = super()._outputs()
-        if not favours_large_errors(self.config):
-            return logits, values, heads
-        return self._weighted(logits), self._weighted(values), heads
+        if favours_large_errors(self.config):
+            logits = self._with_importance_weights(logits)
+            values = self._with_importance_weights(values)
+        return logits, values, heads
 
-    def _weighted(self, output: Tensor) -> Tensor:
-        """So a plain mean, in any loss, has on average the gradient that all positions give."""
-        if output.requires_grad:
-            weights = (self.config.ppo.sampled / self.chances)[:, None]
-            (output := output.view_as(output)).register_hook(weights.mul)
-        return output
-
-    def evaluate_actions(self, logits: Tensor) -> tuple[Tensor, Tensor]:
-        """By the softmax over the legal moves: each action's log-probability, and the entropy."""
-        return log_probabilities_and_entropies(
-            self.positions.game, logits, self.masks, self.actions
-        )
+    def _with_importance_weights(self, output: Tensor) -> Tensor:
+        """Scale each row's gradient, so that a mean over a sample estimates that over all moves."""
+        if not output.requires_grad:
+            return output
+        weights = (self.config.ppo.sampled / self.chances)[:, None]
+        view = output.view_as(output)  # The hook must not touch what the network does with it.
+        view.register_hook(weights.mul)
+        return view
 
 
 def loss(logits: Tensor, values: Tensor, batch: Batch) -> dict[str, Tensor]:
-    """The clipped objective over the legal moves, the values' squared error, and entropy."""
-    ppo, advantages = batch.config.ppo, batch.advantages
+    """Return PPO's loss, with its terms and two measures of how far the policy has moved."""
+    clip = batch.config.ppo.clip
+    entropy_weight = batch.config.ppo.entropy_weight
+    value_weight = batch.config.learner.value_weight
+
     log_probabilities, entropies = batch.evaluate_actions(logits)
-    log_ratio, entropy = log_probabilities - batch.log_probabilities, entropies.mean()
+    log_ratio = log_probabilities - batch.log_probabilities
     ratio = log_ratio.exp()
-    capped, clipped = ratio.clamp(max=DUAL_CLIP), ratio.clamp(1 - ppo.clip, 1 + ppo.clip)
-    gain = torch.minimum(capped * advantages, clipped * advantages)
-    policy_loss, value_loss = -gain.mean(), (values - batch.returns).square().mean()
-    total = policy_loss + batch.config.learner.value_weight * value_loss
+
+    # Policy loss
+    unclipped = ratio.clamp(max=DUAL_CLIP) * batch.advantages
+    clipped = ratio.clamp(1 - clip, 1 + clip) * batch.advantages
+    policy_loss = -torch.minimum(unclipped, clipped).mean()
+
+    # Value loss
+    value_loss = (values - batch.returns).square().mean()
+
+    # Entropy bonus
+    entropy = entropies.mean()
+
+    # Diagnostics
+    with torch.no_grad():
+        approximate_kl = (ratio - 1 - log_ratio).mean()
+        clip_fraction = ((ratio - 1).abs() > clip).float().mean()
+
     return {
-        "loss": total - ppo.entropy_weight * entropy,
+        "loss": policy_loss + value_weight * value_loss - entropy_weight * entropy,
         "policy_loss": policy_loss,
         "value_loss": value_loss,
         "entropy": entropy,
-        "kl": (ratio - 1 - log_ratio).mean(),
-        "clip_fraction": ((ratio - 1).abs() > ppo.clip).float().mean(),
+        "kl": approximate_kl,
+        "clip_fraction": clip_fraction,
     }
 
 
-class PPO:
-    """The `Algorithm` called `ppo`. It plays a batch of whole games, and then learns from them."""
+class PPO(Algorithm):
+    """The algorithm called `ppo`. An iteration plays whole games, and then learns from them."""
 
     def __init__(self, config: TrainConfig, network: Network) -> None:
-        self.config, self.network = config, network
+        self.config = config
+        self.network = network
         self.collector = Collector(config, network, policy)
-        trial = targets(self.collector.trial, config).fields
+
         threads = learning_threads(config, config.threads)
-        self.learner = Learner(config, network, Batch, loss, trial, threads, on_policy=True)
-        self.advice = larger_sizes(config, max(threads, playing_threads(config, 0)))
+        self.learner = Learner(
+            config,
+            network,
+            batch_class=Batch,
+            loss=loss,
+            trial=targets(self.collector.trial, config).examples,
+            threads=threads,
+            on_policy=True,
+        )
+        busy_threads = max(threads, playing_threads(config, simulations=0))
+        self.advice = larger_sizes(config, busy_threads)
 
     def iterate(self, iteration: int, spent: float) -> dict[str, float]:
-        """Play and learn once, as `Algorithm` describes."""
-        config, random = self.config, np.random.default_rng([self.config.seed, iteration])
+        """Play `selfplay.games` to their end, learn from them, and return the metrics."""
         games = self.collector.collect(iteration)
         if not len(games.positions):
             return games.metrics
-        (fields, chances, explained), minibatches = targets(games, config), []
-        for _ in range(config.ppo.epochs):
-            rows = sample(chances, random)
-            steps = max(1, round(len(rows) / config.learner.batch_size))
-            minibatches += np.array_split(rows, steps)
-        with ThreadPool(usable_threads(self.network, config.threads)) as pool:
-            learned = self.learner.learn(partial(take_rows, fields), minibatches, spent, pool)
-        return learned | {"explained_variance": explained} | games.metrics
+
+        examples, explained_variance = targets(games, self.config)
+        minibatches = self._minibatches(examples["chances"], iteration)
+        with ThreadPool(usable_threads(self.network, self.config.threads)) as pool:
+            metrics = self.learner.learn(partial(take_rows, examples), minibatches, spent, pool)
+        return metrics | {"explained_variance": explained_variance} | games.metrics
 
     def snapshot(self) -> Arrays:
-        """All that it needs to go on, besides the network."""
+        """Return the optimiser's state and the pool of past networks."""
         return prefixed("learner", self.learner.optimiser.snapshot()) | self.collector.snapshot()
-
-    volatile_snapshot = snapshot
 
     def restore(self, arrays: Arrays) -> None:
         """Go on from a snapshot."""
         self.learner.optimiser.restore(section("learner", arrays))
         self.collector.restore(arrays)
+
+    def volatile_snapshot(self) -> Arrays:
+        """Return the whole snapshot, since an iteration that fails may change any of it."""
+        return self.snapshot()
+
+    def averaged_weights(self) -> dict[str, Tensor]:
+        """Return the moving average of the weights, if `learner.average` is set."""
+        return self.learner.optimiser.averaged_weights()
+
+    def take_saved_games(self) -> list[GameRecord]:
+        """Return the games that `selfplay.save_games` has picked since the last call."""
+        return self.collector.take_saved_games()
+
+    def _minibatches(self, chances: np.ndarray, iteration: int) -> list[np.ndarray]:
+        """Return the rows of each step, for all the epochs."""
+        random = np.random.default_rng([self.config.seed, iteration])
+        minibatches = []
+        for _ in range(self.config.ppo.epochs):
+            rows = sample(chances, random)
+            steps = max(1, round(len(rows) / self.config.learner.batch_size))
+            minibatches += np.array_split(rows, steps)
+        return minibatches

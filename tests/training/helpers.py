@@ -20,7 +20,7 @@ def made_up_game(name, movers, rewards, kept):
     starts = Positions.concatenate(Positions.start(game, 1, seat) for seat in movers)
 
     class MadeUp(Trajectories):
-        _states = starts.states, None
+        _replayed = SimpleNamespace(states=starts.states)
         final_positions = SimpleNamespace(rewards=lambda: np.array([rewards], float))
 
     kept = {key: np.array(each, np.float32) for key, each in kept.items()}
@@ -35,7 +35,19 @@ def learner_and_examples(network, config, count):
     candidates = np.stack([positions.random_moves(seed) for seed in range(2)], axis=1)
     policy = np.tile(np.float32([1, 0]), (count, 1))
     values = random.uniform(-1, 1, (count, network.game.seats)).astype(np.float32)
-    fields = positions.states, candidates, policy, values
+    examples = {
+        "states": positions.states,
+        "candidates": candidates,
+        "candidate_policy": policy,
+        "values": values,
+    }
     threads = learning_threads(config, config.threads)
-    learner = Learner(config, network, alphazero.Batch, alphazero.loss, fields, threads)
-    return learner, partial(take_rows, fields)
+    learner = Learner(
+        config,
+        network,
+        batch_class=alphazero.Batch,
+        loss=alphazero.loss,
+        trial=examples,
+        threads=threads,
+    )
+    return learner, partial(take_rows, examples)

@@ -29,10 +29,8 @@ def targets(name, moves, rewards):
     """One game, from the seat and the values (the mover's first) of each of the learner's moves."""
     seats, values = zip(*moves, strict=True)
     games = made_up_game(name, seats, rewards, {"values": values, "log_probabilities": []})
-    *_, returns, advantages, _ = ppo.targets(
-        games, config_for(name, ppo={"gae_lambda": 0.5})
-    ).fields
-    return returns.astype(float).round(6).tolist(), advantages
+    examples = ppo.targets(games, config_for(name, ppo={"gae_lambda": 0.5})).examples
+    return examples["returns"].astype(float).round(6).tolist(), examples["advantages"]
 
 
 def normalised(advantages):
@@ -80,7 +78,13 @@ def test_the_loss_is_clipped_where_the_ratio_has_already_gained_or_has_lost_thre
     )
     actions, now, values = played_by(network, positions)
     ratios, advantages = np.float32([2, 2, 0.5, 1.1, 5]), np.float32([1, -1, -1, 1, -1])
-    batch = positions.states, actions, now - np.log(ratios), values + 0.5, advantages, np.ones(5)
+    batch = {
+        "states": positions.states,
+        "actions": actions,
+        "log_probabilities": now - np.log(ratios),
+        "returns": values + 0.5,
+        "advantages": advantages,
+    }
     learner = ppo.PPO(config_for("connect_four"), network).learner
     loss, *terms = (each.item() for each in learner.objective(learner.batch(batch)).values())
     assert loss == pytest.approx(terms[0] + terms[1] - 0.15 * terms[2], abs=1e-5)
@@ -141,10 +145,10 @@ def test_samples_give_on_average_the_gradient_of_all_positions_in_any_loss(loss)
     def mean_gradient(share, samples):
         config = config_for("connect_four", ppo={"sampled": share}, **settings)
         algorithm = ppo.PPO(config, build_network(get_game(config.game), config.network, 0))
-        fields, chances, _ = ppo.targets(algorithm.collector.collect(0), config)
+        examples = ppo.targets(algorithm.collector.collect(0), config).examples
         learner, random, total = algorithm.learner, np.random.default_rng(0), 0
         for _ in range(samples):
-            batch = learner.batch(take_rows(fields, ppo.sample(chances, random)))
+            batch = learner.batch(take_rows(examples, ppo.sample(examples["chances"], random)))
             parts = learner.optimiser.gradients(learner.objective(batch)["loss"]).dense
             total += torch.cat([part.flatten() for part in parts if part is not None])
         return total / samples

@@ -17,80 +17,97 @@ from ...core.storage import Arrays, prefixed, section
 from ...core.threads import ThreadPool
 from ...envs import Game, Positions, action_images
 from ...envs.kernels.randomness import draw_below
+from ..algorithm import Algorithm
 from ..config import SelfPlayConfig, TrainConfig
+from ..evaluation.records import GameRecord
 from ..learning import losses
-from ..learning.learner import Fields, Learner
+from ..learning.learner import Learner
+from ..learning.losses import Endings
 from ..learning.replay import ReplayBuffer
 from ..parallelism import larger_sizes, learning_threads, playing_threads
 from ..selfplay.collector import Collector
 from ..selfplay.policy import Turn
 from ..selfplay.quiet_moves import wander
 from ..selfplay.trajectories import Trajectories
-from .migration import with_present_games
 
-CLEARLY_WINNING = 0.8
-EVALUATIONS_IN_LEARNING = 7  # Of a search, in the time that it takes to learn from a position.
+CLEARLY_WINNING = 0.8  # A seat whose value is above this may ease off.
+EVALUATIONS_IN_LEARNING = 7  # Learning from a position takes as long as so many simulations.
 
 
 class SearchPolicy:
-    """Plays what the search finds, but for a seat that wanders or eases off.
+    """Plays the move that the search finds, unless the seat is wandering or easing off.
 
-    It searches `games` at once, or with None as many as `Search` does by default.
+    Args:
+        batch_size: How many positions it searches at once. None leaves that to `Search`.
+        threads: How many threads each search may use.
     """
 
     def __init__(
         self,
         game: Game,
         config: SelfPlayConfig,
+        *,
         reward: str,
-        games: int | None,
+        batch_size: int | None,
         threads: int | None,
     ) -> None:
-        simulations, children = config.simulations, config.children
-        trees = (games or 1) * (simulations + 1) * Trees.node_bytes(game, children)
-        sizes = f"selfplay.games={config.games} selfplay.{simulations=} selfplay.{children=}"
-        require_memory(sizes, trees)
+        tree_bytes = (config.simulations + 1) * Trees.node_bytes(game, config.children)
+        sizes = (
+            f"selfplay.games={config.games} selfplay.simulations={config.simulations} "
+            f"selfplay.children={config.children}"
+        )
+        require_memory(sizes, (batch_size or 1) * tree_bytes)
+
         self.easing = config.easing if reward == "outcome" else 0
         self.search = Search(
             game,
-            simulations,
-            children=children,
+            config.simulations,
+            children=config.children,
             value_scale=config.value_scale,
             explore=True,
             reward=reward,
             threads=threads,
-            batch_size=games,
+            batch_size=batch_size,
         )
 
     def __call__(self, turn: Turn) -> tuple[np.ndarray, Arrays]:
-        positions, streams, wandered = turn.positions, turn.streams, turn.wandering
-        found = self.search.run(turn.evaluate, positions, streams=streams)
+        """Search each position, and keep the search's policy and values for the targets."""
+        positions = turn.positions
+        found = self.search.run(turn.evaluate, positions, streams=turn.streams)
         turn.counts["new_simulations"] += int(found.candidate_visits.sum())
         turn.counts["searched_positions"] += len(positions)
+
+        is_random = turn.wandering
         if self.easing:
-            eases_off = draw_below(streams, 1000) < 1000 * self.easing
-            wandered |= eases_off & (found.values[:, 0] > CLEARLY_WINNING)
-        trial = np.empty(positions.game.state_size, np.int64)
-        wander(positions.game.rules, positions.states, streams, wandered, found.actions, trial)
-        kept = {"candidates": found.candidates, "policy": found.candidate_policy}
-        return found.actions, kept | {"values": found.values, "wandered": wandered}
+            may_ease_off = draw_below(turn.streams, 1000) < 1000 * self.easing
+            is_random |= may_ease_off & (found.values[:, 0] > CLEARLY_WINNING)
+        game = positions.game
+        scratch = np.empty(game.state_size, np.int64)
+        wander(game.rules, positions.states, turn.streams, is_random, found.actions, scratch)
+
+        return found.actions, {
+            "candidates": found.candidates,
+            "policy": found.candidate_policy,
+            "values": found.values,
+            "wandered": is_random,
+        }
 
 
 class Examples(NamedTuple):
-    """Searched positions with their targets. All fields have the same leading axes."""
+    """Searched positions with their targets. All the fields have the same leading axes."""
 
     states: np.ndarray
     """(examples, state_size): `Positions(game, states)` gives the positions."""
     candidates: np.ndarray
-    """(examples, children): the moves searched, padded with -1."""
+    """(examples, children): the moves that were searched, padded with -1."""
     policy: np.ndarray
-    """(examples, children): the target over those moves."""
+    """(examples, children): the target for the policy over those moves."""
     values: np.ndarray
-    """(examples, seats): the target, with the mover's first."""
+    """(examples, seats): the target for the values, the mover's first."""
 
     @staticmethod
     def allocate(game: Game, children: int, *shape: int) -> "Examples":
-        """Zeros, with leading axes of `shape`."""
+        """Return examples that are all zeros, with leading axes of `shape`."""
         children = min(children, game.actions)
         return Examples(
             states=np.zeros((*shape, game.state_size), np.int64),
@@ -100,148 +117,211 @@ class Examples(NamedTuple):
         )
 
     def policy_by_action(self, game: Game) -> np.ndarray:
-        """(examples, actions): `policy`, with 0 for each move that was not searched."""
+        """Return `policy` as (examples, actions), with 0 for each move that was not searched."""
         return by_action(game, self.candidates, self.policy)
 
     def take(self, index: Any) -> "Examples":
-        """Those at an index."""
+        """Return the examples at any NumPy index."""
         return Examples(*(field[index] for field in self))
 
 
 def examples_of(games: Trajectories, value_lambda: float) -> Examples:
-    """A value's target blends the search's with what followed, unless a random move followed."""
-    kept, decays = games.kept, np.where(games.kept["wandered"], 0.0, value_lambda)
-    later, decays = games.lambda_returns(kept["values"], decays), decays[:, None]
-    values = ((1 - decays) * kept["values"] + decays * later).astype(np.float32)
-    return Examples(games.positions.states, kept["candidates"], kept["policy"], values)
+    """Return the learner's positions in some games, with their targets.
+
+    The target for the values blends those of the search with the λ-return of what followed. After
+    a random move, what followed says nothing of the position, so only the search counts.
+    """
+    search_values = games.kept["values"]
+    decays = np.where(games.kept["wandered"], 0.0, value_lambda)
+    returns = games.lambda_returns(search_values, decays)
+    values = (1 - decays[:, None]) * search_values + decays[:, None] * returns
+    return Examples(
+        states=games.positions.states,
+        candidates=games.kept["candidates"],
+        policy=games.kept["policy"],
+        values=values.astype(np.float32),
+    )
 
 
 @dataclass
 class Batch(losses.Batch):
-    """Examples from the buffer, each turned by a random symmetry."""
+    """Examples from the replay buffer, each under a random symmetry of the game."""
 
     candidates: Tensor
     """`int64` (positions, children): the moves that were searched, padded with -1."""
     candidate_policy: Tensor
-    """(positions, children): the target over those moves."""
+    """(positions, children): the target for the policy over those moves."""
     values: Tensor
-    """(positions, seats): the target, the mover's first."""
+    """(positions, seats): the target for the values, the mover's first."""
 
     @cached_property
     def policy(self) -> Tensor:
-        """(positions, actions): the target, with 0 for each move that was not searched."""
+        """The policy's target as (positions, actions), with 0 for a move that was not searched."""
         zeros = torch.zeros_like(self.masks, dtype=torch.float32)
         return zeros.scatter_add(1, self.candidates.clamp(min=0), self.candidate_policy)
 
 
 def loss(logits: Tensor, values: Tensor, batch: Batch) -> dict[str, Tensor]:
-    """The policy's cross-entropy, and the values' squared error.
+    """Return AlphaZero's loss: the policy's cross-entropy, and the values' squared error."""
+    value_weight = batch.config.learner.value_weight
 
-    The softmax is over the searched moves only, since the target says nothing about the others.
-    """
-    searched = logits.gather(1, batch.candidates.clamp(min=0))
-    log_policy = searched.masked_fill(batch.candidates < 0, MASKED_LOGIT).log_softmax(dim=1)
+    # Policy loss, over the searched moves only, since the target says nothing about the others
+    searched_logits = logits.gather(1, batch.candidates.clamp(min=0))
+    is_padding = batch.candidates < 0
+    log_policy = searched_logits.masked_fill(is_padding, MASKED_LOGIT).log_softmax(dim=1)
     policy_loss = -(batch.candidate_policy * log_policy).sum(dim=1).mean()
+
+    # Value loss
     value_loss = (values - batch.values).square().mean()
-    total = policy_loss + batch.config.learner.value_weight * value_loss
-    return {"loss": total, "policy_loss": policy_loss, "value_loss": value_loss}
+
+    return {
+        "loss": policy_loss + value_weight * value_loss,
+        "policy_loss": policy_loss,
+        "value_loss": value_loss,
+    }
 
 
-class AlphaZero:
-    """The `Algorithm` called `alphazero`. It plays some moves while it learns from older games."""
+class AlphaZero(Algorithm):
+    """The algorithm called `alphazero`. It plays some moves while it learns from earlier games."""
 
     def __init__(self, config: TrainConfig, network: Network) -> None:
-        self.config, self.network = config, network
-        game, selfplay, is_local = network.game, config.selfplay, config.backend == "local"
-        simulations = selfplay.simulations
+        self.config = config
+        self.network = network
+        selfplay = config.selfplay
+
+        policy = SearchPolicy(
+            network.game,
+            selfplay,
+            reward=network.reward,
+            batch_size=selfplay.games if config.backend == "local" else None,
+            threads=1,
+        )
         self.collector = Collector(
             config,
             network,
-            SearchPolicy(game, selfplay, network.reward, selfplay.games if is_local else None, 1),
+            policy,
             moves=selfplay.moves,
-            simulations=simulations,
+            simulations=selfplay.simulations,
             wandering=selfplay.wandering,
         )
+        # The learner's moves in the last iteration, which decide how many steps the next takes.
+        self._new_positions = selfplay.games * selfplay.moves
+
         trial = examples_of(self.collector.trial, selfplay.value_lambda)
         self.buffer = ReplayBuffer(Examples, config.learner.buffer_size)
-        self.buffer.add(trial.take(slice(0)))  # So that its size is checked now.
-        self.endings = ReplayBuffer(losses.Endings, config.learner.buffer_size)
-        """With a user's loss, one for each example."""
-        self._searched = selfplay.games * selfplay.moves
-        # A last column turns -1, which stands for no move, into itself.
-        self._action_images = np.pad(action_images(game), [(0, 0), (0, 1)], constant_values=-1)
+        self.buffer.add(trial.take(slice(0)))  # This checks at once that it fits in memory.
+        self.endings = ReplayBuffer(Endings, config.learner.buffer_size)  # For a user's loss.
+        # The image of each action under each symmetry. A last column maps the padding, -1, to -1.
+        images = action_images(network.game)
+        self._action_images = np.pad(images, [(0, 0), (0, 1)], constant_values=-1)
 
-        # The learner takes threads in proportion to its part of the work.
-        work = EVALUATIONS_IN_LEARNING * config.learner.reuse
-        share = work / (work + simulations) if is_local else 1
-        threads = learning_threads(config, math.ceil(config.threads * share))
-        self.advice = larger_sizes(config, threads + playing_threads(config, simulations))
-        endings = losses.Endings.of(self.collector.trial) if config.learner.loss else None
-        fields = self._augmented(trial, endings, np.zeros(len(trial.states), np.int64))
-        self.learner = Learner(config, network, Batch, loss, fields, threads)
+        trial_endings = Endings.of(self.collector.trial) if config.learner.loss else None
+        identity = np.zeros(len(trial.states), np.int64)
+        threads = _learners_threads(config)
+        self.learner = Learner(
+            config,
+            network,
+            batch_class=Batch,
+            loss=loss,
+            trial=self._transformed(trial, trial_endings, identity),
+            threads=threads,
+        )
+        self.advice = larger_sizes(config, threads + playing_threads(config, selfplay.simulations))
 
     def iterate(self, iteration: int, spent: float) -> dict[str, float]:
-        """Play and learn once, as `Algorithm` describes."""
-        selfplay, learn = self.config.selfplay, partial(self._learn, iteration, spent)
+        """Play `selfplay.moves` in each game while learning, and return the metrics."""
+        learn = partial(self._learn, iteration, spent)
         games = self.collector.collect_during(iteration, learn, self.learner.threads)
-        self.buffer.add(examples_of(games, selfplay.value_lambda))
+
+        self.buffer.add(examples_of(games, self.config.selfplay.value_lambda))
         if self.config.learner.loss:
-            self.endings.add(losses.Endings.of(games))
-        self._searched = int(games.metrics.pop("searched_positions", 0))
-        sizes = {"new_positions": self._searched, "buffer_size": len(self.buffer)}
+            self.endings.add(Endings.of(games))
+
+        # The collector counts a position when its game ends, which is less steady than this.
+        self._new_positions = int(games.metrics.pop("searched_positions", 0))
+        sizes = {"new_positions": self._new_positions, "buffer_size": len(self.buffer)}
         return games.metrics | sizes
 
-    def _learn(self, iteration: int, spent: float, pool: ThreadPool) -> dict[str, float]:
-        config, symmetries = self.config, self.network.game.symmetries
-        if not (positions := min(self._searched, len(self.buffer))):
-            return {}
-
-        def fetch(rows: np.ndarray) -> Fields:
-            ages, symmetry = np.divmod(rows, symmetries)
-            endings = self.endings.aged(ages) if config.learner.loss else None
-            return self._augmented(self.buffer.aged(ages), endings, symmetry)
-
-        size, random = config.learner.batch_size, np.random.default_rng([config.seed, iteration])
-        steps = max(1, round(config.learner.reuse * positions / size))
-        minibatches = random.integers(len(self.buffer) * symmetries, size=(steps, size))
-        return self.learner.learn(fetch, list(minibatches), spent, pool)
-
-    def _augmented(
-        self, examples: Examples, endings: losses.Endings | None, symmetries: np.ndarray
-    ) -> Fields:
-        def turned(states: np.ndarray) -> np.ndarray:
-            return Positions(self.network.game, states).transformed(symmetries).states
-
-        candidates = self._action_images[symmetries[:, None], examples.candidates]
-        fields = [turned(examples.states), candidates, examples.policy, examples.values]
-        if endings:
-            fields += (
-                turned(endings.final_states),
-                self._action_images[symmetries, endings.next_actions],
-            )
-        return fields
-
     def snapshot(self) -> Arrays:
-        """All that it needs to go on, besides the network."""
-        return self.volatile_snapshot() | prefixed(
-            "buffer", self.buffer.snapshot() | self.endings.snapshot()
-        )
-
-    def volatile_snapshot(self) -> Arrays:
-        """What an iteration that fails may have changed. It fills the buffer last."""
-        learner = self.learner.optimiser.snapshot() | {"new_positions": np.array(self._searched)}
-        return prefixed("learner", learner) | self.collector.snapshot()
+        """Return the optimiser's state, the pool, the unfinished games and the replay buffer."""
+        buffer = self.buffer.snapshot() | self.endings.snapshot()
+        return self.volatile_snapshot() | prefixed("buffer", buffer)
 
     def restore(self, arrays: Arrays) -> None:
-        """Go on from a snapshot."""
-        self.learner.optimiser.restore(section("learner", arrays))
-        self._searched = int(arrays.get("learner/new_positions", self._searched))
-        self.collector.restore(with_present_games(self.network.game, arrays))
-        if examples := section("buffer", arrays):
-            self.buffer.restore(examples)
-        if examples and self.config.learner.loss:
-            # Where the endings were not kept, a state that is not final says so.
-            states = examples["states"]
-            self.endings.restore(
-                {"final_states": states, "next_actions": 0 * states[:, 0]} | examples
-            )
+        """Go on from a snapshot. If it has no replay buffer, the present one stays."""
+        learner = section("learner", arrays)
+        self.learner.optimiser.restore(learner)
+        self._new_positions = int(learner.get("new_positions", self._new_positions))
+        self.collector.restore(arrays)
+
+        buffer = section("buffer", arrays)
+        if not buffer:
+            return
+        self.buffer.restore(buffer)
+        if self.config.learner.loss:
+            # The buffer may be from before the loss. A state that is not final then shows that.
+            states = buffer["states"]
+            unknown = Endings(final_states=states, next_actions=np.zeros(len(states), np.int64))
+            self.endings.restore(unknown._asdict() | buffer)
+
+    def volatile_snapshot(self) -> Arrays:
+        """Return the snapshot without the replay buffer, which an iteration changes last."""
+        learner = self.learner.optimiser.snapshot()
+        learner["new_positions"] = np.array(self._new_positions)
+        return prefixed("learner", learner) | self.collector.snapshot()
+
+    def averaged_weights(self) -> dict[str, Tensor]:
+        """Return the moving average of the weights, if `learner.average` is set."""
+        return self.learner.optimiser.averaged_weights()
+
+    def take_saved_games(self) -> list[GameRecord]:
+        """Return the games that `selfplay.save_games` has picked since the last call."""
+        return self.collector.take_saved_games()
+
+    def _learn(self, iteration: int, spent: float, pool: ThreadPool) -> dict[str, float]:
+        """Take enough steps that a position is learned from `learner.reuse` times on average."""
+        config = self.config
+        new_positions = min(self._new_positions, len(self.buffer))
+        if not new_positions:
+            return {}
+
+        batch_size = config.learner.batch_size
+        steps = max(1, round(config.learner.reuse * new_positions / batch_size))
+        random = np.random.default_rng([config.seed, iteration])
+        row_count = len(self.buffer) * self.network.game.symmetries
+        minibatches = random.integers(row_count, size=(steps, batch_size))
+        return self.learner.learn(self._fetch, list(minibatches), spent, pool)
+
+    def _fetch(self, rows: np.ndarray) -> Arrays:
+        """Return examples from the buffer. There is a row for each example under each symmetry."""
+        ages, symmetries = np.divmod(rows, self.network.game.symmetries)
+        endings = self.endings.aged(ages) if self.config.learner.loss else None
+        return self._transformed(self.buffer.aged(ages), endings, symmetries)
+
+    def _transformed(
+        self, examples: Examples, endings: Endings | None, symmetries: np.ndarray
+    ) -> Arrays:
+        """Apply a symmetry to each example, and return them as `Learner.batch` takes them."""
+
+        def transform(states: np.ndarray) -> np.ndarray:
+            return Positions(self.network.game, states).transformed(symmetries).states
+
+        arrays = {
+            "states": transform(examples.states),
+            "candidates": self._action_images[symmetries[:, None], examples.candidates],
+            "candidate_policy": examples.policy,
+            "values": examples.values,
+        }
+        if endings:
+            arrays["final_states"] = transform(endings.final_states)
+            arrays["next_actions"] = self._action_images[symmetries, endings.next_actions]
+        return arrays
+
+
+def _learners_threads(config: TrainConfig) -> int:
+    """Return the learner's threads, in proportion to its part of the work on this machine."""
+    if config.backend != "local":
+        return learning_threads(config, config.threads)
+    learning_work = EVALUATIONS_IN_LEARNING * config.learner.reuse
+    fraction = learning_work / (learning_work + config.selfplay.simulations)
+    return learning_threads(config, math.ceil(config.threads * fraction))

@@ -1,4 +1,4 @@
-"""AlphaZero's self-play a move at a time, for a training loop of the user's own."""
+"""AlphaZero's self-play, one move at a time, for a training loop of the user's own."""
 
 from typing import Any, NamedTuple, cast
 
@@ -12,30 +12,31 @@ from ...envs import Game, get_game
 from ...envs.interfaces.conventions import pays_points
 from ...envs.kernels.randomness import Chance, as_streams
 from ..config import SelfPlayConfig
+from ..migrations.checkpoints import upgrade_games
 from ..selfplay.games import GamesInProgress
 from .algorithm import Examples, SearchPolicy, examples_of
-from .migration import with_present_games
 
 
 class FinishedGames(NamedTuple):
     """The games that one step of self-play has ended, laid end to end."""
 
     examples: Examples
-    """One for each of their moves."""
+    """An example for each of their moves."""
     lengths: np.ndarray
-    """(games,): moves, not counting the random opening."""
+    """(games,): the number of moves in each, without its random opening."""
     rewards: np.ndarray
-    """(games, seats)"""
+    """(games, seats): their results."""
     moves: np.ndarray
-    """(all moves,): the one that followed each example."""
+    """(all moves,): the move that was played from each example."""
 
 
 class SelfPlay:
     """Games that a network plays against itself with search. A new one replaces each that ends.
 
     Args:
-        config: A run's `config.selfplay`. By default, the general defaults.
-        reward: As for `Search`, like `threads`.
+        config: A run's `config.selfplay`. By default, each setting has its general default.
+        reward: What the seats play for, `outcome` or `points`.
+        threads: How many threads the search may use.
         settings: Changes to `config`, as in `games=256, simulations=16`.
     """
 
@@ -49,33 +50,52 @@ class SelfPlay:
         threads: int | None = None,
         **settings: Any,
     ) -> None:
-        self.game = game = get_game(game)
-        self.config = config = checked(SelfPlayConfig, dict(config or {}) | settings)
+        game = get_game(game)
+        config = checked(SelfPlayConfig, dict(config or {}) | settings)
         reward = "points" if pays_points(game, reward) else "outcome"
+        self.game = game
+        self.config = config
         self._value_lambda = config.value_lambda
-        self._policy = SearchPolicy(game, config, reward, config.games, threads)
-        layout = Examples.allocate(game, config.children, 0)._asdict() | {
-            "wandered": np.zeros(0, bool)
+        self._policy = SearchPolicy(
+            game, config, reward=reward, batch_size=config.games, threads=threads
+        )
+
+        empty = Examples.allocate(game, config.children, 0)
+        kept_layout = {
+            "candidates": empty.candidates,
+            "policy": empty.policy,
+            "values": empty.values,
+            "wandered": np.zeros(0, bool),
         }
-        del layout["states"]
-        self.games = GamesInProgress(game, reward, config, config.games, layout, config.wandering)
+        self.games = GamesInProgress(
+            game,
+            config,
+            count=config.games,
+            reward=reward,
+            kept_layout=kept_layout,
+            wandering=config.wandering,
+        )
         self.games.start(as_streams(seed, config.games))
         self.positions = self.games.positions
 
     def step(self, network: nn.Module | Evaluate) -> FinishedGames:
-        """Make one move in every game, and return those that it ends.
+        """Make one move in every game, and return the games that end with it.
 
         `network` is anything that `Search.run` takes.
         """
-        self.games.step(self._policy, cast(Any, network), network)
+        self.games.step(self._policy, network=cast(Any, network), evaluate=network)
         ended = self.games.finished(replace=True)
-        examples = examples_of(ended, self._value_lambda)
-        return FinishedGames(examples, ended.lengths, ended.final_positions.rewards(), ended.moves)
+        return FinishedGames(
+            examples=examples_of(ended, self._value_lambda),
+            lengths=ended.lengths,
+            rewards=ended.final_positions.rewards(),
+            moves=ended.moves,
+        )
 
     def snapshot(self) -> Arrays:
-        """The unfinished games. Its names all start with `games/`."""
+        """Return the unfinished games, under names that all start with `games/`."""
         return self.games.snapshot()
 
     def restore(self, arrays: Arrays) -> None:
-        """Go on with the games of a snapshot. Other arrays beside them are ignored."""
-        self.games.restore(with_present_games(self.game, arrays))
+        """Go on with the games of a snapshot. Other arrays in it are ignored."""
+        self.games.restore(upgrade_games(arrays, self.game))

@@ -1,1 +1,1 @@
-"""Learning under any algorithm: examples go in, and the weights change."""
+"""The learning half of any algorithm: examples go in, and the weights change."""

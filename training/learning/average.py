@@ -1,8 +1,7 @@
-"""An exponential moving average of a network's weights, which is then the run's model."""
+"""An exponential moving average of a network's weights, which a run saves as its model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
@@ -10,53 +9,54 @@ from torch import Tensor, nn
 from ...agents.networks.devices import as_array
 from ...core.storage import Arrays
 
-_of_each_network: "WeakKeyDictionary[nn.Module, WeightAverage]" = WeakKeyDictionary()
-
 
 class WeightAverage:
-    """Each step counts `decay` times as much as the next. The weights before the first do not."""
+    """The average of the weights after each step, where a step counts `decay` times the next.
+
+    It is corrected for bias, as Adam's moments are, so the initial weights have no part in it.
+    """
 
     def __init__(self, network: nn.Module, decay: float) -> None:
-        self.parameters, self.decay = dict(network.named_parameters()), decay
-        self.means: dict[str, Tensor] = {}
+        self._parameters = dict(network.named_parameters())
+        self._decay = decay
         self._steps = 0
-        _of_each_network[network] = self
+        self.means: dict[str, Tensor] = {}
 
     @torch.no_grad()
     def update(self) -> None:
+        """Add the network's present weights to the average."""
         self._steps += 1
-        share = (1 - self.decay) / (1 - self.decay**self._steps)
-        for name, weights in self.parameters.items():
+        newest_fraction = (1 - self._decay) / (1 - self._decay**self._steps)
+        for name, weights in self._parameters.items():
             if name in self.means:
-                self.means[name].lerp_(weights, share)
+                self.means[name].lerp_(weights, newest_fraction)
             elif weights.requires_grad:
                 self.means[name] = weights.clone()
 
     def snapshot(self) -> Arrays:
-        means = {f"{name}:mean": as_array(each) for name, each in self.means.items()}
+        """Return the means, and the number of steps that they cover."""
+        means = {f"{name}:mean": as_array(mean) for name, mean in self.means.items()}
         return means | {"steps": as_array(self._steps)}
 
     def restore(self, arrays: Arrays) -> None:
+        """Go on from a snapshot, or start again if it is empty."""
         self._steps = int(arrays.get("steps", 0))
         self.means = {
             name: torch.empty_like(weights).copy_(torch.tensor(arrays[f"{name}:mean"]))
-            for name, weights in self.parameters.items()
+            for name, weights in self._parameters.items()
             if f"{name}:mean" in arrays
         }
 
 
 @contextmanager
-def averaged(network: nn.Module) -> Iterator[bool]:
-    """Within this, the network has the average of its weights. Yields whether it has one."""
-    average = _of_each_network.get(network)
-    pairs = (
-        [(average.parameters[name], it) for name, it in average.means.items()] if average else []
-    )
-    live = [weights.detach().clone() for weights, _ in pairs]
+def with_weights(network: nn.Module, weights: Mapping[str, Tensor]) -> Iterator[None]:
+    """Give the named parameters of a network other values, and put their own back afterwards."""
+    parameters = {name: network.get_parameter(name).detach() for name in weights}
+    originals = {name: parameter.clone() for name, parameter in parameters.items()}
     try:
-        for weights, mean in pairs:
-            weights.detach().copy_(mean)
-        yield bool(pairs)
+        for name, parameter in parameters.items():
+            parameter.copy_(weights[name])
+        yield
     finally:
-        for (weights, _), before in zip(pairs, live, strict=True):
-            weights.detach().copy_(before)
+        for name, parameter in parameters.items():
+            parameter.copy_(originals[name])

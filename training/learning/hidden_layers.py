@@ -49,7 +49,7 @@ def probe_hidden_weights(network: Network) -> set[str]:
         for weights in frozen:
             weights.requires_grad_(True)
         with torch.enable_grad(), not_training(network), seeded_torch(0, network.device):
-            logits, values, heads = network.predict_all(varied_positions(network.game))
+            logits, values, heads = network.predict_all(varied_positions(network.game, games=1))
         return hidden_weights(network, [logits, values, *heads.values()])
     finally:
         for weights in frozen:

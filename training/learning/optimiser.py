@@ -1,12 +1,11 @@
-"""AdamW or Muon on a schedule, as both algorithms use it."""
+"""The optimiser of both algorithms: AdamW or Muon, with a schedule for the learning rate."""
 
 import functools
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
@@ -24,183 +23,234 @@ from .muon import is_large_matrix, muon_step
 from .table_steps import BETAS, EPSILON, TableSteps
 
 FINAL_RATE_FRACTION = 0.02
-_ADAM: dict[str, Any] = {
-    "beta1": BETAS[0],
-    "beta2": BETAS[1],
-    "eps": EPSILON,
-    "amsgrad": False,
-    "maximize": False,
-}
 
 
 class Gradients(NamedTuple):
+    """The gradients of one loss."""
+
     dense: Sequence[Tensor | None]
-    """For each trainable parameter."""
+    """One for each trainable parameter, or None where the loss did not use it."""
     rows: list[RowGradients]
-    """What a pattern table has besides."""
+    """The sparse gradient of a pattern table, which adds to any dense one."""
+
+
+class _AdamState(NamedTuple):
+    """What AdamW keeps for one parameter, under the names that torch gives it."""
+
+    exp_avg: Tensor
+    exp_avg_sq: Tensor
+    step: Tensor
 
 
 class Optimiser:
-    """AdamW or Muon by the `learner` settings, with a state that goes into a snapshot.
+    """Updates a network by AdamW or Muon, as the `learner` settings say.
 
-    A pattern table gets a cheaper form of Adam, with no momentum and one step size for each row.
+    Muon takes the weights of the hidden layers, and leaves the rest to AdamW. A pattern table gets
+    a cheaper form of Adam, with no momentum and one step size for each row.
     """
 
     def __init__(self, network: nn.Module, config: LearnerConfig) -> None:
-        self.network, self.config = network, config
+        self.network = network
+        self.config = config
         self.parameters: dict[str, Tensor] = dict(network.named_parameters())
-        self._rate, self._pool = config.learning_rate, None
+        self._learning_rate = config.learning_rate
         self._weight_decay = config.weight_decay
-        self._tables = {
-            name: TableSteps(network.game, each)
-            for name, each in self.parameters.items()
-            if isinstance(network, Network) and each is network.row_table
-        }
-        self._moments: dict[str, tuple[Tensor, ...]] = {}
-        self._momenta: dict[str, Tensor] = {}
+        self._pool: ThreadPool | None = None  # There is one only within `learning`.
         self._average = WeightAverage(network, config.average) if config.average else None
 
-        self._for_muon: set[str] = set()
+        # Each update rule has its own state. A parameter has that of the last rule to update it.
+        self._adam_states: dict[str, _AdamState] = {}
+        self._muon_momenta: dict[str, Tensor] = {}
+        self._tables = {
+            name: TableSteps(network.game, weights)
+            for name, weights in self.parameters.items()
+            if isinstance(network, Network) and weights is network.row_table
+        }
+
+        self._offered_to_muon: set[str] = set()
         self._finds_layers_in_loss = False
         if config.optimiser == "muon":
-            if config.muon_weights == "matrices":
-                self._for_muon = {name for name, it in self.parameters.items() if it.dim() == 2}
-            elif isinstance(network, Network):
-                self._for_muon = probe_hidden_weights(network)
-            else:
-                self._finds_layers_in_loss = True
+            self._choose_muon_weights()
 
     @contextmanager
     def learning(self, spent: float, pool: ThreadPool | None = None) -> Iterator[float]:
-        """A spell of steps with a fraction `spent` of the budget gone. Yields the learning rate.
+        """Put the network in training mode for some steps, and yield their learning rate.
 
-        That is constant for the first half of a run, and then falls in a straight line.
+        The rate is constant for the first half of a run, and then falls in a straight line.
+
+        Args:
+            spent: The fraction of the run's budget that is gone.
+            pool: Threads that may help with a step.
         """
-        self._rate = self.config.learning_rate * max(FINAL_RATE_FRACTION, min(1, 2 * (1 - spent)))
+        rate_fraction = max(FINAL_RATE_FRACTION, min(1, 2 * (1 - spent)))
+        self._learning_rate = self.config.learning_rate * rate_fraction
         self._pool = pool or ThreadPool()
         self.network.train()
         try:
             with flushed_denormals():
-                yield self._rate
+                yield self._learning_rate
         finally:
             self._pool = None
             self.network.eval()
             for table in self._tables.values():
                 table.decay()
-        if not math.isfinite(sum(each.detach().sum() for each in self.trainable().values())):
+
+        sum_of_weights = sum(weights.detach().sum() for weights in self.trainable().values())
+        if not math.isfinite(sum_of_weights):
             raise FloatingPointError("the loss is no longer finite")
 
     def trainable(self) -> dict[str, Tensor]:
-        """The parameters that are not frozen just now."""
-        return {name: each for name, each in self.parameters.items() if each.requires_grad}
+        """Return the parameters that are not frozen at present, by name."""
+        return {name: weights for name, weights in self.parameters.items() if weights.requires_grad}
 
     def minimise(self, loss: Tensor) -> None:
-        """Take one step."""
+        """Take one step against the gradient of a loss."""
         self.step(self.gradients(loss))
 
     def gradients(self, loss: Tensor) -> Gradients:
-        """Several threads may call this at once."""
+        """Return the gradients of a loss, for `step`. Several threads may call this at once."""
         if self._finds_layers_in_loss:
-            self._for_muon |= hidden_weights(self.network, [loss])
-        with gradients_by_row(next((each.table for each in self._tables.values()), None)) as rows:
+            self._offered_to_muon |= hidden_weights(self.network, [loss])
+
+        table = next((steps.table for steps in self._tables.values()), None)
+        with gradients_by_row(table) as rows:
             trainable = [*self.trainable().values()]
             return Gradients(torch.autograd.grad(loss, trainable, allow_unused=True), rows)
 
     def step(self, *gradients: Gradients) -> None:
-        """Follow the sum of one or more results of `gradients`."""
-        (dense, rows), rate, decay = self._sum(gradients), self._rate, self._weight_decay
+        """Take one step against the sum of one or more results of `gradients`."""
+        dense, rows = self._sum(gradients)
         for name, table in self._tables.items():
-            if table.table.requires_grad:
-                table.step(self._pool or ThreadPool(), rows, dense.pop(name, None), rate, decay)
-            if not self._pool:
-                table.decay()
-        for name in [*dense]:
-            matrix = self.parameters[name]
-            if name in self._for_muon and is_large_matrix(matrix):
-                self._moments.pop(name, None)
-                if name not in self._momenta:
-                    self._momenta[name] = torch.zeros_like(matrix)
-                muon_step(matrix, dense.pop(name), self._momenta[name], rate, decay)
-            else:
-                self._momenta.pop(name, None)
-        weights = [self.parameters[name] for name in dense]
-        moments = [*map(self._moments_of, dense)]
-        momenta, squares, counts = ([each[field] for each in moments] for field in range(3))
-        # The fused step walks through memory, so every tensor must have the usual layout.
-        fused = all(each.is_contiguous() for each in weights)
-        # The class around this function would hold Python's lock for longer than the step takes.
-        with torch.no_grad():
-            state = weights, [*dense.values()], momenta, squares, [], counts
-            adamw(*state, lr=rate, weight_decay=decay, fused=fused, **_ADAM)
+            self._step_table(table, rows, dense.pop(name, None))
+        for name in self._offered_to_muon & dense.keys():
+            if is_large_matrix(self.parameters[name]):
+                self._step_muon(name, dense.pop(name))
+        self._step_adamw(dense)
+
         if self._average:
             self._average.update()
 
     def total(self, *gradients: Gradients) -> list[Tensor]:
-        """Their sum, as a tensor for each trainable parameter."""
+        """Return the sum of results of `gradients`, as a tensor for each trainable parameter."""
         dense, rows = self._sum(gradients)
-        dense |= {name: each.total(rows, dense.get(name)) for name, each in self._tables.items()}
+        for name, table in self._tables.items():
+            dense[name] = table.total(rows, dense.get(name))
         return [
-            dense[name] if name in dense else torch.zeros_like(each)
-            for name, each in self.trainable().items()
+            dense[name] if name in dense else torch.zeros_like(weights)
+            for name, weights in self.trainable().items()
         ]
 
+    def averaged_weights(self) -> dict[str, Tensor]:
+        """Return the moving average of each parameter by its name, if `average` is set."""
+        return self._average.means if self._average else {}
+
     def snapshot(self) -> Arrays:
-        """Its names all start with `optimiser/`."""
-        arrays = prefixed("optimiser/average", self._average.snapshot() if self._average else {})
-        for name, momentum in self._momenta.items():
-            arrays[f"optimiser/{name}:momentum"] = as_array(momentum)
-        return arrays | {
-            f"optimiser/{name}:{kind}": as_array(moment)
-            for name in (*self._tables, *self._moments)
-            for kind, moment in self._moments_by_kind(name).items()
-        }
+        """Return the optimiser's state, under names that all start with `optimiser/`."""
+        state = prefixed("average", self._average.snapshot()) if self._average else {}
+        for name, tensor in self._state_tensors().items():
+            state[name] = as_array(tensor)
+        return prefixed("optimiser", state)
 
     def restore(self, arrays: Arrays) -> None:
-        """Moments follow their parameter's name. Other arrays beside its own are ignored."""
-        own = section("optimiser", arrays)
-        own |= self._from_numbers(own)
-        own = upgrade_optimiser_state(own)
-        self._moments = {}
-        self._momenta = {
-            name: torch.empty_like(weights).copy_(torch.tensor(own[f"{name}:momentum"]))
-            for name, weights in self.parameters.items()
-            if f"{name}:momentum" in own
-        }
-        if self._average:
-            self._average.restore(section("average", own))
-        for name in (each for each in self.parameters if f"{each}:step" in own):
-            for kind, moment in self._moments_by_kind(name).items():
-                saved = torch.tensor(own[f"{name}:{kind}"])
-                # In version 1 of checkpoints, a table has a mean square for each weight.
-                is_wider = saved.numel() > moment.numel()
-                moment.copy_((saved.mean(dim=1) if is_wider else saved).reshape(moment.shape))
+        """Go on from a snapshot, matching parameters by name. Other arrays in it are ignored."""
+        shapes = {name: tuple(weights.shape) for name, weights in self.trainable().items()}
+        state = upgrade_optimiser_state(section("optimiser", arrays), shapes, self._tables.keys())
 
-    def _from_numbers(self, own: Arrays) -> Arrays:
-        """Up to version 2, checkpoints number what was trainable. Empty if that has changed."""
-        found = {}
-        for number, (name, weights) in enumerate(self.trainable().items()):
-            shapes = [weights.shape] + [(*weights.shape[:1], 1)] * (name in self._tables)
-            if np.shape(own.get(f"{number}/exp_avg_sq", [])) not in shapes:
-                return {}
-            found |= {f"{name}:{kind}": it for kind, it in section(str(number), own).items()}
-        return {} if f"{len(self.trainable())}/step" in own else found
+        self._adam_states = {}
+        self._muon_momenta = {}
+        for name, weights in self.parameters.items():
+            if f"{name}:momentum" in state:
+                self._muon_momenta[name] = torch.zeros_like(weights)
+            elif f"{name}:step" in state and name not in self._tables:
+                self._adam_states[name] = _new_adam_state(weights)
+        for name, tensor in self._state_tensors().items():
+            if name in state:
+                tensor.copy_(torch.tensor(state[name]).reshape(tensor.shape))
+
+        if self._average:
+            self._average.restore(section("average", state))
+
+    def _choose_muon_weights(self) -> None:
+        if self.config.muon_weights == "matrices":
+            matrices = (name for name, weights in self.parameters.items() if weights.dim() == 2)
+            self._offered_to_muon = set(matrices)
+        elif isinstance(self.network, Network):
+            self._offered_to_muon = probe_hidden_weights(self.network)
+        else:
+            # The inputs of a plain module are unknown, so only its losses show its layers.
+            self._finds_layers_in_loss = True
 
     def _sum(self, gradients: Sequence[Gradients]) -> tuple[dict[str, Tensor], list[RowGradients]]:
-        """As in torch, a parameter that the loss did not use has no gradient, and takes no step."""
+        """Return the summed dense gradients by name, and all parts of the sparse one.
+
+        As in torch, a parameter that no loss has used is left out, and so takes no step.
+        """
         dense = {}
-        for name, *parts in zip(self.trainable(), *(it.dense for it in gradients), strict=True):
-            if given := [each.to_dense() for each in parts if each is not None]:
-                dense[name] = functools.reduce(torch.add, given).contiguous()
-        return dense, [part for each in gradients for part in each.rows]
+        by_parameter = zip(*(gradient.dense for gradient in gradients), strict=True)
+        for name, parts in zip(self.trainable(), by_parameter, strict=True):
+            if present := [part.to_dense() for part in parts if part is not None]:
+                dense[name] = functools.reduce(torch.add, present).contiguous()
+        rows = [part for gradient in gradients for part in gradient.rows]
+        return dense, rows
 
-    def _moments_of(self, name: str) -> tuple[Tensor, ...]:
-        if name not in self._moments:
-            weights = self.parameters[name]
-            count = weights.new_zeros((), dtype=torch.float32)
-            self._moments[name] = torch.zeros_like(weights), torch.zeros_like(weights), count
-        return self._moments[name]
+    def _step_table(
+        self, table: TableSteps, rows: list[RowGradients], dense: Tensor | None
+    ) -> None:
+        if table.table.requires_grad:
+            pool = self._pool or ThreadPool()
+            table.step(pool, rows, dense, self._learning_rate, self._weight_decay)
+        if not self._pool:  # Within `learning`, the weight decay of all the steps comes at the end.
+            table.decay()
 
-    def _moments_by_kind(self, name: str) -> dict[str, Tensor]:
-        if table := self._tables.get(name):
-            return {"exp_avg_sq": table.squares, "step": table.count}
-        return dict(zip(("exp_avg", "exp_avg_sq", "step"), self._moments_of(name), strict=True))
+    def _step_muon(self, name: str, gradient: Tensor) -> None:
+        weights = self.parameters[name]
+        if name not in self._muon_momenta:
+            self._muon_momenta[name] = torch.zeros_like(weights)
+            self._adam_states.pop(name, None)
+        momentum = self._muon_momenta[name]
+        muon_step(weights, gradient, momentum, self._learning_rate, self._weight_decay)
+
+    @torch.no_grad()
+    def _step_adamw(self, gradients: dict[str, Tensor]) -> None:
+        for name in gradients:
+            if name not in self._adam_states:
+                self._adam_states[name] = _new_adam_state(self.parameters[name])
+                self._muon_momenta.pop(name, None)
+        parameters = [self.parameters[name] for name in gradients]
+        states = [self._adam_states[name] for name in gradients]
+
+        # Torch's class around this function would hold the GIL for longer than the step takes.
+        adamw(
+            params=parameters,
+            grads=list(gradients.values()),
+            exp_avgs=[state.exp_avg for state in states],
+            exp_avg_sqs=[state.exp_avg_sq for state in states],
+            max_exp_avg_sqs=[],
+            state_steps=[state.step for state in states],
+            # The fused step walks through memory, so every tensor must have the usual layout.
+            fused=all(weights.is_contiguous() for weights in parameters),
+            lr=self._learning_rate,
+            weight_decay=self._weight_decay,
+            beta1=BETAS[0],
+            beta2=BETAS[1],
+            eps=EPSILON,
+            amsgrad=False,
+            maximize=False,
+        )
+
+    def _state_tensors(self) -> dict[str, Tensor]:
+        """Return the live state of all the update rules, named as `parameter:kind`."""
+        tensors = {f"{name}:momentum": momentum for name, momentum in self._muon_momenta.items()}
+        for name, table in self._tables.items():
+            tensors |= {f"{name}:exp_avg_sq": table.squares, f"{name}:step": table.count}
+        for name, state in self._adam_states.items():
+            tensors |= {f"{name}:{kind}": tensor for kind, tensor in state._asdict().items()}
+        return tensors
+
+
+def _new_adam_state(weights: Tensor) -> _AdamState:
+    return _AdamState(
+        exp_avg=torch.zeros_like(weights),
+        exp_avg_sq=torch.zeros_like(weights),
+        step=weights.new_zeros((), dtype=torch.float32),
+    )

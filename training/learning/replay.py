@@ -1,6 +1,6 @@
-"""A buffer that keeps the latest examples."""
+"""A replay buffer, which keeps the latest examples."""
 
-from collections.abc import Sequence
+import math
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -15,11 +15,12 @@ Example = TypeVar("Example", bound=tuple[Any, ...])
 
 
 class ReplayBuffer(Generic[Example]):
-    """A ring of fixed size, so memory stops growing once it is full.
+    """A ring buffer of examples, whose memory stops growing once it is full.
 
     Args:
         kind: A `NamedTuple` class, whose fields are arrays with a row for each example. The first
             examples settle their shapes and types. To store positions, use their `states`.
+        capacity: How many examples it keeps.
     """
 
     def __init__(self, kind: type[Example], capacity: int) -> None:
@@ -34,63 +35,70 @@ class ReplayBuffer(Generic[Example]):
         return min(self._added, self.capacity)
 
     def add(self, examples: Example) -> None:
-        """Copy them in, over the oldest."""
-        fields = self._checked(examples)
+        """Copy examples into the buffer. Once it is full, they replace the oldest."""
+        fields = self._checked_fields(examples)
+        if not self._rings:
+            self._allocate(fields)
+
         count = len(next(iter(fields.values())))
-        dropped = max(0, count - self.capacity)
-        first = (self._added + dropped) % self.capacity
+        overflow = max(0, count - self.capacity)
+        start = (self._added + overflow) % self.capacity
         for name, field in fields.items():
-            to_end, wrapped = np.split(field[dropped:], [self.capacity - first])
-            self._rings[name][first : first + len(to_end)] = to_end
-            self._rings[name][: len(wrapped)] = wrapped
+            before_wrap, after_wrap = np.split(field[overflow:], [self.capacity - start])
+            self._rings[name][start : start + len(before_wrap)] = before_wrap
+            self._rings[name][: len(after_wrap)] = after_wrap
         self._added += count
 
     def sample(self, count: int, seed: np.random.Generator | int | None = None) -> Example:
-        """Examples drawn uniformly, with replacement."""
+        """Return `count` examples, drawn uniformly and with replacement."""
         if not len(self):
             raise ValueError("the buffer is empty: add examples first")
         return self.aged(np.random.default_rng(seed).integers(len(self), size=count))
 
     def aged(self, ages: np.ndarray) -> Example:
-        """The examples of these ages, which count from 0 for the newest."""
+        """Return the examples of the given ages, where 0 is the newest."""
         if np.size(ages) and not 0 <= np.min(ages) <= np.max(ages) < len(self):
             raise ValueError(f"ages must be from 0 to {len(self) - 1}")
-        return self._kind(**self._at(self._added - 1 - ages))
+        return self._kind(**self._fetch(self._added - 1 - ages))
 
     def snapshot(self) -> Arrays:
-        """The examples, oldest first."""
-        return self._at(np.arange(self._added - len(self), self._added))
+        """Return each field of all the examples by its name, with the oldest example first."""
+        return self._fetch(np.arange(self._added - len(self), self._added))
 
     def restore(self, arrays: Arrays) -> None:
-        """Hold just the examples of a snapshot. Other arrays beside them are ignored."""
+        """Replace the contents with those of a snapshot. Other arrays in it are ignored."""
         self._added = 0
         if arrays.keys() & self._kind._fields:
-            self.add(self._kind(*(arrays[name] for name in self._kind._fields)))
+            self.add(self._kind(**{name: arrays[name] for name in self._kind._fields}))
 
-    def _at(self, numbers: np.ndarray) -> Arrays:
-        places = numbers % self.capacity
-        return {name: ring.take(places, axis=0) for name, ring in self._rings.items()}
+    def _fetch(self, serial_numbers: np.ndarray) -> Arrays:
+        """Return examples by their serial numbers, which count all that were ever added."""
+        return take_rows(self._rings, serial_numbers % self.capacity)
 
-    def _checked(self, examples: Example) -> Arrays:
+    def _checked_fields(self, examples: Example) -> Arrays:
+        """Return the fields as arrays, having checked that they fit each other and the buffer."""
         if not isinstance(examples, self._kind):
             raise ValueError(f"expected {self._kind.__name__}, not {type(examples).__name__}")
         if any(isinstance(field, Positions) for field in examples):
-            raise ValueError("a buffer holds arrays: store positions.states")
+            raise ValueError("a buffer holds arrays, so store positions.states, not the positions")
+
         fields = dict(zip(self._kind._fields, map(as_array, examples), strict=True))
-        rows = next(iter(fields.values())).shape[:1]
+        first_axis = next(iter(fields.values())).shape[:1]
         for name, field in fields.items():
-            wanted = rows + self._rings.get(name, field).shape[1:]
-            if field.shape != wanted or not rows:
+            wanted = first_axis + self._rings.get(name, field).shape[1:]
+            if field.shape != wanted or not first_axis:
                 raise ValueError(f"{name} has shape {field.shape}, not {wanted or '(examples,)'}")
-        if not self._rings:
-            size = sum(each.itemsize * np.prod(each.shape[1:]) for each in fields.values())
-            require_memory(f"a buffer_size of {self.capacity:,}", self.capacity * float(size))
-            self._rings = {
-                name: np.zeros((self.capacity, *field.shape[1:]), field.dtype)
-                for name, field in fields.items()
-            }
         return fields
 
+    def _allocate(self, fields: Arrays) -> None:
+        row_bytes = sum(field.itemsize * math.prod(field.shape[1:]) for field in fields.values())
+        require_memory(f"a buffer_size of {self.capacity:,}", self.capacity * float(row_bytes))
+        self._rings = {
+            name: np.zeros((self.capacity, *field.shape[1:]), field.dtype)
+            for name, field in fields.items()
+        }
 
-def take_rows(fields: Sequence[np.ndarray], rows: np.ndarray) -> list[np.ndarray]:
-    return [field.take(rows, axis=0) for field in fields]
+
+def take_rows(arrays: Arrays, rows: np.ndarray) -> Arrays:
+    """Return a copy of the same rows of each array."""
+    return {name: array.take(rows, axis=0) for name, array in arrays.items()}

@@ -12,19 +12,19 @@ from .folder import Metrics
 from .users_algorithm import plain_metrics
 
 Callback = Callable[..., object]
-"""It takes an iteration's metrics, and may take a `LiveRun` too."""
+"""A function of an iteration's metrics, which may take a `LiveRun` too."""
 
 
 @dataclass
 class LiveRun:
-    """A run between two iterations, for a `callback(metrics, run)`."""
+    """A run between two iterations, as a `callback(metrics, run)` sees it."""
 
     folder: Path
-    """Where it is written."""
+    """The folder that the run is written to."""
     config: TrainConfig
-    """Its settings."""
+    """The run's settings."""
     network: Network
-    """The one that learns, and not any average of its weights."""
+    """The network that learns, with its live weights rather than any average of them."""
     _line: Metrics = field(default_factory=dict)
     _is_stopped: bool = False
 
@@ -33,14 +33,16 @@ class LiveRun:
         self._line |= plain_metrics(metrics)
 
     def stop(self) -> None:
-        """End the run after this iteration, with its final results. `resume` would go on."""
+        """End the run after this iteration, with its final results. `resume` can continue it."""
         self._is_stopped = True
 
 
-def takes_the_run(callback: Callback | None) -> bool:
-    """Whether it needs a second argument."""
+def takes_the_run(callback: Callback) -> bool:
+    """Return whether a callback needs the `LiveRun` as a second argument."""
     try:
-        inspect.signature(callback or print).bind({})
-    except (TypeError, ValueError) as error:  # The second is for a built-in without a signature.
-        return isinstance(error, TypeError)
+        inspect.signature(callback).bind({})
+    except TypeError:
+        return True
+    except ValueError:  # Some built-in functions have no signature.
+        return False
     return False

@@ -1,10 +1,10 @@
-"""The training loop: iterate, measure, record and save until the budget is spent."""
+"""The training loop: iterate, measure, record and save, until the budget is spent."""
 
 import copy
 import math
-from collections.abc import Callable
-from contextlib import closing, suppress
-from typing import Any, cast
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import Any
 
 import numpy as np
 
@@ -12,33 +12,33 @@ from ...agents.networks.base import Network, not_training
 from ...agents.networks.devices import seeded_torch
 from ...agents.networks.model_file import Model, has_finite_weights, set_weights, weights_of
 from ...core.interrupts import Interrupts
-from ...core.storage import prefixed
 from ...envs.compiling.waiting import working_clock
 from ...envs.kernels.randomness import make_streams
 from ...envs.positions import varied_positions
 from ..algorithm import Algorithm
-from ..config import ALGORITHMS, TrainConfig
+from ..config import TrainConfig
 from ..config_files import named_code, settings_of
-from ..evaluation.records import GameRecord
-from ..learning.average import averaged
+from ..learning.average import with_weights
 from ..migrations.checkpoints import count_simulations
-from ..selfplay.saved_games import games_to_save
 from .callbacks import Callback, LiveRun, takes_the_run
-from .checkpoints import LIVE, Progress, describe_training
+from .checkpoints import Progress, describe_training
 from .events import Events
 from .folder import Metrics, RunFolder
-from .users_algorithm import plain_metrics, stored_snapshot
+from .users_algorithm import plain_metrics, plain_snapshot
 
 ON_INTERRUPT = "Saving after this iteration. Ctrl-C again stops at once, without saving."
 
-SUSPECT_GROWTH = 1e6  # Of the outputs, since the start: a sign that the network is diverging.
+SUSPECT_GROWTH = 1e6  # Outputs that have grown so much since the start are probably diverging.
 DIVERGED = 1e15  # Outputs of this size are about to overflow in a loss.
 
 
 class Loop:
-    """It goes on from `progress`. `measure` gives metrics of the network's strength.
+    """Runs an algorithm's iterations, and keeps the run's folder up to date.
 
-    `extended_from` lists the budgets that the run had before.
+    Args:
+        measure: Returns metrics of the network's strength.
+        progress: How far the run has come already.
+        extended_from: The budgets that the run had before its present one.
     """
 
     def __init__(
@@ -53,45 +53,47 @@ class Loop:
     ) -> None:
         if progress.iteration and progress.simulations is None:
             progress = progress._replace(simulations=count_simulations(folder.read_metrics()))
-        self.config, self.folder, self.progress = config, folder, progress
-        self.network, self.algorithm, self.measure = network, algorithm, measure
-        self._extended_from, self._live = extended_from, LiveRun(folder.path, config, network)
-        self._saved, self._logged = progress, progress.iteration
+        self.config = config
+        self.folder = folder
+        self.network = network
+        self.algorithm = algorithm
+        self.measure = measure
+        self.progress = progress
+        self._extended_from = extended_from
+        self._live_run = LiveRun(folder.path, config, network)
+        self._runs_users_code = bool(named_code(settings_of(config)))
+
+        self._clock = working_clock
+        self._saved_progress = progress
+        self._logged_iteration = progress.iteration
         self._next_measurement = progress.seconds
-        # Only of a built-in algorithm is it known what an iteration changes.
-        self._can_undo = config.algorithm in ALGORITHMS and bool(named_code(settings_of(config)))
+
         self._probe = varied_positions(network.game)
-        self._largest_output = SUSPECT_GROWTH * max(1, self._output_size())
+        self._suspect_output = SUSPECT_GROWTH * max(1, self._largest_output())
 
     @property
     def spent(self) -> float:
+        """The fraction of the budget that is gone."""
         return self.config.fraction_spent(self.progress.iteration, self.progress.seconds)
 
     def run(self, report: Callable[[Metrics], None], callback: Callback | None) -> None:
-        """Train until the budget ends, and give each iteration's metrics to both functions.
+        """Train until the budget is spent, and give each iteration's metrics to both functions.
 
-        If a user's code raises, or on Ctrl-C or SIGTERM, save first.
+        If a user's code raises, or on Ctrl-C or SIGTERM, the run is saved before it stops.
         """
-        # One that may log more is called before the line is written.
-        before, after = (callback, None) if takes_the_run(callback) else (None, callback)
+        # A callback that takes the run may log more, so it is called before the line is written.
+        may_log = callback is not None and takes_the_run(callback)
         events = Events(self.folder.tensorboard, self.progress.iteration)
-        self._began = working_clock() - self.progress.seconds
+        self._start_time = self._clock() - self.progress.seconds
+
         with closing(events), Interrupts(ON_INTERRUPT) as interrupts:
-            while self.spent < 1 and not (interrupts.requested or self._live._is_stopped):
-                undo = self._undo_point()
+            while self.spent < 1 and not interrupts.requested and not self._live_run._is_stopped:
+                metrics = self._iterate_or_undo()
                 try:
-                    with games_to_save() as games:
-                        metrics = self._iterate()
-                except Exception:
-                    if undo:
-                        undo()
-                        self._save()
-                    raise
-                try:
-                    self._record(metrics, games, before, events, interrupts)
+                    self._record(metrics, callback if may_log else None, events, interrupts)
                     report(metrics)
-                    if after:
-                        after(metrics)
+                    if callback and not may_log:
+                        callback(metrics)
                 except BaseException:
                     self._save()
                     raise
@@ -100,106 +102,137 @@ class Loop:
         if interrupts.requested:
             raise KeyboardInterrupt
 
+    def _seconds(self) -> float:
+        """Return the time that the run has trained for in all, as its budget counts it."""
+        return self._clock() - self._start_time
+
+    def _iterate_or_undo(self) -> Metrics:
+        """Run an iteration. If a user's code fails half way, go back and save the one before."""
+        snapshot: Any = self.algorithm.volatile_snapshot() if self._runs_users_code else None
+        if snapshot is None:
+            return self._iterate()
+
+        snapshot = copy.deepcopy(plain_snapshot(snapshot))
+        weights = copy.deepcopy(weights_of(self.network))
+        try:
+            return self._iterate()
+        except Exception:
+            set_weights(self.network, weights)
+            self.algorithm.restore(snapshot)
+            self._save()
+            raise
+
     def _iterate(self) -> Metrics:
-        before, started = self.progress, working_clock()
+        """Run an iteration, add it to `progress`, and return its metrics with totals and rates."""
+        before = self.progress
+        started = self._seconds()
         seed = int(make_streams(self.config.seed, 1, before.iteration)[0])
         with seeded_torch(seed, self.network.device):
             metrics = plain_metrics(self.algorithm.iterate(before.iteration, self.spent))
-        now, positions = working_clock(), int(metrics.get("new_positions", 0))
+        ended = self._seconds()
+        if before.iteration == 0:
+            plain_snapshot(self.algorithm.snapshot())  # A mistake in it must not show only later.
+
         simulations = before.simulations
         if "new_simulations" in metrics:
             simulations = (simulations or 0) + int(metrics["new_simulations"])
-        for unit in ("positions", "simulations"):
-            if f"new_{unit}" in metrics:
-                metrics[f"{unit}_per_second"] = metrics.pop(f"new_{unit}") / (now - started)
-        if not before.iteration:
-            stored_snapshot(self.algorithm.snapshot())  # A mistake in it must not show only later.
         self.progress = Progress(
             iteration=before.iteration + 1,
-            seconds=now - self._began,
+            seconds=ended,
             games=before.games + int(metrics.pop("new_games", 0)),
-            positions=before.positions + positions,
+            positions=before.positions + int(metrics.get("new_positions", 0)),
             simulations=simulations,
         )
-        totals = {name: it for name, it in self.progress._asdict().items() if it is not None}
+        for unit in ("positions", "simulations"):
+            if f"new_{unit}" in metrics:
+                metrics[f"{unit}_per_second"] = metrics.pop(f"new_{unit}") / (ended - started)
+
+        totals = self.progress._asdict()
+        if simulations is None:
+            del totals["simulations"]
         return totals | metrics
 
     def _record(
-        self,
-        metrics: Metrics,
-        games: list[GameRecord],
-        callback: Callback | None,
-        events: Events,
-        interrupts: Interrupts,
+        self, metrics: Metrics, callback: Callback | None, events: Events, interrupts: Interrupts
     ) -> None:
+        """Add any measurement and what the callback logs to `metrics`, and write them down."""
+        games: Sequence[Any] = self.algorithm.take_saved_games()
         try:
             if self._measurement_is_due() and not interrupts.requested:
-                with averaged(self.network), interrupts.may_cut_short():
-                    metrics |= self.measure()
-                self._note_measurement()
+                metrics |= self._measure(interrupts)
             if callback:
-                self._live._line = metrics
-                callback(dict(metrics), self._live)
+                self._live_run._line = metrics
+                callback(dict(metrics), self._live_run)
         finally:
             if games:
-                self.folder.append_games(games, self.progress.iteration)
+                self.folder.append_games(list(games), self.progress.iteration)
             self.folder.append_metrics(metrics)
-            self._logged = self.progress.iteration
+            self._logged_iteration = self.progress.iteration
         events.add_metrics(metrics)
-        if self.progress.seconds - self._saved.seconds >= self.config.checkpoint_seconds:
+
+        unsaved_seconds = self.progress.seconds - self._saved_progress.seconds
+        if unsaved_seconds >= self.config.checkpoint_seconds:
             self._save()
 
     def _measurement_is_due(self) -> bool:
-        due = self.progress.seconds >= self._next_measurement or self.spent >= 1
-        return due and self.config.evaluation.games > 0
+        is_time = self.progress.seconds >= self._next_measurement or self.spent >= 1
+        return is_time and self.config.evaluation.games > 0
 
-    def _note_measurement(self) -> None:
-        self.progress = self.progress._replace(seconds=working_clock() - self._began)
+    def _measure(self, interrupts: Interrupts) -> Metrics:
+        """Measure the model's strength, and charge the time to the budget. Ctrl-C cuts it short."""
+        metrics: Metrics = {}
+        averages = self.algorithm.averaged_weights()
+        with with_weights(self.network, averages), interrupts.may_cut_short():
+            metrics = self.measure()
+        self.progress = self.progress._replace(seconds=self._seconds())
         self._next_measurement = self.progress.seconds + self.config.evaluation.every_seconds
-
-    def _undo_point(self) -> Callable[[], None] | None:
-        """A user's code may fail half way through an iteration. This puts back what it changed."""
-        if not self._can_undo:
-            return None
-        snapshot = cast(Any, self.algorithm).volatile_snapshot()
-        weights, arrays = copy.deepcopy((weights_of(self.network), snapshot))
-
-        def undo() -> None:
-            set_weights(self.network, weights)
-            self.algorithm.restore(arrays)
-
-        return undo
-
-    def _output_size(self) -> float:
-        """The largest of the values and the best moves' logits in some positions, or NaN."""
-        with not_training(self.network):
-            logits, values = self.network.evaluate(self._probe)
-        best = np.where(self._probe.masks(), logits, -np.inf).max(axis=1)
-        size = np.abs(np.c_[best, values]).max()
-        return float(size) if has_finite_weights(self.network) else math.nan
+        return metrics
 
     def _save(self, is_last: bool = False) -> None:
-        """A network on its way to diverging must not push out the last good checkpoint."""
+        """Write a checkpoint and the model, unless there is nothing new or it would do harm."""
         progress = self.progress
-        # A checkpoint that is ahead of the metrics would leave a gap in them.
-        if progress.iteration > self._logged or (progress == self._saved and not is_last):
+        is_new = progress != self._saved_progress
+        would_leave_a_gap_in_metrics = progress.iteration > self._logged_iteration
+        if would_leave_a_gap_in_metrics or not (is_new or is_last):
             return
-        if not self._output_size() < (DIVERGED if is_last else self._largest_output):
+
+        # A network on its way to diverging must not push out the last good checkpoint.
+        limit = DIVERGED if is_last else self._suspect_output
+        if not self._largest_output() < limit:
             if is_last:
                 raise FloatingPointError("the network's outputs are no longer finite, or nearly so")
             return
+
         training = describe_training(self.config, progress, self._extended_from)
-        with averaged(self.network) as has_average:
+        averages = self.algorithm.averaged_weights()
+        with with_weights(self.network, averages):
             model = copy.deepcopy(Model.of(self.network, training))
-        live = prefixed(LIVE, weights_of(self.network)) if has_average else {}
         try:
-            if progress != self._saved:
-                self.folder.flush_lines()
-                self.folder.checkpoints.write(
-                    model, live | stored_snapshot(self.algorithm.snapshot())
-                )
-                self._saved = progress
-        finally:  # The model is smaller, so it may still fit on the disk.
-            # On Windows, someone may have it open. The next save will bring it up to date.
-            with suppress(*[] if is_last else [PermissionError]):
-                self.folder.write_model(model, has_checkpoint=self._saved.iteration > 0)
+            if is_new:
+                self._write_checkpoint(model, is_averaged=bool(averages))
+        finally:  # The model is smaller than a checkpoint, so it may still fit on the disk.
+            self._write_model(model, is_last)
+
+    def _write_checkpoint(self, model: Model, is_averaged: bool) -> None:
+        self.folder.flush_lines()
+        snapshot = plain_snapshot(self.algorithm.snapshot())
+        live_weights = weights_of(self.network) if is_averaged else {}
+        self.folder.checkpoints.write(model, snapshot, live_weights)
+        self._saved_progress = self.progress
+
+    def _write_model(self, model: Model, is_last: bool) -> None:
+        try:
+            self.folder.write_model(model, has_checkpoint=self._saved_progress.iteration > 0)
+        except PermissionError:
+            # On Windows, someone may have the file open. A later save will bring it up to date.
+            if is_last:
+                raise
+
+    def _largest_output(self) -> float:
+        """Return the largest value or best move's logit in some positions, or NaN if diverged."""
+        with not_training(self.network):
+            logits, values = self.network.evaluate(self._probe)
+        if not has_finite_weights(self.network):
+            return math.nan
+        best_logits = np.where(self._probe.masks(), logits, -np.inf).max(axis=1)
+        return float(np.abs(np.column_stack([best_logits, values])).max())

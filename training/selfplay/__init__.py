@@ -1,1 +1,1 @@
-"""Self-play under any algorithm: a policy goes in, and whole games come out."""
+"""The playing half of any algorithm: a policy goes in, and whole games come out."""

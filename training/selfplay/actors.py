@@ -1,4 +1,4 @@
-"""Ray actors, each of which plays a share of the games with the latest weights that it has."""
+"""Ray actors, each of which plays a shard of the games with the latest weights that it has."""
 
 import copy
 import logging
@@ -22,135 +22,174 @@ from .policy import Policy
 from .trajectories import Trajectories
 
 SECONDS_BETWEEN_WARNINGS = 60
-STRAGGLER_SECONDS = 10  # How long training waits for other actors, once the first is ready.
+STRAGGLER_SECONDS = 10  # Once the first actor is ready, training waits so long for the others.
+
+MakeCollector = Callable[[Network, int], Any]
+"""Returns a local `Collector` for a network and a number of games."""
 
 _log = logging.getLogger("fourfold")
 
-MakeCollector = Callable[[Network, int], Any]
-"""Gives a local `Collector` of so many games."""
 
+class _Orders(NamedTuple):
+    """What the actors play an iteration with."""
 
-class _Actor:
-    """It keeps only unfinished games, so Ray may restart it anywhere."""
-
-    def __init__(self, spec: NetworkSpec, make: MakeCollector, games: int) -> None:
-        self._spec, self._make, self._games = spec, make, games
-        self._collector: Any = None
-
-    def prepare(self) -> None:
-        """Not in the constructor, whose errors Ray would answer with endless restarts."""
-        if self._collector is None:
-            self._make(network := self._spec.build(), 1).collect(0)  # Compiles the kernels.
-            self._collector = self._make(network, self._games)
-
-    def play(
-        self,
-        purpose: tuple[int, ...],
-        weights: Arrays,
-        policy: Policy,
-        pool: dict[int, Any],
-        odds: dict[int, float],
-        partners: list[int],
-    ) -> tuple[Trajectories, dict[str, float]]:
-        """`pool` has a reference to each snapshot's weights. Ray's arrays are read-only."""
-        self.prepare()
-        collector, opponents = self._collector, self._collector.opponents
-        set_weights(collector.network, copy.deepcopy(weights))
-        collector.policy, opponents.odds = policy, odds
-        opponents.partners = partners
-        opponents.pool = {
-            number: opponents.pool.get(number) or opponents.copy(copy.deepcopy(ray.get(stored)))
-            for number, stored in pool.items()
-        }
-        with seeded_torch(int(make_streams(collector.config.seed, 1, *purpose)[0])):
-            return collector._play(purpose)
+    weights: Arrays
+    policy: Policy
+    pool: dict[int, Any]  # A reference to the weights of each snapshot, by its number.
+    odds: dict[int, float]
+    partners: list[int]
 
 
 class _Job(NamedTuple):
     actor: int
-    iteration: int
-    """Of its weights."""
+    iteration: int  # The one whose weights it plays with.
+
+
+class _Actor:
+    """Plays games on a node. It keeps only unfinished games, so Ray may restart it anywhere."""
+
+    def __init__(self, spec: NetworkSpec, make_collector: MakeCollector, games: int) -> None:
+        self._spec = spec
+        self._make_collector = make_collector
+        self._games = games
+        self._collector: Any = None
+
+    def prepare(self) -> None:
+        """Build the collector. Ray would answer an error in a constructor with endless restarts."""
+        if self._collector is None:
+            network = self._spec.build()
+            self._make_collector(network, 1).collect(0)  # This compiles the kernels.
+            self._collector = self._make_collector(network, self._games)
+
+    def play(
+        self, purpose: tuple[int, ...], orders: _Orders
+    ) -> tuple[Trajectories, dict[str, float]]:
+        """Play one iteration of this actor's games, and return those that end, with counts."""
+        self.prepare()
+        collector = self._collector
+        collector.policy = orders.policy
+        set_weights(collector.network, copy.deepcopy(orders.weights))  # Ray's arrays are read-only.
+
+        opponents = collector.opponents
+        opponents.odds = orders.odds
+        opponents.partners = orders.partners
+        known = opponents.pool
+        opponents.pool = {
+            number: known.get(number) or opponents.frozen_copy(copy.deepcopy(ray.get(weights)))
+            for number, weights in orders.pool.items()
+        }
+
+        seed = int(make_streams(collector.config.seed, 1, *purpose)[0])
+        with seeded_torch(seed):
+            return collector._play(purpose)
 
 
 class Actors:
-    """Each actor has at most one job. An iteration takes as many results as there are actors."""
+    """The driver's side of the actors.
 
-    def __init__(self, config: TrainConfig, network: Network, make: MakeCollector) -> None:
-        make(network, 1).collect(0)  # A user's mistake is easier to read here than from an actor.
-        self._max_staleness, games = config.max_staleness, config.selfplay.games
-        count = min(games, config.actors or int(ray.cluster_resources().get("CPU", 1)))
-        actor: Any = ray.remote(_Actor)
-        actor = actor.options(num_cpus=1, max_restarts=-1, scheduling_strategy="SPREAD")
-        spec, shares = NetworkSpec.of(network), np.array_split(range(games), count)
-        self._actors = [actor.remote(spec, make, len(each)) for each in shares]
+    Each actor has at most one job. An iteration takes as many results as there are actors.
+    """
+
+    def __init__(
+        self, config: TrainConfig, network: Network, make_collector: MakeCollector
+    ) -> None:
+        # A user's mistake is easier to read here than when it comes from an actor.
+        make_collector(network, 1).collect(0)
+
+        self._max_staleness = config.max_staleness
         self._jobs: dict[Any, _Job] = {}
+        self._jobs_started = 0
         self._pool: dict[int, Any] = {}
-        self._serial = 0
 
-        ready = [each.prepare.options(max_task_retries=-1).remote() for each in self._actors]
-        self._wait(ready)
-        for answer in ray.wait(ready, num_returns=len(ready), timeout=STRAGGLER_SECONDS)[0]:
-            result_of(answer)
+        games = config.selfplay.games
+        count = min(games, config.actors or int(ray.cluster_resources().get("CPU", 1)))
+        actor_class: Any = ray.remote(_Actor)
+        actor_class = actor_class.options(num_cpus=1, max_restarts=-1, scheduling_strategy="SPREAD")
+        spec = NetworkSpec.of(network)
+        self._actors = [
+            actor_class.remote(spec, make_collector, len(shard))
+            for shard in np.array_split(range(games), count)
+        ]
+        self._wait_until_ready()
 
     def __reduce__(self) -> Any:
-        """A policy that is a method takes its algorithm along, but not these."""
+        """Pickle as None, since a policy that is a method takes its whole algorithm along."""
         return type(None), ()
 
     def publish(self, iteration: int, policy: Policy, opponents: Opponents) -> None:
-        """Give the present weights, policy and pool to each actor as it comes free."""
+        """Give the present weights, policy and opponents to each actor as it comes free."""
         self._pool = {
-            number: self._pool.get(number) or ray.put(weights_of(each))
-            for number, each in opponents.pool.items()
+            number: self._pool.get(number) or ray.put(weights_of(network))
+            for number, network in opponents.pool.items()
         }
-        latest = (
-            weights_of(opponents.network),
-            policy,
-            self._pool,
-            opponents.odds,
-            opponents.partners,
+        orders = _Orders(
+            weights=weights_of(opponents.network),
+            policy=policy,
+            pool=self._pool,
+            odds=opponents.odds,
+            partners=opponents.partners,
         )
-        self._iteration, self._latest = iteration, [*map(ray.put, latest)]
-        self._employ_idle()
+        self._orders = ray.put(orders)
+        self._iteration = iteration
+        self._employ_idle_actors()
 
     def collect(self, keep_playing: bool = False) -> tuple[Trajectories, dict[str, float]]:
-        """An iteration's games, and metrics about them.
+        """Wait for an iteration's games, and return them with metrics.
 
         Args:
             keep_playing: Whether actors go on at once, rather than wait for the next weights.
         """
-        games, counts, jobs, dropped = list[Trajectories](), Counter[str](), list[_Job](), 0
-        while len(games) < len(self._actors):
-            self._employ_idle()
-            answer = self._wait(list(self._jobs))
-            job, result = self._jobs.pop(answer), result_of(answer)
-            if result and self._iteration - job.iteration > self._max_staleness:
-                dropped += len(result[0].lengths)
-            elif result:
-                games.append(result[0])
-                counts.update(result[1])
+        parts: list[Trajectories] = []
+        jobs: list[_Job] = []
+        counts = Counter[str]()
+        stale_games = 0
+        while len(parts) < len(self._actors):
+            self._employ_idle_actors()
+            answer = _wait_for_one(list(self._jobs))
+            job = self._jobs.pop(answer)
+            result = result_of(answer)
+            if result is None:  # It was lost with its node.
+                continue
+            games, job_counts = result
+            if self._iteration - job.iteration > self._max_staleness:
+                stale_games += len(games.lengths)
+            else:
+                parts.append(games)
+                counts.update(job_counts)
                 jobs.append(job)
+
         if keep_playing and self._max_staleness:
-            self._employ_idle()
-        return Trajectories.concatenate(games), {
+            self._employ_idle_actors()
+        return Trajectories.concatenate(parts), {
             **counts,
             "actors": len({job.actor for job in jobs}),
             "staleness": self._iteration - min(job.iteration for job in jobs),
-            "stale_games_dropped": dropped,
-            "bytes_received": len(pickle.dumps(games)),
+            "stale_games_dropped": stale_games,
+            "bytes_received": len(pickle.dumps(parts)),
         }
 
-    def _employ_idle(self) -> None:
-        for index in set(range(len(self._actors))) - {job.actor for job in self._jobs.values()}:
-            self._serial += 1
-            # Ray holds the job back while its actor restarts, and then runs it again.
-            play = self._actors[index].play.options(max_task_retries=-1)
-            answer = play.remote((self._iteration, self._serial), *self._latest)
-            self._jobs[answer] = _Job(index, self._iteration)
+    def _wait_until_ready(self) -> None:
+        answers = [actor.prepare.options(max_task_retries=-1).remote() for actor in self._actors]
+        _wait_for_one(answers)
+        ready, _ = ray.wait(answers, num_returns=len(answers), timeout=STRAGGLER_SECONDS)
+        for answer in ready:
+            result_of(answer)  # This raises any error from the actor.
 
-    @staticmethod
-    def _wait(answers: list[Any]) -> Any:
-        while not (done := ray.wait(answers, timeout=SECONDS_BETWEEN_WARNINGS)[0]):
-            _log.warning(
-                "Waiting for Ray's actors, which each need a free CPU. Ctrl-C twice stops."
-            )
-        return done[0]
+    def _employ_idle_actors(self) -> None:
+        busy = {job.actor for job in self._jobs.values()}
+        for index, actor in enumerate(self._actors):
+            if index not in busy:
+                self._jobs_started += 1
+                purpose = self._iteration, self._jobs_started
+                # Ray holds a job back while its actor restarts, and then runs it again.
+                answer = actor.play.options(max_task_retries=-1).remote(purpose, self._orders)
+                self._jobs[answer] = _Job(index, self._iteration)
+
+
+def _wait_for_one(answers: list[Any]) -> Any:
+    """Return the first of Ray's answers to be ready, with a warning for each minute of waiting."""
+    while True:
+        ready, _ = ray.wait(answers, timeout=SECONDS_BETWEEN_WARNINGS)
+        if ready:
+            return ready[0]
+        _log.warning("Waiting for Ray's actors, which each need a free CPU. Ctrl-C twice stops.")

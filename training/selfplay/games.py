@@ -1,8 +1,7 @@
-"""The games that one thread has in progress, and a move in each."""
+"""The games that one thread has in progress."""
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
@@ -14,140 +13,229 @@ from ..config import SelfPlayConfig
 from .opponent_model import foreseeing
 from .opponents import CURRENT, Opponents
 from .policy import Policy, Turn
-from .quiet_moves import draw_wanderers, open_quietly
+from .quiet_moves import NO_MOVE, draw_wanderers, open_quietly
 from .replies import Replies
-from .trajectories import ARRAYS, UNKNOWN, Trajectories
+from .trajectories import ARRAY_FIELDS, Trajectories
 
 
 class GamesInProgress:
-    """`count` games. Each draws all of its chance from its own one of `streams`.
+    """A fixed number of games, each of which draws all of its randomness from its own stream.
+
+    Its arrays are those of `Trajectories`, with a row for each game and a column for each move.
 
     Args:
-        layout: Arrays of the shapes and types that the policy keeps.
+        kept_layout: Arrays with the shapes and types of those that the policy keeps.
+        wandering: The probability that a seat makes random moves for a part of a game.
+        opponents: Whom the learner meets. Without them, it has all the seats.
         foresee: Whether the policy's `evaluate` asks the opponents what they would reply.
     """
 
     def __init__(
         self,
         game: Game,
-        reward: str,
         config: SelfPlayConfig,
+        *,
         count: int,
-        layout: Arrays,
+        reward: str,
+        kept_layout: Arrays,
         wandering: float = 0,
         opponents: Opponents | None = None,
         foresee: bool = False,
     ) -> None:
-        self.game, self.reward, self._opening_range = game, reward, config.opening_range
-        self.wandering, self.opponents, self.foresee = wandering, opponents, foresee
-        self.replies = opponents and Replies(opponents)
-        self.lender = self.replies and self.replies.lender
+        self.game = game
+        self._reward = reward
+        self._opening_range = config.opening_range
+        self._wandering = wandering
+        self._opponents = opponents
+        self._foresee = foresee
+        self._replies = Replies(opponents) if opponents else None
+        self._lender = None
+        if self._replies and self._replies.lender.has_agents:
+            self._lender = self._replies.lender
         self.counts = Counter[str]()
-        self.positions, by_move = Positions.start(game, count), (count, game.max_moves)
-        self.openings = np.full(by_move, UNKNOWN, np.int16)
-        self.starts = self.positions.states.copy()
+
+        self.positions = Positions.start(game, count)
         self.streams = np.zeros(count, np.uint64)
-        self.seating = np.full((count, game.seats), CURRENT)
         self.wanders_until = np.zeros((count, game.seats), np.int64)
+
+        by_move = (count, game.max_moves)
+        self.openings = np.full(by_move, NO_MOVE, np.int16)
+        self.starts = self.positions.states.copy()
+        self.seating = np.full((count, game.seats), CURRENT)
         self.lengths = np.zeros(count, np.int64)
-        self.moves, self.is_learners = np.zeros(by_move, np.int16), np.zeros(by_move, bool)
+        self.moves = np.zeros(by_move, np.int16)
+        self.is_learners = np.zeros(by_move, bool)
         self.kept = {
-            name: np.zeros(by_move + it.shape[1:], it.dtype) for name, it in layout.items()
+            name: np.zeros(by_move + array.shape[1:], array.dtype)
+            for name, array in kept_layout.items()
         }
 
-    def start(self, streams: np.ndarray) -> None:
-        self.streams[:] = streams
-        self.restart(np.arange(len(streams)))
+    @property
+    def has_borrowed_players(self) -> bool:
+        """Whether any game is under way against an agent that may remember it."""
+        return bool(self._lender and self._lender.lent)
 
-    def restart(self, games: np.ndarray) -> None:
-        game, states, streams = self.game, self.positions.states, self.streams
-        (fewest, most), trial = self._opening_range, np.empty(game.state_size, np.int64)
-        open_quietly(game.rules, states, streams, games, fewest, most, self.openings, trial)
-        self.starts[games], self.lengths[games] = states[games], 0
-        if chance := self.wandering:
-            draw_wanderers(game.rules, self.wanders_until, streams, games, chance, game.max_moves)
-        else:
-            self.wanders_until[games] = 0  # The games before may have come from a snapshot.
-        if self.opponents and len(games):
-            their_streams = streams[games]
-            self.seating[games] = self.opponents.draw(their_streams)
-            streams[games] = their_streams
+    def start(self, streams: np.ndarray) -> None:
+        """Start all the games afresh, with these random streams."""
+        self.streams[:] = streams
+        self._restart(np.arange(len(streams)))
+
+    def begin_iteration(self, seed: int) -> None:
+        """Clear the counts, and get the opponents ready."""
+        self.counts = Counter()
+        if self._replies:
+            self._replies.begin(seed)
 
     def step(
-        self, policy: Policy, network: Network, evaluate: Evaluate, may_lend: bool = True
+        self, policy: Policy, network: Network, evaluate: Evaluate, may_borrow: bool = True
     ) -> int:
-        """Make a move in each unfinished game that has its players, and return their number."""
-        is_playable = ~self.positions.over
-        if self.lender:
-            is_waiting = is_playable & self.lender.waiting(self.seating)
-            for game in np.flatnonzero(is_waiting & may_lend):
-                if not self.lender.lend(int(game), self.seating[game], self.streams[[game]]):
-                    break
-                is_waiting[game] = False
-            is_playable &= ~is_waiting
-        games = np.flatnonzero(is_playable)
-        positions, streams, plies = self.positions[games], self.streams[games], self.lengths[games]
-        seats, cells = positions.players, games * self.game.max_moves + plies
-        movers, is_wandering = self.seating[games, seats], plies < self.wanders_until[games, seats]
-        actions = self.replies(movers, positions, streams, games) if self.replies else movers.copy()
-        for rows, seen in self._turns(games, movers, streams, evaluate):
+        """Make a move in each unfinished game that has its players, and return how many have.
+
+        Args:
+            may_borrow: Whether a game that waits for an agent's object may be lent one, and begin.
+        """
+        games = self._playable_games(may_borrow)
+        positions = self.positions[games]
+        streams = self.streams[games]
+        plies = self.lengths[games]
+        cells = games * self.game.max_moves + plies
+        seats = positions.players
+        movers = self.seating[games, seats]
+        is_wandering = plies < self.wanders_until[games, seats]
+
+        if self._replies:
+            actions = self._replies(movers, positions, streams, games)
+        else:
+            actions = np.empty(len(games), np.int64)
+
+        for rows, their_evaluate in self._learners_turns(games, movers, evaluate):
             turn = Turn(
-                positions[rows], network, seen, streams[rows], is_wandering[rows], self.counts
+                positions=positions[rows],
+                network=network,
+                evaluate=their_evaluate,
+                streams=streams[rows],
+                wandering=is_wandering[rows],
+                counts=self.counts,
             )
             chosen, kept = policy(turn)
-            actions[rows], streams[rows] = as_array(chosen), turn.streams
+            actions[rows] = as_array(chosen)
+            streams[rows] = turn.streams
             for name, history in self.kept.items():
                 _by_cell(history)[cells[rows]] = as_array(kept[name])
+
         positions.play(actions)
-        _by_cell(self.moves)[cells], _by_cell(self.is_learners)[cells] = actions, movers == CURRENT
-        self.positions[games], self.streams[games] = positions, streams
+        _by_cell(self.moves)[cells] = actions
+        _by_cell(self.is_learners)[cells] = movers == CURRENT
+        self.positions[games] = positions
+        self.streams[games] = streams
         self.lengths[games] += 1
-        if self.lender:
-            self.lender.take_back(games[positions.over].tolist())
+        if self._lender:
+            self._lender.take_back(games[positions.over].tolist())
         return len(games)
 
     def finished(self, replace: bool) -> Trajectories:
-        """The games that are over. New ones may take their places."""
-        games, longest = np.flatnonzero(self.positions.over), self.game.max_moves
-        lengths, plies = self.lengths[games], np.arange(longest)
-        cells = (games[:, None] * longest + plies)[plies < lengths[:, None]]
-        moves, is_learners = _by_cell(self.moves)[cells], _by_cell(self.is_learners)[cells]
-        kept = {name: _by_cell(it).take(cells[is_learners], 0) for name, it in self.kept.items()}
-        setups = self.openings[games], self.starts[games], self.seating[games]
+        """Return the games that are over. With `replace`, new ones start in their places."""
+        games = np.flatnonzero(self.positions.over)
+        lengths = self.lengths[games]
+        plies = np.arange(self.game.max_moves)
+        all_cells = games[:, None] * self.game.max_moves + plies
+        cells = all_cells[plies < lengths[:, None]]
+        is_learners = _by_cell(self.is_learners)[cells]
+        learners_cells = cells[is_learners]
+
+        finished = Trajectories(
+            game=self.game,
+            reward=self._reward,
+            openings=self.openings[games],
+            starts=self.starts[games],
+            seating=self.seating[games],
+            lengths=lengths,
+            moves=_by_cell(self.moves)[cells],
+            is_learners=is_learners,
+            kept={
+                name: _by_cell(history).take(learners_cells, axis=0)
+                for name, history in self.kept.items()
+            },
+        )
         if replace:
-            self.restart(games)
-        return Trajectories(self.game, self.reward, *setups, lengths, moves, is_learners, kept)
+            self._restart(games)
+        return finished
 
     def snapshot(self) -> Arrays:
-        """The live arrays, each with a row for every game."""
-        arrays = {name: getattr(self, name) for name in (*ARRAYS, "streams", "wanders_until")}
-        arrays |= prefixed("kept", self.kept)
-        return prefixed("games", arrays | {"states": self.positions.states})
+        """Return the live arrays, which each have a row for every game, under `games/`."""
+        arrays = {name: getattr(self, name) for name in ARRAY_FIELDS}
+        arrays["streams"] = self.streams
+        arrays["wanders_until"] = self.wanders_until
+        arrays["states"] = self.positions.states
+        return prefixed("games", arrays | prefixed("kept", self.kept))
 
     def restore(self, arrays: Arrays) -> None:
-        self.openings[:] = UNKNOWN
+        """Go on with the games of a snapshot. Other arrays in it are ignored."""
         for name, live in self.snapshot().items():
-            live[:] = arrays.get(name, live)
+            if name in arrays:
+                live[:] = arrays[name]
 
-    def _turns(
-        self, games: np.ndarray, movers: np.ndarray, streams: np.ndarray, evaluate: Evaluate
-    ) -> Iterator[tuple[np.ndarray | slice, Evaluate]]:
-        """The rows in which the learner moves, in groups that share a way to evaluate."""
-        if not self.replies:
-            yield slice(None), evaluate  # A slice is much quicker.
-        elif len(rows := np.flatnonzero(movers == CURRENT)) and not self.foresee:
-            yield rows, evaluate
+    def _restart(self, games: np.ndarray) -> None:
+        """Draw a new opening, new wanderers and a new seating for some of the games."""
+        rules = self.game.rules
+        states = self.positions.states
+        fewest, most = self._opening_range
+        scratch = np.empty(self.game.state_size, np.int64)
+        open_quietly(rules, states, self.streams, games, fewest, most, self.openings, scratch)
+        self.starts[games] = states[games]
+        self.lengths[games] = 0
+
+        if self._wandering:
+            max_moves = self.game.max_moves
+            draw_wanderers(
+                rules, self.wanders_until, self.streams, games, self._wandering, max_moves
+            )
         else:
-            seating, model = self.seating[games[rows]], partial(foreseeing, evaluate, self.replies)
-            for seats in np.unique(seating, axis=0):
-                own = rows[(seating == seats).all(axis=1)]
-                is_alone = (seats == CURRENT).all()
-                yield (
-                    own,
-                    evaluate if is_alone else model(seats, self.reward),
-                )
+            self.wanders_until[games] = 0  # The games before may have come from a snapshot.
+
+        if self._opponents and len(games):
+            streams = self.streams[games]
+            self.seating[games] = self._opponents.draw(streams)
+            self.streams[games] = streams
+
+    def _playable_games(self, may_borrow: bool) -> np.ndarray:
+        """Lend free players to the games that wait, and return the games that can go on."""
+        is_unfinished = ~self.positions.over
+        if not self._lender:
+            return np.flatnonzero(is_unfinished)
+
+        is_waiting = is_unfinished & self._lender.waiting(self.seating)
+        if may_borrow:
+            for game in np.flatnonzero(is_waiting):
+                copy_of_stream = self.streams[[game]]
+                if not self._lender.lend(int(game), self.seating[game], copy_of_stream):
+                    break
+                is_waiting[game] = False
+        return np.flatnonzero(is_unfinished & ~is_waiting)
+
+    def _learners_turns(
+        self, games: np.ndarray, movers: np.ndarray, evaluate: Evaluate
+    ) -> Iterator[tuple[np.ndarray | slice, Evaluate]]:
+        """Yield the rows in which the learner moves, in groups that share a way to evaluate."""
+        if not self._replies:
+            yield slice(None), evaluate  # A slice is much quicker to index with than an array.
+            return
+
+        rows = np.flatnonzero(movers == CURRENT)
+        if not self._foresee:
+            if len(rows):
+                yield rows, evaluate
+            return
+
+        seating = self.seating[games[rows]]
+        for seats in np.unique(seating, axis=0):
+            group = rows[(seating == seats).all(axis=1)]
+            if (seats == CURRENT).all():
+                yield group, evaluate
+            else:
+                yield group, foreseeing(evaluate, self._replies, seats, self._reward)
 
 
 def _by_cell(history: np.ndarray) -> np.ndarray:
-    """A view of (games, max_moves, …) with one axis for both, which is quicker to index."""
+    """Return a view of (games, max_moves, …) with one axis for both, which is quicker to index."""
     return history.reshape(-1, *history.shape[2:])

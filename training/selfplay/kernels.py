@@ -1,4 +1,4 @@
-"""The compiled passes over whole games, which are laid end to end."""
+"""Compiled passes over whole games, whose moves are laid end to end."""
 
 import numpy as np
 
@@ -12,18 +12,28 @@ from ...envs.kernels.outcomes import POINT_VALUE
 @entry
 def replay(
     rules: Rules,
-    states: np.ndarray,  # (games, state_size): the starts, which become the final positions.
-    lengths: np.ndarray,  # (games,)
-    moves: np.ndarray,  # (all moves,)
-    is_wanted: np.ndarray,  # (all moves,)
-    wanted: np.ndarray,  # (wanted moves, state_size): gets the state before each.
+    states: np.ndarray,
+    lengths: np.ndarray,
+    moves: np.ndarray,
+    is_wanted: np.ndarray,
+    wanted_states: np.ndarray,
 ) -> None:
-    move = row = 0
+    """Play games through from their starts, and copy out the state before each wanted move.
+
+    Args:
+        states: (games, state_size). It holds the starts, and ends with the final states.
+        lengths: (games,): the number of moves in each game.
+        moves: (all moves,)
+        is_wanted: (all moves,)
+        wanted_states: (wanted moves, state_size). It receives the copies.
+    """
+    move = 0
+    copied = 0
     for game in range(len(states)):
         for _ in range(lengths[game]):
             if is_wanted[move]:
-                copy(states[game], wanted[row])
-                row += 1
+                copy(states[game], wanted_states[copied])
+                copied += 1
             contract.play(rules, states[game], moves[move])
             move += 1
 
@@ -31,20 +41,34 @@ def replay(
 @entry
 def write_lambda_returns(
     rules: Rules,
-    states: np.ndarray,  # (positions, state_size)
-    games: np.ndarray,  # (positions,)
-    values: np.ndarray,  # (positions, seats), the mover's first.
-    decays: np.ndarray,  # (positions,)
+    states: np.ndarray,
+    game_numbers: np.ndarray,
+    values: np.ndarray,
+    decays: np.ndarray,
     for_points: bool,
-    later: np.ndarray,  # (games, seats): the results, in seat order. It is overwritten.
-    returns: np.ndarray,  # Like `values`.
+    later_returns: np.ndarray,
+    returns: np.ndarray,
 ) -> None:
+    """Compute every seat's λ-return for each position, working back from the end of its game.
+
+    Args:
+        states: (positions, state_size), in the order in which each game met them.
+        game_numbers: (positions,): the game that each position is from.
+        values: (positions, seats), the mover's first.
+        decays: (positions,): the λ of each position.
+        for_points: Whether values and returns are the points still to come, not the outcome.
+        later_returns: (games, seats), in seat order. It starts as the results, and carries each
+            game's returns back from one position to the one before, with all points counted.
+        returns: (positions, seats), the mover's first. It receives the returns.
+    """
     for row in range(len(states) - 1, -1, -1):
-        state, game, decay = states[row], games[row], decays[row]
+        state = states[row]
+        game = game_numbers[row]
+        decay = decays[row]
         for place in range(rules.seats):
             seat = (state[PLAYER] + place) % rules.seats
-            made = POINT_VALUE * contract.total(rules, state, seat) if for_points else 0.0
-            returns[row, place] = later[game, seat] - made
-            later[game, seat] = (
-                made + (1 - decay) * values[row, place] + decay * returns[row, place]
+            scored = POINT_VALUE * contract.total(rules, state, seat) if for_points else 0.0
+            returns[row, place] = later_returns[game, seat] - scored
+            later_returns[game, seat] = (
+                scored + (1 - decay) * values[row, place] + decay * returns[row, place]
             )

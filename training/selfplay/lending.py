@@ -10,7 +10,11 @@ class Lender:
     """One thread's objects of the agents that have `act` and no `act_batch`.
 
     A game borrows an object of each such agent in its seats, and keeps them until it is over. A
-    game that finds none free waits.
+    game that finds none free has to wait.
+
+    Attributes:
+        lent: For each game that has borrowed, its players by their numbers in the seating.
+        has_agents: Whether any of the opponents is such an agent.
     """
 
     def __init__(self, opponents: Opponents) -> None:
@@ -18,10 +22,10 @@ class Lender:
         self._unmade = dict(opponents.lendable)
         self._free: dict[int, list[Player]] = {number: [] for number in opponents.lendable}
         self.lent: dict[int, dict[int, Player]] = {}
-        """For each game that has borrowed, its players by their numbers in the seating."""
+        self.has_agents = bool(opponents.lendable)
 
     def waiting(self, seating: np.ndarray) -> np.ndarray:
-        """Return, for each row of `seating` (games, seats), whether it has yet to borrow."""
+        """Return, for each game in `seating` (games, seats), whether it has yet to borrow."""
         is_waiting = np.isin(seating, list(self._free)).any(axis=1)
         is_waiting[list(self.lent)] = False
         return is_waiting
@@ -29,12 +33,11 @@ class Lender:
     def lend(self, game: int, seats: np.ndarray, stream: np.ndarray) -> bool:
         """Lend a game all the players that its `seats` need, and return whether they were free.
 
-        Each is reset with a seed from a copy of the game's random `stream` (1,).
+        Each player that can be reset gets a seed from `stream` (1,).
         """
         numbers = sorted(self._free.keys() & seats.tolist())
         if not all(self._free[number] or self._unmade[number] for number in numbers):
             return False
-        stream = stream.copy()
         self.lent[game] = {number: self._take(number) for number in numbers}
         for player in self.lent[game].values():
             player.begin(stream)
@@ -47,6 +50,7 @@ class Lender:
                 self._free[number].append(player)
 
     def _take(self, number: int) -> Player:
+        """Return a free player, or else make one, with a seed of its own."""
         if self._free[number]:
             return self._free[number].pop()
         self._unmade[number] -= 1

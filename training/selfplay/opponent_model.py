@@ -1,4 +1,4 @@
-"""Search against the replies that the others would really make."""
+"""Search against the replies that the opponents would really make."""
 
 import numpy as np
 
@@ -10,64 +10,92 @@ from ...envs.kernels.outcomes import POINT_VALUE
 from ...envs.kernels.randomness import draw_below
 from ..config import OpponentsConfig
 from .opponents import CURRENT, Opponents
+from .quiet_moves import NO_MOVE
 from .replies import Replies
 
 
-def foreseeing(evaluate: Evaluate, reply: Replies, seats: np.ndarray, reward: str) -> Evaluate:
-    """`evaluate`, for games with `seats` as their row of a seating.
+def foreseeing(evaluate: Evaluate, replies: Replies, seats: np.ndarray, reward: str) -> Evaluate:
+    """Return a form of `evaluate` that asks the opponents in `seats`, a row of a seating.
 
     Where an opponent is to move, the policy is all on its reply, and the values are those of the
     learner's next turn. So the network is asked only about the positions that it learns from.
     """
-    seats = reply.foreseeable(seats)
+    seats = replies.foreseeable(seats)
 
-    def foresee(leaves: Positions) -> tuple[np.ndarray, np.ndarray]:
-        ahead, first_replies = leaves[:], np.full(len(leaves), -1)
-        while len(rows := np.flatnonzero((seats[ahead.players] != CURRENT) & ~ahead.over)):
-            theirs = ahead[rows]
-            theirs.play(actions := reply.foresee(seats[theirs.players], theirs))
-            ahead[rows] = theirs
-            first_replies[rows] = np.where(first_replies[rows] < 0, actions, first_replies[rows])
+    def evaluate_after_replies(leaves: Positions) -> tuple[np.ndarray, np.ndarray]:
+        ahead, first_replies = _play_replies(leaves, replies, seats)
 
         logits = np.empty((len(leaves), leaves.game.actions), np.float32)
-        values = ahead.mover_first(ahead.rewards()) * (reward == "outcome")
-        if (going := ~ahead.over).any():
-            logits[going], values[going] = evaluate(ahead[going])
+        values = ahead.mover_first(ahead.rewards())
+        if reward == "points":
+            values[:] = 0  # A game that is over has no points to come.
+        is_unfinished = ~ahead.over
+        if is_unfinished.any():
+            logits[is_unfinished], values[is_unfinished] = evaluate(ahead[is_unfinished])
+
         values = ahead.seat_order(values)
         if reward == "points":
             values += POINT_VALUE * (ahead.totals() - leaves.totals())
-        rows = np.flatnonzero(first_replies >= 0)
-        logits[rows] = MASKED_LOGIT
-        logits[rows, first_replies[rows]] = 0
+
+        replied = np.flatnonzero(first_replies != NO_MOVE)
+        logits[replied] = MASKED_LOGIT
+        logits[replied, first_replies[replied]] = 0
         return logits, leaves.mover_first(values)
 
-    return foresee
+    return evaluate_after_replies
+
+
+def _play_replies(
+    leaves: Positions, replies: Replies, seats: np.ndarray
+) -> tuple[Positions, np.ndarray]:
+    """Play on to the learner's next turn, and return those positions and the first move of each."""
+    ahead = leaves[:]
+    first_replies = np.full(len(leaves), NO_MOVE)
+    while True:
+        rows = np.flatnonzero((seats[ahead.players] != CURRENT) & ~ahead.over)
+        if not len(rows):
+            return ahead, first_replies
+        theirs = ahead[rows]
+        actions = replies.foresee(seats[theirs.players], theirs)
+        theirs.play(actions)
+        ahead[rows] = theirs
+        is_first = first_replies[rows] == NO_MOVE
+        first_replies[rows[is_first]] = actions[is_first]
 
 
 class ForeseeingAgent(NetworkAgent):
-    """A network that searches against the replies of the agent called `opponent`."""
+    """A network whose search asks the agents called `opponent` and `partner` for their moves."""
 
     def __init__(
         self, name: str, network: Network, simulations: int, opponent: str, partner: str | None
     ) -> None:
         super().__init__(name, network, None, simulations)
-        # To validate the names would strip them of what they are bound to.
+        # Validating the names would strip them of the models that they are bound to.
         config = OpponentsConfig.model_construct(fixed=1, agents=[opponent], partner=partner)
         opponents = Opponents(network, config)
         opponents.warn_of_unforeseeable()
-        self._reply = Replies(opponents)
-        self._ally = CURRENT if partner is None else config.names.index(partner)
+        self._replies = Replies(opponents)
+        self._partner = CURRENT if partner is None else config.names.index(partner)
         self.threads = 1
 
     def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
-        game, reward, actions = self.game, self.network.reward, np.empty(len(masks), np.int64)
-        search = Search(game, self.simulations, reward=reward)
+        """Return the best move that the search finds in each position."""
+        reward = self.network.reward
+        search = Search(self.game, self.simulations, reward=reward)
         evaluate = self.network.evaluators()()
-        self._reply.begin(int(draw_below(streams, 2**31 - 1)[0]))
+        self._replies.begin(seed=int(draw_below(streams, 2**31 - 1)[0]))
+
+        actions = np.empty(len(masks), np.int64)
         for seat in np.unique(positions.players):
-            seats = np.where((np.arange(game.seats) - seat) % game.sides, 0, self._ally)
-            seats[seat], rows = CURRENT, positions.players == seat
-            looking = foreseeing(evaluate, self._reply, seats, reward)
-            found = search.run(looking, positions[rows], masks=masks[rows], streams=streams[rows])
+            rows = positions.players == seat
+            foresee = foreseeing(evaluate, self._replies, self._seats_around(seat), reward)
+            found = search.run(foresee, positions[rows], masks=masks[rows], streams=streams[rows])
             actions[rows] = found.actions
         return actions
+
+    def _seats_around(self, seat: int) -> np.ndarray:
+        """Return the row of a seating that has this agent in `seat`. The opponent is number 0."""
+        is_same_side = (np.arange(self.game.seats) - seat) % self.game.sides == 0
+        seats = np.where(is_same_side, self._partner, 0)
+        seats[seat] = CURRENT
+        return seats

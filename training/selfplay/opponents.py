@@ -1,10 +1,12 @@
-"""Who plays each seat: the current network, a pool of its past snapshots, and fixed agents.
+"""Who plays each seat: the current network, a pool of its past snapshots, or a fixed agent.
 
-A *seating* (games, seats) holds `CURRENT`, or the number of an opponent. The fixed agents come
-first, then any partners, and then the snapshots, whose numbers are never used again.
+A seating (games, seats) holds `CURRENT`, or the number of an opponent. The fixed agents are
+numbered first, then any partners, and then the snapshots, whose numbers are never used again.
 """
 
+import json
 import logging
+import math
 
 import numpy as np
 
@@ -16,44 +18,74 @@ from ...core.storage import Arrays, prefixed, section
 from ...envs.kernels.outcomes import share_for
 from ...envs.kernels.randomness import draw_below
 from ..config import OpponentsConfig
+from ..learning.systematic_sampling import systematic_counts
 
 CURRENT = -1
-GAMES_REMEMBERED = 200  # Roughly, in the running score against an opponent.
-LEAST_WEIGHT = 0.01  # So that an opponent that seems beaten is still checked on.
-MOST_AT_ONCE = 16  # Each costs a call for every move, and its weights a place in the cache.
+GAMES_REMEMBERED = 200  # The running score against an opponent covers about so many games.
+LEAST_WEIGHT = 0.01  # An opponent that seems beaten is still played now and then.
+MOST_AT_ONCE = 16  # Each opponent costs a call for every move, and its weights room in the cache.
+OBJECTS_TO_LEND = 16  # More would play larger batches, but each may hold a copy of a model.
 BY_OPPONENT = "score_against/"
 
 _log = logging.getLogger("fourfold")
 
 
 class Opponents:
+    """A run's opponents, with the learner's scores against them and the odds of meeting each.
+
+    Attributes:
+        names: The names of the fixed agents and the partners, in the order of their numbers.
+        identities: What a model's `seen` calls those agents.
+        pool: The snapshots by their numbers, with the oldest first.
+        scores: The learner's running score against each fixed agent and snapshot.
+        odds: The odds that a new game of this iteration has each of those as its opponent.
+        partners: The numbers of the partners that a new game of this iteration may have.
+        shared: The networks among the agents that all threads may use at once.
+        lendable: The agents that may remember their game, each with the number of objects that a
+            thread may make of it. That is 1 for an agent of which there is only one object.
+    """
+
     def __init__(self, network: Network, config: OpponentsConfig, seed: int = 0) -> None:
-        self.network, self.config, self.seed = network, config, seed
-        self.names, self._weights = config.names, config.population()[1]
-        self.pool: dict[int, Network] = {}
-        self.scores = dict.fromkeys(range(len(self._weights)), 1 / network.game.sides)
-        """The learner's running share of the win against each fixed agent and snapshot."""
-        self.odds: dict[int, float] = {}
-        """Of those that new games are seated with in this iteration."""
-        self.partners: list[int] = []
-        self.shared: dict[int, NetworkAgent] = {}
-        """The fixed agents that all threads may use."""
-        self.lendable: dict[int, int] = {}
-        self.identities: set[str] = set()
-        # Read now, so that a run knows from its start that they have an effect.
-        self._pool_size, self._snapshot_every = config.pool_size, config.snapshot_every
+        self.network = network
+        self.config = config
+        self.seed = seed
+        self.names = config.names
+        _, self._fixed_weights = config.population()
+        self._fixed_count = len(self._fixed_weights)
+        self._even_score = 1 / network.game.sides
+        # These are read now, so that a run knows from its start that they have an effect.
+        self._pool_size = config.pool_size
+        self._snapshot_every = config.snapshot_every
         self._is_mixed = config.mixed
         self._current_odds = config.current
-        for number, name in enumerate(self.names):
-            agent = self.make_fixed(number)
-            self.identities.add(identity_of(agent))
-            if not hasattr(agent, "act_batch"):
-                self.lendable[number] = 1 if agent is self.make_fixed(number) else MOST_AT_ONCE
-            elif names_a_model(split_search(name)[0]) and type(agent) is NetworkAgent:
-                if usable_threads(agent.network, 2) > 1:
-                    self.shared[number] = agent
+
+        self.pool: dict[int, Network] = {}
+        self.scores = dict.fromkeys(range(self._fixed_count), self._even_score)
+        self.odds: dict[int, float] = {}
+        self.partners: list[int] = []
+
+        self.identities: set[str] = set()
+        self.shared: dict[int, NetworkAgent] = {}
+        self.lendable: dict[int, int] = {}
+        for number in range(len(self.names)):
+            self._examine(number)
+
+    def make_fixed(self, number: int, seed: int = 0) -> Agent:
+        """Make the fixed agent or the partner that has this number, for one thread."""
+        agent = make_agent(self.names[number], self.network.game, seed)
+        if isinstance(agent, NetworkAgent) and number < self._fixed_count:
+            agent.temperature = self.config.temperature or agent.temperature
+        return with_threads(agent, 1)
+
+    def frozen_copy(self, weights: Arrays | None = None) -> Network:
+        """Return a copy of the network for the pool, with its present weights or those given."""
+        network = copy_network(self.network).requires_grad_(False)
+        if weights:
+            set_weights(network, weights)
+        return network
 
     def warn_of_unforeseeable(self) -> None:
+        """Name each agent that a search which foresees replies will have to do without."""
         for number in self.lendable:
             _log.warning(
                 "The search cannot ask %s for its replies: an agent without act_batch may remember "
@@ -61,90 +93,133 @@ class Opponents:
                 self.names[number],
             )
 
-    def make_fixed(self, number: int, seed: int = 0) -> Agent:
-        agent = make_agent(self.names[number], self.network.game, seed)
-        if isinstance(agent, NetworkAgent) and number < len(self._weights):
-            agent.temperature = self.config.temperature or agent.temperature
-        return with_threads(agent, 1)
-
     def update(self, iteration: int) -> None:
-        """Take any snapshot that is due, and settle the odds."""
-        config = self.config
-        if config.pool and (not self.pool or iteration % self._snapshot_every == 0):
-            number = max(self.pool, default=len(self.names) - 1) + 1
-            self.pool[number], self.scores[number] = self.copy(), 1 / self.network.game.sides
-            for oldest in list(self.pool)[: -self._pool_size]:
-                del self.pool[oldest], self.scores[oldest]
-        odds = np.r_[self._weights, np.ones(len(self.pool))]
-        if config.weighting == "losses":
-            odds *= np.square(1 - np.array([*self.scores.values()])) + LEAST_WEIGHT
-        fixed, pool = np.split(odds, [len(self._weights)])
-        odds = np.r_[config.fixed * fixed / fixed.sum(), config.pool * pool / pool.sum()]
-        odds = _a_few(odds, self.seed, iteration) if len(odds) > MOST_AT_ONCE else odds
+        """Add a snapshot to the pool if one is due, and settle whom this iteration's games meet."""
+        if self.config.pool and (not self.pool or iteration % self._snapshot_every == 0):
+            self._add_snapshot()
+
+        odds = self._long_run_odds()
+        if len(odds) > MOST_AT_ONCE:
+            odds = _odds_of_a_few(odds, self.seed, iteration)
         self.odds = dict(zip(self.scores, odds.tolist(), strict=True))
-        partners = np.arange(len(self._weights), len(self.names))
+
+        all_partners = np.arange(self._fixed_count, len(self.names))
         random = np.random.default_rng([self.seed, iteration, 3])
-        self.partners = random.permutation(partners)[:MOST_AT_ONCE].tolist()
+        self.partners = random.permutation(all_partners)[:MOST_AT_ONCE].tolist()
 
     def draw(self, streams: np.ndarray) -> np.ndarray:
         """Return a seating (games, seats), drawn for each game from its own random stream."""
         game = self.network.game
         numbers = np.array([CURRENT, *self.odds])
         odds = np.array([self._current_odds, *self.odds.values()])
-        places, sides = np.divmod(np.arange(game.seats), game.sides)
+        place_in_side, side = np.divmod(np.arange(game.seats), game.sides)
 
+        # The learner has one side, or all of them if its opponent is itself.
         rivals = numbers[_choose(odds, streams)][:, None]
-        is_learners = (sides == draw_below(streams, game.sides)[:, None]) | (rivals == CURRENT)
+        learners_side = draw_below(streams, game.sides)[:, None]
+        is_learners = (side == learners_side) | (rivals == CURRENT)
         if self._is_mixed and odds[1:].any():
-            rivals = np.column_stack([numbers[1:][_choose(odds[1:], streams)] for _ in sides])
+            by_seat = [numbers[1:][_choose(odds[1:], streams)] for _ in range(game.seats)]
+            rivals = np.column_stack(by_seat)
         seating = np.where(is_learners, CURRENT, rivals)
 
+        # With a partner, the learner keeps one seat of each side that it has.
         if self.partners:
             side_size = game.seats // game.sides
             kept = np.column_stack([draw_below(streams, side_size) for _ in range(game.sides)])
+            is_partners = is_learners & (place_in_side != kept[:, side])
             partners = np.take(self.partners, draw_below(streams, len(self.partners)))
-            seating = np.where(is_learners & (places != kept[:, sides]), partners[:, None], seating)
+            seating = np.where(is_partners, partners[:, None], seating)
         return seating
 
     def note_results(self, seating: np.ndarray, rewards: np.ndarray) -> dict[str, float]:
-        """Take in the rewards (games, seats), and return the learner's scores as metrics."""
-        own = rewards[np.arange(len(seating)), (seating == CURRENT).argmax(axis=1)]
-        shares, fixed = share_for(own, self.network.game.sides), len(self._weights)
-        groups = {
+        """Update the running scores from rewards (games, seats), and return the games' metrics."""
+        learners_seats = (seating == CURRENT).argmax(axis=1)
+        learners_rewards = rewards[np.arange(len(seating)), learners_seats]
+        scores = share_for(learners_rewards, self.network.game.sides)
+
+        is_fixed = (seating != CURRENT) & (seating < self._fixed_count)
+        games_by_metric = {
             "score_against_pool": (seating >= len(self.names)).any(axis=1),
-            "score_against_fixed": ((seating != CURRENT) & (seating < fixed)).any(axis=1),
+            "score_against_fixed": is_fixed.any(axis=1),
         }
-        for number in sorted(self.scores.keys() & {*np.unique(seating).tolist()}):
-            met = (seating == number).any(axis=1)
-            total = GAMES_REMEMBERED * self.scores[number] + shares[met].sum()
-            self.scores[number] = total / (GAMES_REMEMBERED + met.sum())
-            if number < fixed:  # A name may be listed twice.
-                name = BY_OPPONENT + self.names[number]
-                groups[name] = met | groups.get(name, False)
-        return {name: float(shares[met].mean()) for name, met in groups.items() if met.any()}
+        for number in sorted(self.scores.keys() & np.unique(seating).tolist()):
+            has_met = (seating == number).any(axis=1)
+            total = GAMES_REMEMBERED * self.scores[number] + scores[has_met].sum()
+            self.scores[number] = total / (GAMES_REMEMBERED + has_met.sum())
+            if number < self._fixed_count:
+                metric = BY_OPPONENT + self.names[number]  # A name may be listed twice.
+                games_by_metric[metric] = has_met | games_by_metric.get(metric, False)
+
+        return {
+            metric: float(scores[games].mean())
+            for metric, games in games_by_metric.items()
+            if games.any()
+        }
 
     def snapshot(self) -> Arrays:
-        fixed, pool = np.split(np.array([*self.scores.values()], float), [len(self._weights)])
-        numbers = np.array([*self.pool], np.int64) - len(self.names)
-        arrays = {"fixed_scores": fixed, "scores": pool, "numbers": numbers}
+        """Return the pool and the scores, with the settings under which they came about."""
+        scores = np.array(list(self.scores.values()), float)
+        arrays = {
+            "fixed_scores": scores[: self._fixed_count],
+            "scores": scores[self._fixed_count :],
+            "numbers": np.array(list(self.pool), np.int64) - len(self.names),
+            "settings": np.frombuffer(self.config.model_dump_json().encode(), np.uint8),
+        }
         for index, network in enumerate(self.pool.values()):
             arrays |= prefixed(str(index), weights_of(network))
         return arrays
 
-    def restore(self, arrays: Arrays) -> None:
-        fixed = arrays.get("fixed_scores", np.full(len(self._weights), 1 / self.network.game.sides))
-        scores = arrays.get("scores", np.empty(0))
-        numbers = (len(self.names) + arrays.get("numbers", np.arange(len(scores)))).tolist()
-        kept = range(len(scores) if self.config.pool else 0)[-self.config.pool_size :]
-        self.scores = dict(enumerate(fixed.tolist()))
-        self.scores |= {numbers[index]: float(scores[index]) for index in kept}
-        self.pool = {numbers[index]: self.copy(section(str(index), arrays)) for index in kept}
+    def changed_settings(self, arrays: Arrays) -> set[str]:
+        """Return the names of the `opponents` settings that have changed since a snapshot."""
+        before = json.loads(arrays["settings"].tobytes()) if "settings" in arrays else {}
+        now = self.config.model_dump()
+        return {name for name, setting in before.items() if now.get(name) != setting}
 
-    def copy(self, weights: Arrays | None = None) -> Network:
-        network = copy_network(self.network).requires_grad_(False)
-        if weights:
-            set_weights(network, weights)
-        return network
+    def restore(self, arrays: Arrays) -> None:
+        """Go on from a snapshot, as far as the present settings leave room for it."""
+        self.scores = dict.fromkeys(range(self._fixed_count), self._even_score)
+        if "fixed_scores" in arrays and "agents" not in self.changed_settings(arrays):
+            self.scores = dict(enumerate(arrays["fixed_scores"].tolist()))
+
+        self.pool = {}
+        stored_count = len(arrays.get("scores", [])) if self.config.pool else 0
+        for index in range(stored_count)[-self._pool_size :]:
+            number = len(self.names) + int(arrays["numbers"][index])
+            self.pool[number] = self.frozen_copy(section(str(index), arrays))
+            self.scores[number] = float(arrays["scores"][index])
+
+    def _examine(self, number: int) -> None:
+        """Note who an agent is, and how games and threads may share it."""
+        agent = self.make_fixed(number)
+        self.identities.add(identity_of(agent))
+        if not hasattr(agent, "act_batch"):
+            is_only_object = agent is self.make_fixed(number)
+            self.lendable[number] = 1 if is_only_object else OBJECTS_TO_LEND
+
+        source, _ = split_search(self.names[number])
+        is_stored_model = names_a_model(source)
+        if is_stored_model and type(agent) is NetworkAgent and usable_threads(agent.network, 2) > 1:
+            self.shared[number] = agent
+
+    def _add_snapshot(self) -> None:
+        number = max(self.pool, default=len(self.names) - 1) + 1
+        self.pool[number] = self.frozen_copy()
+        self.scores[number] = self._even_score
+        for oldest in list(self.pool)[: -self._pool_size]:
+            del self.pool[oldest]
+            del self.scores[oldest]
+
+    def _long_run_odds(self) -> np.ndarray:
+        """Return the odds of each opponent in `scores`, on the scale of `opponents.current`."""
+        weights = np.concatenate([self._fixed_weights, np.ones(len(self.pool))])
+        if self.config.weighting == "losses":
+            loss_rates = 1 - np.array(list(self.scores.values()))
+            weights *= np.square(loss_rates) + LEAST_WEIGHT
+        fixed, pool = np.split(weights, [self._fixed_count])
+        fixed_odds = self.config.fixed * fixed / fixed.sum()
+        pool_odds = self.config.pool * pool / pool.sum()
+        return np.concatenate([fixed_odds, pool_odds])
 
 
 def _choose(odds: np.ndarray, streams: np.ndarray) -> np.ndarray:
@@ -154,14 +229,18 @@ def _choose(odds: np.ndarray, streams: np.ndarray) -> np.ndarray:
     return np.searchsorted(bounds / bounds[-1], fractions, side="right")
 
 
-def _a_few(odds: np.ndarray, seed: int, iteration: int) -> np.ndarray:
-    """Odds for at most `MOST_AT_ONCE`, which on average are `odds`: a systematic sample.
+def _odds_of_a_few(odds: np.ndarray, seed: int, iteration: int) -> np.ndarray:
+    """Return odds for at most `MOST_AT_ONCE` opponents, which equal `odds` on average.
 
-    A few iterations in a row share one such sample, so that all get their turn.
+    The iterations of a round take turns at one systematic sample, so that all get to play.
     """
-    turns = -(-len(odds) // MOST_AT_ONCE)
-    random = np.random.default_rng([seed, iteration // turns, 2])
-    order, first = random.permutation(len(odds)), (random.random() + iteration % turns) / turns
-    points = odds.sum() * (first + np.arange(MOST_AT_ONCE)) / MOST_AT_ONCE
-    chosen = order[np.searchsorted(np.cumsum(odds[order])[:-1], points, side="right")]
-    return np.bincount(chosen, minlength=len(odds)) * (odds.sum() / MOST_AT_ONCE)
+    round_length = math.ceil(len(odds) / MOST_AT_ONCE)
+    round_number, turn = divmod(iteration, round_length)
+    random = np.random.default_rng([seed, round_number, 2])
+    order = random.permutation(len(odds))
+    offset = (random.random() + turn) / round_length
+
+    odds_of_a_draw = odds.sum() / MOST_AT_ONCE
+    draws = np.empty(len(odds))
+    draws[order] = systematic_counts(odds[order] / odds_of_a_draw, offset)
+    return draws * odds_of_a_draw

@@ -1,4 +1,4 @@
-"""A policy: an algorithm's way to move."""
+"""Policies, by which an algorithm chooses its moves in self-play."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -12,74 +12,113 @@ from ...agents.networks.base import Evaluate, Network, has_side_effects, not_tra
 from ...agents.networks.devices import as_array
 from ...agents.search.sampling import draw_moves
 from ...core.checks import check_indices
+from ...core.storage import Arrays
 from ...envs import Positions
 from ...envs.kernels.randomness import make_streams
 from .opponents import CURRENT
+from .quiet_moves import NO_MOVE
 from .trajectories import Trajectories
 
-TRIAL_POSITIONS = 11  # Unlike any other size, so that a wrong shape shows.
+TRIAL_POSITIONS = 11  # It is unlike any other size, so that a wrong shape shows.
 
 
 @dataclass
 class Turn:
-    """What a policy is given: one thread's games in which the learner is to move."""
+    """What a policy is given: those of one thread's games in which the learner is to move."""
 
     positions: Positions
-    """In each, the learner is to move."""
+    """The positions to move in."""
     network: Network
-    """The one that learns."""
+    """The network that learns."""
     evaluate: Evaluate
     """`network.evaluate` in its fastest form, which `Search.run` takes too."""
     streams: np.ndarray
-    """`uint64` (positions,): each game's random state, as for `Search.run`."""
+    """`uint64` (positions,): each game's random state, as `Search.run` takes it."""
     wandering: np.ndarray
-    """`bool` (positions,): with a collector's `wandering`, which should make a random move."""
+    """`bool` (positions,): where the collector's `wandering` asks for a random move."""
     counts: Counter[str] = field(default_factory=Counter)
-    """What is added here goes into the games' `metrics`."""
+    """Whatever the policy counts here goes into the `metrics` of the games."""
 
     def sample(self, logits: Any) -> tuple[np.ndarray, np.ndarray]:
-        """A move from the softmax over the legal ones of each row, and its log-probability."""
+        """Return a legal move drawn from each row's softmax, and its log-probability."""
         positions = self.positions
         return draw_moves(positions.game, as_array(logits), positions.masks(), self.streams)
 
 
 Policy = Callable[[Turn], tuple[Any, Mapping[str, Any]]]
-"""Gives an action for each position, and by name any arrays to keep, with a row for each."""
+"""Returns an action for each position, and by name any arrays to keep, with a row for each."""
 
 
 @torch.no_grad()
 def try_policy(policy: Policy, network: Network) -> tuple[Trajectories, bool]:
-    """Random games after one move by the policy, and whether that has side effects."""
-    game, count = network.game, TRIAL_POSITIONS
-    starts, answers = Positions.start(game, count), []
+    """Ask a policy for a first move, so that a mistake in it shows before any long work.
+
+    Returns:
+        A few games that go on at random from that move, and whether the policy has side effects.
+    """
+    starts = Positions.start(network.game, TRIAL_POSITIONS)
+    answers = []
 
     def ask() -> None:
-        evaluate, streams = network.evaluators()(), make_streams(0, count)
-        answers.append(policy(Turn(starts[:], network, evaluate, streams, np.zeros(count, bool))))
+        turn = Turn(
+            positions=starts[:],
+            network=network,
+            evaluate=network.evaluators()(),
+            streams=make_streams(0, TRIAL_POSITIONS),
+            wandering=np.zeros(TRIAL_POSITIONS, bool),
+        )
+        answers.append(policy(turn))
 
     with not_training(network):
         is_impure = has_side_effects(network, ask)
-    match answers[0]:
-        case (_, Mapping() as given) if any(isinstance(it, Positions) for it in given.values()):
-            raise ValueError("a policy keeps only arrays: its games will have their positions")
+    actions, kept = _checked_answer(answers[0], network.game.actions)
+
+    moves = _play_out(starts[:], actions)
+    is_played = moves != NO_MOVE
+    _, plies = np.nonzero(is_played)
+    games = Trajectories(
+        game=network.game,
+        reward=network.reward,
+        openings=np.full_like(moves, NO_MOVE),
+        starts=starts.states,
+        seating=np.full((TRIAL_POSITIONS, network.game.seats), CURRENT),
+        lengths=is_played.sum(axis=1),
+        moves=moves[is_played],
+        is_learners=plies == 0,
+        kept=kept,
+    )
+    return games, is_impure
+
+
+def _checked_answer(answer: Any, action_count: int) -> tuple[np.ndarray, Arrays]:
+    """Return the actions and the kept arrays that a policy gave for the trial positions."""
+    match answer:
         case (actions, Mapping() as given):
-            kept = {name: as_array(each) for name, each in given.items()}
+            if any(isinstance(array, Positions) for array in given.values()):
+                raise ValueError("a policy keeps only arrays: its games will have their positions")
         case _:
             raise ValueError("a policy must return actions, and a dict of arrays to keep")
+
+    kept = {name: as_array(array) for name, array in given.items()}
     for name, array in kept.items():
-        if array.shape[:1] != (count,) or array.dtype.kind not in "biuf":
+        if array.shape[:1] != (TRIAL_POSITIONS,) or array.dtype.kind not in "biuf":
             raise ValueError(
-                f"a policy's {name!r} must be numbers with a row for each of {count} positions, "
-                f"not {array.dtype} of shape {array.shape}"
+                f"a policy's {name!r} must be numbers with a row for each of {TRIAL_POSITIONS} "
+                f"positions, not {array.dtype} of shape {array.shape}"
             )
-    moves = np.full((count, game.max_moves), -1, np.int16)
-    going, positions = np.arange(count), starts[:]
-    actions = check_indices("action", as_array(actions), count, game.actions)
-    for ply in range(game.max_moves):
+    return check_indices("action", as_array(actions), TRIAL_POSITIONS, action_count), kept
+
+
+def _play_out(positions: Positions, actions: np.ndarray) -> np.ndarray:
+    """Play `actions` and then random moves, and return them all as (games, max_moves)."""
+    max_moves = positions.game.max_moves
+    moves = np.full((len(positions), max_moves), NO_MOVE, np.int16)
+    games = np.arange(len(positions))
+    for ply in range(max_moves):
         positions.play(actions)
-        moves[going, ply], is_on = actions, ~positions.over
-        going, positions = going[is_on], positions[is_on]
+        moves[games, ply] = actions
+        is_unfinished = ~positions.over
+        games = games[is_unfinished]
+        positions = positions[is_unfinished]
         actions = positions.random_moves(ply)
-    setups = np.full_like(moves, -1), starts.states, np.full((count, game.seats), CURRENT)
-    played = (moves >= 0).sum(axis=1), moves[moves >= 0], np.nonzero(moves >= 0)[1] == 0
-    return Trajectories(game, network.reward, *setups, *played, kept), is_impure
+    return moves

@@ -1,4 +1,7 @@
-"""Random moves that offer no win and no point, to vary the games of self-play."""
+"""Quiet random moves, which vary the games of self-play.
+
+A move is quiet if it neither ends the game nor leaves the next player a win or a point to take.
+"""
 
 import numpy as np
 
@@ -17,7 +20,10 @@ NO_MOVE = -1
 def quiet_move(
     rules: Rules, state: np.ndarray, streams: np.ndarray, game: int, after: np.ndarray
 ) -> int:
-    """A quiet random move, or `NO_MOVE` if none turns up. `after` is where it leads."""
+    """Return a quiet random move, or `NO_MOVE` if a few attempts find none.
+
+    It draws from `streams[game]`, and leaves the state that follows in `after` (state_size,).
+    """
     for _ in range(ATTEMPTS):
         copy(state, after)
         move = random_move(rules, state, streams, game)
@@ -36,38 +42,50 @@ def open_quietly(
     fewest_moves: int,
     most_moves: int,
     openings: np.ndarray,
-    trial: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
-    """Start `games` with a random number of quiet moves. `trial` is scratch space for a state.
+    """Start some games afresh, each with a random number of quiet moves.
 
-    The moves go to `openings` (all games, max_moves), padded with `NO_MOVE`.
+    Args:
+        states: (all games, state_size)
+        streams: (all games,)
+        games: The rows to start.
+        openings: (all games, max_moves). It receives the moves, padded with `NO_MOVE`.
+        scratch: (state_size,)
     """
     for game in games:
         contract.start(rules, states[game], 0)
         openings[game] = NO_MOVE
-        made = 0
-        for _ in range(fewest_moves + random_below(streams, game, most_moves - fewest_moves + 1)):
-            move = quiet_move(rules, states[game], streams, game, trial)
+        length = fewest_moves + random_below(streams, game, most_moves - fewest_moves + 1)
+        played = 0
+        for _ in range(length):
+            move = quiet_move(rules, states[game], streams, game, scratch)
             if move != NO_MOVE:
-                copy(trial, states[game])
-                openings[game, made] = move
-                made += 1
+                copy(scratch, states[game])
+                openings[game, played] = move
+                played += 1
 
 
 @entry
 def draw_wanderers(
     rules: Rules,
-    until: np.ndarray,
+    wanders_until: np.ndarray,
     streams: np.ndarray,
     games: np.ndarray,
-    chance: float,
-    most: int,
+    probability: float,
+    max_moves: int,
 ) -> None:
-    """Write to `until` (games, seats) for how many moves each seat of `games` plays quietly."""
+    """Draw which seats of some games wander, and for how many of the game's moves.
+
+    Args:
+        wanders_until: (all games, seats). It receives that number, or 0 for a seat that does not.
+        streams: (all games,)
+        games: The rows to draw for.
+    """
     for game in games:
         for seat in range(rules.seats):
-            wanders = random_fraction(streams, game) < chance
-            until[game, seat] = random_below(streams, game, most) if wanders else 0
+            wanders = random_fraction(streams, game) < probability
+            wanders_until[game, seat] = random_below(streams, game, max_moves) if wanders else 0
 
 
 @entry
@@ -75,16 +93,28 @@ def wander(
     rules: Rules,
     states: np.ndarray,
     streams: np.ndarray,
-    wandering: np.ndarray,
+    is_wandering: np.ndarray,
     actions: np.ndarray,
-    trial: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
-    """Replace the actions of `wandering` games by quiet moves, or else clear their flag."""
+    """Replace the action in each wandering game with a quiet move.
+
+    A player who can win or score, or who finds no quiet move, keeps the action and loses the flag.
+
+    Args:
+        states: (games, state_size)
+        streams: (games,)
+        is_wandering: (games,)
+        actions: (games,)
+        scratch: (state_size,)
+    """
     for game in range(len(states)):
-        if wandering[game]:
-            move = NO_MOVE
-            if not has_forcing_move(rules, states[game]):
-                move = quiet_move(rules, states[game], streams, game, trial)
-            wandering[game] = move != NO_MOVE
-            if wandering[game]:
-                actions[game] = move
+        if not is_wandering[game]:
+            continue
+        move = NO_MOVE
+        if not has_forcing_move(rules, states[game]):
+            move = quiet_move(rules, states[game], streams, game, scratch)
+        if move == NO_MOVE:
+            is_wandering[game] = False
+        else:
+            actions[game] = move

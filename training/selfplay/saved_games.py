@@ -1,42 +1,41 @@
-"""A share of self-play's games, as records for the run to save."""
-
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+"""A sample of self-play's games, as records for a run to save."""
 
 import numpy as np
 
 from ..evaluation.records import GameRecord
+from ..learning.systematic_sampling import systematic_counts
+from ..migrations.checkpoints import UNKNOWN_OPENING
 from .opponents import CURRENT
-from .trajectories import UNKNOWN, Trajectories
-
-_offered: ContextVar[list[GameRecord]] = ContextVar("offered")
+from .trajectories import Trajectories
 
 
-@contextmanager
-def games_to_save() -> Iterator[list[GameRecord]]:
-    """Yields a list that every collector adds to, so that a user's algorithm needs no code."""
-    token = _offered.set(records := [])
-    try:
-        yield records
-    finally:
-        _offered.reset(token)
+def sample_records(
+    games: Trajectories, fraction: float, opponents: list[str], random: np.random.Generator
+) -> list[GameRecord]:
+    """Return a fraction of the games as records. They are evenly spaced, from a random first one.
 
-
-def offer(
-    games: Trajectories, share: float, opponents: list[str], random: np.random.Generator
-) -> None:
-    """Evenly spaced ones, from a random first."""
-    passed = np.floor(random.random() + share * np.arange(len(games.lengths) + 1))
-    chosen = np.flatnonzero((np.diff(passed) > 0) & (games.openings[:, 0] != UNKNOWN))
+    Args:
+        opponents: The names of the fixed agents and partners, in the order of their numbers.
+    """
+    counts = systematic_counts(np.full(len(games.lengths), fraction), 1 - random.random())
+    chosen = np.flatnonzero((counts > 0) & (games.openings[:, 0] != UNKNOWN_OPENING))
+    finals = games.final_positions[chosen]
+    ends = np.cumsum(games.lengths)
     names = {CURRENT: "network"} | dict(enumerate(map(str, opponents)))
-    game, finals, ends = games.game, games.final_positions[chosen], np.cumsum(games.lengths)
+
+    records = []
     for index, totals, rewards in zip(chosen, finals.totals(), finals.rewards(), strict=True):
         opening = games.openings[index][games.openings[index] >= 0].tolist()
         moves = games.moves[ends[index] - games.lengths[index] : ends[index]].tolist()
-        players = tuple(names.get(each, "snapshot") for each in games.seating[index].tolist())
-        result = tuple(totals.tolist()), tuple(rewards.tolist())
+        players = [names.get(number, "snapshot") for number in games.seating[index].tolist()]
         record = GameRecord(
-            game.name, 0, game.format_moves(opening + moves), len(opening), players, *result
+            game=games.game.name,
+            first_player=0,
+            moves=games.game.format_moves(opening + moves),
+            opening_moves=len(opening),
+            players=tuple(players),
+            totals=tuple(totals.tolist()),
+            rewards=tuple(rewards.tolist()),
         )
-        _offered.get([]).append(record)
+        records.append(record)
+    return records

@@ -1,8 +1,9 @@
-"""Whole games, each as its start and its moves, with what the policy kept for the learner's."""
+"""Whole games, each stored as its start and its moves, with what the policy kept along the way."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,94 +12,111 @@ from ...envs import Game, Positions
 from ...envs.kernels.outcomes import POINT_VALUE
 from .kernels import replay, write_lambda_returns
 
-ARRAYS = "openings", "starts", "seating", "lengths", "moves", "is_learners"
-UNKNOWN = -2  # The opening of a game that a release before 0.2 began.
+ARRAY_FIELDS = "openings", "starts", "seating", "lengths", "moves", "is_learners"
+
+
+class _Replayed(NamedTuple):
+    states: np.ndarray  # (positions, state_size): before each of the learner's moves.
+    final_states: np.ndarray  # (games, state_size)
 
 
 @dataclass(frozen=True)
 class Trajectories:
-    """Whole games, laid end to end. `positions`, `actions` and `kept` cover the learner's moves."""
+    """Whole games, laid end to end.
+
+    `moves` covers every seat, while `positions`, `actions` and `kept` cover only the learner's.
+    """
 
     game: Game
-    """The one that was played."""
+    """The game that was played."""
     reward: str
     """What the seats play for: `outcome` or `points`."""
     openings: np.ndarray
-    """(games, max_moves): the random moves that each began with, padded with −1."""
+    """(games, max_moves): the random moves that each game began with, padded with −1."""
     starts: np.ndarray
-    """(games, state_size): the states after those."""
+    """(games, state_size): the states after those openings."""
     seating: np.ndarray
     """(games, seats): −1 for the learner, or an opponent's number. `opponents.agents` are first."""
     lengths: np.ndarray
-    """(games,): moves after the opening."""
+    """(games,): the number of moves after the opening."""
     moves: np.ndarray
-    """(all moves,): those of every seat."""
+    """(all moves,): the moves of every seat."""
     is_learners: np.ndarray
-    """`bool` (all moves,)"""
+    """`bool` (all moves,): whether the learner made the move."""
     kept: Arrays
-    """(positions, …) by name: what the policy gave beside each action."""
+    """(positions, …) by name: the arrays that the policy returned beside its actions."""
     metrics: dict[str, float] = field(default_factory=dict)
     """Counts of games and positions, and scores against opponents, for `iterate` to return."""
 
     @staticmethod
     def concatenate(parts: Sequence["Trajectories"]) -> "Trajectories":
-        """The games of all the parts, without their metrics."""
+        """Return the games of all the parts, without their metrics."""
         first = parts[0]
-        arrays = {name: np.concatenate([getattr(each, name) for each in parts]) for name in ARRAYS}
-        kept = {name: np.concatenate([each.kept[name] for each in parts]) for name in first.kept}
+        arrays = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in ARRAY_FIELDS
+        }
+        kept = {name: np.concatenate([part.kept[name] for part in parts]) for name in first.kept}
         return replace(first, kept=kept, metrics={}, **arrays)
 
     @cached_property
     def positions(self) -> Positions:
-        """Those in which the learner moved."""
-        return Positions(self.game, self._states[0])
+        """The positions in which the learner moved."""
+        return Positions(self.game, self._replayed.states)
 
     @property
     def actions(self) -> np.ndarray:
-        """`int64` (positions,): the learner's moves."""
+        """The learner's moves, as `int64` (positions,)."""
         return self.moves[self.is_learners].astype(np.int64)
 
     @property
     def next_actions(self) -> np.ndarray:
-        """`int64` (positions,): the move after each of those, by any seat, or −1 at the end."""
-        following = np.roll(self.moves, -1).astype(np.int64)
-        following[np.cumsum(self.lengths) - 1] = -1
-        return following[self.is_learners]
+        """The move after each of the learner's, by any seat or −1, as `int64` (positions,)."""
+        next_moves = np.roll(self.moves, -1).astype(np.int64)
+        last_moves = np.cumsum(self.lengths) - 1
+        next_moves[last_moves] = -1
+        return next_moves[self.is_learners]
 
     @property
     def final_positions(self) -> Positions:
-        """How each game ended. Their `rewards()` are the results."""
-        return Positions(self.game, self._states[1])
+        """The position in which each game ended. Their `rewards()` are the results."""
+        return Positions(self.game, self._replayed.final_states)
 
     @cached_property
     def game_numbers(self) -> np.ndarray:
-        """(positions,): which of the games each is from."""
+        """The game that each of `positions` is from, as an index (positions,)."""
         return np.arange(len(self.lengths)).repeat(self.lengths)[self.is_learners]
 
     def lambda_returns(self, values: np.ndarray, decay: float | np.ndarray) -> np.ndarray:
-        """(positions, seats): the undiscounted λ-return of what follows each move.
+        """Return the undiscounted λ-return (positions, seats) of what follows each move.
 
-        That is (1 − λ) of the value and λ of the return at the learner's next move in its game,
-        whichever seat makes it, and after its last move the result.
+        That is (1 − λ) times the value plus λ times the return at the learner's next move in the
+        game, whichever seat makes it. After the learner's last move, it is the result.
 
         Args:
             values: (positions, seats), the mover's first, like the returns. With points, both leave
-                out those made so far.
+                out those scored so far.
             decay: λ, or one for each position.
         """
-        states, finals, for_points = self._states[0], self.final_positions, self.reward == "points"
-        values, returns = np.array(values, np.float32), np.empty((len(states), self.game.seats))
+        states = self._replayed.states
+        values = np.array(values, np.float32)
+        returns = np.empty((len(states), self.game.seats))
         if values.shape != returns.shape:
             raise ValueError(f"expected values of shape {returns.shape}, not {values.shape}")
-        later = POINT_VALUE * finals.totals() if for_points else finals.rewards()
-        moves = states, self.game_numbers, values, np.full(len(states), decay, float)
-        write_lambda_returns(self.game.rules, *moves, for_points, later, returns)
+
+        for_points = self.reward == "points"
+        finals = self.final_positions
+        results = POINT_VALUE * finals.totals() if for_points else finals.rewards()
+        decays = np.full(len(states), decay, float)
+        write_lambda_returns(
+            self.game.rules, states, self.game_numbers, values, decays, for_points, results, returns
+        )
         return returns
 
     @cached_property
-    def _states(self) -> tuple[np.ndarray, np.ndarray]:
+    def _replayed(self) -> _Replayed:
+        """The states, which are not stored, so that games are small to send between nodes."""
         states = np.empty((self.is_learners.sum(), self.game.state_size), np.int64)
-        finals = self.starts.copy()
+        final_states = self.starts.copy()
         moves = self.moves.astype(np.int64)
-        replay(self.game.rules, finals, self.lengths, moves, self.is_learners, states)
-        return states, finals
+        replay(self.game.rules, final_states, self.lengths, moves, self.is_learners, states)
+        return _Replayed(states, final_states)

@@ -209,7 +209,7 @@ def test_a_snapshot_that_a_user_kept_from_0_2_gives_adam_none_of_muons_momentum(
 def test_a_stored_run_that_changed_to_muon_loses_the_moments_that_adam_left():
     kinds = {"exp_avg": np.ones((16, 16)), "exp_avg_sq": np.ones((16, 16)), "step": np.array(9)}
     stored = {f"learner/optimiser/weight:{kind}": array for kind, array in kinds.items()}
-    upgraded = upgrade_snapshot(stored, 3, {"learner.optimiser": "muon"})
+    upgraded = upgrade_snapshot(stored, 3, {"learner.optimiser": "muon"}, get_game("connect_four"))
     assert list(upgraded) == ["learner/optimiser/weight:momentum"]
 
 

@@ -2,10 +2,15 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
+from fourfold.envs import get_game
 from fourfold.training import load_config, read_metrics, resume, train
+from fourfold.training.config_files import validate
 from fourfold.training.migrations.checkpoints import count_simulations
+from fourfold.training.runs.folder import RunFolder
+from fourfold.training.runs.preparation import prepare
 
 from ...helpers import FIXTURES, TINY
 from .test_runs import steps_taken
@@ -41,3 +46,17 @@ def test_a_checkpoint_without_the_total_takes_it_from_the_metrics(tmp_path):
 def test_an_algorithm_without_search_logs_no_simulations(tmp_path):
     run = train(load_config("connect_four", QUIET | {"algorithm": "ppo"}), tmp_path)
     assert "simulations" not in read_metrics(resume(run, {"iterations": 5}))[-1]
+
+
+def test_a_checkpoint_of_version_4_opens_whole_and_goes_on(tmp_path):
+    folder = RunFolder(shutil.copytree(FIXTURES / "run_v4", tmp_path / "run"))
+    checkpoint = folder.read_checkpoint()
+    stored = checkpoint.snapshot(get_game("connect_four"))
+    restored = prepare(validate(checkpoint.settings), checkpoint)[1].snapshot()
+    assert "learner/optimiser/layers.0.weight:momentum" in stored
+    assert all(
+        np.array_equal(restored[name], stored[name]) for name in stored.keys() - {"pool/settings"}
+    )
+
+    *_, old, new = read_metrics(resume(folder.path, {"iterations": 4}))
+    assert new["simulations"] > old["simulations"] == checkpoint.progress.simulations

@@ -20,7 +20,7 @@ from fourfold.training import (
     resume,
     train,
 )
-from fourfold.training.learning.average import averaged
+from fourfold.training.learning.average import with_weights
 from fourfold.training.runs import folder
 
 from ...helpers import TINY, TINY_WORDS, random_positions
@@ -182,7 +182,7 @@ def test_the_average_weighs_each_step_by_the_decay(kind):
         )
         history.append(flat())
     shares = 0.7 ** torch.arange(5, -1, -1)
-    with averaged(network):
+    with with_weights(network, optimiser.averaged_weights()):
         assert torch.allclose(flat(), shares / shares.sum() @ torch.stack(history), atol=1e-6)
     assert torch.equal(flat(), history[-1])
 
