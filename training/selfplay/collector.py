@@ -156,8 +156,7 @@ class Collector:
         bytes_per_move = sum(array[0].nbytes for array in self.trial.kept.values())
         require_memory(f"selfplay.games={count}", count * game.max_moves * bytes_per_move)
 
-        has_single_object = 1 in self.opponents.lendable.values()
-        shard_count = 1 if has_single_object else playing_threads(config, simulations)
+        shard_count = 1 if self.opponents.single_objects else playing_threads(config, simulations)
         return [
             GamesInProgress(
                 game,

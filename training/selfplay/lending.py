@@ -5,6 +5,8 @@ import numpy as np
 from ...agents.player import Player
 from .opponents import Opponents
 
+MOST_OBJECTS = 16  # More would play larger batches, but each may hold a copy of a model.
+
 
 class Lender:
     """One thread's objects of the agents that have `act` and no `act_batch`.
@@ -19,14 +21,14 @@ class Lender:
 
     def __init__(self, opponents: Opponents) -> None:
         self._opponents = opponents
-        self._unmade = dict(opponents.lendable)
+        self._unmade = dict.fromkeys(opponents.lendable, MOST_OBJECTS)
         self._free: dict[int, list[Player]] = {number: [] for number in opponents.lendable}
         self.lent: dict[int, dict[int, Player]] = {}
         self.has_agents = bool(opponents.lendable)
 
     def waiting(self, seating: np.ndarray) -> np.ndarray:
         """Return, for each game in `seating` (games, seats), whether it has yet to borrow."""
-        is_waiting = np.isin(seating, list(self._free)).any(axis=1)
+        is_waiting = np.any(np.isin(seating, list(self._free)), axis=1)
         is_waiting[list(self.lent)] = False
         return is_waiting
 
@@ -36,7 +38,7 @@ class Lender:
         Each player that can be reset gets a seed from `stream` (1,).
         """
         numbers = sorted(self._free.keys() & seats.tolist())
-        if not all(self._free[number] or self._unmade[number] for number in numbers):
+        if not all(map(self._is_available, numbers)):
             return False
         self.lent[game] = {number: self._take(number) for number in numbers}
         for player in self.lent[game].values():
@@ -48,6 +50,12 @@ class Lender:
         for game in games:
             for number, player in self.lent.pop(game, {}).items():
                 self._free[number].append(player)
+
+    def _is_available(self, number: int) -> bool:
+        single_objects = self._opponents.single_objects
+        if number in single_objects:  # One object may be listed under several numbers.
+            return not any(single_objects & players.keys() for players in self.lent.values())
+        return bool(self._free[number] or self._unmade[number])
 
     def _take(self, number: int) -> Player:
         """Return a free player, or else make one, with a seed of its own."""

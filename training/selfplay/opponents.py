@@ -24,7 +24,6 @@ CURRENT = -1
 GAMES_REMEMBERED = 200  # The running score against an opponent covers about so many games.
 LEAST_WEIGHT = 0.01  # An opponent that seems beaten is still played now and then.
 MOST_AT_ONCE = 16  # Each opponent costs a call for every move, and its weights room in the cache.
-OBJECTS_TO_LEND = 16  # More would play larger batches, but each may hold a copy of a model.
 BY_OPPONENT = "score_against/"
 
 _log = logging.getLogger("fourfold")
@@ -41,8 +40,8 @@ class Opponents:
         odds: The odds that a new game of this iteration has each of those as its opponent.
         partners: The numbers of the partners that a new game of this iteration may have.
         shared: The networks among the agents that all threads may use at once.
-        lendable: The agents that may remember their game, each with the number of objects that a
-            thread may make of it. That is 1 for an agent of which there is only one object.
+        lendable: The numbers of the agents that may remember their game, as they lack `act_batch`.
+        single_objects: The numbers of those among them of which no further object can be made.
     """
 
     def __init__(self, network: Network, config: OpponentsConfig, seed: int = 0) -> None:
@@ -66,7 +65,8 @@ class Opponents:
 
         self.identities: set[str] = set()
         self.shared: dict[int, NetworkAgent] = {}
-        self.lendable: dict[int, int] = {}
+        self.lendable: list[int] = []
+        self.single_objects: set[int] = set()
         for number in range(len(self.names)):
             self._examine(number)
 
@@ -194,8 +194,9 @@ class Opponents:
         agent = self.make_fixed(number)
         self.identities.add(identity_of(agent))
         if not hasattr(agent, "act_batch"):
-            is_only_object = agent is self.make_fixed(number)
-            self.lendable[number] = 1 if is_only_object else OBJECTS_TO_LEND
+            self.lendable.append(number)
+            if agent is self.make_fixed(number):
+                self.single_objects.add(number)
 
         source, _ = split_search(self.names[number])
         is_stored_model = names_a_model(source)

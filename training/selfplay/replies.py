@@ -68,7 +68,7 @@ class Replies:
                 streams[rows] = their_streams
             else:
                 assert games is not None
-                for row in rows:
+                for row in rows.tolist():
                     player = self.lender.lent[games[row]][mover]
                     actions[row] = player.ask(positions[[row]], streams[[row]], None)[0]
 
@@ -77,7 +77,7 @@ class Replies:
 
     def foreseeable(self, seats: np.ndarray) -> np.ndarray:
         """Return a row of a seating with `CURRENT` for each agent that a search must not ask."""
-        return np.where(np.isin(seats, list(self._opponents.lendable)), CURRENT, seats)
+        return np.where(np.isin(seats, self._opponents.lendable), CURRENT, seats)
 
     def foresee(self, movers: np.ndarray, positions: Positions) -> np.ndarray:
         """Return the moves in positions of a search, which have no random streams of their own.
