@@ -61,6 +61,7 @@ class Collector:
         foresee = simulations > 0 and config.opponents.foresee
         if foresee:
             self.opponents.warn_of_unforeseeable()
+        self.opponents.warn_of_single_objects()
 
         self.trial, is_impure = try_policy(policy, network)
         self._threads = 1 if is_impure else usable_threads(network, config.threads)

@@ -93,6 +93,15 @@ class Opponents:
                 self.names[number],
             )
 
+    def warn_of_single_objects(self) -> None:
+        """Name each agent against which only one game can be under way at a time."""
+        for number in sorted(self.single_objects):
+            _log.warning(
+                "%s is one object without act_batch, so it plays one game at a time, which is "
+                "slow. If it does not remember its game, give it act_batch.",
+                self.names[number],
+            )
+
     def update(self, iteration: int) -> None:
         """Add a snapshot to the pool if one is due, and settle whom this iteration's games meet."""
         if self.config.pool and (not self.pool or iteration % self._snapshot_every == 0):

@@ -66,13 +66,14 @@ def test_each_object_of_a_factory_sees_whole_games(algorithm, tmp_path, caplog):
 
 @both_algorithms
 @pytest.mark.parametrize("listings", [1, 2])
-def test_a_single_object_sees_whole_games_on_any_number_of_threads(algorithm, listings, tmp_path):
+def test_a_single_object_sees_whole_games_on_any_threads(algorithm, listings, tmp_path, caplog):
     agent = Remembers()
     settings = {key: SMALL[key] for key in SMALL if not key.startswith("evaluation")}
     settings |= {"algorithm": algorithm, "iterations": 2, "selfplay.games": 20}
     settings |= {"evaluation.games": 0, "evaluation.final_games": 0}
     exploit([agent] * listings, GAME, settings, tmp_path)
     assert len(agent.games) == len(read_games(tmp_path / "games.jsonl")) > 3
+    assert "one game at a time" in caplog.text
 
 
 def test_an_agent_is_reset_for_each_game_so_that_games_repeat_on_any_number_of_threads():
