@@ -29,10 +29,8 @@ def targets(name, moves, rewards):
     """One game, from the seat and the values (the mover's first) of each of the learner's moves."""
     seats, values = zip(*moves, strict=True)
     games = made_up_game(name, seats, rewards, {"values": values, "log_probabilities": []})
-    *_, returns, advantages, _ = ppo.targets(
-        games, config_for(name, ppo={"gae_lambda": 0.5})
-    ).fields
-    return returns.astype(float).round(6).tolist(), advantages
+    examples = ppo.targets(games, config_for(name, ppo={"gae_lambda": 0.5})).examples
+    return examples["returns"].astype(float).round(6).tolist(), examples["advantages"]
 
 
 def normalised(advantages):
@@ -80,7 +78,13 @@ def test_the_loss_is_clipped_where_the_ratio_has_already_gained_or_has_lost_thre
     )
     actions, now, values = played_by(network, positions)
     ratios, advantages = np.float32([2, 2, 0.5, 1.1, 5]), np.float32([1, -1, -1, 1, -1])
-    batch = positions.states, actions, now - np.log(ratios), values + 0.5, advantages, np.ones(5)
+    batch = {
+        "states": positions.states,
+        "actions": actions,
+        "log_probabilities": now - np.log(ratios),
+        "returns": values + 0.5,
+        "advantages": advantages,
+    }
     learner = ppo.PPO(config_for("connect_four"), network).learner
     loss, *terms = (each.item() for each in learner.objective(learner.batch(batch)).values())
     assert loss == pytest.approx(terms[0] + terms[1] - 0.15 * terms[2], abs=1e-5)
@@ -119,19 +123,34 @@ def loss_with_a_head(logits, values, batch):
     return terms | {"loss": terms["loss"] + (batch.heads["more"] - batch.returns).square().mean()}
 
 
-def test_samples_give_on_average_the_gradient_of_all_positions_also_in_a_users_loss():
+def loss_with_its_own_forward_pass(logits, values, batch):
+    mirrored = batch.network.predict(batch.positions.transformed(1))[1]
+    penalty = batch.network.policy.weight.square().sum()
+    return {"loss": (mirrored - batch.returns).square().mean() + 0.01 * penalty}
+
+
+def loss_with_a_mean_over_some_positions(logits, values, batch):
+    errors = (values - batch.returns).square().sum(dim=1)
+    return {"loss": (errors * batch.returns[:, 0].abs()).sum() / batch.returns[:, 0].abs().sum()}
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [None, loss_with_a_head, loss_with_its_own_forward_pass, loss_with_a_mean_over_some_positions],
+)
+def test_samples_give_on_average_the_gradient_of_all_positions_in_any_loss(loss):
     settings = {"network.kind": "mlp", "network.width": 8, "network.heads.more": 2}
-    settings |= {"selfplay.games": 8, "learner.loss": f"python:{__name__}:loss_with_a_head"}
+    settings |= {"selfplay.games": 8, "learner.loss": loss and f"python:{__name__}:{loss.__name__}"}
 
     def mean_gradient(share, samples):
         config = config_for("connect_four", ppo={"sampled": share}, **settings)
         algorithm = ppo.PPO(config, build_network(get_game(config.game), config.network, 0))
-        fields, chances, _ = ppo.targets(algorithm.collector.collect(0), config)
+        examples = ppo.targets(algorithm.collector.collect(0), config).examples
         learner, random, total = algorithm.learner, np.random.default_rng(0), 0
         for _ in range(samples):
-            batch = learner.batch(take_rows(fields, ppo.sample(chances, random)))
+            batch = learner.batch(take_rows(examples, ppo.sample(examples["chances"], random)))
             parts = learner.optimiser.gradients(learner.objective(batch)["loss"]).dense
-            total += torch.cat([each.flatten() for each in parts])
+            total += torch.cat([part.flatten() for part in parts if part is not None])
         return total / samples
 
     whole = mean_gradient(1, 1)
