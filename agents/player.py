@@ -39,7 +39,7 @@ class Player:
         if not self.is_built_in and (reset := getattr(self.agent, "reset", None)):
             try:
                 reset(int(draw_below(stream, 2**31 - 1)[0]))
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 raise AgentError(f"{self.name} raised {_described(error)} in reset()") from error
 
     def ask(
@@ -51,7 +51,10 @@ class Player:
         """
         began = time.perf_counter()
         if isinstance(self.agent, BatchAgent):
-            actions = self.agent.act_on(positions, streams)
+            try:
+                actions = self.agent.act_on(positions, streams)
+            except SystemExit as error:  # A user's agent may be a subclass of `BatchAgent`.
+                raise AgentError(f"{self.name} raised {_described(error)}") from error
         else:
             actions = self._ask_and_check(positions, histories)
         self.seconds += time.perf_counter() - began
@@ -79,7 +82,7 @@ class Player:
                     answers.append(
                         self.agent.act({"observation": observation, "action_mask": mask})
                     )
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             batch = f" in a batch of {len(masks)} positions, the first" if act_batch else ""
             raise failure(f"raised {_described(error)}{batch}", len(answers)) from error
         if len(answers) != len(masks):
@@ -99,5 +102,5 @@ class Player:
         return actions
 
 
-def _described(error: Exception) -> str:
+def _described(error: BaseException) -> str:
     return f"{error!r} ({line})" if (line := users_line(error)) else repr(error)

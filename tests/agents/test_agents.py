@@ -1,10 +1,14 @@
 """What all agents share: names, `act`, `act_batch` and seeds."""
 
+import sys
+
 import numpy as np
 import pytest
 
-from fourfold.agents import make_agent
+from fourfold.agents import AgentError, BatchAgent, GymEnv, make_agent
+from fourfold.envs import get_game
 from fourfold.envs.kernels.randomness import make_streams
+from fourfold.training import evaluate
 
 from ..helpers import observation_after, random_positions
 from ..reference import GAMES
@@ -118,3 +122,35 @@ class Recorder:
 def test_a_users_factory_gets_the_full_name_and_the_seed():
     agent = make_agent(f"python:{__name__}:Recorder", "four_by_four", seed=7)
     assert agent.arguments == ("four_by_four:duel", 7)
+
+
+class ExitsInAct:
+    def act(self, observation):
+        sys.exit()
+
+
+class ExitsInActBatch(Recorder):
+    def act_batch(self, observations, masks):
+        sys.exit(0)
+
+
+class ExitsInReset(Recorder):
+    def reset(self, seed):
+        sys.exit("enough")
+
+
+class ExitsInChoose(BatchAgent):
+    def __init__(self):
+        super().__init__("ExitsInChoose", get_game("connect_four"))
+
+    def choose(self, positions, masks, streams):
+        sys.exit()
+
+
+@pytest.mark.parametrize("kind", [ExitsInAct, ExitsInActBatch, ExitsInReset, ExitsInChoose])
+def test_an_agent_that_exits_gets_an_error_that_names_it(kind):
+    message = f"{kind.__name__} raised SystemExit"
+    with pytest.raises(AgentError, match=message):
+        evaluate(kind(), "random", "connect_four", games=2)
+    with pytest.raises(AgentError, match=message):
+        GymEnv("connect_four", opponent=kind(), seat=1).reset()
