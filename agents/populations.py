@@ -5,35 +5,87 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..core.checks import check_number, normalise
+from ..core.checks import check_number
 from ..core.storage import MODEL_NAME
 from .base import Agent
-from .pretrained import NETWORK_NAMES
-from .registry import BoundName, as_name, names_a_model, split_search
+from .registry import BoundName, as_name, is_built_in, split_search
 
 MOST_MEMBERS = 1000
 MOST_WEIGHT = 1e6
 
-# As in a run's checkpoints, a variant of an experiment, and a whole experiment.
-_LAYOUTS = ("*.safetensors", f"*/{MODEL_NAME}", f"*/*/{MODEL_NAME}")
+_CONFIG_NAME = "config.toml"
+_METRICS_NAME = "metrics.jsonl"
+# Beside its model, a run keeps earlier forms of its network, and copies of its opponents.
+_SUBFOLDERS_OF_A_RUN = ("checkpoints", "inputs")
 
 
 def members_of(agent: Any) -> list[Any]:
-    """The names of the networks in a folder that is no run, with its `@N`; or else just `agent`."""
+    """Return the names of the networks in a folder, each with the folder's `@N`.
+
+    Anything that stands for a single agent, such as a run's folder, is its own only member.
+    """
     if isinstance(agent, BoundName):
         return agent.target if isinstance(agent.target, list) else [agent]
     if not isinstance(agent, str | os.PathLike):
         return [agent]
+
     source, simulations = split_search(as_name(agent))
-    is_path = source and names_a_model(source) and normalise(source) not in NETWORK_NAMES
-    if not (is_path and (folder := Path(source)).is_dir()) or (folder / MODEL_NAME).exists():
+    folder = Path(source)
+    if not source or is_built_in(source) or not folder.is_dir():
         return [agent]
-    if not (files := next(filter(None, (sorted(folder.glob(each)) for each in _LAYOUTS)), [])):
+
+    networks = networks_in(folder)
+    if networks == [folder]:
+        return [agent]
+    if not networks:
         raise ValueError(f"the folder {folder} holds no network")
-    if len(files) > MOST_MEMBERS:
-        raise ValueError(f"{folder} holds {len(files):,} networks, of at most {MOST_MEMBERS:,}")
-    search = f"@{simulations}" * (simulations is not None)
-    return [as_name(each.parent if each.name == MODEL_NAME else each) + search for each in files]
+    if len(networks) > MOST_MEMBERS:
+        raise ValueError(
+            f"{folder} holds {len(networks):,} networks, and the limit is {MOST_MEMBERS:,}"
+        )
+
+    search = "" if simulations is None else f"@{simulations}"
+    return [as_name(network) + search for network in networks]
+
+
+def networks_in(folder: Path) -> list[Path]:
+    """Return a path for each network in a folder, at any depth, in sorted order.
+
+    A run is one network, and its path is its folder. Hidden files and folders are left out.
+    """
+    if _is_run(folder):
+        return [folder]
+    return _search(folder, visited=set())
+
+
+def _search(folder: Path, visited: set[Path]) -> list[Path]:
+    """Return the networks in a folder, unless a link has led to that folder before."""
+    if folder.resolve() in visited:
+        return []
+    visited.add(folder.resolve())
+
+    is_run = _is_run(folder)
+    model = folder / MODEL_NAME
+    skipped = _SUBFOLDERS_OF_A_RUN if is_run or model.exists() else ()
+
+    networks = []
+    # A run that has lost its model is listed all the same, so that loading it reports the loss.
+    if is_run and (model.exists() or any(folder.glob("checkpoints/*.safetensors"))):
+        networks.append(folder)
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(".") or path.name in skipped:
+            continue
+        if path.is_dir():
+            networks += _search(path, visited)
+        elif path.suffix.lower() == ".safetensors" and not is_run:
+            networks.append(path)
+    return [folder] if networks == [model] else networks
+
+
+def _is_run(folder: Path) -> bool:
+    """Return whether training wrote this folder. A file called `model.safetensors` is no proof."""
+    has_output = any((folder / name).exists() for name in (_METRICS_NAME, *_SUBFOLDERS_OF_A_RUN))
+    return has_output and (folder / _CONFIG_NAME).is_file()
 
 
 def with_weights(given: Any) -> tuple[list[Any], list[float]]:

@@ -122,7 +122,7 @@ def split_search(name: AgentName) -> tuple[str, int | None]:
     if not (found := isinstance(name, str) and _SEARCH.fullmatch(name)) or split_text(name)[1]:
         return os.fspath(name), None
     source, simulations = found[1], int(found[2])
-    if _is_built_in(source) or not os.path.exists(name):  # noqa: PTH110
+    if is_built_in(source) or not os.path.exists(name):  # noqa: PTH110
         return source, simulations
     if source and Path(source).exists():
         raise ValueError(
@@ -137,7 +137,7 @@ def as_name(agent: Any) -> Any:
     if not isinstance(agent, os.PathLike):
         return agent
     path = os.fspath(agent)
-    start = os.curdir + os.sep if _is_built_in(_SEARCH.sub(r"\1", path)) else ""
+    start = os.curdir + os.sep if is_built_in(_SEARCH.sub(r"\1", path)) else ""
     return start + path + (os.sep if _SEARCH.fullmatch(path) else "")
 
 
@@ -155,7 +155,7 @@ def _is_network(source: str) -> bool:
     return not is_import_path(source) and family not in _BASELINES
 
 
-def _is_built_in(source: str) -> bool:
+def is_built_in(source: str) -> bool:
     return not _is_network(source) or normalise(source) in NETWORK_NAMES
 
 

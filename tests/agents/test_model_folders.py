@@ -1,0 +1,76 @@
+"""Which networks a folder stands for."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from fourfold.agents.populations import members_of
+
+from ..helpers import FIXTURES, needs_unix
+
+MODEL = FIXTURES / "models_v1" / "mlp.safetensors"
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def put_models(*paths):
+    for path in map(Path, paths):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(MODEL, path)
+
+
+def put_run(folder):
+    shutil.copytree(FIXTURES / "muon_run_v3" / "run", folder)
+    put_models(f"{folder}/model-kept-1.safetensors")
+
+
+def members(name):
+    return [Path(member).as_posix() for member in members_of(name)]
+
+
+def test_files_runs_and_experiments_all_play_however_they_are_nested():
+    put_models("all/best.safetensors", "all/deep/er/and/deeper.safetensors")
+    put_run("all/first")
+    put_run("all/first/response")
+    shutil.copytree(FIXTURES / "experiment_v1_pretrained" / "out", "all/ideas")
+    assert members("all") == [
+        "all/best.safetensors",
+        "all/deep/er/and/deeper.safetensors",
+        "all/first",
+        "all/first/response",
+        "all/ideas/against/seed-0",
+        "all/ideas/search/seed-0",
+    ]
+    for member in members_of("all"):
+        assert members_of(member) == [member]
+
+
+def test_a_file_called_model_does_not_hide_its_neighbours():
+    files = ["downloads/model (1).safetensors", "downloads/model.safetensors"]
+    put_models(*files, "downloads/._model.safetensors")
+    Path("downloads/config.toml").touch()
+    assert members("downloads@8") == [f"{file}@8" for file in files]
+
+
+def test_a_run_is_one_agent_and_its_checkpoints_are_its_networks():
+    put_run("run")
+    assert members("run") == ["run"]
+    assert members("run/checkpoints") == ["run/checkpoints/iteration-0000003.safetensors"]
+
+
+def test_a_run_that_has_saved_nothing_yet_does_not_offer_its_opponents():
+    put_run("all/done")
+    shutil.copytree("all/done", "all/new", ignore=shutil.ignore_patterns("model*", "iteration*"))
+    assert members("all") == ["all/done"]
+
+
+@needs_unix
+def test_a_folder_that_links_lead_to_counts_once():
+    put_run("all/first")
+    Path("all/latest").symlink_to("first")
+    Path("all/loop").symlink_to(".")
+    assert members("all") == ["all/first"]
