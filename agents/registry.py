@@ -52,7 +52,8 @@ class BoundName(str):
     def of(cls, name: str, target: "Model | Agent | list[BoundName]", source: str) -> Self:
         bound = cls(name)
         bound.target, bound.source = target, source
-        bound.simulations = None if source == name else int(name.rpartition("@")[2])
+        has_search = source not in (name, _expand_home(name))
+        bound.simulations = int(name.rpartition("@")[2]) if has_search else None
         return bound
 
 
@@ -119,7 +120,9 @@ def split_search(name: AgentName) -> tuple[str, int | None]:
     """A name without its final `@N`, and that N. A path object has none."""
     if isinstance(name, BoundName):
         return name.source, name.simulations
-    if not (found := isinstance(name, str) and _SEARCH.fullmatch(name)) or split_text(name)[1]:
+    is_text = isinstance(name, str)
+    name = _expand_home(os.fspath(name))
+    if not (found := is_text and _SEARCH.fullmatch(name)) or split_text(name)[1]:
         return os.fspath(name), None
     source, simulations = found[1], int(found[2])
     if is_built_in(source) or not os.path.exists(name):  # noqa: PTH110
@@ -133,12 +136,20 @@ def split_search(name: AgentName) -> tuple[str, int | None]:
 
 
 def as_name(agent: Any) -> Any:
-    """A path object as a name that can be read as nothing else. Anything else is left alone."""
-    if not isinstance(agent, os.PathLike):
+    """A path object as a name that can be read as nothing else. `~` is expanded."""
+    if isinstance(agent, BoundName) or not isinstance(agent, str | os.PathLike):
         return agent
-    path = os.fspath(agent)
+    path = _expand_home(os.fspath(agent))
+    if isinstance(agent, str):
+        return path
     start = os.curdir + os.sep if is_built_in(_SEARCH.sub(r"\1", path)) else ""
     return start + path + (os.sep if _SEARCH.fullmatch(path) else "")
+
+
+def _expand_home(name: str) -> str:
+    """Replace a leading `~` with the home folder, also in `~@200`."""
+    start, at_sign, rest = name.partition("@")
+    return os.path.expanduser(start) + at_sign + rest  # noqa: PTH111  (A Path drops a final slash.)
 
 
 NameSetting = Annotated[str, BeforeValidator(as_name)]

@@ -5,7 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from fourfold.agents import make_agent
 from fourfold.agents.populations import members_of
+from fourfold.agents.registry import as_name
+from fourfold.training import load_config
 
 from ..helpers import FIXTURES, needs_unix
 
@@ -74,3 +77,22 @@ def test_a_folder_that_links_lead_to_counts_once():
     Path("all/latest").symlink_to("first")
     Path("all/loop").symlink_to(".")
     assert members("all") == ["all/first"]
+
+
+def test_a_tilde_is_the_home_folder_wherever_an_agent_is_named(tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    files = [home / "nets" / "a.safetensors", home / "nets" / "b.safetensors"]
+    put_models(*files)
+
+    assert Path(make_agent(Path("~/nets/a.safetensors")).name) == files[0]
+    agent = make_agent("~/nets/a.safetensors@8")
+    assert agent.simulations == 8
+    assert members("~/nets@8") == [f"{file.as_posix()}@8" for file in files]
+    assert members(Path("~/nets")) == [file.as_posix() for file in files]
+    assert as_name("~@8") == f"{home}@8"
+
+    settings = {"opponents.fixed": 1, "opponents.agents": ["~/nets@8", Path("~/nets")]}
+    agents = load_config("connect_four", settings).opponents.agents
+    assert [Path(name) for name in agents] == [home / "nets@8", home / "nets"]
