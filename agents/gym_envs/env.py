@@ -35,6 +35,8 @@ class _OneSeat:
         options: The game's own, such as `mode`.
     """
 
+    _reset_options: tuple[str, ...] = ("moves",)
+
     def __init__(
         self,
         game: Game | str,
@@ -77,6 +79,21 @@ class _OneSeat:
     def _repr_png_(self) -> bytes | None:
         return self._seats.positions._repr_png_() if self._started else None
 
+    def _starts_for(self, options: Info | None) -> Starts:
+        """Check the options of `reset`, and return the positions that its games start from."""
+        if options is None:
+            return self._seats.starts
+        if not isinstance(options, dict):
+            raise ValueError(f"options must be a dict, not {options!r}")
+        for key in options:
+            if key not in self._reset_options:
+                raise ValueError(
+                    f"reset() has no option {key!r}: it takes only "
+                    f"{' and '.join(map(repr, self._reset_options))}. Give a position as its "
+                    "moves, and choose seats and opponents when you make the environment"
+                )
+        return self._seats.starts.after({"moves": options.get("moves")})
+
     def _require_reset(self, method: str) -> None:
         if not self._started:
             raise ResetNeededError(f"call reset() before {method}()")
@@ -102,7 +119,7 @@ class GymEnv(_OneSeat, gymnasium.Env[np.ndarray, Any]):
     ) -> tuple[np.ndarray, Info]:
         """Start a game, after the written moves in `options["moves"]` if there are any."""
         seats, only = self._seats, np.arange(1)
-        starts, seed = seats.starts.after(options), check_seed(seed)
+        starts, seed = self._starts_for(options), check_seed(seed)
         gymnasium.Env.reset(self, seed=seed)
         if seed is None and not self._started:
             seed = int(self.np_random.integers(2**63))
@@ -164,6 +181,7 @@ class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
     """
 
     metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    _reset_options = ("moves", "reset_mask")
 
     def __init__(
         self,
@@ -188,7 +206,7 @@ class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         `seed` is a list, or a number to which each game adds its index.
         """
         seats = self._seats
-        starts, games = seats.starts.after(options), self._games_to_reset(options or {})
+        starts, games = self._starts_for(options), self._games_to_reset(options or {})
         seeds = self._seeds(seed)
         seeded = [game for game in games.tolist() if seeds[game] is not None]
         with seats.all_or_nothing():

@@ -55,3 +55,10 @@ def test_an_opponent_that_is_assigned_plays_and_other_options_are_refused():
     assert env.reset()[:, -1, 3, 1].all()  # It opens in the centre.
     with pytest.raises(ValueError, match="seat is fixed"):
         env.set_attr("seat", 0)
+
+
+def test_an_unknown_option_of_reset_is_refused():
+    env = SB3VecEnv("connect_four", 2)
+    env.set_options({"seat": 1})
+    with pytest.raises(ValueError, match="no option 'seat'"):
+        env.reset()

@@ -246,3 +246,14 @@ def test_a_failure_leaves_the_game_as_it_was(vector):
 def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         gymnasium.make_vec(CONNECT_FOUR, **{"num_envs": 2} | options)
+
+
+@pytest.mark.parametrize("kind", [GymEnv, GymVectorEnv])
+@pytest.mark.parametrize("key", ["board", "seat", "opponent", "move"])
+def test_an_unknown_option_of_reset_is_refused_and_changes_nothing(kind, key):
+    env = kind("connect_four", render_mode="ansi")
+    env.reset(options={"moves": "4453"})
+    before = env.render()
+    with pytest.raises(ValueError, match=f"no option '{key}': it takes only 'moves'"):
+        env.reset(options={"moves": "44", key: 1})
+    assert env.render() == before
