@@ -1,7 +1,8 @@
 """What an agent is, and what the built-in ones share."""
 
+import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -14,6 +15,9 @@ from ..envs.jit import entry
 from ..envs.kernels.randomness import Chance, as_streams, random_below
 
 MAX_SIMULATIONS = 100_000
+
+PositionsOrMoves = Positions | str | Sequence[str]
+"""Positions, the written moves that lead to one, or a list with the written moves for each."""
 
 
 @runtime_checkable
@@ -78,11 +82,10 @@ class BatchAgent(ABC):
 
         return self._in_chunks(choose, count)
 
-    def act_on(self, positions: Positions, streams: Chance = None) -> np.ndarray:
+    def act_on(self, positions: PositionsOrMoves, streams: Chance = None) -> np.ndarray:
         """`int64` (positions,): a move in each. `streams` is as in `Positions.random_moves`."""
+        positions = unfinished_positions(self.game, positions, self.name)
         chance = as_streams(self._random if streams is None else streams, len(positions))
-        if positions.game.name != self.game.name or positions.over.any():
-            raise ValueError(f"{self.name} plays only unfinished positions of {self.game.name}")
 
         def choose(chunk: slice) -> np.ndarray:
             part = positions[chunk]
@@ -99,6 +102,26 @@ class BatchAgent(ABC):
 
     def __repr__(self) -> str:
         return f"<Agent {self.name} for {self.game.name}>"
+
+
+def unfinished_positions(game: Game, given: PositionsOrMoves, taker: str) -> Positions:
+    """Return `given` as unfinished positions of `game`, or raise an error that names `taker`."""
+    if isinstance(given, Positions):
+        positions = given
+    elif isinstance(given, str):
+        positions = Positions.after(game, given)
+    elif isinstance(given, list | tuple) and all(isinstance(moves, str) for moves in given):
+        positions = Positions.start(game, len(given))
+        positions.replay([game.parse_moves(moves) for moves in given])
+    else:
+        raise ValueError(
+            f"{taker} takes Positions, a string of written moves, or a list of such strings, "
+            f"not {reprlib.repr(given)}. For observations, use Positions.from_observations"
+        )
+
+    if positions.game.name != game.name or positions.over.any():
+        raise ValueError(f"{taker} takes only unfinished positions of {game.name}")
+    return positions
 
 
 def pick_best(game: Game, scores: np.ndarray, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:

@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ..envs import Game, Positions, get_game
-from .base import BatchAgent
+from ..envs import Game, get_game
+from .base import BatchAgent, PositionsOrMoves, unfinished_positions
 
 
 class Solver(Protocol):
@@ -16,14 +16,15 @@ class Solver(Protocol):
     Unless `exact` is asked for, a score is only its sign, which is quicker to find.
     """
 
+    game: Game
     threads: int
 
-    def score(self, positions: Positions, exact: bool = True) -> np.ndarray:
+    def score(self, positions: PositionsOrMoves, exact: bool = True) -> np.ndarray:
         """(positions,), for unfinished games."""
         ...
 
     def score_moves(
-        self, positions: Positions, actions: np.ndarray, exact: bool = True
+        self, positions: PositionsOrMoves, actions: np.ndarray, exact: bool = True
     ) -> np.ndarray:
         """(positions,): what the mover gets by making one legal move in each."""
         ...
@@ -61,8 +62,9 @@ def make_solver(game: str | Game = DEFAULT_GAME) -> Solver:
     return _SOLVERS[game.name]()
 
 
-def score_every_move(solver: Solver, positions: Positions, exact: bool = True) -> np.ndarray:
+def score_every_move(solver: Solver, positions: PositionsOrMoves, exact: bool = True) -> np.ndarray:
     """`float64` (positions, actions): the score of each legal move, and NaN for the others."""
+    positions = unfinished_positions(solver.game, positions, "the solver")
     rows, actions = np.nonzero(positions.masks())
     scores = np.full((len(positions), positions.game.actions), np.nan)
     scores[rows, actions] = solver.score_moves(positions[rows], actions, exact)

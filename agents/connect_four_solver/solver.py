@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ...core.checks import check_integer
+from ...core.checks import check_flag, check_integer
 from ...core.threads import ThreadPool, available_cores, stop_if_cancelled
 from ...envs import Positions, get_game
 from ...envs.connect_four.rules import CELLS, occupied
-from ..base import BatchAgent
+from ..base import BatchAgent, PositionsOrMoves, unfinished_positions
 from . import kernel
 from .perfect import PerfectAgent
 from .transpositions import MAX_TABLE_BITS, MIN_TABLE_BITS
@@ -48,10 +48,9 @@ class ConnectFourSolver:
     def __reduce__(self) -> Any:
         return ConnectFourSolver, (self._table_bits,)
 
-    def score(self, positions: Positions, exact: bool = True) -> np.ndarray:
-        if positions.game.name != self.game.name or positions.over.any():
-            raise ValueError(f"this solver scores only unfinished positions of {self.game.name}")
-        limit = BEST_SCORE if exact else 1
+    def score(self, positions: PositionsOrMoves, exact: bool = True) -> np.ndarray:
+        positions = unfinished_positions(self.game, positions, "the solver")
+        limit = BEST_SCORE if check_flag("exact", exact) else 1
         # Small runs of positions, so that threads share slow ones evenly.
         runs = np.array_split(positions.states, max(1, min(len(positions), 32 * self.threads)))
         with ThreadPool(self.threads) as pool:
@@ -59,8 +58,9 @@ class ConnectFourSolver:
         return np.array([score for part in parts for score in part], np.int64)
 
     def score_moves(
-        self, positions: Positions, actions: np.ndarray, exact: bool = True
+        self, positions: PositionsOrMoves, actions: np.ndarray, exact: bool = True
     ) -> np.ndarray:
+        positions = unfinished_positions(self.game, positions, "the solver")
         after = positions[:]
         after.play(actions)
         scores, over = np.empty(len(after), np.int64), after.over
@@ -71,15 +71,18 @@ class ConnectFourSolver:
             scores[index] = won * (kernel.win_score(tokens) if exact else 1)
         return scores
 
-    def best_move(self, position: Positions, moves: list[int], exact: bool = True) -> int:
+    def best_move(self, position: PositionsOrMoves, moves: list[int], exact: bool = True) -> int:
         """The first of some legal `moves` in one position to get the best score of them all."""
+        position = unfinished_positions(self.game, position, "the solver")
+        if len(position) != 1 or np.ndim(moves) != 1 or len(moves) == 0:
+            raise ValueError("best_move() takes one position, and a list of actions to choose from")
         after = position[[0] * len(moves)]
         after.play(moves)
         if len(moves) == 1 or after.over.any():
             return moves[int(after.over.argmax())]  # It wins, or it is the only move left.
-        limit = BEST_SCORE if exact else 1
+        limit = BEST_SCORE if check_flag("exact", exact) else 1
         best = self.clamped(position.states[0], -limit, limit)
-        if len(moves) == position.masks().sum():
+        if len(set(moves)) == position.masks().sum():
             # One of them must reach the position's score, so the last needs no search.
             reaches = (self.clamped(state, -best, 1 - best) == -best for state in after.states[:-1])
             lost = not exact and best < 0
@@ -94,6 +97,8 @@ class ConnectFourSolver:
             solve, table, stack, root = self._local.workspace
         except AttributeError:
             solve, table, stack, root = self._local.workspace = self._make_workspace()
+        if getattr(state, "shape", None) != root.shape:
+            raise ValueError("clamped() takes a row of Positions.states: for moves, use score()")
         root[:] = state
         score = solve(self.game.rules, table, stack, root, low, high, NODES_BETWEEN_CHECKS)
         while score == kernel.UNSETTLED:

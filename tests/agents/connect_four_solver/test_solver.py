@@ -173,3 +173,35 @@ def test_what_it_cannot_solve(solver):
         make_agent("perfect", "four_by_four")
     with pytest.raises(ValueError, match="table_bits must be"):
         ConnectFourSolver(table_bits=40)
+
+
+def test_written_moves_are_taken_for_positions(solver):
+    lines = ["4455", "445566", "121212"]
+    assert solver.score(lines).tolist() == solver.score(after_each(lines)).tolist() == [18] * 3
+    assert solver.score("4455").tolist() == [18]
+    assert solver.score_moves("121212", [0]).tolist() == [18]
+    assert solver.best_move("121212", [6, 0]) == 0
+    assert make_agent("minimax:2", GAME).act_on("121212").tolist() == [0]
+
+
+@pytest.mark.parametrize("given", [4453, [3, 3, 4, 2], None, np.zeros((6, 7, 2)), b"4453"])
+def test_anything_else_gets_an_error_that_says_what_is_taken(given, solver):
+    for method in (
+        solver.score,
+        functools.partial(solver.score_moves, actions=[0]),
+        functools.partial(score_every_move, solver),
+        make_agent("random", GAME).act_on,
+    ):
+        with pytest.raises(ValueError, match="takes Positions, a string of written moves"):
+            method(given)
+
+
+def test_other_mistakes_in_a_call_are_named(solver):
+    with pytest.raises(ValueError, match=r"move 7: .*column 1 is full"):
+        solver.score("1111111")
+    with pytest.raises(ValueError, match="exact must be True or False"):
+        solver.score("4455", "4456")
+    with pytest.raises(ValueError, match="a list of actions"):
+        solver.best_move("4455", [])
+    with pytest.raises(ValueError, match=r"a row of Positions\.states"):
+        solver.clamped("4455", -1, 1)
