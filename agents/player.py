@@ -1,4 +1,4 @@
-"""An agent at the table: how it is asked for moves, and how a user's is kept to the rules."""
+"""Asking an agent for moves, and checking the answers of an agent that a user wrote."""
 
 import os
 import time
@@ -13,9 +13,12 @@ from ..envs.kernels.randomness import draw_below
 from ..envs.positions import Positions
 from .base import Agent, AgentError, BatchAgent
 
+# `sys.exit()` raises no `Exception`, and would otherwise end the program as if all were well.
+_FAILURES = (Exception, SystemExit)
+
 
 def name_of(agent: Any) -> str:
-    """What to call an agent, or an agent's name, in results."""
+    """Return what results should call an agent, which may be given as an object or by name."""
     if isinstance(agent, str | os.PathLike):
         return os.fspath(agent).strip()
     return str(getattr(agent, "name", type(agent).__name__))
@@ -23,7 +26,7 @@ def name_of(agent: Any) -> str:
 
 @dataclass
 class Player:
-    """An agent under a name, with the time that it has spent thinking."""
+    """An agent with its name, the number of moves that it has made, and the time that they took."""
 
     name: str
     agent: Agent
@@ -32,75 +35,126 @@ class Player:
 
     @property
     def is_built_in(self) -> bool:
+        """Whether the agent is a `BatchAgent`, whose moves need no checking."""
         return isinstance(self.agent, BatchAgent)
 
+    @property
+    def may_remember(self) -> bool:
+        """Whether the agent may remember its game, and so must be shown only one at a time.
+
+        An agent declares that it can play many games at once by having `act_batch`.
+        """
+        return not getattr(self.agent, "act_batch", None)
+
     def begin(self, stream: np.ndarray) -> None:
-        """Reset a user's agent, if it can be, with a seed drawn from `stream` (1,)."""
-        if not self.is_built_in and (reset := getattr(self.agent, "reset", None)):
-            try:
-                reset(int(draw_below(stream, 2**31 - 1)[0]))
-            except (Exception, SystemExit) as error:
-                raise AgentError(f"{self.name} raised {_described(error)} in reset()") from error
+        """Call the `reset` of a user's agent, if it has one, with a seed drawn from `stream`.
+
+        Args:
+            stream: A random state, as `uint64` of shape (1,).
+        """
+        reset = getattr(self.agent, "reset", None)
+        if self.is_built_in or not reset:
+            return
+        seed = int(draw_below(stream, 2**31 - 1)[0])
+        try:
+            reset(seed)
+        except _FAILURES as error:
+            raise AgentError(f"{self.name} raised {_describe(error)} in reset()") from error
 
     def ask(
         self, positions: Positions, streams: np.ndarray, histories: np.ndarray | None
     ) -> np.ndarray:
-        """A legal move in each position.
+        """Return the agent's move in each position, or raise `AgentError` if it has no legal one.
 
-        `histories` (positions, any) holds the moves that led to each, padded with -1, for errors.
+        Args:
+            positions: Unfinished positions in which the agent is to move.
+            streams: A random state for each position, which built-in agents draw from.
+            histories: The moves that led to each position, as rows that are padded with -1. Error
+                messages quote them, and draw the board if there are none.
         """
         began = time.perf_counter()
         if isinstance(self.agent, BatchAgent):
             try:
                 actions = self.agent.act_on(positions, streams)
             except SystemExit as error:  # A user's agent may be a subclass of `BatchAgent`.
-                raise AgentError(f"{self.name} raised {_described(error)}") from error
+                raise AgentError(f"{self.name} raised {_describe(error)}") from error
         else:
-            actions = self._ask_and_check(positions, histories)
+            actions = _Request(self, positions, histories).checked_actions()
+
         self.seconds += time.perf_counter() - began
         self.moves += len(actions)
         return actions
 
-    def _ask_and_check(self, positions: Positions, histories: np.ndarray | None) -> np.ndarray:
-        game, observations, masks = positions.game, positions.observations(), positions.masks()
 
-        def failure(what: str, index: int) -> AgentError:
-            if histories is None:
-                return AgentError(
-                    f"{self.name} {what} in:\n{game.draw_text(positions.states[index])}"
-                )
-            moves = game.format_moves(move for move in histories[index].tolist() if move >= 0)
-            return AgentError(f"{self.name} {what} {f'after {moves}' if moves else 'at the start'}")
+class _Request:
+    """One request to a user's agent for its moves in some positions."""
 
-        answers: list[Any] = []
-        act_batch = getattr(self.agent, "act_batch", None)
+    def __init__(self, player: Player, positions: Positions, histories: np.ndarray | None) -> None:
+        self.player = player
+        self.positions = positions
+        self.histories = histories
+
+    def checked_actions(self) -> np.ndarray:
+        """Ask the agent, and return its actions if all of them are legal."""
+        observations = self.positions.observations()
+        masks = self.positions.masks()
+
+        # The agent gets a copy of the masks, so that it cannot change what counts as legal.
+        ask = self._ask_one_by_one if self.player.may_remember else self._ask_all_at_once
+        answers = ask(observations, masks.copy())
+
+        actions = [self._check(answer, masks, index) for index, answer in enumerate(answers)]
+        return np.array(actions, np.int64)
+
+    def _ask_one_by_one(self, observations: np.ndarray, masks: np.ndarray) -> list[Any]:
+        agent = self.player.agent
+        answers = []
         try:
-            if act_batch:
-                answers = list(act_batch(observations, masks.copy()))
-            else:
-                for observation, mask in zip(observations, masks.copy(), strict=True):
-                    answers.append(
-                        self.agent.act({"observation": observation, "action_mask": mask})
-                    )
-        except (Exception, SystemExit) as error:
-            batch = f" in a batch of {len(masks)} positions, the first" if act_batch else ""
-            raise failure(f"raised {_described(error)}{batch}", len(answers)) from error
-        if len(answers) != len(masks):
-            raise failure(f"gave {len(answers)} actions for {len(masks)} positions, the first", 0)
+            for observation, mask in zip(observations, masks, strict=True):
+                answers.append(agent.act({"observation": observation, "action_mask": mask}))
+        except _FAILURES as error:
+            raise self._error(f"raised {_describe(error)}", len(answers)) from error
+        return answers
 
-        actions = np.empty(len(masks), np.int64)
-        for index, answer in enumerate(answers):
-            try:
-                actions[index] = action = check_integer("an action", answer, 0, game.actions - 1)
-            except ValueError as error:
-                raise failure(f"gave no action ({error})", index) from None
-            if not masks[index, action]:
-                reason = game.explain_illegal(positions.states[index], action)
-                raise failure(
-                    f"played the illegal move {game.format_move(action)} ({reason})", index
-                )
-        return actions
+    def _ask_all_at_once(self, observations: np.ndarray, masks: np.ndarray) -> list[Any]:
+        agent: Any = self.player.agent
+        count = len(masks)
+        try:
+            answers = list(agent.act_batch(observations, masks))
+        except _FAILURES as error:
+            problem = f"raised {_describe(error)} in a batch of {count} positions, the first"
+            raise self._error(problem, 0) from error
+        if len(answers) != count:
+            raise self._error(f"gave {len(answers)} actions for {count} positions, the first", 0)
+        return answers
+
+    def _check(self, answer: Any, masks: np.ndarray, index: int) -> int:
+        """Return the answer for position `index` as an action, if it is a legal one."""
+        game = self.positions.game
+        try:
+            action = check_integer("an action", answer, 0, game.actions - 1)
+        except ValueError as error:
+            raise self._error(f"gave no action ({error})", index) from None
+
+        if not masks[index, action]:
+            move = game.format_move(action)
+            reason = game.explain_illegal(self.positions.states[index], action)
+            raise self._error(f"played the illegal move {move} ({reason})", index)
+        return action
+
+    def _error(self, problem: str, index: int) -> AgentError:
+        """Return an error that names the agent, the problem, and position `index`."""
+        game = self.positions.game
+        if self.histories is None:
+            where = f"in:\n{game.draw_text(self.positions.states[index])}"
+        else:
+            history = self.histories[index]
+            moves = game.format_moves(history[history >= 0].tolist())
+            where = f"after {moves}" if moves else "at the start"
+        return AgentError(f"{self.player.name} {problem} {where}")
 
 
-def _described(error: BaseException) -> str:
-    return f"{error!r} ({line})" if (line := users_line(error)) else repr(error)
+def _describe(error: BaseException) -> str:
+    """Return an exception as text, with the line of the user's code that raised it if known."""
+    line = users_line(error)
+    return f"{error!r} ({line})" if line else repr(error)

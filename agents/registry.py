@@ -2,12 +2,14 @@
 
 import copy
 import os
+import random
 import re
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
+import numpy as np
 from pydantic import BeforeValidator
 
 from ..core.checks import check_integer, check_number, check_seed, normalise, unknown
@@ -19,7 +21,7 @@ from .baselines.minimax import MinimaxAgent
 from .baselines.minimax_kernel import MAX_DEPTH
 from .baselines.uct import MonteCarloAgent
 from .baselines.uniform import RandomAgent
-from .player import name_of
+from .player import Player, name_of
 from .pretrained import NETWORK_NAMES
 from .solvers import make_solver
 
@@ -33,6 +35,8 @@ AgentName = str | os.PathLike[str]
 MAX_SECONDS = 3600
 MAX_PLAYOUTS = 1_000_000
 MAX_TEMPERATURE = 1_000_000
+
+_RANDOM_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 _SEARCH = re.compile(r"(.*)@([0-9]+)\s*$", re.DOTALL)
 
@@ -315,3 +319,40 @@ def _users_agent(name: str, game: Game, seed: int | None) -> Agent:
     if not isinstance(agent, Agent):
         raise ValueError(f"{name} returned {agent!r}, which has no act()")
     return agent
+
+
+def separate_player(player: Player, game: Game, seed: int) -> Player:
+    """Return a player like this one that shares no memory with it, to play another game at once.
+
+    An agent with a `python:` name is made again by its factory, with `seed`. Any other is copied.
+    """
+    if is_import_path(player.name):
+        agent = make_agent(player.name, game, seed)
+    else:
+        agent = _copy_agent(player)
+    if agent is player.agent:
+        raise _cannot_separate(player, "there is only one such object")
+    return Player(player.name, agent)
+
+
+def _copy_agent(player: Player) -> Agent:
+    """Return a deep copy of a user's agent, unless copies would not play as the original does."""
+    copied: dict[int, Any] = {}
+    try:
+        agent = copy.deepcopy(player.agent, copied)
+    except Exception as error:
+        raise _cannot_separate(player, f"it cannot be copied ({error})") from error
+
+    has_generator = any(isinstance(part, _RANDOM_GENERATORS) for part in copied.values())
+    if has_generator and not hasattr(agent, "reset"):
+        reason = "it has no reset(seed), so its copies would all draw the same random numbers"
+        raise _cannot_separate(player, reason)
+    return agent
+
+
+def _cannot_separate(player: Player, reason: str) -> ValueError:
+    return ValueError(
+        f"{player.name} has no act_batch, so it may remember its game and each game needs its own, "
+        f"but {reason}. If it remembers nothing, give it act_batch(observations, action_masks). "
+        "Otherwise name it as python:MODULE:FACTORY, with a factory that makes a new one each time"
+    )

@@ -1,5 +1,6 @@
-"""A game in progress, as the terminal and the browser both keep it."""
+"""A game in progress, and the agents that play in it, for both the terminal and the browser."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..agents.player import Player
+from ..agents.registry import separate_player
 from ..envs import Game, Positions
 from ..envs.canvas import Scene
 from ..envs.interfaces.rendering import scene_after
@@ -17,41 +19,48 @@ from ..training.evaluation.records import GameRecord
 
 PERSON = "human"
 LONGEST_NAME = 80
+NAME_SEPARATOR = " + "  # Between the names of all who have played one seat.
+GAMES_REMEMBERED = 16
 
 
 class Turn(NamedTuple):
+    """One move of a game, as it is shown to people."""
+
     seat: int
     move: str
     points: int
     skipped: list[int]
-    """The seats after it that could not move."""
+    """The seats after this one that lost their turn because they could not move."""
 
 
 @dataclass(frozen=True)
 class LiveGame:
+    """A game up to its latest move. It is immutable: a move or an undo returns a new one."""
+
     game: Game
     first_player: int = 0
     actions: tuple[int, ...] = ()
     opening_moves: int = 0
-    """How many of them were random."""
+    """How many of the first actions were random."""
     made_by: tuple[str, ...] = ()
-    """Who made each of the moves that came from a record."""
+    """The name of the player who made each of the moves that came from a record."""
 
     @classmethod
     def after(cls, game: Game, moves: str, first_player: int) -> Self:
-        """Raises `ValueError` for moves that cannot be played."""
+        """Return the game after written moves, or raise `ValueError` if they cannot be played."""
         actions = Positions.start(game, 1, first_player).play_written(moves)
         return cls(game, first_player, tuple(actions))
 
     @classmethod
     def from_record(cls, record: GameRecord) -> Self:
+        """Return a saved game as it stood after its last move."""
         live = cls.after(known_game(record.game), record.moves, record.first_player)
         made_by = tuple(live.movers(record.players))
         return replace(live, opening_moves=record.opening_moves, made_by=made_by)
 
     @cached_property
     def history(self) -> Positions:
-        """The position before each move, and then the present one."""
+        """The position before each move, followed by the present one."""
         count = len(self.actions) + 1
         positions = Positions.start(self.game, count, self.first_player)
         positions.replay([self.actions[:length] for length in range(count)])
@@ -59,43 +68,56 @@ class LiveGame:
 
     @property
     def position(self) -> Positions:
+        """The present position, as a batch of one."""
         return self.history[-1:]
 
     @property
     def mover(self) -> int | None:
-        """None once the game is over."""
+        """The seat to move, or None once the game is over."""
         return None if self.history.over[-1] else int(self.history.players[-1])
 
     @property
     def scene(self) -> Scene:
+        """What a picture of the present position shows."""
         return scene_after(self.game, self.first_player, self.actions)
 
+    def written_moves(self) -> list[str]:
+        """Return each move so far in the written notation."""
+        return [self.game.format_move(action) for action in self.actions]
+
     def turns(self) -> list[Turn]:
-        players, over = self.history.players.tolist(), self.history.over
-        gains, seats, turns = np.diff(self.history.totals(), axis=0), self.game.seats, []
-        for index, action in enumerate(self.actions):
-            seat, following = players[index : index + 2]
-            passed = 0 if over[index + 1] else (following - seat - 1) % seats
-            skipped = [(seat + 1 + place) % seats for place in range(passed)]
+        """Return who made each move, what it scored, and who was skipped after it."""
+        seats = self.game.seats
+        movers = self.history.players.tolist()
+        over = self.history.over
+        gains = np.diff(self.history.totals(), axis=0)
+
+        turns = []
+        for index, move in enumerate(self.written_moves()):
+            seat = movers[index]
             points = int(gains[index, seat]) if self.game.has_points else 0
-            turns.append(Turn(seat, self.game.format_move(action), points, skipped))
+            skip_count = 0 if over[index + 1] else (movers[index + 1] - seat - 1) % seats
+            skipped = [(seat + 1 + offset) % seats for offset in range(skip_count)]
+            turns.append(Turn(seat, move, points, skipped))
         return turns
 
     def movers(self, players: Sequence[str]) -> list[str]:
-        """Who made each move, if `players` have had the seats since the record."""
-        seats: list[int] = self.history.players[len(self.made_by) : -1].tolist()
-        return [*self.made_by, *(players[seat] for seat in seats)]
+        """Return who made each move, given the `players` who have had the seats since any record."""
+        later_seats: list[int] = self.history.players[len(self.made_by) : -1].tolist()
+        return [*self.made_by, *(players[seat] for seat in later_seats)]
 
     def gains(self) -> dict[int, int]:
-        """What each legal move would add to the mover's total."""
+        """Return the legal actions, each with what it would add to the mover's total."""
+        if self.mover is None:
+            return {}
         legal = np.flatnonzero(self.position.masks()[0])
         after = self.position[[0] * len(legal)]
         after.play(legal)
-        gains = (after.totals() - self.position.totals())[:, self.mover or 0]
-        return dict(zip(legal.tolist(), gains.tolist(), strict=True))
+        gains = after.totals() - self.position.totals()
+        return dict(zip(legal.tolist(), gains[:, self.mover].tolist(), strict=True))
 
     def play(self, action: int) -> Self:
-        """Raises `ValueError`, with the rule that it breaks, for an illegal move."""
+        """Return the game after a move. An illegal one raises `ValueError`, which gives the rule."""
         self.require_unfinished()
         if not self.position.masks()[0, action]:
             reason = self.game.explain_illegal(self.position.states[0], action)
@@ -103,47 +125,113 @@ class LiveGame:
         return replace(self, actions=(*self.actions, action))
 
     def let_move(self, player: Player, seed: int) -> Self:
+        """Return the game after the move that `player` chooses."""
         self.require_unfinished()
-        history = np.array([self.actions], int)
-        return self.play(int(player.ask(self.position, self.streams(seed), history)[0]))
+        histories = np.array([self.actions], int)
+        (action,) = player.ask(self.position, self.streams(seed), histories)
+        return self.play(int(action))
 
     def streams(self, seed: int) -> np.ndarray:
-        """How an agent breaks ties at this move."""
+        """Return the random state with which an agent breaks ties at this move."""
         return make_streams(seed, 1, len(self.actions))
 
     def rewound(self, length: int) -> Self:
-        opening = min(self.opening_moves, length)
-        actions, made_by = self.actions[:length], self.made_by[:length]
-        return replace(self, actions=actions, opening_moves=opening, made_by=made_by)
+        """Return the game as it stood after its first `length` moves."""
+        return replace(
+            self,
+            actions=self.actions[:length],
+            opening_moves=min(self.opening_moves, length),
+            made_by=self.made_by[:length],
+        )
+
+    def continues(self, earlier: "LiveGame") -> bool:
+        """Return whether this game is `earlier`, with or without further moves."""
+        has_its_moves = self.actions[: len(earlier.actions)] == earlier.actions
+        return has_its_moves and self.first_player == earlier.first_player
 
     def require_unfinished(self) -> None:
+        """Raise `ValueError` if the game is over."""
         if self.mover is None:
             raise ValueError("the game is over")
 
     def record(self, players: Sequence[str]) -> GameRecord:
-        """A seat that changed hands is called after all who played it."""
+        """Return the game as a record to save, given who has each seat now."""
         if len(players) != self.game.seats:
             raise ValueError(f"{self.game.name} has {self.game.seats} seats, not {len(players)}")
-        names: list[list[str]] = [[] for _ in players]
-        moves = [*zip(self.history.players[:-1], self.movers(players), strict=True)]
-        for seat, mover in moves[self.opening_moves :]:
-            names[seat] += mover.split(" + ")
         return GameRecord(
             game=self.game.name,
             first_player=self.first_player,
             moves=self.game.format_moves(self.actions),
             opening_moves=min(self.opening_moves, len(self.actions)),
-            players=tuple(
-                " + ".join(dict.fromkeys(own)) or seated
-                for own, seated in zip(names, players, strict=True)
-            ),
+            players=self._credits(players),
             totals=tuple(self.position.totals()[0].tolist()),
             rewards=tuple(self.position.rewards()[0].tolist()),
             finished=self.mover is None,
         )
 
+    def _credits(self, players: Sequence[str]) -> tuple[str, ...]:
+        """Return a name for each seat. One that changed hands is named after all who played it."""
+        seats = self.history.players
+        movers = self.movers(players)
+        names_by_seat: list[list[str]] = [[] for _ in players]
+        for index in range(self.opening_moves, len(self.actions)):
+            names_by_seat[seats[index]] += movers[index].split(NAME_SEPARATOR)
+
+        return tuple(
+            NAME_SEPARATOR.join(dict.fromkeys(names)) or player
+            for names, player in zip(names_by_seat, players, strict=True)
+        )
+
+
+class _Sitting(NamedTuple):
+    """A player, with the game as it stood after that player's last move."""
+
+    player: Player
+    live: LiveGame
+    seed: int
+
+
+class BoardAgent:
+    """An agent at a board, where people may take moves back, start again, or open more tabs.
+
+    An agent that may remember its game is only ever shown positions that follow on from its last
+    move. For any other position, a new agent is made.
+    """
+
+    def __init__(self, player: Player) -> None:
+        self.player = player
+        self._is_unused = True
+        self._sittings: deque[_Sitting] = deque(maxlen=GAMES_REMEMBERED)
+
+    def move(self, live: LiveGame, seed: int) -> LiveGame:
+        """Return the game after the agent's move."""
+        if not self.player.may_remember:
+            return live.let_move(self.player, seed)
+
+        live.require_unfinished()
+        player = self._player_for(live, seed)
+        after = live.let_move(player, seed)
+        self._sittings.append(_Sitting(player, after, seed))
+        return after
+
+    def _player_for(self, live: LiveGame, seed: int) -> Player:
+        """Take the player who moved last in this game, or else one who has seen no game."""
+        for sitting in reversed(self._sittings):
+            if sitting.seed == seed and live.continues(sitting.live):
+                self._sittings.remove(sitting)
+                return sitting.player
+
+        if self._is_unused:
+            self._is_unused = False
+            return self.player
+
+        player = separate_player(self.player, live.game, seed)
+        player.begin(make_streams(seed, 1))
+        return player
+
 
 def how_to_load(error: GameNotLoadedError, flags: str) -> str:
+    """Return advice on opening a user's own game, as a command that ends with `flags`."""
     return (
         f"{error.name[:LONGEST_NAME]!r} is not a built-in game. "
         f"For one of your own, run: fourfold play python:MODULE:FACTORY {flags}"

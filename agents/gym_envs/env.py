@@ -1,4 +1,4 @@
-"""The single and the vector environment."""
+"""The Gymnasium environments, single and vector."""
 
 import copy
 from typing import Any, Self
@@ -21,18 +21,20 @@ Info = dict[str, Any]
 
 
 class _OneSeat:
-    """What the single and the vector environment share.
+    """The options and methods that the single and the vector environment share.
 
     Args:
         game: A game or its name.
-        opponent: An agent or its name; or a list or a dict of odds, from which each game draws one.
-        mixed: Whether each of the other seats draws its own.
-        seat: The learner's: a seat number, or "random" for a new draw in each game.
+        opponent: An agent or its name. Given a list of them, or a dict of their odds, each game
+            draws one.
+        mixed: Whether each of the other seats draws an opponent, rather than each game.
+        seat: The learner's seat number, or "random" for a new draw in each game.
         partner: Like `opponent`, for the learner's own side. By default the opponent plays it.
-        first_player: A seat number, or "random".
-        reward: "outcome" pays at the end; "points" pays each change in the seat's total.
+        first_player: The number of the seat that moves first, or "random".
+        reward: "outcome" pays at the end of the game; "points" pays each change in the seat's
+            total.
         render_mode: None, "ansi", "rgb_array" or "human".
-        options: The game's own, such as `mode`.
+        options: The options of the game itself, such as `mode`.
     """
 
     _reset_options: tuple[str, ...] = ("moves",)
@@ -51,25 +53,28 @@ class _OneSeat:
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self.game = game = configure_game(game, options, _OneSeat)
-        self._renderer = Renderer(game, render_mode)
+        self.game = configure_game(game, options, _OneSeat)
+        self._renderer = Renderer(self.game, render_mode)
         self.render_mode = self._renderer.mode
-        starts = Starts.of(game, first_player)
-        self._seats = SeatBatch(starts, num_envs, reward, seat, partner)
+
+        starts = Starts.of(self.game, first_player)
+        self._seats = SeatBatch(starts, count=num_envs, reward=reward, seat=seat, partner=partner)
         self._started = False
-        self.set_opponent(opponent, mixed)
+        self._seats.others.set_opponent(opponent, mixed)
+        self._opponent = opponent
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)  # A copy must not share games in progress with its original.
 
     def set_opponent(self, opponent: Any, mixed: bool | None = None) -> None:
-        """Choose the opponent, and if given `mixed`, for the games that start from now on."""
-        self._seats.set_opponent(opponent, self._seats.mixed if mixed is None else mixed)
+        """Choose the opponent, and `mixed` if it is given, for the games that start from now on."""
+        others = self._seats.others
+        others.set_opponent(opponent, others.odds.mixed if mixed is None else mixed)
         self._opponent = opponent
 
     @property
     def opponent(self) -> Any:
-        """To assign to it is to call `set_opponent`."""
+        """The opponent as it was last given. Assigning to it calls `set_opponent`."""
         return self._opponent
 
     @opponent.setter
@@ -77,6 +82,7 @@ class _OneSeat:
         self.set_opponent(opponent)
 
     def _repr_png_(self) -> bytes | None:
+        """Return the picture that a notebook shows."""
         return self._seats.positions._repr_png_() if self._started else None
 
     def _starts_for(self, options: Info | None) -> Starts:
@@ -85,12 +91,13 @@ class _OneSeat:
             return self._seats.starts
         if not isinstance(options, dict):
             raise ValueError(f"options must be a dict, not {options!r}")
+
         for key in options:
             if key not in self._reset_options:
+                valid = " and ".join(map(repr, self._reset_options))
                 raise ValueError(
-                    f"reset() has no option {key!r}: it takes only "
-                    f"{' and '.join(map(repr, self._reset_options))}. Give a position as its "
-                    "moves, and choose seats and opponents when you make the environment"
+                    f"reset() has no option {key!r}: it takes only {valid}. Give a position as "
+                    "its moves, and choose seats and opponents when you make the environment"
                 )
         return self._seats.starts.after({"moves": options.get("moves")})
 
@@ -98,13 +105,20 @@ class _OneSeat:
         if not self._started:
             raise ResetNeededError(f"call reset() before {method}()")
 
-    def _show(self) -> None:
+    def _render_game(self, game: int) -> Any:
+        history = self._seats.history(game)
+        return self._renderer.render(history.first_player, history.moves, history.forfeited)
+
+    def _update_window(self) -> None:
         if self.render_mode == "human":
-            self._renderer.render(*self._seats.story(0))
+            self._render_game(0)
 
 
 class GymEnv(_OneSeat, gymnasium.Env[np.ndarray, Any]):
-    """A step is the learner's move and all others up to its next turn. A masked move forfeits."""
+    """A Gymnasium environment in which you play one seat, and agents play the others.
+
+    A step is your move, and all other moves up to your next turn. An illegal move forfeits.
+    """
 
     metadata = RENDER_METADATA
 
@@ -112,72 +126,72 @@ class GymEnv(_OneSeat, gymnasium.Env[np.ndarray, Any]):
         _OneSeat.__init__(self, game, 1, **options)
         self.observation_space = board_space(self.game)
         self.action_space = spaces.Discrete(self.game.actions)
-        self._playing = False
+        self._terminated = False
 
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
     ) -> tuple[np.ndarray, Info]:
         """Start a game, after the written moves in `options["moves"]` if there are any."""
-        seats, only = self._seats, np.arange(1)
-        starts, seed = self._starts_for(options), check_seed(seed)
+        starts = self._starts_for(options)
+        seed = check_seed(seed)
         gymnasium.Env.reset(self, seed=seed)
         if seed is None and not self._started:
             seed = int(self.np_random.integers(2**63))
-        with seats.all_or_nothing():
+
+        games = np.arange(1)
+        with self._seats.all_or_nothing():
             if seed is not None:
-                seats.seed(only, np.array([seed], np.uint64))
-            seats.restart(only, starts, reset_agents=True)
-        self._started = self._playing = True
-        self._show()
-        return seats.observations()[0], self._info()
+                self._seats.seed(games, np.array([seed], np.uint64))
+            self._seats.restart(games, starts, is_whole_batch=True)
+
+        self._started = True
+        self._terminated = False
+        self._update_window()
+        return self._seats.observations()[0], self._info()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
-        """Make the learner's move, and the others' up to its next turn."""
+        """Make the learner's move, and the other seats' moves up to its next turn."""
         self._require_reset("step")
-        if not self._playing:
+        if self._terminated:
             raise ResetNeededError("the game is over: call reset() before step()")
-        seats, action = self._seats, check_integer("action", action, 0, self.game.actions - 1)
-        with seats.all_or_nothing(is_step=True):
-            reward = float(seats.step(np.array([action]))[0])
-        self._playing = not seats.over[0]
-        self._show()
-        return seats.observations()[0], reward, not self._playing, False, self._info()
+        action = check_integer("action", action, 0, self.game.actions - 1)
+
+        with self._seats.all_or_nothing(is_step=True):
+            reward = float(self._seats.step(np.array([action]))[0])
+
+        self._terminated = bool(self._seats.over[0])
+        self._update_window()
+        return self._seats.observations()[0], reward, self._terminated, False, self._info()
 
     def action_masks(self) -> np.ndarray:
-        """`bool` (actions,): the learner's legal moves."""
+        """Return the learner's legal moves, as `bool` of shape (actions,)."""
         self._require_reset("action_masks")
         return self._seats.masks()[0] != 0
 
     @property
     def moves(self) -> str:
-        """The game so far, in the written notation."""
-        return self.game.format_moves(self._seats.story(0)[1])
+        """The moves of the game so far, in the written notation."""
+        return self.game.format_moves(self._seats.history(0).moves)
 
     def render(self) -> Any:
-        """The position, as `render_mode` says."""
+        """Render the position as text, as a picture or in a window, as `render_mode` says."""
         self._require_reset("render")
-        return self._renderer.render(*self._seats.story(0))
+        return self._render_game(0)
 
     def close(self) -> None:
-        """Close any window."""
+        """Close the window, if there is one."""
         self._renderer.close()
 
     def _info(self) -> Info:
         return {key: array[0] for key, array in self._seats.infos().items()}
 
 
-def _autoreset_mode(given: Any) -> AutoresetMode:
-    modes = {each.name.lower().replace("_", ""): each for each in AutoresetMode}
-    name = given.name if isinstance(given, AutoresetMode) else given
-    return modes[check_choice("autoreset_mode", str(name).replace("_", "").replace("-", ""), modes)]
-
-
 class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
-    """Many `GymEnv`s on one batch.
+    """A Gymnasium vector environment that plays the games of many `GymEnv`s in one batch.
 
     Args:
-        autoreset_mode: One of Gymnasium's three. By default, as there, a finished game restarts in
-            the next step, whose action is ignored.
+        autoreset_mode: One of Gymnasium's three modes. By default, as in Gymnasium, a finished
+            game restarts in the next step, whose action is ignored.
     """
 
     metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -191,88 +205,108 @@ class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **options: Any,
     ) -> None:
-        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.autoreset_mode = _parse_autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         _OneSeat.__init__(self, game, num_envs, **options)
-        self.num_envs = count = self._seats.count
+
+        self.num_envs = self._seats.count
         self.single_observation_space = board_space(self.game)
         self.single_action_space = spaces.Discrete(self.game.actions)
-        self.observation_space = batch_space(self.single_observation_space, count)
-        self.action_space = batch_space(self.single_action_space, count)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
-        """Start all games, or those in `options["reset_mask"]`, after `options["moves"]`.
+        """Start all games, or those that `options["reset_mask"]` picks.
 
-        `seed` is a list, or a number to which each game adds its index.
+        Args:
+            seed: A list with a seed for each game, or one seed to which each game adds its index.
+            options: Besides `reset_mask`, it may have `moves`, the written moves to start after.
         """
-        seats = self._seats
-        starts, games = self._starts_for(options), self._games_to_reset(options or {})
-        seeds = self._seeds(seed)
-        seeded = [game for game in games.tolist() if seeds[game] is not None]
-        with seats.all_or_nothing():
+        starts = self._starts_for(options)
+        games = self._games_to_reset(options or {})
+        seeds = self._seed_for_each_game(seed)
+        seeded_games = [game for game in games.tolist() if seeds[game] is not None]
+        given_seeds = [seeds[game] for game in seeded_games]
+
+        with self._seats.all_or_nothing():
             if not self._started:
-                seats.seed(games, self.np_random.integers(2**63, size=len(games), dtype=np.uint64))
-            seats.seed(np.array(seeded, np.int64), np.array([seeds[i] for i in seeded], np.uint64))
-            seats.restart(games, starts, reset_agents=len(games) == self.num_envs)
+                drawn_seeds = self.np_random.integers(2**63, size=len(games), dtype=np.uint64)
+                self._seats.seed(games, drawn_seeds)
+            self._seats.seed(np.array(seeded_games, np.int64), np.array(given_seeds, np.uint64))
+            self._seats.restart(games, starts, is_whole_batch=len(games) == self.num_envs)
+
         self._started = True
-        self._show()
-        return seats.observations(), self._infos()
+        self._update_window()
+        return self._seats.observations(), self._infos()
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
-        """Make the learner's move in each game, and the others' up to its next turn."""
+        """Make the learner's move in each game, and the other seats' moves up to its next turn."""
         self._require_reset("step")
-        seats, endings = self._seats, {}
         actions = check_indices("action", actions, self.num_envs, self.game.actions)
-        mode, waiting = self.autoreset_mode, np.flatnonzero(seats.over)
-        if len(waiting) and mode == AutoresetMode.DISABLED:
-            raise ResetNeededError(f"game {waiting[0]} is over: reset it by options['reset_mask']")
+        seats = self._seats
+        ended_before = np.flatnonzero(seats.over)
+        if len(ended_before) and self.autoreset_mode == AutoresetMode.DISABLED:
+            raise ResetNeededError(
+                f"game {ended_before[0]} is over: reset it with options['reset_mask']"
+            )
+
+        final_infos = {}
         with seats.all_or_nothing(is_step=True):
             rewards = seats.step(actions)
-            if len(waiting):
-                seats.restart(waiting, seats.starts, reset_agents=self.num_envs == 1)
+            if len(ended_before):
+                self._autoreset(ended_before)
+
             terminated = seats.over
-            if mode == AutoresetMode.SAME_STEP and len(ended := np.flatnonzero(terminated)):
-                finals = np.empty(self.num_envs, object)  # It starts as None.
-                finals[ended] = np.fromiter(seats.observations(ended), object, len(ended))
-                final_info = self._with_flags(seats.infos(of_endings=True), terminated)
-                endings = self._with_flags(
-                    {"final_obs": finals, "final_info": final_info}, terminated
-                )
-                self._show()
-                seats.restart(ended, seats.starts, reset_agents=self.num_envs == 1)
-        self._show()
-        infos = self._infos() | endings
-        return seats.observations(), rewards, terminated, np.zeros_like(terminated), infos
+            if self.autoreset_mode == AutoresetMode.SAME_STEP and terminated.any():
+                final_infos = self._final_infos(terminated)
+                self._update_window()
+                self._autoreset(np.flatnonzero(terminated))
+
+        self._update_window()
+        truncated = np.zeros_like(terminated)
+        infos = self._infos() | final_infos
+        return seats.observations(), rewards, terminated, truncated, infos
 
     def action_masks(self) -> np.ndarray:
-        """`bool` (num_envs, actions): the learner's legal moves. A finished game allows any."""
+        """Return the learner's legal moves, as `bool` of shape (num_envs, actions).
+
+        A finished game allows every action, since its next step ignores the action.
+        """
         self._require_reset("action_masks")
         return (self._seats.masks() != 0) | self._seats.over[:, None]
 
     def render(self) -> Any:
-        """A frame for each game. A window shows only the first."""
+        """Return a frame for each game. In "human" mode, show the first game in a window."""
         self._require_reset("render")
         if self.render_mode in (None, "human"):
-            return self._renderer.render(*self._seats.story(0))
-        return tuple(self._renderer.render(*self._seats.story(i)) for i in range(self.num_envs))
+            return self._render_game(0)
+        return tuple(self._render_game(game) for game in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
-        """Gymnasium's `close` calls this."""
+        """Close the window, if there is one. Gymnasium's `close` calls this."""
         self._renderer.close()
+
+    def _autoreset(self, games: np.ndarray) -> None:
+        self._seats.restart(games, self._seats.starts, is_whole_batch=self.num_envs == 1)
 
     def _infos(self) -> Info:
         infos = self._seats.infos()
-        infos["action_mask"][self._seats.over] = 1  # It still takes an action, which must be drawn.
-        return self._with_flags(infos, np.ones(self.num_envs, bool))
+        # The caller must still sample an action for a finished game, so its mask cannot be empty.
+        infos["action_mask"][self._seats.over] = 1
+        return _with_flags(infos, np.ones(self.num_envs, bool))
 
-    @staticmethod
-    def _with_flags(infos: Info, present: np.ndarray) -> Info:
-        """Gymnasium pairs each key with one that says which games it holds for."""
-        return infos | {f"_{key}": present.copy() for key in infos}
+    def _final_infos(self, terminated: np.ndarray) -> Info:
+        """Return `final_obs` and `final_info`, for the games that are about to restart."""
+        games = np.flatnonzero(terminated)
+        observations = np.empty(self.num_envs, object)  # The other games' entries stay None.
+        observations[games] = np.fromiter(self._seats.observations(games), object, len(games))
+        infos = _with_flags(self._seats.infos(of_endings=True), terminated)
+        return _with_flags({"final_obs": observations, "final_info": infos}, terminated)
 
     def _games_to_reset(self, options: Info) -> np.ndarray:
         if "reset_mask" not in options:
             return np.arange(self.num_envs)
+
         mask = np.asarray(options["reset_mask"])
         if mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
             raise ValueError(f"reset_mask must hold {self.num_envs} booleans")
@@ -280,11 +314,29 @@ class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
             raise ResetNeededError("the first reset() must start every game")
         return np.flatnonzero(mask)
 
-    def _seeds(self, seed: Any) -> list[int | None]:
-        if np.ndim(seed) == 0:
-            first = check_seed(seed)
-            VectorEnv.reset(self, seed=first)
-            return [None if first is None else (first + i) % 2**64 for i in range(self.num_envs)]
-        if len(seed) != self.num_envs:
-            raise ValueError(f"expected one seed, or {self.num_envs} of them, not {len(seed)}")
-        return [check_seed(each) for each in seed]
+    def _seed_for_each_game(self, seed: Any) -> list[int | None]:
+        """Return a seed or None for each game. A single seed also seeds `np_random`."""
+        if np.ndim(seed) > 0:
+            if len(seed) != self.num_envs:
+                raise ValueError(f"expected one seed, or {self.num_envs} of them, not {len(seed)}")
+            return [check_seed(game_seed) for game_seed in seed]
+
+        first_seed = check_seed(seed)
+        VectorEnv.reset(self, seed=first_seed)
+        if first_seed is None:
+            return [None] * self.num_envs
+        return [(first_seed + game) % 2**64 for game in range(self.num_envs)]
+
+
+def _parse_autoreset_mode(given: Any) -> AutoresetMode:
+    """Return the mode that is given as itself, or spelt as "same_step" or "SameStep"."""
+    if isinstance(given, AutoresetMode):
+        return given
+    modes = {mode.name.lower().replace("_", ""): mode for mode in AutoresetMode}
+    spelling = str(given).replace("_", "").replace("-", "")
+    return modes[check_choice("autoreset_mode", spelling, modes)]
+
+
+def _with_flags(infos: Info, present: np.ndarray) -> Info:
+    """Add `_key` beside each key, which in Gymnasium says for which games that key holds."""
+    return infos | {f"_{key}": present.copy() for key in infos}

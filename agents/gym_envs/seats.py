@@ -1,194 +1,209 @@
-"""Batches of games in which the caller plays one seat, and agents play the rest.
+"""A batch of games in which the learner plays one seat, and agents play the rest.
 
-This is all that the Gymnasium and Stable-Baselines3 environments have in common.
+The single and the vector environment, and through the latter SB3's, are thin layers over this.
 """
 
-import itertools
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.checks import check_flag, check_integer, check_seat
+from ...core.checks import check_integer, check_seat
 from ...core.memory import Recycler, require_memory
-from ...envs.contract import PLAYER
+from ...envs import Game
 from ...envs.interfaces.conventions import FORFEIT, pays_points
 from ...envs.interfaces.starts import Starts
 from ...envs.kernels.moves import move_words
 from ...envs.kernels.randomness import streams_of_seeds
 from ...envs.positions import Positions, why_illegal
-from ..baselines.uniform import RandomAgent
-from ..player import Player, name_of
-from ..populations import with_weights
-from ..registry import as_agent
 from . import seat_kernels as kernels
-from .seat_kernels import FIRST_AGENT, FOR_SEATING, LEARNER, NO_MOVE, Choices, Games
+from .other_seats import OtherSeats
+from .seat_kernels import NO_MOVE, Games
 
 START_ATTEMPTS = 100
 OBSERVATION_COPIES = 8  # A vector env holds the bounds of its space, and two steps' observations.
-_NOBODY = np.empty(0, np.int64), np.empty(0)
+
+
+class History(NamedTuple):
+    """All that is needed to show one game again."""
+
+    first_player: int
+    moves: list[int]
+    forfeited: bool
 
 
 class SeatBatch:
-    """Between calls, every game is over or waits for the learner. Start with `set_opponent`."""
+    """Games each of which, between calls, is over or waits for the learner's move.
+
+    Call `others.set_opponent`, `seed` and `restart`, in that order, before the first `step`.
+    """
 
     def __init__(
-        self, starts: Starts, count: int, reward: str, seat: int | str, partner: Any
+        self, starts: Starts, *, count: int, reward: str, seat: int | str, partner: Any
     ) -> None:
-        self.game = game = starts.game
-        self.starts, self._pays_points = starts, pays_points(game, reward)
-        self.count = count = check_integer("num_envs", count, 1, 2**63 - 1)
-        own = check_seat("seat", seat, game.seats)
-        self._seats = np.arange(game.seats) if own is None else np.array([own])
+        game = starts.game
+        self.game = game
+        self.starts = starts
+        self._pays_points = pays_points(game, reward)
+        self.count = check_integer("num_envs", count, 1, 2**63 - 1)
+
+        fixed_seat = check_seat("seat", seat, game.seats)
+        self._learner_seats = np.array(range(game.seats) if fixed_seat is None else [fixed_seat])
         if partner is not None and game.seats == game.sides:
             raise ValueError(f"{game.name} has no partners: leave out partner")
-        one_game = sum(array.nbytes for array in self._allocate(1))
-        shown = game.observation_high.size + game.actions
-        require_memory(f"num_envs={count:,}", count * (2 * one_game + OBSERVATION_COPIES * shown))
-        self._batch = self._allocate(count)
-        self._observations = Recycler(count, game.observation_high.size)
-        self._masks = Recycler(count, game.actions)
-        self._players: dict[int, Player] = {}
-        self._partners = _NOBODY if partner is None else self._add_players(partner)
+
+        require_memory(f"num_envs={self.count:,}", self.count * _bytes_per_game(game))
+        self._batch = Games.allocate(game, self.count)
+        self._observations = Recycler(self.count, game.observation_high.size)
+        self._masks = Recycler(self.count, game.actions)
+        self.others = OtherSeats(game, self._batch, partner)
 
     @property
     def positions(self) -> Positions:
+        """The present position of each game."""
         return Positions(self.game, self._batch.states)
 
     @property
     def over(self) -> np.ndarray:
+        """Whether each game has ended, as `bool` of shape (games,)."""
         return self._batch.over.copy()
-
-    def set_opponent(self, opponent: Any, mixed: bool) -> None:
-        """Choose the opponent of the games that start from now on."""
-        mixed, (keys, bounds) = check_flag("mixed", mixed), self._add_players(opponent)
-        self._keys, self.mixed = np.r_[keys, self._partners[0]], mixed
-        self._odds = np.r_[bounds, self._partners[1]], len(keys), mixed
-        in_use = {*self._keys, *np.unique(self._batch.players)}
-        self._players = {key: each for key, each in self._players.items() if key in in_use}
 
     @contextmanager
     def all_or_nothing(self, is_step: bool = False) -> Iterator[None]:
-        """Put the games back as they were if this block fails, as it does when an agent does.
+        """Put the games back as they were if this block fails, as it does when an agent does."""
+        if is_step and self.others.are_all_random:
+            # Such a step cannot fail half way, and saving the games would take longer than it does.
+            yield
+            return
 
-        A step against `random` alone cannot fail half way, and would take longer to save than make.
-        """
-        is_safe = is_step and all(self._is_random[key] for key in self._players)
-        saved = [] if is_safe else [array.copy() for array in self._batch]
+        saved_arrays = [array.copy() for array in self._batch]
+        saved_players = self.others.dedicated.copy()
         try:
             yield
         except BaseException:
-            for array, before in zip(self._batch, saved, strict=False):
-                array[:] = before
+            for array, saved in zip(self._batch, saved_arrays, strict=True):
+                array[:] = saved
+            self.others.dedicated = saved_players
             raise
 
     def seed(self, games: np.ndarray, seeds: np.ndarray) -> None:
-        """Make all that happens in each of `games` follow from its own `uint64` seed."""
-        self._batch.streams[games] = streams_of_seeds(seeds, self.game.seats + 2)
+        """Give each of `games` a `uint64` seed, from which all that happens in it follows."""
+        streams = self._batch.streams
+        streams[games] = streams_of_seeds(seeds, streams.shape[1])
 
-    def restart(self, games: np.ndarray, starts: Starts, reset_agents: bool) -> None:
-        """Start new games, and play them up to the learner's first turn."""
-        moves = np.array(starts.moves, np.int16)
-        choices = Choices(starts.states, moves, self._seats, self._keys, *self._odds)
+    def restart(self, games: np.ndarray, starts: Starts, is_whole_batch: bool) -> None:
+        """Start new games, and play them up to the learner's first turn.
+
+        Args:
+            games: The indices of the games to start.
+            starts: The positions to start from.
+            is_whole_batch: Whether to reset the users' agents that serve all games at once.
+        """
+        start_moves = np.array(starts.moves, np.int16)
         for _ in range(START_ATTEMPTS):
-            kernels.start(self.game.rules, self._batch, games, choices)
-            if reset_agents:
-                self._reset_agents(games)
+            kernels.start(
+                self.game.rules,
+                self._batch,
+                games,
+                starts.states,
+                start_moves,
+                self._learner_seats,
+                self.others.odds,
+            )
+            self.others.begin(games, is_whole_batch)
             self._play(games.copy(), np.full(len(games), NO_MOVE))
-            if not len(games := games[self._batch.over[games]]):
+
+            # From a late start, an agent may end the game before the learner has moved.
+            games = games[self._batch.over[games]]
+            if len(games) == 0:
                 return
         raise ValueError("from this start, the game ends before the learner's seat gets a turn")
 
     def step(self, actions: np.ndarray) -> np.ndarray:
-        """Play in-range `actions` and the replies in the unfinished games; return the rewards."""
-        batch, illegal = self._batch, np.empty(self.count, np.int64)
-        if count := kernels.find_illegal(self.game.rules, batch, actions, illegal):
-            self._forfeit(illegal[:count], actions[illegal[:count]])
+        """Play the learner's `actions` and the replies to them, and return the learner's rewards.
+
+        The actions must be in range. Those for finished games are ignored.
+        """
+        batch = self._batch
+        offenders = np.empty(self.count, np.int64)
+        offender_count = kernels.find_illegal(self.game.rules, batch, actions, offenders)
+        if offender_count:
+            self._forfeit(offenders[:offender_count], actions)
+
         self._play(np.arange(self.count), actions)
-        rewards = batch.owed.copy()
-        batch.owed[:] = 0
+        rewards = batch.unpaid.copy()
+        batch.unpaid[:] = 0
         return rewards
 
     def observations(self, games: np.ndarray | None = None) -> np.ndarray:
+        """Return the learner's observation of each of `games`, or by default of every game."""
         if games is None:
-            games, flat = np.arange(self.count), self._observations.take()
+            games = np.arange(self.count)
+            flat = self._observations.take()
         else:
             flat = np.empty((len(games), self.game.observation_high.size), np.int8)
         kernels.observe(self.game.rules, self._batch, games, flat)
         return flat.reshape(len(games), *self.game.observation_shape)
 
     def masks(self) -> np.ndarray:
-        kernels.write_masks(self.game.rules, self._batch, masks := self._masks.take())
+        """Return the legal moves as `int8` of shape (games, actions). A finished game has none."""
+        masks = self._masks.take()
+        kernels.write_masks(self.game.rules, self._batch, masks)
         return masks
 
     def infos(self, of_endings: bool = False) -> dict[str, np.ndarray]:
-        """With `of_endings`, they need only hold for the finished games."""
-        shape = self.count, self.game.actions
-        masks = np.zeros(shape, np.int8) if of_endings else self.masks()
-        own = {"action_mask": masks, "seat": self._batch.seats.copy()}
-        own["opponents"] = self._batch.places.copy()
-        return own | self.game.info(self._batch.states)
+        """Return the entries of `info`, as arrays with a row for each game.
 
-    def story(self, game: int) -> tuple[int, list[int], bool]:
-        """The first player and the moves of one game, and whether it ended in a forfeit."""
+        With `of_endings`, only the rows of finished games need be right, which saves the masks.
+        """
+        masks = np.zeros((self.count, self.game.actions), np.int8) if of_endings else self.masks()
+        return {
+            "action_mask": masks,
+            "seat": self._batch.learner_seats.copy(),
+            "opponents": self._batch.places.copy(),
+            **self.game.info(self._batch.states),
+        }
+
+    def history(self, game: int) -> History:
+        """Return what has happened in one game."""
         batch = self._batch
-        moves = batch.moves[game, : batch.lengths[game]].tolist()
-        return self.starts.first_players[batch.starts[game]], moves, bool(batch.forfeited[game])
-
-    def _allocate(self, count: int) -> Games:
-        game = self.game
-        return Games(
-            states=np.zeros((count, game.state_size), np.int64),
-            seats=np.zeros(count, np.int64),
-            players=np.full((count, game.seats), LEARNER),
-            places=np.zeros((count, game.seats), np.int64),
-            owed=np.zeros(count),
-            over=np.zeros(count, np.bool_),
-            forfeited=np.zeros(count, np.bool_),
-            starts=np.zeros(count, np.int64),
-            lengths=np.zeros(count, np.int64),
-            moves=np.zeros((count, game.max_moves), np.int16),
-            streams=np.zeros((count, game.seats + 2), np.uint64),
+        return History(
+            first_player=self.starts.first_players[batch.starts[game]],
+            moves=batch.moves[game, : batch.lengths[game]].tolist(),
+            forfeited=bool(batch.forfeited[game]),
         )
 
-    def _add_players(self, choice: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Their keys, and their shares of the odds, added up."""
-        choices, weights = with_weights(choice)
-        # Once they play, the environment's seed takes over.
-        players = [Player(name_of(each), as_agent(each, self.game, 0)) for each in choices]
-        added = dict(zip(itertools.count(max(self._players, default=LEARNER) + 1), players))
-        self._players |= added
-        self._is_random = np.zeros(max(added) + 1, np.bool_)
-        for key, player in self._players.items():
-            self._is_random[key] = type(player.agent) is RandomAgent
-        return np.array([*added]), np.cumsum(weights) / np.cumsum(weights)[-1]
-
-    def _reset_agents(self, games: np.ndarray) -> None:
-        # In a batch, an agent that starts no game now may still start one later.
-        batch, alone = self._batch, self.count == 1
-        for key in self._keys.tolist():
-            if not self._players[key].is_built_in and (key in batch.players or not alone):
-                self._players[key].begin(batch.streams[games[0], FOR_SEATING:])
-
     def _play(self, games: np.ndarray, actions: np.ndarray) -> None:
-        """Make `actions`, and then the others' moves. This overwrites `games`."""
-        rules, batch = self.game.rules, self._batch
-        scratch = np.empty(rules.seats), np.empty(move_words(rules), np.int64)
-        settings = self._is_random, self._pays_points, *scratch
-        while waiting := kernels.advance(rules, batch, games, actions, *settings):
-            games, actions = games[:waiting], np.empty(waiting, np.int64)
-            seats = batch.states[games, PLAYER]
-            keys = batch.players[games, seats]
-            for key in np.unique(keys).tolist():
-                theirs, ask = games[own := keys == key], self._players[key].ask
-                streams = batch.streams[turns := (theirs, FIRST_AGENT + seats[own])]
-                actions[own] = ask(self.positions[theirs], streams, batch.moves[theirs])
-                batch.streams[turns] = streams
+        """Make `actions`, and then the agents' moves up to the learner's turn.
 
-    def _forfeit(self, games: np.ndarray, actions: np.ndarray) -> None:
-        reason = why_illegal(self.game, self.positions.states[games[0]], int(actions[0]))
+        This overwrites `games`.
+        """
+        rules = self.game.rules
+        is_random = self.others.is_random
+        rewards = np.empty(rules.seats)
+        legal = np.empty(move_words(rules), np.int64)
+        while waiting := kernels.advance(
+            rules, self._batch, games, actions, is_random, self._pays_points, rewards, legal
+        ):
+            games = games[:waiting]
+            actions = self.others.choose_moves(games)
+
+    def _forfeit(self, offenders: np.ndarray, actions: np.ndarray) -> None:
+        """End the games in which the learner's action is illegal, and warn of the first."""
+        batch = self._batch
+        first = offenders[0]
+        reason = why_illegal(self.game, batch.states[first], int(actions[first]))
         warnings.warn(f"the learner forfeits by an illegal move: {reason}", stacklevel=4)
-        self._batch.over[games] = self._batch.forfeited[games] = True
-        self._batch.owed[games] += FORFEIT
+
+        batch.over[offenders] = True
+        batch.forfeited[offenders] = True
+        batch.unpaid[offenders] += FORFEIT
+
+
+def _bytes_per_game(game: Game) -> int:
+    """Estimate the memory for one game of a vector environment."""
+    stored = sum(array.nbytes for array in Games.allocate(game, 1))
+    shown = game.observation_high.size + game.actions
+    return 2 * stored + OBSERVATION_COPIES * shown  # `all_or_nothing` stores each game again.

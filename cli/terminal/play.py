@@ -13,7 +13,7 @@ from ...core.console import console, progress_bar, say
 from ...core.folders import first_unused
 from ...envs.kernels.randomness import make_streams
 from ...training.evaluation.records import add_game
-from ..live_game import PERSON, LiveGame
+from ..live_game import PERSON, BoardAgent, LiveGame
 from .board import describe_last_move, printable, show_board
 
 HINT_SIMULATIONS = 400
@@ -28,6 +28,7 @@ class TerminalGame:
     def __init__(self, live: LiveGame, players: Sequence[Player | None], seed: int) -> None:
         self.live, self.players, self.seed = live, players, seed
         self.names = [player.name if player else PERSON for player in players]
+        self._agents = [player and BoardAgent(player) for player in players]
         self.output: Console = console()
         self._commands: dict[str, Callable[[], None]] = {
             "undo": self._undo,
@@ -54,7 +55,7 @@ class TerminalGame:
                     self._say(f"{shown.scene.status}.")
             if player:
                 with progress_bar(console(stderr=True), f"{player.name} is thinking", None):
-                    after = self.live.let_move(player, self.seed)
+                    after = self._agents[mover].move(self.live, self.seed)
                 self._advance(after)
             elif None not in self.players or not self._ask():
                 return

@@ -95,9 +95,7 @@ def make_app(start: Json, roster: Roster) -> FastAPI:
 
     @app.post("/api/reply")
     def reply(request: Reply) -> Json:
-        live = request.live()
-        with roster.player(request.agent, live.game) as player:
-            return describe_position(live.let_move(player, request.seed))
+        return describe_position(roster.reply(request.agent, request.live(), request.seed))
 
     @app.post("/api/analysis")
     def analysis(request: Analysis) -> Json:

@@ -17,6 +17,7 @@ from ...core.checks import check_integer, normalise
 from ...core.threads import cancelled_when
 from ...envs import Game, get_game
 from ...envs.compiling.waiting import working_clock
+from ..live_game import BoardAgent, LiveGame
 
 MAX_DEPTH = 12
 MAX_SECONDS = 5
@@ -40,6 +41,7 @@ class Roster:
 
     def __init__(self, game: Game, named: Sequence[Player]) -> None:
         self._named = {(game.name, player.name): player for player in named}
+        self._users_agents = {player.name: BoardAgent(player) for player in named}
         self._users_agent_lock = threading.Lock()
         self.closing = threading.Event()
 
@@ -78,6 +80,12 @@ class Roster:
         with suppress(ValueError):
             return bool(self._find(name, game))
         return False
+
+    def reply(self, name: str, live: LiveGame, seed: int) -> LiveGame:
+        with self.player(name, live.game) as player:
+            if player.is_built_in:
+                return live.let_move(player, seed)
+            return self._users_agents[name].move(live, seed)
 
     @contextmanager
     def player(self, name: str, game: Game) -> Iterator[Player]:

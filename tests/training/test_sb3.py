@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from fourfold.agents import GymEnv
 from fourfold.training.sb3 import SB3VecEnv
 
+from ..agents.gym_envs.test_remembering_agents import Remembers
 from ..helpers import ROOT
 from ..reference import GAMES
 
@@ -62,3 +63,13 @@ def test_an_unknown_option_of_reset_is_refused():
     env.set_options({"seat": 1})
     with pytest.raises(ValueError, match="no option 'seat'"):
         env.reset()
+
+
+def test_an_agent_that_remembers_is_shown_one_game():
+    agent = Remembers()
+    shared_by_singles = DummyVecEnv([lambda: GymEnv("connect_four", opponent=agent)] * 4)
+    random = np.random.default_rng(0)
+    for envs in (SB3VecEnv("connect_four", 4, opponent=agent), shared_by_singles):
+        envs.reset()
+        for _ in range(20):
+            envs.step((get_action_masks(envs) * (1 + random.random((4, 7)))).argmax(axis=1))

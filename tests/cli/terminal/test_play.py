@@ -15,6 +15,7 @@ from fourfold.cli.main import run
 from fourfold.envs import get_game
 from fourfold.training import read_games
 
+from ...agents.gym_envs.test_remembering_agents import Remembers
 from ...helpers import FIXTURES
 from ...reference import GAMES, lively_move, reference_for
 
@@ -168,3 +169,9 @@ def test_a_gif_has_a_frame_for_each_position(tmp_path):
         last = np.array(gif.convert("RGB"), int)
     live = LiveGame.from_record(record)
     assert np.abs(last - live.game.draw_picture(live.scene)).mean() < 2
+
+
+def test_an_agent_that_remembers_is_not_shown_a_move_that_was_taken_back(play):
+    agent = f"python:{Remembers.__module__}:Remembers"
+    output = play("4\n5\n6\nundo\n7\n", "connect_four", "--against", agent)
+    assert "".join(re.findall(r"plays (\w+)", output)) == "41516171"

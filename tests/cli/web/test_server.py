@@ -10,12 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from fastapi.responses import FileResponse
 
+from fourfold.agents.player import Player
 from fourfold.cli.live_game import LiveGame
 from fourfold.cli.main import run
 from fourfold.cli.web import roster
 from fourfold.cli.web.api import make_app
 from fourfold.envs import get_game
 
+from ...agents.gym_envs.test_remembering_agents import Remembers
 from ...helpers import FIXTURES
 from .serving import serving
 
@@ -171,3 +173,22 @@ def test_our_files_have_their_own_types_whatever_the_system_says():
     game = get_game("connect_four")
     make_app({}, roster.Roster(game, []))
     assert FileResponse("app.js").media_type == "text/javascript"
+
+
+def test_each_tab_keeps_its_own_agent_if_that_remembers():
+    class Counts(Remembers):
+        """Plays the first column, then the second, and so on."""
+
+        moves_made = 0
+
+        def act(self, observation):
+            super().act(observation)
+            self.moves_made += 1
+            return self.moves_made - 1
+
+    game = get_game("connect_four")
+    agents = roster.Roster(game, [Player("mine", Counts())])
+    tabs = {column: LiveGame(game) for column in (5, 6)}
+    for _ in range(3):
+        tabs = {column: agents.reply("mine", tabs[column].play(column), 0) for column in tabs}
+    assert [game.format_moves(live.actions) for live in tabs.values()] == ["616263", "717273"]
