@@ -1,22 +1,24 @@
-"""Many agents at once: a folder of networks, or agents with their odds."""
+"""Populations of agents: a folder of networks, a list of agents, or a dict of their odds."""
 
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.checks import check_number
-from ..core.storage import MODEL_NAME
 from .base import Agent
-from .registry import BoundName, as_name, is_built_in, split_search
+from .registry.model_folders import networks_in
+from .registry.names import BoundName, as_name, is_path, join_search, split_search
 
 MOST_MEMBERS = 1000
 MOST_WEIGHT = 1e6
 
-_CONFIG_NAME = "config.toml"
-_METRICS_NAME = "metrics.jsonl"
-# Beside its model, a run keeps earlier forms of its network, and copies of its opponents.
-_SUBFOLDERS_OF_A_RUN = ("checkpoints", "inputs")
+
+class Population(NamedTuple):
+    """Agents or their names, with the relative odds of drawing each."""
+
+    agents: list[Any]
+    weights: list[float]
 
 
 def members_of(agent: Any) -> list[Any]:
@@ -31,7 +33,7 @@ def members_of(agent: Any) -> list[Any]:
 
     source, simulations = split_search(as_name(agent))
     folder = Path(source)
-    if not source or is_built_in(source) or not folder.is_dir():
+    if not (source and is_path(source) and folder.is_dir()):
         return [agent]
 
     networks = networks_in(folder)
@@ -43,69 +45,41 @@ def members_of(agent: Any) -> list[Any]:
         raise ValueError(
             f"{folder} holds {len(networks):,} networks, and the limit is {MOST_MEMBERS:,}"
         )
-
-    search = "" if simulations is None else f"@{simulations}"
-    return [as_name(network) + search for network in networks]
+    return [join_search(as_name(network), simulations) for network in networks]
 
 
-def networks_in(folder: Path) -> list[Path]:
-    """Return a path for each network in a folder, at any depth, in sorted order.
-
-    A run is one network, and its path is its folder. Hidden files and folders are left out.
-    """
-    if _is_run(folder):
-        return [folder]
-    return _search(folder, visited=set())
-
-
-def _search(folder: Path, visited: set[Path]) -> list[Path]:
-    """Return the networks in a folder, unless a link has led to that folder before."""
-    if folder.resolve() in visited:
-        return []
-    visited.add(folder.resolve())
-
-    is_run = _is_run(folder)
-    model = folder / MODEL_NAME
-    skipped = _SUBFOLDERS_OF_A_RUN if is_run or model.exists() else ()
-
-    networks = []
-    # A run that has lost its model is listed all the same, so that loading it reports the loss.
-    if is_run and (model.exists() or any(folder.glob("checkpoints/*.safetensors"))):
-        networks.append(folder)
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or path.name in skipped:
-            continue
-        if path.is_dir():
-            networks += _search(path, visited)
-        elif path.suffix.lower() == ".safetensors" and not is_run:
-            networks.append(path)
-    return [folder] if networks == [model] else networks
-
-
-def _is_run(folder: Path) -> bool:
-    """Return whether training wrote this folder. A file called `model.safetensors` is no proof."""
-    has_output = any((folder / name).exists() for name in (_METRICS_NAME, *_SUBFOLDERS_OF_A_RUN))
-    return has_output and (folder / _CONFIG_NAME).is_file()
-
-
-def with_weights(given: Any) -> tuple[list[Any], list[float]]:
-    """The agents of a dict of odds, or of a list, or the one agent; and their weights."""
-    if isinstance(given, Agent | str | bytes) or not isinstance(given, Mapping | Sequence):
-        return [given], [1]
+def with_weights(given: Any) -> Population:
+    """Return the population for one agent, a list of equally likely agents, or a dict of odds."""
+    is_collection = isinstance(given, Mapping | Sequence) and not isinstance(given, str | bytes)
+    if isinstance(given, Agent) or not is_collection:
+        return Population([given], [1])
     if not given:
         raise ValueError("a list or a dict of agents must hold at least one")
     if not isinstance(given, Mapping):
-        return list(given), [1] * len(given)
-    weights = [check_number(f"the weight of {it}", given[it], 0, MOST_WEIGHT) for it in given]
+        return Population(list(given), [1] * len(given))
+
+    weights = [
+        check_number(f"the weight of {agent}", weight, 0, MOST_WEIGHT)
+        for agent, weight in given.items()
+    ]
     if not any(weights):
         raise ValueError("at least one agent must have a weight above 0")
-    return list(given), weights
+    return Population(list(given), weights)
 
 
-def expanded(agents: Sequence[Any], weights: Sequence[float]) -> tuple[list[Any], list[float]]:
-    """With each folder's members in its place, who share its weight."""
-    groups = zip(map(members_of, agents), weights, strict=True)
-    pairs = [(member, weight / len(group)) for group, weight in groups for member in group]
-    if len(pairs) > MOST_MEMBERS:
-        raise ValueError(f"those are {len(pairs):,} agents, and the limit is {MOST_MEMBERS:,}")
-    return [member for member, _ in pairs], [weight for _, weight in pairs]
+def expanded(
+    agents: Sequence[Any], weights: Sequence[float], limit: int | None = MOST_MEMBERS
+) -> Population:
+    """Replace each folder with its networks, which divide its weight equally among them.
+
+    More than `limit` agents in all raise `ValueError`.
+    """
+    population = Population([], [])
+    for agent, weight in zip(agents, weights, strict=True):
+        members = members_of(agent)
+        population.agents.extend(members)
+        population.weights.extend([weight / len(members)] * len(members))
+
+    if limit is not None and len(population.agents) > limit:
+        raise ValueError(f"those are {len(population.agents):,} agents, and the limit is {limit:,}")
+    return population

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..agents.player import Player
-from ..agents.registry import separate_player
+from ..agents.registry.separate import separate_player
 from ..envs import Game, Positions
 from ..envs.canvas import Scene
 from ..envs.interfaces.rendering import scene_after
@@ -102,7 +102,7 @@ class LiveGame:
         return turns
 
     def movers(self, players: Sequence[str]) -> list[str]:
-        """Return who made each move, given the `players` who have had the seats since any record."""
+        """Return who made each move, if `players` have had the seats since any record."""
         later_seats: list[int] = self.history.players[len(self.made_by) : -1].tolist()
         return [*self.made_by, *(players[seat] for seat in later_seats)]
 
@@ -117,7 +117,7 @@ class LiveGame:
         return dict(zip(legal.tolist(), gains[:, self.mover].tolist(), strict=True))
 
     def play(self, action: int) -> Self:
-        """Return the game after a move. An illegal one raises `ValueError`, which gives the rule."""
+        """Return the game after a move, or raise `ValueError` with the rule that it breaks."""
         self.require_unfinished()
         if not self.position.masks()[0, action]:
             reason = self.game.explain_illegal(self.position.states[0], action)
@@ -201,7 +201,7 @@ class BoardAgent:
     def __init__(self, player: Player) -> None:
         self.player = player
         self._is_unused = True
-        self._sittings: deque[_Sitting] = deque(maxlen=GAMES_REMEMBERED)
+        self._sittings: deque[_Sitting] = deque(maxlen=GAMES_REMEMBERED)  # The latest first.
 
     def move(self, live: LiveGame, seed: int) -> LiveGame:
         """Return the game after the agent's move."""
@@ -211,14 +211,14 @@ class BoardAgent:
         live.require_unfinished()
         player = self._player_for(live, seed)
         after = live.let_move(player, seed)
-        self._sittings.append(_Sitting(player, after, seed))
+        self._sittings.appendleft(_Sitting(player, after, seed))
         return after
 
     def _player_for(self, live: LiveGame, seed: int) -> Player:
         """Take the player who moved last in this game, or else one who has seen no game."""
-        for sitting in reversed(self._sittings):
+        for index, sitting in enumerate(self._sittings):
             if sitting.seed == seed and live.continues(sitting.live):
-                self._sittings.remove(sitting)
+                del self._sittings[index]
                 return sitting.player
 
         if self._is_unused:

@@ -1,4 +1,4 @@
-"""The Gymnasium environments: the caller plays one seat, and agents play the rest."""
+"""The Gymnasium environments, in which the learner plays one seat and agents play the rest."""
 
 from .env import GymEnv, GymVectorEnv
 

@@ -25,8 +25,8 @@ class _OneSeat:
 
     Args:
         game: A game or its name.
-        opponent: An agent or its name. Given a list of them, or a dict of their odds, each game
-            draws one.
+        opponent: An agent or its name. Given a list of them, a dict of their odds, or a folder of
+            networks, each game draws one.
         mixed: Whether each of the other seats draws an opponent, rather than each game.
         seat: The learner's seat number, or "random" for a new draw in each game.
         partner: Like `opponent`, for the learner's own side. By default the opponent plays it.

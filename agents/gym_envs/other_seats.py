@@ -12,8 +12,9 @@ from ...envs.contract import PLAYER
 from ..base import Agent
 from ..baselines.uniform import RandomAgent
 from ..player import Player, name_of
-from ..populations import with_weights
-from ..registry import as_agent, separate_player
+from ..populations import expanded, with_weights
+from ..registry import as_agent
+from ..registry.separate import separate_player
 from .seat_kernels import FIRST_SEAT_STREAM, LEARNER, SEATING_STREAM, Games, Odds
 
 # For the `id` of an agent object, the single environment that last started a game with it.
@@ -126,6 +127,7 @@ class OtherSeats:
     def _add_players(self, choice: Any) -> tuple[list[int], list[float]]:
         """Add an agent, a list or a dict of odds; return the keys and cumulative probabilities."""
         agents, weights = with_weights(choice)
+        agents, weights = expanded(agents, weights, limit=None)
         # The seed hardly matters, since moves are drawn from the random states of the games.
         players = [Player(name_of(agent), as_agent(agent, self._game, seed=0)) for agent in agents]
         for player in players:

@@ -13,50 +13,70 @@ from ...training.evaluation.records import GameRecord, read_games
 from ..live_game import LiveGame
 from .board import describe_last_move, show_board
 
-LAST_FRAME_DELAYS = 4
 GIF_COLOURS = 128
+SHORTEST_FRAME_MS = 20  # Browsers slow down a GIF whose frames are any shorter.
+LAST_FRAME_FACTOR = 4  # The final position stays this many times as long as the others.
 
 
 def read_game(path: Path, number: int | None) -> tuple[GameRecord, int]:
-    """A file's game, counted from 1 and by default the last, and how many the file holds."""
+    """Return one game of a file, and how many games the file holds.
+
+    `number` counts from 1, and None stands for the last game.
+    """
     records = read_games(path)
     if not records:
         raise ValueError(f"{path} holds no game")
-    if number is not None and not 1 <= number <= len(records):
+    if number is None:
+        number = len(records)
+    if not 1 <= number <= len(records):
         raise ValueError(f"{path} has games 1 to {len(records)}, and no game {number}")
-    return records[(number or 0) - 1], len(records)
+    return records[number - 1], len(records)
 
 
 def show_game(record: GameRecord, delay: float) -> None:
+    """Print a game move by move. A terminal waits `delay` seconds before each move."""
     output = console()
-    for live in _steps(record):
+    stages = _stages(record)
+    for live in stages:
         if live.actions:
             time.sleep(delay if sys.stdout.isatty() else 0)
             say(output, "\n" + describe_last_move(live, record.players))
         show_board(output, live, record.players)
-    status = LiveGame.from_record(record).scene.status
+
+    status = stages[-1].scene.status
     say(output, f"{status}." if record.finished else f"Unfinished: {status}.")
 
 
 def write_gif(record: GameRecord, path: Path, delay: float) -> None:
+    """Write a game as a new animated GIF, which shows each position for `delay` seconds."""
     require_new(path)
-    pictures = [Image.fromarray(step.game.draw_picture(step.scene)) for step in _steps(record)]
+    pictures = [Image.fromarray(live.game.draw_picture(live.scene)) for live in _stages(record)]
+
     # With one palette, a frame stores only what changed, and colours do not flicker.
+    palette = _common_palette(pictures)
+    frames = [picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures]
+
+    durations = [max(SHORTEST_FRAME_MS, round(1000 * delay))] * len(frames)
+    durations[-1] *= LAST_FRAME_FACTOR
+
+    gif = io.BytesIO()
+    frames[0].save(gif, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    write_new(path, gif.getvalue())
+
+
+def _common_palette(pictures: list[Image.Image]) -> Image.Image:
+    """Return an image whose palette covers a few pictures from throughout the game."""
+    stride = max(1, len(pictures) // 4)
+    samples = [*pictures[::stride], pictures[-1]]
+
     width, height = pictures[0].size
-    samples = pictures[:: max(1, len(pictures) // 4)] + pictures[-1:]
     sheet = Image.new("RGB", (width, height * len(samples)))
     for index, picture in enumerate(samples):
         sheet.paste(picture, (0, height * index))
-    palette = sheet.quantize(GIF_COLOURS, Image.Quantize.MAXCOVERAGE)
-    first, *rest = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in pictures)
-
-    milliseconds = max(20, round(1000 * delay))
-    durations = [milliseconds] * len(rest) + [LAST_FRAME_DELAYS * milliseconds]
-    content = io.BytesIO()
-    first.save(content, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
-    write_new(path, content.getvalue())
+    return sheet.quantize(GIF_COLOURS, Image.Quantize.MAXCOVERAGE)
 
 
-def _steps(record: GameRecord) -> list[LiveGame]:
+def _stages(record: GameRecord) -> list[LiveGame]:
+    """Return a saved game as it stood at its start, and after each of its moves."""
     whole = LiveGame.from_record(record)
     return [whole.rewound(length) for length in range(len(whole.actions) + 1)]

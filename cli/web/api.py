@@ -1,15 +1,17 @@
-"""The routes. The server keeps no game: each request carries its own, so tabs cannot collide."""
+"""The routes of the browser board.
+
+The server keeps no game: each request carries all its moves, so that tabs cannot collide.
+"""
 
 import json
 import mimetypes
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import FastAPI, Request
+from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -25,11 +27,12 @@ from ...training.evaluation.mistakes import RESULT_NAMES
 from ...training.evaluation.records import format_game, parse_games
 from ..live_game import LiveGame, how_to_load
 from .guard import MAX_UPLOAD_BYTES, UPLOAD_PATH
-from .roster import MAX_SIMULATIONS, THINKING_SECONDS, Roster
-from .views import Json, describe_game, describe_position, describe_record, describe_thoughts
+from .roster import LIMITS, THINKING_SECONDS, Roster
+from .views import Json, describe_analysis, describe_game, describe_position, describe_record
 
-SOLVER_SECONDS = 1.0  # For each request. The solver's table keeps the work for the next.
-# A Windows registry may give these other types, with which a browser refuses them.
+SOLVER_SECONDS = 1.0  # For each request. The solver's table keeps the work for the next one.
+
+# A Windows registry may give these files other types, with which a browser refuses them.
 FILE_TYPES = {
     ".html": "text/html",
     ".css": "text/css",
@@ -38,126 +41,183 @@ FILE_TYPES = {
 }
 
 
-class GameSoFar(Settings):
+class GameRequest(Settings):
+    """The part of a request that says which game is meant, and how far it has got."""
+
     game: str
     first_player: int = 0
     moves: str = ""
 
     def live(self) -> LiveGame:
+        """Return the game after the request's moves."""
         return LiveGame.after(known_game(self.game), self.moves, self.first_player)
 
 
-class Move(GameSoFar):
+class MoveRequest(GameRequest):
+    """A request about one further move, in the written notation."""
+
     move: str
 
+    def action(self) -> int:
+        """Return the move as an action, whether or not it is legal."""
+        return known_game(self.game).parse_move(self.move.strip())
 
-class Reply(GameSoFar):
+
+class ReplyRequest(GameRequest):
+    """A request for an agent's move."""
+
     agent: str
     seed: int = Field(0, ge=0, lt=2**63)
 
 
-class Analysis(GameSoFar):
+class AnalysisRequest(GameRequest):
+    """A request for a network's view of a game, and of one position in it."""
+
     network: str
     shown: int | None = Field(None, ge=0)
-    simulations: int | None = Field(None, ge=1, le=MAX_SIMULATIONS)
-    """By default, the agent's own."""
+    """How many moves lead to the position. By default, all of them do."""
+    simulations: int | None = Field(None, ge=1, le=LIMITS.simulations)
+    """By default, the network searches as its name says."""
     seed: int = Field(0, ge=0, lt=2**63)
 
 
-class Record(GameSoFar):
+class RecordRequest(GameRequest):
+    """A request for a game in the form in which it is saved."""
+
     players: list[Annotated[str, Field(max_length=500)]]
     opening_moves: int = Field(0, ge=0)
 
 
 def make_app(start: Json, roster: Roster) -> FastAPI:
+    """Make the web application, whose page opens with the game that `start` describes."""
     app = FastAPI(openapi_url=None, default_response_class=_AsciiResponse)
-    for kind in (ValueError, TimeoutError, RequestValidationError):
-        app.add_exception_handler(kind, _refuse)
+    app.state.start = start
+    app.state.roster = roster
+    app.include_router(_router)
+    for error_class in (ValueError, TimeoutError, RequestValidationError):
+        app.add_exception_handler(error_class, _refuse)
 
-    @app.get("/api/setup")
-    def setup() -> Json:
-        games = {game.name: game for game in map(known_game, game_names())}.values()
-        drawable = [game for game in games if game.lay_out(LiveGame(game).scene)]
-        return {
-            "games": [describe_game(game, roster) for game in drawable],
-            "start": start,
-            "upload_limit": MAX_UPLOAD_BYTES,
-        }
-
-    @app.post("/api/position")
-    def position(request: GameSoFar) -> Json:
-        return describe_position(request.live())
-
-    @app.post("/api/move")
-    def move(request: Move) -> Json:
-        live = request.live()
-        return describe_position(live.play(live.game.parse_move(request.move.strip())))
-
-    @app.post("/api/reply")
-    def reply(request: Reply) -> Json:
-        return describe_position(roster.reply(request.agent, request.live(), request.seed))
-
-    @app.post("/api/analysis")
-    def analysis(request: Analysis) -> Json:
-        live = request.live()
-        shown = len(live.actions) if request.shown is None else request.shown
-        if shown > len(live.actions):
-            raise ValueError(f"shown is {shown}, but the game has {len(live.actions)} moves")
-        agent = roster.analyst(request.network, live.game)
-        simulations = request.simulations or agent.simulations
-        with roster.thinking(THINKING_SECONDS, "the analysis"):
-            return describe_thoughts(agent.network, live, shown, simulations, request.seed)
-
-    @app.post("/api/verdict")
-    def verdict(request: Move) -> Json:
-        """The result of one move under perfect play, or null if it is not found yet."""
-        live = request.live()
-        solver, action = _solver(live.game.name), live.game.parse_move(request.move.strip())
-        live.play(action)
-        with suppress(TimeoutError), roster.thinking(SOLVER_SECONDS, "the solver"):
-            score = solver.score_moves(live.position, np.array([action]), exact=False)
-            return {"verdict": RESULT_NAMES[int(score[0])]}
-        return {"verdict": None}
-
-    @app.post("/api/record")
-    def record(request: Record) -> Json:
-        live = replace(request.live(), opening_moves=request.opening_moves)
-        return {"line": format_game(live.record(request.players))}
-
-    @app.post(UPLOAD_PATH)
-    async def games(request: Request) -> Json:
-        return await run_in_threadpool(_read_games, await request.body(), roster)
-
-    for suffix, kind in FILE_TYPES.items():
-        mimetypes.add_type(kind, suffix)
+    for suffix, file_type in FILE_TYPES.items():
+        mimetypes.add_type(file_type, suffix)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
 
 
-@cache
-def _solver(game: str) -> Solver:
-    return make_solver(game)
+async def _roster_of(request: Request) -> Roster:
+    return request.app.state.roster
+
+
+AppRoster = Annotated[Roster, Depends(_roster_of)]
+
+_router = APIRouter()
+
+
+@_router.get("/api/setup")
+def setup(request: Request, roster: AppRoster) -> Json:
+    """Return the games that the page can draw, and the one that it opens with."""
+    games = {game.name: game for game in map(known_game, game_names())}  # Some have two names.
+    drawable = [game for game in games.values() if game.lay_out(LiveGame(game).scene)]
+    return {
+        "games": [describe_game(game, roster) for game in drawable],
+        "start": request.app.state.start,
+        "upload_limit": MAX_UPLOAD_BYTES,
+    }
+
+
+@_router.post("/api/position")
+def position(request: GameRequest) -> Json:
+    """Return the position after the request's moves."""
+    return describe_position(request.live())
+
+
+@_router.post("/api/move")
+def move(request: MoveRequest) -> Json:
+    """Return the position after a person's move."""
+    return describe_position(request.live().play(request.action()))
+
+
+@_router.post("/api/reply")
+def reply(request: ReplyRequest, roster: AppRoster) -> Json:
+    """Return the position after an agent's move."""
+    return describe_position(roster.reply(request.agent, request.live(), request.seed))
+
+
+@_router.post("/api/analysis")
+def analysis(request: AnalysisRequest, roster: AppRoster) -> Json:
+    """Return a network's values through the game, and its view of each move in one position."""
+    live = request.live()
+    shown = len(live.actions) if request.shown is None else request.shown
+    if shown > len(live.actions):
+        raise ValueError(f"shown is {shown}, but the game has {len(live.actions)} moves")
+
+    agent = roster.analyst(request.network, live.game)
+    simulations = request.simulations or agent.simulations
+    with roster.thinking(THINKING_SECONDS, "the analysis"):
+        return describe_analysis(agent.network, live, shown, simulations, request.seed)
+
+
+@_router.post("/api/verdict")
+def verdict(request: MoveRequest, roster: AppRoster) -> Json:
+    """Return the result of one move under perfect play, or null if it has not been found yet."""
+    live = request.live()
+    solver = _shared_solver(live.game.name)
+    action = request.action()
+    live.play(action)  # This refuses an illegal move, and says why.
+
+    try:
+        with roster.thinking(SOLVER_SECONDS, "the solver"):
+            (score,) = solver.score_moves(live.position, np.array([action]), exact=False)
+    except TimeoutError:
+        return {"verdict": None}
+    return {"verdict": RESULT_NAMES[int(score)]}
+
+
+@_router.post("/api/record")
+def record(request: RecordRequest) -> Json:
+    """Return the game as one line of a file of games."""
+    live = replace(request.live(), opening_moves=request.opening_moves)
+    return {"line": format_game(live.record(request.players))}
+
+
+@_router.post(UPLOAD_PATH)
+async def games(request: Request, roster: AppRoster) -> Json:
+    """Return the games in an uploaded file."""
+    content = await request.body()
+    return await run_in_threadpool(_read_games, content, roster)
 
 
 def _read_games(content: bytes, roster: Roster) -> Json:
     notices: list[str] = []
-    if not (records := parse_games(decode_text(content, "The file"), "The file", notices.append)):
+    text = decode_text(content, "The file")
+    records = parse_games(text, "The file", notices.append)
+    if not records:
         raise ValueError("The file holds no game")
-    return {"games": [describe_record(each, roster) for each in records], "notices": notices}
+    return {"games": [describe_record(saved, roster) for saved in records], "notices": notices}
+
+
+@cache
+def _shared_solver(game: str) -> Solver:
+    return make_solver(game)
 
 
 class _AsciiResponse(JSONResponse):
-    """Text from a request may hold half of a surrogate pair, which UTF-8 cannot carry."""
+    """A JSON response that escapes all but ASCII.
+
+    Text from a request may hold half of a surrogate pair, which UTF-8 cannot carry.
+    """
 
     def render(self, content: Any) -> bytes:
         return json.dumps(content).encode()
 
 
 def _refuse(request: Request, error: Exception) -> JSONResponse:
-    reason = str(error)
+    """Answer a request that cannot be met with the reason, which the page shows."""
     if isinstance(error, GameNotLoadedError):
         reason = how_to_load(error, "--web")
-    if isinstance(error, RequestValidationError):
+    elif isinstance(error, RequestValidationError):
         problem = error.errors()[0]
-        reason = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
-    return _AsciiResponse({"detail": reason}, 422)
+        field = ".".join(map(str, problem["loc"]))
+        reason = f"{field}: {problem['msg']}"
+    else:
+        reason = str(error)
+    return _AsciiResponse({"detail": reason}, status_code=422)

@@ -1,105 +1,120 @@
-"""The agents that a request may choose: built-in ones within limits, and the command line's."""
+"""The agents that a request may choose: built-in ones within limits, and the command line's.
 
-import re
+A request can never name a file or code, because any program on the machine can send one.
+"""
+
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import cast
 
 from ...agents import make_agent
 from ...agents.player import Player
-from ...agents.pretrained import NETWORK_NAMES, has_pretrained
+from ...agents.pretrained import has_pretrained
+from ...agents.registry.names import Limits, built_in_name
 from ...agents.search.agent import NetworkAgent
 from ...agents.solvers import has_solver
-from ...core.checks import check_integer, normalise
 from ...core.threads import cancelled_when
 from ...envs import Game, get_game
 from ...envs.compiling.waiting import working_clock
 from ..live_game import BoardAgent, LiveGame
 
-MAX_DEPTH = 12
-MAX_SECONDS = 5
-MAX_PLAYOUTS = 100_000
-MAX_SIMULATIONS = 5000
+LIMITS = Limits(depth=12, seconds=5, playouts=100_000, simulations=5000)
 THINKING_SECONDS = 20
 
-_BUILT_IN = re.compile(
-    r"random|heuristic|perfect"
-    r"|(?:minimax|paranoid):(?:(?P<depth>\d{1,9})|(?P<seconds>\d{0,9}\.?\d{1,9})s)"
-    r"|mcts:(?P<playouts>\d{1,9})"
-    rf"|(?:{'|'.join(NETWORK_NAMES)})(?:@(?P<simulations>\d{{1,9}}))?",
-    re.ASCII,
-)
-_PRETRAINED = ["pretrained", "pretrained@100", "pretrained@1000"]
-_LIMITS = {"depth": MAX_DEPTH, "playouts": MAX_PLAYOUTS, "simulations": MAX_SIMULATIONS}
+_PRETRAINED = ("pretrained", "pretrained@100", "pretrained@1000")
+_DEFAULT_ANALYST = "pretrained@400"
 
 
 class Roster:
-    """`named` are the command line's agents, which play only `game`."""
+    """The agents that may play and analyse in the browser, and the time that they may take.
+
+    Args:
+        game: The game that the server was started with.
+        named: The agents that were named on the command line, which play only that game.
+
+    Attributes:
+        closing: Set this to cut all thinking short, when the server is about to stop.
+    """
 
     def __init__(self, game: Game, named: Sequence[Player]) -> None:
-        self._named = {(game.name, player.name): player for player in named}
-        self._users_agents = {player.name: BoardAgent(player) for player in named}
-        self._users_agent_lock = threading.Lock()
         self.closing = threading.Event()
+        self._game = game
+        self._named = {player.name: player for player in named}
+        self._board_agents = {player.name: BoardAgent(player) for player in named}
+        self._users_agent_lock = threading.Lock()
 
     def offered(self, game: Game) -> list[str]:
-        names = [name for own, name in self._named if own == game.name]
-        names += _PRETRAINED * has_pretrained(game)
-        names += ["random", *["heuristic"] * game.has_advice, "mcts:1000"]
-        names += ["minimax:1", "minimax:2", "minimax:1s", *["perfect"] * has_solver(game)]
+        """Return the names in the page's list of players. The first is the default opponent."""
+        names = list(self._named_for(game))
+        if has_pretrained(game):
+            names += _PRETRAINED
+        names.append("random")
+        if game.has_advice:
+            names.append("heuristic")
+        names += ["mcts:1000", "minimax:1", "minimax:2", "minimax:1s"]
+        if has_solver(game):
+            names.append("perfect")
         return list(dict.fromkeys(names))
 
     def analysts(self, game: Game) -> list[str]:
-        """The first is the default, for which the default opponent is given a search."""
-        named = [
+        """Return the names of the networks that can analyse `game`. The first is the default."""
+        # Plain `pretrained` is the default opponent, and analyses better when it is given a search.
+        names = [
             name
-            for (own, name), each in self._named.items()
-            if own == game.name and _can_analyse(each) and name != "pretrained"
+            for name, player in self._named_for(game).items()
+            if _can_analyse(player) and name != "pretrained"
         ]
-        return list(
-            dict.fromkeys([*named, *["pretrained@400", *_PRETRAINED] * has_pretrained(game)])
-        )
+        if has_pretrained(game):
+            names += [_DEFAULT_ANALYST, *_PRETRAINED]
+        return list(dict.fromkeys(names))
 
     def trained_for_points(self, game: Game) -> list[str]:
-        """Networks at the table whose values are no shares of the win."""
+        """Return the named networks that cannot analyse, as they predict points and not wins."""
         return [
             name
-            for (own, name), each in self._named.items()
-            if own == game.name and isinstance(each.agent, NetworkAgent) and not _can_analyse(each)
+            for name, player in self._named_for(game).items()
+            if isinstance(player.agent, NetworkAgent) and not _can_analyse(player)
         ]
 
     def analyst(self, name: str, game: Game) -> NetworkAgent:
-        if not _can_analyse(player := self._find(name, game)):
+        """Return the network of that name, or raise `ValueError` if it cannot analyse."""
+        player = self._find(name, game)
+        if not _can_analyse(player):
             raise ValueError(f"{name!r} is not a network that plays to win")
         return cast(NetworkAgent, player.agent)
 
     def allows(self, name: str, game: Game) -> bool:
-        with suppress(ValueError):
-            return bool(self._find(name, game))
-        return False
+        """Return whether a request may choose the agent of that name for `game`."""
+        try:
+            self._find(name, game)
+        except ValueError:
+            return False
+        return True
 
     def reply(self, name: str, live: LiveGame, seed: int) -> LiveGame:
+        """Return the game after the move of the agent of that name."""
         with self.player(name, live.game) as player:
             if player.is_built_in:
                 return live.let_move(player, seed)
-            return self._users_agents[name].move(live, seed)
+            with self._users_agent_lock:  # A user's agent may not be safe on several threads.
+                return self._board_agents[name].move(live, seed)
 
     @contextmanager
     def player(self, name: str, game: Game) -> Iterator[Player]:
+        """Yield the player of that name, for a block that may take as long as one move may."""
         player = self._find(name, game)
         with self.thinking(THINKING_SECONDS, name):
-            if player.is_built_in:
-                yield player
-            else:
-                with self._users_agent_lock:
-                    yield player
+            yield player
 
     @contextmanager
     def thinking(self, seconds: float, who: str) -> Iterator[None]:
-        """Raises `TimeoutError` if the work takes longer, compiling aside, or on closing."""
+        """Raise `TimeoutError` if the block takes more than `seconds`, or the server is closing.
+
+        Time that is spent compiling kernels does not count.
+        """
         deadline = working_clock() + seconds
         try:
             with cancelled_when(lambda: self.closing.is_set() or working_clock() > deadline):
@@ -109,26 +124,27 @@ class Roster:
                 raise TimeoutError("The server has stopped.") from None
             raise TimeoutError(f"{who} needs more than the limit of {seconds:g} seconds") from None
 
+    def _named_for(self, game: Game) -> dict[str, Player]:
+        return self._named if game.name == self._game.name else {}
+
     def _find(self, name: str, game: Game) -> Player:
-        if named := self._named.get((game.name, name)):
-            return named
-        if not (found := _BUILT_IN.fullmatch(normalise(name))):
+        """Return the player of that name, or raise `ValueError` if no request may choose it."""
+        if name in self._named_for(game):
+            return self._named[name]
+        standard_name = built_in_name(name, LIMITS)
+        if standard_name is None:
             raise ValueError(
                 f"{name!r} is neither a built-in agent nor one named on the command line"
             )
-        for what, limit in _LIMITS.items():
-            if found[what]:
-                check_integer(f"{name!r}: {what}", int(found[what]), 1, limit)
-        if float(found["seconds"] or 0) > MAX_SECONDS:
-            raise ValueError(f"{name!r}: the limit is {MAX_SECONDS} seconds for a move")
-        return _built_in(found[0], game.name)
+        return _built_in_player(standard_name, game.name)
 
 
 def _can_analyse(player: Player) -> bool:
+    """Return whether a player is a network whose values are chances of winning."""
     return isinstance(player.agent, NetworkAgent) and player.agent.network.reward == "outcome"
 
 
 @lru_cache(maxsize=16)
-def _built_in(name: str, game: str) -> Player:
-    """Tabs may share these, since each move draws on a random stream of its own."""
-    return Player(name, make_agent(name, get_game(game), 0))
+def _built_in_player(name: str, game: str) -> Player:
+    """Return a player that tabs can share, since each move brings its own random state."""
+    return Player(name, make_agent(name, get_game(game), seed=0))

@@ -1,4 +1,4 @@
-"""Running the server, on this machine only."""
+"""Running the server of the browser board, which only this machine can reach."""
 
 import os
 import socket
@@ -18,8 +18,46 @@ from .views import describe_position, describe_start
 ADDRESS = "127.0.0.1"
 
 
+def serve(
+    start: LiveGame, players: Sequence[Player | None], seed: int, port: int, is_drawn: bool
+) -> None:
+    """Serve the board until Ctrl-C.
+
+    Args:
+        start: The game that the page opens with.
+        players: The agent in each seat, or None where a person plays.
+        seed: The seed with which agents break ties in that game.
+        port: The port to listen on, or 0 for any free one.
+        is_drawn: Whether the first player was drawn at random.
+    """
+    describe_position(start)  # This refuses a game that has no board for the browser.
+
+    agents = [player for player in players if player]
+    for player in agents:
+        player.begin(make_streams(seed, 1))
+    roster = Roster(start.game, agents)
+    names = [player.name if player else PERSON for player in players]
+    app = make_app(describe_start(start, names, seed, is_drawn), roster)
+
+    with _listen(port) as listener:
+        port = listener.getsockname()[1]
+        config = uvicorn.Config(
+            Guard(app, port), log_level="warning", lifespan="off", ws="none", proxy_headers=False
+        )
+        print(f"The board is at http://{ADDRESS}:{port}/ (Ctrl-C stops it)", flush=True)
+        _Server(config, roster).run([listener])
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((ADDRESS, port))
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise ValueError(f"cannot listen on port {port} ({cause}): choose another --port") from None
+
+
 class _Server(uvicorn.Server):
-    """Cuts any thinking short on Ctrl-C, instead of waiting for it."""
+    """A server that cuts any thinking short on Ctrl-C, instead of waiting for it."""
 
     def __init__(self, config: uvicorn.Config, roster: Roster) -> None:
         super().__init__(config)
@@ -28,33 +66,3 @@ class _Server(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         self._roster.closing.set()
         super().handle_exit(sig, frame)
-
-
-def serve(
-    start: LiveGame, players: Sequence[Player | None], seed: int, port: int, is_drawn: bool
-) -> None:
-    """Serve until Ctrl-C.
-
-    Args:
-        players: None for each seat that a person plays.
-        is_drawn: Whether chance chose who starts.
-    """
-    describe_position(start)  # Refuses a game that has no board.
-    agents = [player for player in players if player]
-    for player in agents:
-        player.begin(make_streams(seed, 1))
-    roster = Roster(start.game, agents)
-    seats = [player.name if player else PERSON for player in players]
-    app = make_app(describe_start(start, seats, seed, is_drawn), roster)
-    try:
-        listener = socket.create_server((ADDRESS, port))
-    except OSError as error:
-        cause = os.strerror(error.errno or 0)
-        raise ValueError(f"cannot listen on port {port} ({cause}): choose another --port") from None
-    with listener:
-        port = listener.getsockname()[1]
-        config = uvicorn.Config(
-            Guard(app, port), log_level="warning", lifespan="off", ws="none", proxy_headers=False
-        )
-        print(f"The board is at http://{ADDRESS}:{port}/ (Ctrl-C stops it)", flush=True)
-        _Server(config, roster).run([listener])

@@ -1,12 +1,12 @@
-"""Games and positions as the JSON that the page draws. The page knows no rules."""
+"""Games, positions and analyses as the JSON that the page draws. The page knows no rules."""
 
 from typing import Any
 
 from ...agents.networks.base import Network
-from ...agents.search.analysis import analyse, expected_shares
+from ...agents.search.analysis import Analysis, analyse, expected_shares
 from ...agents.solvers import has_solver
 from ...envs import Game
-from ...envs.registry import known_game, portable_name
+from ...envs.registry import portable_name
 from ...training.evaluation.records import GameRecord
 from ..live_game import PERSON, LiveGame
 from .roster import Roster
@@ -15,11 +15,13 @@ Json = dict[str, Any]
 
 
 def describe_game(game: Game, roster: Roster) -> Json:
+    """Return all that the page needs to know about a game, whatever the position."""
+    mode = game.name.partition(":")[2]
     return {
         "name": game.name,
         "title": game.title or game.name,
         "portable_name": portable_name(game),
-        "mode": game.name.partition(":")[2].replace("_", " ").replace("+", ", "),
+        "mode": mode.replace("_", " ").replace("+", ", "),
         "seats": game.seats,
         "sides": game.sides,
         "rules": game.brief_rules,
@@ -31,73 +33,99 @@ def describe_game(game: Game, roster: Roster) -> Json:
     }
 
 
-def identify(live: LiveGame) -> Json:
-    moves = [live.game.format_move(action) for action in live.actions]
-    return {"game": live.game.name, "first_player": live.first_player, "moves": moves}
-
-
 def describe_start(live: LiveGame, seats: list[str], seed: int, is_drawn: bool) -> Json:
-    return identify(live) | {
+    """Return the game that the page opens with. `seats` names who plays each seat."""
+    return _describe_moves(live) | {
         "opening_moves": live.opening_moves,
         "by": live.movers(seats),
         "seats": seats,
-        "seed": seed % 2**31,
+        "seed": seed % 2**31,  # JavaScript would round a larger one.
         "is_drawn": is_drawn,
     }
 
 
 def describe_record(record: GameRecord, roster: Roster) -> Json:
-    """A seat is null if its player may not play here."""
-    live = LiveGame.after(known_game(record.game), record.moves, record.first_player)
-    return identify(live) | {
+    """Return a saved game. A seat is null if the player who had it may not play here."""
+    live = LiveGame.from_record(record)
+    seats = [
+        name if name == PERSON or roster.allows(name, live.game) else None
+        for name in record.players
+    ]
+    winners = [seat for seat, reward in enumerate(record.rewards) if reward > 0]
+    return _describe_moves(live) | {
         "opening_moves": record.opening_moves,
         "players": record.players,
-        "seats": [
-            it if it == PERSON or roster.allows(it, live.game) else None for it in record.players
-        ],
-        "winners": [seat for seat, it in enumerate(record.rewards) if it > 0]
-        if record.finished
-        else None,
+        "seats": seats,
+        "winners": winners if record.finished else None,
     }
 
 
 def describe_position(live: LiveGame) -> Json:
-    game, position = live.game, live.position
-    if (tabletop := game.lay_out(live.scene)) is None:
+    """Return the present position: its cells, its seats, its legal moves, and the moves so far."""
+    game = live.game
+    tabletop = game.lay_out(live.scene)
+    if tabletop is None:
         raise ValueError(f"{game.name} has no board for the browser: play it in the terminal")
-    standings = zip(
-        tabletop.seats, position.totals()[0].tolist(), position.rewards()[0], strict=True
-    )
-    return identify(live) | {
+
+    totals = live.position.totals()[0].tolist()
+    rewards = live.position.rewards()[0].tolist()
+    seats = [
+        seat._asdict() | {"total": total, "won": reward > 0}
+        for seat, total, reward in zip(tabletop.seats, totals, rewards, strict=True)
+    ]
+
+    legal = []
+    for action, gain in live.gains().items():
+        points = gain if game.has_points else 0
+        legal.append({"action": action, "cell": tabletop.landings[action], "points": points})
+
+    return _describe_moves(live) | {
         "mover": live.mover,
         "column_labels": tabletop.column_labels,
         "row_labels": tabletop.row_labels,
         "pieces": [piece._asdict() for piece in tabletop.pieces],
         "cells": [cell._asdict() for cell in tabletop.cells],
-        "seats": [
-            seat._asdict() | {"total": total, "won": bool(reward > 0)}
-            for seat, total, reward in standings
-        ],
-        "legal": [
-            {"action": action, "cell": tabletop.landings[action], "points": gain * game.has_points}
-            for action, gain in live.gains().items()
-        ],
+        "seats": seats,
+        "legal": legal,
         "turns": [turn._asdict() for turn in live.turns()],
     }
 
 
-def describe_thoughts(
+def describe_analysis(
     network: Network, live: LiveGame, shown: int, simulations: int, seed: int
 ) -> Json:
-    """The shares of the win through the whole game, and the moves after the first `shown`."""
-    thoughts = {"shares": expected_shares(network, live.history).round(4).tolist()}
-    if (earlier := live.rewound(shown)).mover is None:
-        return thoughts | {"moves": [], "best": None}
-    seen = analyse(network, earlier.position, simulations, earlier.streams(seed))
-    moves = [
-        {"action": action, "policy": float(seen.policy[action]), "visits": int(seen.visits[action])}
-        | dict(zip(("line", "share"), seen.lines.get(action, ([action], None)), strict=True))
-        for action in earlier.gains()
-    ]
-    found = {"best": seen.best, "now": seen.shares.tolist(), "simulations": simulations}
-    return thoughts | found | {"moves": moves}
+    """Return each seat's expected share of the win through a game, and a search of one position.
+
+    That position is the one after the first `shown` moves.
+    """
+    shares = expected_shares(network, live.history).round(4).tolist()
+    earlier = live.rewound(shown)
+    if earlier.mover is None:
+        return {"shares": shares, "moves": [], "best": None}
+
+    analysis = analyse(network, earlier.position, simulations, earlier.streams(seed))
+    return {
+        "shares": shares,
+        "best": analysis.best,
+        "now": analysis.shares.tolist(),
+        "simulations": simulations,
+        "moves": [_describe_candidate(analysis, action) for action in earlier.gains()],
+    }
+
+
+def _describe_candidate(analysis: Analysis, action: int) -> Json:
+    """Return what the search found for one move. Its share is null if it was never visited."""
+    line, share = analysis.lines.get(action, ([action], None))
+    return {
+        "action": action,
+        "policy": float(analysis.policy[action]),
+        "visits": int(analysis.visits[action]),
+        "line": line,
+        "share": share,
+    }
+
+
+def _describe_moves(live: LiveGame) -> Json:
+    """Return the three fields by which the page says which game and position it means."""
+    moves = live.written_moves()
+    return {"game": live.game.name, "first_player": live.first_player, "moves": moves}

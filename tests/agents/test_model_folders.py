@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from fourfold.agents import make_agent
+from fourfold.agents import GymVectorEnv, make_agent
 from fourfold.agents.populations import members_of
 from fourfold.agents.registry import as_name
 from fourfold.training import load_config
@@ -96,3 +96,11 @@ def test_a_tilde_is_the_home_folder_wherever_an_agent_is_named(tmp_path, monkeyp
     settings = {"opponents.fixed": 1, "opponents.agents": ["~/nets@8", Path("~/nets")]}
     agents = load_config("connect_four", settings).opponents.agents
     assert [Path(name) for name in agents] == [home / "nets@8", home / "nets"]
+
+
+def test_a_folder_of_networks_is_never_taken_for_one_of_them():
+    put_models("downloads/model.safetensors", "downloads/model (1).safetensors")
+    with pytest.raises(ValueError, match="downloads is a folder of networks"):
+        make_agent("downloads")
+    envs = GymVectorEnv("connect_four", 64, opponent="downloads")
+    assert set(envs.reset(seed=0)[1]["opponents"][:, 1]) == {0, 1}

@@ -107,7 +107,10 @@ def test_an_agent_that_cannot_be_had_twice_is_refused():
     locked.lock = threading.Lock()
     unseeded = Remembers()
     unseeded.random = np.random.default_rng(0)
+    with_env = Remembers()
+    with_env.env = GymEnv(GAME)
     for agent, reason in [
+        (with_env, "holds an environment"),
         (locked, "cannot be copied"),
         (unseeded, "the same random numbers"),
         (f"python:{__name__}:always_the_same", "only one such object"),

@@ -1,0 +1,229 @@
+"""The grammar of agents' names.
+
+    random  heuristic  perfect          baselines that take no argument
+    minimax:4  minimax:0.5s             a depth, or seconds for each move; likewise paranoid
+    mcts:1000                           a number of playouts
+    pretrained  stranger:2  untrained   networks that come with Fourfold
+    runs/first  ~/best.safetensors      the path of a run folder or a model file
+    python:module:factory[:text]        a user's agent
+
+The name of a network, built in or a path, may end in `@N` to search with N simulations.
+"""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
+
+from pydantic import BeforeValidator
+
+from ...core.checks import check_integer, normalise
+from ...core.import_paths import is_import_path, split_text
+from ..base import MAX_SIMULATIONS, Agent
+from ..baselines.minimax_kernel import MAX_DEPTH
+from ..pretrained import NETWORK_NAMES, SHIPPED_NAMES
+
+if TYPE_CHECKING:
+    from ..networks.model_file import Model
+
+AgentName = str | os.PathLike[str]
+
+BASELINES = {
+    "random": "random",
+    "heuristic": "heuristic",
+    "minimax": "minimax:DEPTH",
+    "paranoid": "paranoid:DEPTH",
+    "mcts": "mcts:SIMULATIONS",
+    "perfect": "perfect",
+}
+"""Each family of baselines, with the form in which error messages show its names."""
+
+_WITH_SEARCH = re.compile(r"(?P<source>.*)@(?P<simulations>[0-9]+)\s*", re.DOTALL)
+_COUNT = re.compile(r"[0-9]{1,9}")
+_TIME = re.compile(r"(?P<seconds>[0-9]*\.?[0-9]+) *s")
+
+
+class Limits(NamedTuple):
+    """The largest numbers that an agent's name may hold."""
+
+    depth: int = MAX_DEPTH
+    seconds: int = 3600
+    playouts: int = 1_000_000
+    simulations: int = MAX_SIMULATIONS
+
+
+DEFAULT_LIMITS = Limits()
+
+
+class Baseline(NamedTuple):
+    """The parts of a baseline's name. At most one of its three numbers is set."""
+
+    name: str
+    """The whole name, in its standard spelling."""
+    family: str
+    depth: int | None = None
+    seconds: float | None = None
+    playouts: int | None = None
+
+
+class SplitName(NamedTuple):
+    """A name without its final `@N`, and that N."""
+
+    source: str
+    simulations: int | None = None
+
+
+class BoundName(str):
+    """An agent's name that carries what it stood for, so it means the same at any time and place.
+
+    `source` and `simulations` are the parts of the name, as `split_search` found them.
+    """
+
+    target: "Model | Agent | list[BoundName]"
+    """A model, an agent, or the members of a folder of networks."""
+    source: str
+    simulations: int | None
+
+    @classmethod
+    def of(cls, name: str, target: "Model | Agent | list[BoundName]", source: str) -> Self:
+        """Return `name` bound to `target`. `source` is the name without any `@N`."""
+        bound = cls(name)
+        bound.target = target
+        bound.source = source
+        has_search = source not in (name, _expand_home(name))
+        bound.simulations = int(name.rpartition("@")[2]) if has_search else None
+        return bound
+
+
+def is_baseline(source: str) -> bool:
+    """Return whether a name without its `@N` belongs to a family of baselines."""
+    return source.lower().partition(":")[0].strip() in BASELINES
+
+
+def is_path(source: str) -> bool:
+    """Return whether a name without its `@N` can only be a path, whether or not that exists."""
+    return not (is_baseline(source) or is_import_path(source) or normalise(source) in NETWORK_NAMES)
+
+
+def names_a_model(source: str) -> bool:
+    """Return whether a name without its `@N` stands for stored weights."""
+    return is_path(source) or normalise(source) in SHIPPED_NAMES
+
+
+def parse_baseline(name: str, limits: Limits = DEFAULT_LIMITS) -> Baseline:
+    """Return the parts of a name for which `is_baseline` holds, if its argument is valid."""
+    family, colon, argument = (part.strip() for part in name.lower().partition(":"))
+    name = f"{family}:{argument}"
+    count = int(argument) if _COUNT.fullmatch(argument) else 0
+
+    if family == "mcts":
+        if 1 <= count <= limits.playouts:
+            return Baseline(name, family, playouts=count)
+        raise ValueError(
+            f"{name!r} needs from 1 to {limits.playouts:,} simulations (random playouts), "
+            "as in mcts:1000"
+        )
+
+    if family in ("minimax", "paranoid"):
+        if 1 <= count <= limits.depth:
+            return Baseline(name, family, depth=count)
+        time = _TIME.fullmatch(argument)
+        if time and 0 < float(time["seconds"]) <= limits.seconds:
+            return Baseline(name, family, seconds=float(time["seconds"]))
+        raise ValueError(
+            f"{name!r} needs a depth from 1 to {limits.depth}, as in {family}:4, "
+            f"or a time of at most {limits.seconds} seconds, as in {family}:0.5s"
+        )
+
+    if colon:
+        raise ValueError(f"{family} takes no argument, but was given {argument!r}")
+    return Baseline(family, family)
+
+
+def check_simulations(name: AgentName, simulations: int, limits: Limits = DEFAULT_LIMITS) -> int:
+    """Return the N of a name's `@N`, if it is within the limits."""
+    return check_integer(f"{name!r}: simulations", simulations, 1, limits.simulations)
+
+
+def built_in_name(name: str, limits: Limits) -> str | None:
+    """Return the standard spelling of a baseline or a built-in network, or None for any other name.
+
+    This looks at no file and imports no code, so the name may come from anyone. A number beyond
+    `limits` raises `ValueError`.
+    """
+    if is_baseline(name):
+        return parse_baseline(name, limits).name
+
+    source, simulations = _split_at_sign(name)
+    if normalise(source) not in NETWORK_NAMES:
+        return None
+    if simulations is not None:
+        check_simulations(name, simulations, limits)
+    return join_search(normalise(source), simulations)
+
+
+def split_search(name: AgentName) -> SplitName:
+    """Split a name at its final `@N`, and expand a leading `~`.
+
+    An `@N` is left in place if it is part of a path object, of the name of an existing file or
+    folder, or of the text for a user's factory.
+    """
+    if isinstance(name, BoundName):
+        return SplitName(name.source, name.simulations)
+
+    whole = _expand_home(os.fspath(name))
+    if not isinstance(name, str) or split_text(name)[1]:
+        return SplitName(whole)
+
+    split = _split_at_sign(whole)
+    # `Path.exists` would raise for a name that is too long for the file system.
+    if split.simulations is None or not is_path(split.source) or not os.path.exists(whole):  # noqa: PTH110
+        return split
+    if split.source and Path(split.source).exists():
+        source, simulations = split
+        raise ValueError(
+            f"{whole} may be the path of that name, or {source} with {simulations} simulations: "
+            f"write {whole}/ for the first, or {source}/@{simulations} for the second"
+        )
+    return SplitName(whole)
+
+
+def join_search(source: str, simulations: int | None) -> str:
+    """Return `source@simulations`, or `source` alone if `simulations` is None."""
+    return source if simulations is None else f"{source}@{simulations}"
+
+
+def as_name(agent: Any) -> Any:
+    """Return a name or a path object as a string, with `~` expanded. Anything else is left alone.
+
+    A path object is written so that it can be read as nothing but that path.
+    """
+    if isinstance(agent, BoundName) or not isinstance(agent, str | os.PathLike):
+        return agent
+    name = _expand_home(os.fspath(agent))
+    if isinstance(agent, str):
+        return name
+
+    source, simulations = _split_at_sign(name)
+    if not is_path(source):
+        name = os.curdir + os.sep + name  # The folder `random` becomes `./random`.
+    if simulations is not None:
+        name += os.sep  # The folder `run@8` becomes `run@8/`.
+    return name
+
+
+NameSetting = Annotated[str, BeforeValidator(as_name)]
+"""The type of a setting that names an agent, which may also be given as a path object."""
+
+
+def _split_at_sign(name: str) -> SplitName:
+    """Split a name at its final `@N`, going by its text alone."""
+    if match := _WITH_SEARCH.fullmatch(name):
+        return SplitName(match["source"], int(match["simulations"]))
+    return SplitName(name)
+
+
+def _expand_home(name: str) -> str:
+    """Replace a leading `~` with the home folder, also in `~@200`."""
+    start, at_sign, rest = name.partition("@")
+    return os.path.expanduser(start) + at_sign + rest  # noqa: PTH111  (A Path drops a final slash.)
