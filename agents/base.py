@@ -1,4 +1,4 @@
-"""What an agent is, and what the built-in ones share."""
+"""The interface of an agent, and the base class of the built-in ones."""
 
 import reprlib
 from abc import ABC, abstractmethod
@@ -22,22 +22,33 @@ PositionsOrMoves = Positions | str | Sequence[str]
 
 @runtime_checkable
 class Agent(Protocol):
-    """Anything that picks a move. It may also have `act_batch` and `reset(seed)`."""
+    """An agent is any object with an `act` method.
+
+    It may also have `reset(seed)`, which is called before each game or batch of games, and
+    `act_batch(observations, action_masks)`, which declares that it can play many games at once.
+    """
 
     def act(self, observation: Mapping[str, Any], /) -> int:
-        """The action for the dict that `env.last()` gives the player to move."""
+        """Return an action, given the dict that `env.last()` gives the player to move."""
         ...
 
 
 class AgentError(ValueError):
-    """An agent raised an exception, or chose an illegal move."""
+    """An agent raised an exception, called `sys.exit`, or chose an illegal move."""
+
+
+class GameNeededError(ValueError):
+    """The agent could play any game, and none was named."""
 
 
 class BatchAgent(ABC):
-    """A built-in agent. It plays legally, and keeps nothing between moves but its random state."""
+    """The base class of built-in agents, which choose moves in many positions at once.
+
+    Such an agent plays only legal moves, and keeps nothing between moves but its random state.
+    """
 
     chunk_size = 1024
-    """How many positions `choose` gets at once, which bounds memory."""
+    """The most positions that `choose` gets at once, which bounds its memory."""
 
     def __init__(self, name: str, game: Game, seed: int | None = None) -> None:
         self.name = name
@@ -47,21 +58,30 @@ class BatchAgent(ABC):
 
     @abstractmethod
     def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
-        """One of the moves that `masks` allows in each position. Several threads may call this."""
+        """Return one of the allowed actions for each position. Several threads may call this.
+
+        Args:
+            positions: Unfinished positions, at most `chunk_size` of them.
+            masks: The allowed actions, of shape (positions, actions).
+            streams: A `uint64` random state for each position.
+        """
 
     def reset(self, seed: int | None = None) -> None:
-        """Restart the random state that breaks ties."""
+        """Seed the random state with which the agent breaks ties."""
         self._random = np.random.default_rng(check_seed(seed))
 
     def act(self, observation: Mapping[str, Any]) -> int:
-        """The action for the dict that `env.last()` gives the player to move."""
-        if not isinstance(observation, Mapping) or {"observation", "action_mask"} - {*observation}:
+        """Return an action, given the dict that `env.last()` gives the player to move."""
+        keys = observation.keys() if isinstance(observation, Mapping) else ()
+        if "observation" not in keys or "action_mask" not in keys:
             raise ValueError("act() takes a dict with the keys 'observation' and 'action_mask'")
-        return int(self.act_batch([observation["observation"]], [observation["action_mask"]])[0])
+        actions = self.act_batch([observation["observation"]], [observation["action_mask"]])
+        return int(actions[0])
 
     def act_batch(self, observations: Any, action_masks: Any) -> np.ndarray:
-        """An action for each of any number of stacked observations and masks."""
-        observations, masks = np.asarray(observations), np.asarray(action_masks)
+        """Return an action for each of any number of stacked observations and masks."""
+        observations = np.asarray(observations)
+        masks = np.asarray(action_masks)
         count = len(observations) if observations.ndim else 0
         if masks.shape != (count, self.game.actions):
             raise ValueError(
@@ -70,38 +90,55 @@ class BatchAgent(ABC):
             )
         streams = as_streams(self._random, count)
 
-        def choose(chunk: slice) -> np.ndarray:
+        def choose_in(chunk: slice) -> np.ndarray:
             positions = Positions.from_observations(self.game, observations[chunk])
             allowed = positions.masks() & (masks[chunk] != 0)
-            if not (movable := allowed.any(axis=1)).all():
+            can_move = allowed.any(axis=1)
+            if not can_move.all():
                 raise ValueError(
-                    f"observation {chunk.start + movable.argmin()} allows no move: the game is "
+                    f"observation {chunk.start + can_move.argmin()} allows no move: the game is "
                     "over, or it is not the observer's turn"
                 )
             return self.choose(positions, allowed, streams[chunk])
 
-        return self._in_chunks(choose, count)
+        return self._in_chunks(choose_in, count)
 
     def act_on(self, positions: PositionsOrMoves, streams: Chance = None) -> np.ndarray:
-        """`int64` (positions,): a move in each. `streams` is as in `Positions.random_moves`."""
-        positions = unfinished_positions(self.game, positions, self.name)
-        chance = as_streams(self._random if streams is None else streams, len(positions))
+        """Return an action for each position, as `int64` of shape (positions,).
 
-        def choose(chunk: slice) -> np.ndarray:
-            part = positions[chunk]
-            return self.choose(part, part.masks(), chance[chunk])
+        Args:
+            positions: Unfinished positions, or the written moves that lead to them.
+            streams: A seed, a NumPy generator, or a `uint64` random state for each position. By
+                default, the agent draws from its own random state.
+        """
+        batch = unfinished_positions(self.game, positions, self.name)
+        random_states = as_streams(self._random if streams is None else streams, len(batch))
 
-        return self._in_chunks(choose, len(positions))
+        def choose_in(chunk: slice) -> np.ndarray:
+            part = batch[chunk]
+            return self.choose(part, part.masks(), random_states[chunk])
 
-    def _in_chunks(self, choose: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
+        return self._in_chunks(choose_in, len(batch))
+
+    def _in_chunks(self, choose_in: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
+        """Spread the chunks of `count` positions over the threads, and join their actions."""
         size = self.chunk_size
         chunks = [slice(first, first + size) for first in range(0, count, size)]
         with ThreadPool(self.threads) as pool:
-            parts = pool.map(choose, chunks)
-        return np.concatenate(parts) if parts else np.empty(0, np.int64)
+            actions = pool.map(choose_in, chunks)
+        return np.concatenate(actions) if actions else np.empty(0, np.int64)
 
     def __repr__(self) -> str:
         return f"<Agent {self.name} for {self.game.name}>"
+
+
+def required_game(game: Game | None, name: str) -> Game:
+    """Return `game`, or raise `GameNeededError` if the agent `name` was given none."""
+    if game is None:
+        raise GameNeededError(
+            f"name the game (--game): {name!r} is not a model, so it does not know which to play"
+        )
+    return game
 
 
 def unfinished_positions(game: Game, given: PositionsOrMoves, taker: str) -> Positions:
@@ -125,7 +162,7 @@ def unfinished_positions(game: Game, given: PositionsOrMoves, taker: str) -> Pos
 
 
 def pick_best(game: Game, scores: np.ndarray, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
-    """The allowed move with the highest score in each row, with ties broken at random."""
+    """Return the allowed action with the highest score in each row, breaking ties at random."""
     actions = np.empty(len(masks), np.int64)
     _pick_best(game.rules, np.ascontiguousarray(scores), masks, streams, actions)
     return actions
@@ -137,22 +174,14 @@ def _pick_best(
 ) -> None:
     """Fill `actions` (positions,) from `scores` and `masks`, both (positions, actions)."""
     for index in range(len(actions)):
-        best, ties = -np.inf, 0
+        best_score = -np.inf
+        ties = 0
         for action in range(rules.actions):
-            if masks[index, action] and not scores[index, action] < best:
-                ties = 1 if scores[index, action] > best else ties + 1
-                best = scores[index, action]
-                if random_below(streams, index, ties) == 0:
-                    actions[index] = action
-
-
-class GameNeededError(ValueError):
-    """The agent could play any game, and none was named."""
-
-
-def required_game(game: Game | None, name: str) -> Game:
-    if game is None:
-        raise GameNeededError(
-            f"name the game (--game): {name!r} is not a model, which knows its own"
-        )
-    return game
+            score = scores[index, action]
+            if not masks[index, action] or score < best_score:
+                continue
+            ties = 1 if score > best_score else ties + 1
+            best_score = score
+            # Reservoir sampling: the nth of equal moves is taken with probability 1/n.
+            if random_below(streams, index, ties) == 0:
+                actions[index] = action

@@ -1,1 +1,1 @@
-"""Agents that learn nothing, to measure against. They keep their way of playing."""
+"""Agents that learn nothing, to measure against. No release changes the moves that they make."""

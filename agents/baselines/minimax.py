@@ -1,9 +1,7 @@
-"""The minimax agent: to a fixed depth, or deepening until its time is up."""
+"""The `minimax` and `paranoid` baselines, which search to a fixed depth or for a fixed time."""
 
 import math
 import time
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,30 +11,32 @@ from ...envs import Game, Positions
 from ...envs.contract import HEURISTIC_LIMIT, PLAYER
 from ..base import BatchAgent
 from . import minimax_kernel as kernel
+from .minimax_kernel import NO_MOVE
 
 STEPS_BETWEEN_CHECKS = 4096  # About a fifth of a millisecond.
 SMALL_TABLE_BITS = 12
 LARGE_TABLE_BITS = 19
-SHALLOW = 6  # Searches up to this depth meet too few positions to repay a large table.
+SHALLOW_DEPTH = 6  # Searches up to this depth meet too few positions to repay a large table.
 
 
 class Analysis(NamedTuple):
+    """The result of searching one position."""
+
     action: int
     value: int
-    """For the mover: `WIN` times the reward if the search saw the end, plus the heuristic."""
+    """The mover's value: the heuristic, plus `WIN` times the reward if the search saw the end."""
     depth: int
 
 
-class _Bound(NamedTuple):
-    """Kernels, with their first arguments given."""
-
-    stack: kernel.Stack
-    rewind: Callable[[int], None]
-    search: Callable[[int, bool, int], bool]
-
-
 class MinimaxAgent(BatchAgent):
-    """Give either `depth`, in single moves, or `seconds` for each move."""
+    """An agent that searches the game tree depth first, and judges its leaves by a heuristic.
+
+    Args:
+        depth: How many single moves to look ahead. Forcing moves are followed past that depth.
+        seconds: In place of `depth`, how long to go on deepening the search for each move.
+        paranoid: With three or more sides, whether to assume that all the others play against
+            this agent, rather than each for itself.
+    """
 
     chunk_size = 16
 
@@ -56,53 +56,73 @@ class MinimaxAgent(BatchAgent):
         self.paranoid = paranoid or game.sides == 2
 
     def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
-        return np.array([found.action for found in self.analyse(positions, masks, streams)])
+        """Return the best allowed action in each position, breaking ties at random."""
+        return np.array([analysis.action for analysis in self.analyse(positions, masks, streams)])
 
     def analyse(
         self, positions: Positions, masks: np.ndarray, streams: np.ndarray
     ) -> list[Analysis]:
-        """The best allowed move in each position, with its value."""
-        stack = kernel.Stack.allocate(self.game)
-        shallow = self.depth is not None and self.depth <= SHALLOW
-        table = kernel.allocate_table(self.game, SMALL_TABLE_BITS if shallow else LARGE_TABLE_BITS)
-        analyses, rules, states = [], self.game.rules, positions.states
-        # Checking the types at each call would take longer than a shallow search does.
+        """Return the best allowed action in each position, with its value and the depth reached."""
+        rules = self.game.rules
+        is_shallow = self.depth is not None and self.depth <= SHALLOW_DEPTH
+        table_bits = SMALL_TABLE_BITS if is_shallow else LARGE_TABLE_BITS
+        searcher = _Searcher(self.game, table_bits, self.paranoid)
+        stack = searcher.stack
+        states = positions.states
         set_root = kernel.set_root.unchecked(rules, stack, states[0], masks[0], streams, 0)
-        rewind = kernel.rewind.unchecked(rules, stack, -1)
-        search = kernel.search.unchecked(rules, stack, table, 1, True, 1)
-        bound = _Bound(stack, partial(rewind, rules, stack), partial(search, rules, stack, table))
+
+        analyses = []
         for index, state in enumerate(states):
             set_root(rules, stack, state, masks[index], streams, index)
             if self.depth is None:
-                analyses.append(self._deepen(bound))
+                analyses.append(searcher.deepen(self.seconds or 0))
             else:
-                analyses.append(self._search(bound, self.depth, -1, math.inf))
+                analyses.append(searcher.search(self.depth))
         return analyses
 
-    def _deepen(self, bound: _Bound) -> Analysis:
-        began = time.perf_counter()
-        # Depth 1 always finishes, so that there is a sound move however short the time.
-        best = self._search(bound, 1, -1, math.inf)
-        deadline = began + (self.seconds or 0)
-        while (
-            best.depth < self.game.max_moves
-            and abs(best.value) < kernel.WIN - HEURISTIC_LIMIT
-            and time.perf_counter() < deadline
-        ):
-            deeper = self._search(bound, best.depth + 1, best.action, deadline)
-            # The last best move goes first, so any other that an unfinished search prefers beat it.
-            if deeper.depth > best.depth or deeper.action != best.action:
-                best = deeper
-        return best
 
-    def _search(self, bound: _Bound, depth: int, first_move: int, deadline: float) -> Analysis:
-        """Search to `depth`. If time runs out, the result so far is given one depth less."""
-        stack = bound.stack
-        bound.rewind(first_move)
-        while not bound.search(depth, self.paranoid, STEPS_BETWEEN_CHECKS):
+class _Searcher:
+    """One thread's stack and transposition table, which searches the root that is on that stack."""
+
+    def __init__(self, game: Game, table_bits: int, paranoid: bool) -> None:
+        self.stack = kernel.Stack.allocate(game)
+        self._table = kernel.allocate_table(game, table_bits)
+        self._game = game
+        self._paranoid = paranoid
+
+        # Checking the types at each call would take longer than a shallow search does.
+        self._rewind = kernel.rewind.unchecked(game.rules, self.stack, NO_MOVE)
+        self._search = kernel.search.unchecked(game.rules, self.stack, self._table, 1, True, 1)
+
+    def search(self, depth: int, first_move: int = NO_MOVE, deadline: float = math.inf) -> Analysis:
+        """Search to `depth`. If time runs out, return the best move so far, with one depth less."""
+        rules = self._game.rules
+        stack = self.stack
+        self._rewind(rules, stack, first_move)
+        while not self._search(
+            rules, stack, self._table, depth, self._paranoid, STEPS_BETWEEN_CHECKS
+        ):
             stop_if_cancelled()
             if time.perf_counter() >= deadline:
                 depth -= 1
                 break
+
+        action = stack.frames[0, kernel.BEST_MOVE]
         value = stack.values[0, stack.states[0, PLAYER]]
-        return Analysis(int(stack.frames[0, kernel.BEST_MOVE]), int(value), depth)
+        return Analysis(int(action), int(value), depth)
+
+    def deepen(self, seconds: float) -> Analysis:
+        """Search one move deeper at a time, until the time is up or the result is certain."""
+        deadline = time.perf_counter() + seconds
+        # Depth 1 always finishes, so that there is a sound move however short the time.
+        best = self.search(depth=1)
+        while best.depth < self._game.max_moves and time.perf_counter() < deadline:
+            is_won_or_lost = abs(best.value) >= kernel.WIN - HEURISTIC_LIMIT
+            if is_won_or_lost:
+                break
+            deeper = self.search(best.depth + 1, first_move=best.action, deadline=deadline)
+            # Even an unfinished search can be trusted if it prefers another move, because it tried
+            # the earlier best move first.
+            if deeper.depth > best.depth or deeper.action != best.action:
+                best = deeper
+        return best

@@ -6,6 +6,7 @@ Under max-n (Luckhardt and Irani, 1986) each mover maximises its own entry. A pa
 pruning. With two sides that is plain minimax.
 
 The stack is explicit, so that a search can pause and let Python look at the clock and at Ctrl-C.
+To search a position, call `set_root`, then `rewind`, and then `search` until it returns True.
 """
 
 from typing import NamedTuple
@@ -20,61 +21,74 @@ from ...envs.kernels.moves import list_moves
 from ...envs.kernels.outcomes import write_outcome
 from ...envs.kernels.randomness import hash_state, random_below
 
-WIN = 1_200_000  # The value of a reward of 1. It dwarfs any heuristic, even when shared.
+WIN = 1_200_000  # The value of a reward of 1. Even a shared win dwarfs any heuristic.
 INFINITY = 2 * WIN
+NO_MOVE = -1
 
-# How many forcing moves in a row are followed past the depth. Nothing prunes max-n, so it follows
-# fewer, and after the first of them only the most promising few in each position.
+MAX_DEPTH = 64
+SPARE_PLIES = 16  # Room on the stack for the forcing moves that are followed past the depth.
+
+# The quiescence search follows this many forcing moves in a row past the depth. Nothing prunes
+# max-n, so it follows fewer, and after the first of them only the most promising in each position.
 PRUNED_EXTENSION = 8
 MAX_N_EXTENSION = 4
 MAX_N_WIDTH = 2
 
-# Columns of `Stack.frames`.
-COUNT = 0  # How many moves there are to try,
-TRIED = 1  # and how many have been started.
-ALPHA = 2
+# The columns of `Stack.frames`.
+MOVE_COUNT = 0  # How many moves there are to try.
+MOVES_TRIED = 1  # How many of them have been started.
+ALPHA = 2  # The window is on the value of the root's mover.
 BETA = 3
-FIRST_ALPHA = 4  # The window when the node was opened.
+FIRST_ALPHA = 4  # The window as it was when the node was opened.
 FIRST_BETA = 5
 BEST_MOVE = 6
-BEST = 7  # What the mover maximises, for the best move so far.
+BEST_MERIT = 7  # The quantity that the mover maximises, for the best move so far.
 KEY = 8  # The position's hash, or 0 if the result is not to be stored.
 FRAME_SIZE = 9
 
-# Columns of the transposition table, followed by a value for each seat.
+# The columns of the transposition table.
 ENTRY_KEY = 0
 ENTRY_DEPTH = 1
 ENTRY_BOUND = 2
 ENTRY_MOVE = 3
-ENTRY_VALUE = 4
-EXACT, AT_LEAST, AT_MOST = 0, 1, 2
+ENTRY_VALUE = 4  # From here on, there is a column for each seat.
 
-MAX_DEPTH = 64
-SPARE_PLIES = 16  # For the forcing moves that are followed past the depth.
+# What `ENTRY_BOUND` says of the stored value for the root's mover.
+EXACT = 0
+LOWER_BOUND = 1
+UPPER_BOUND = 2
+
+_NEVER_ZERO = 1 << 62  # Set in every key, since a key of 0 stands for none.
 
 
 class Stack(NamedTuple):
-    """The path from the root to the node in hand, with a row for each ply."""
+    """The path from the root to the current node, with a row for each ply."""
 
     states: np.ndarray  # (plies, state_size)
     frames: np.ndarray  # (plies, FRAME_SIZE)
-    moves: np.ndarray  # (plies, actions)
-    values: np.ndarray  # (plies, seats)
+    moves: np.ndarray  # (plies, actions): the moves to try, in order.
+    values: np.ndarray  # (plies, seats): the value of the best move so far.
     priorities: np.ndarray  # (actions,): scratch space.
     outcome: np.ndarray  # (seats,): scratch space.
     ply: np.ndarray  # (1,): where a paused search goes on.
 
     @staticmethod
     def allocate(game: Game) -> "Stack":
-        # Room for the deepest search, even if a user's game goes on past its `max_moves`.
+        """Return a stack for the deepest search, even of a game that outlasts its `max_moves`."""
         plies = max(game.max_moves, MAX_DEPTH) + SPARE_PLIES
-        widths = (game.state_size, FRAME_SIZE, game.actions, game.seats)
-        states, frames, moves, values = (np.zeros((plies, width), np.int64) for width in widths)
-        priorities, ply = np.zeros(game.actions, np.int64), np.zeros(1, np.int64)
-        return Stack(states, frames, moves, values, priorities, np.zeros(game.seats), ply)
+        return Stack(
+            states=np.zeros((plies, game.state_size), np.int64),
+            frames=np.zeros((plies, FRAME_SIZE), np.int64),
+            moves=np.zeros((plies, game.actions), np.int64),
+            values=np.zeros((plies, game.seats), np.int64),
+            priorities=np.zeros(game.actions, np.int64),
+            outcome=np.zeros(game.seats),
+            ply=np.zeros(1, np.int64),
+        )
 
 
 def allocate_table(game: Game, bits: int) -> np.ndarray:
+    """Return an empty transposition table with `2 ** bits` rows."""
     return np.zeros((1 << bits, ENTRY_VALUE + game.seats), np.int64)
 
 
@@ -82,28 +96,37 @@ def allocate_table(game: Game, bits: int) -> np.ndarray:
 def set_root(
     rules: Rules, stack: Stack, state: np.ndarray, mask: np.ndarray, streams: np.ndarray, index: int
 ) -> None:
-    """Take the allowed moves in random order, so that the first of the best is a random one."""
+    """Put `state` at the root, with the moves that `mask` (actions,) allows in random order.
+
+    The search keeps the first of equally good moves, so this shuffle is what breaks ties.
+    """
     copy(state, stack.states[0])
-    moves, count = stack.moves[0], 0
+    moves = stack.moves[0]
+    count = 0
     for action in range(rules.actions):
         if mask[action]:
             place = random_below(streams, index, count + 1)
             moves[count] = moves[place]
             moves[place] = action
             count += 1
-    stack.frames[0, COUNT] = count
+    stack.frames[0, MOVE_COUNT] = count
 
 
 @entry
 def rewind(rules: Rules, stack: Stack, first_move: int) -> None:
-    """Get ready to search the root, trying `first_move` first."""
-    frame, moves = stack.frames[0], stack.moves[0]
-    for place in range(frame[COUNT]):
+    """Prepare a new search of the root, which tries `first_move` first unless it is `NO_MOVE`."""
+    frame = stack.frames[0]
+    moves = stack.moves[0]
+    for place in range(frame[MOVE_COUNT]):
         if moves[place] == first_move:
-            moves[0], moves[place] = first_move, moves[0]
-    frame[TRIED] = frame[KEY] = stack.ply[0] = 0
-    frame[ALPHA] = frame[BEST] = -INFINITY
+            moves[0], moves[place] = moves[place], moves[0]
+
+    stack.ply[0] = 0
+    frame[MOVES_TRIED] = 0
+    frame[KEY] = 0
+    frame[ALPHA] = -INFINITY
     frame[BETA] = INFINITY
+    frame[BEST_MERIT] = -INFINITY
     frame[BEST_MOVE] = moves[0]
 
 
@@ -111,107 +134,165 @@ def rewind(rules: Rules, stack: Stack, first_move: int) -> None:
 def search(
     rules: Rules, stack: Stack, table: np.ndarray, depth: int, paranoid: bool, steps: int
 ) -> bool:
-    """Go on with the search for at most `steps` steps, and return whether it is finished."""
+    """Go on with the search for at most `steps` steps, and return whether it is finished.
+
+    A step goes either down to a child or back up to the parent. The result is the root's
+    `BEST_MOVE`, and its row of `stack.values`.
+    """
     ply = stack.ply[0]
     for _ in range(steps):
         frame = stack.frames[ply]
-        if frame[TRIED] < frame[COUNT] and frame[ALPHA] < frame[BETA]:
+        if frame[MOVES_TRIED] < frame[MOVE_COUNT] and frame[ALPHA] < frame[BETA]:
+            move = int(stack.moves[ply, frame[MOVES_TRIED]])
             copy(stack.states[ply], stack.states[ply + 1])
-            contract.play(rules, stack.states[ply + 1], int(stack.moves[ply, frame[TRIED]]))
-            frame[TRIED] += 1
+            contract.play(rules, stack.states[ply + 1], move)
+            frame[MOVES_TRIED] += 1
             ply += 1
-            _open(rules, stack, table, ply, depth - ply, paranoid)
+            _open_node(rules, stack, table, ply, depth - ply, paranoid)
         elif ply == 0:
             return True
         else:
             if frame[KEY]:
                 _store(stack, table, ply, depth - ply)
             ply -= 1
-            if _improves(rules, stack, ply, stack.values[ply + 1], paranoid):
-                copy(stack.values[ply + 1], stack.values[ply])
-                stack.frames[ply, BEST_MOVE] = stack.moves[ply, stack.frames[ply, TRIED] - 1]
+            _back_up(rules, stack, ply, paranoid)
     stack.ply[0] = ply
     return False
 
 
 @inline
-def _open(
+def _open_node(
     rules: Rules, stack: Stack, table: np.ndarray, ply: int, depth: int, paranoid: bool
 ) -> None:
-    """Set up a new node: give it either its value, or moves to try."""
-    state, frame, value = stack.states[ply], stack.frames[ply], stack.values[ply]
-    frame[ALPHA] = frame[FIRST_ALPHA] = stack.frames[ply - 1, ALPHA]
-    frame[BETA] = frame[FIRST_BETA] = stack.frames[ply - 1, BETA]
-    frame[COUNT] = frame[TRIED] = frame[KEY] = 0
-    frame[BEST] = -INFINITY
-    hint = -1
+    """Set up a new node that has `depth` moves left to search, with its value or moves to try."""
+    state = stack.states[ply]
+    frame = stack.frames[ply]
+    value = stack.values[ply]
+    _clear_frame(frame, stack.frames[ply - 1])
 
+    table_move = NO_MOVE
     if state[OVER] or depth <= 0:
-        for seat in range(rules.seats):
-            value[seat] = contract.heuristic(rules, state, seat)
+        _evaluate(rules, state, stack.outcome, value)
         if state[OVER]:
-            write_outcome(rules, state, stack.outcome)
-            for seat in range(rules.seats):
-                value[seat] += round(WIN * stack.outcome[seat])
             return
         # Past the depth, the mover either settles for this value or makes a forcing move.
-        _improves(rules, stack, ply, value, paranoid)
+        _consider(rules, stack, ply, value, paranoid)
         extension = PRUNED_EXTENSION if paranoid else MAX_N_EXTENSION
         if depth <= -extension or frame[ALPHA] >= frame[BETA]:
             return
     else:
-        root = stack.states[0, PLAYER]
-        key = hash_state(state, root + 1) | 1 << 62  # Never 0. Bounds are on the root's value.
-        known = table[key & len(table) - 1]
-        if known[ENTRY_KEY] == key:
-            hint = known[ENTRY_MOVE]
-            # Only an equal depth counts, so the table never changes a result.
-            if known[ENTRY_DEPTH] == depth and _settles(known, root, frame):
-                copy(known[ENTRY_VALUE:], value)
+        # Stored bounds are on the value of the root's mover, so that seat is part of the key.
+        root_seat = stack.states[0, PLAYER]
+        key = hash_state(state, root_seat + 1) | _NEVER_ZERO
+        stored = table[_row_of(table, key)]
+        if stored[ENTRY_KEY] == key:
+            table_move = stored[ENTRY_MOVE]
+            # Only an equal depth counts, so that the table never changes a result.
+            if stored[ENTRY_DEPTH] == depth and _causes_cutoff(stored, root_seat, frame):
+                copy(stored[ENTRY_VALUE:], value)
                 return
         frame[KEY] = key
 
-    moves = stack.moves[ply]
-    frame[COUNT] = list_moves(rules, state, depth <= 0, moves)
-    # Under max-n the order decides ties, so there it must depend on the position alone.
-    killer = frame[BEST_MOVE] if paranoid else -1
-    _order(rules, state, moves[: frame[COUNT]], stack.priorities, hint if paranoid else -1, killer)
-    if depth < 0 and not paranoid:
-        frame[COUNT] = min(frame[COUNT], MAX_N_WIDTH)
+    _list_ordered_moves(rules, stack, ply, depth, table_move, paranoid)
 
 
 @inline
-def _order(
+def _clear_frame(frame: np.ndarray, parent: np.ndarray) -> None:
+    """Give a new node its parent's window, and no moves. `BEST_MOVE` stays, as the killer move."""
+    frame[ALPHA] = frame[FIRST_ALPHA] = parent[ALPHA]
+    frame[BETA] = frame[FIRST_BETA] = parent[BETA]
+    frame[MOVE_COUNT] = 0
+    frame[MOVES_TRIED] = 0
+    frame[KEY] = 0
+    frame[BEST_MERIT] = -INFINITY
+
+
+@inline
+def _evaluate(rules: Rules, state: np.ndarray, outcome: np.ndarray, value: np.ndarray) -> None:
+    """Fill `value` (seats,) with the heuristic, plus the outcome if the game is over."""
+    for seat in range(rules.seats):
+        value[seat] = contract.heuristic(rules, state, seat)
+    if state[OVER]:
+        write_outcome(rules, state, outcome)
+        for seat in range(rules.seats):
+            value[seat] += round(WIN * outcome[seat])
+
+
+@inline
+def _list_ordered_moves(
+    rules: Rules, stack: Stack, ply: int, depth: int, table_move: int, paranoid: bool
+) -> None:
+    """List the moves that a node is to try, with the most promising first."""
+    state = stack.states[ply]
+    frame = stack.frames[ply]
+    moves = stack.moves[ply]
+    only_forcing = depth <= 0
+    count = list_moves(rules, state, only_forcing, moves)
+
+    # Under max-n the order decides ties, so there it must depend on the position alone.
+    first_move = table_move if paranoid else NO_MOVE
+    killer_move = frame[BEST_MOVE] if paranoid else NO_MOVE
+    _sort_moves(rules, state, moves[:count], stack.priorities, first_move, killer_move)
+
+    if depth < 0 and not paranoid:
+        count = min(count, MAX_N_WIDTH)
+    frame[MOVE_COUNT] = count
+
+
+@inline
+def _sort_moves(
     rules: Rules,
     state: np.ndarray,
     moves: np.ndarray,
     priorities: np.ndarray,
-    hint: int,
-    killer: int,
+    first_move: int,
+    killer_move: int,
 ) -> None:
-    """Sort: the table's move, then by the game's priority, then the last best move at this ply."""
-    for count in range(len(moves)):
-        move, place = moves[count], count
-        priority = (
-            HEURISTIC_LIMIT + 1 if move == hint else contract.move_priority(rules, state, move)
-        )
-        priority = 2 * priority + (move == killer)
+    """Sort `moves` by insertion: `first_move`, and then the rest by the game's priority.
+
+    The killer move, which was the last best move at this ply, goes before others of its priority.
+    """
+    for sorted_count in range(len(moves)):
+        move = moves[sorted_count]
+        if move == first_move:
+            priority = HEURISTIC_LIMIT + 1
+        else:
+            priority = contract.move_priority(rules, state, move)
+        priority = 2 * priority + (move == killer_move)
+
+        place = sorted_count
         while place > 0 and priorities[place - 1] < priority:
-            moves[place], priorities[place] = moves[place - 1], priorities[place - 1]
+            moves[place] = moves[place - 1]
+            priorities[place] = priorities[place - 1]
             place -= 1
-        moves[place], priorities[place] = move, priority
+        moves[place] = move
+        priorities[place] = priority
 
 
 @inline
-def _improves(rules: Rules, stack: Stack, ply: int, value: np.ndarray, paranoid: bool) -> bool:
-    """Whether the mover prefers `value` to all before it. If so, narrow the window."""
-    frame, mover, root = stack.frames[ply], stack.states[ply, PLAYER], stack.states[0, PLAYER]
-    friendly = (mover - root) % rules.sides == 0
-    merit = value[mover] if friendly or not paranoid else -value[root]
-    if merit <= frame[BEST]:
+def _back_up(rules: Rules, stack: Stack, ply: int, paranoid: bool) -> None:
+    """Give the node at `ply` the value of the child that was just searched, if that is its best."""
+    child_value = stack.values[ply + 1]
+    if _consider(rules, stack, ply, child_value, paranoid):
+        copy(child_value, stack.values[ply])
+        frame = stack.frames[ply]
+        frame[BEST_MOVE] = stack.moves[ply, frame[MOVES_TRIED] - 1]
+
+
+@inline
+def _consider(rules: Rules, stack: Stack, ply: int, value: np.ndarray, paranoid: bool) -> bool:
+    """Return whether the mover prefers `value` to all before it, and if so narrow the window."""
+    frame = stack.frames[ply]
+    mover = stack.states[ply, PLAYER]
+    root_seat = stack.states[0, PLAYER]
+    is_roots_side = (mover - root_seat) % rules.sides == 0
+
+    merit = value[mover] if is_roots_side or not paranoid else -value[root_seat]
+    if merit <= frame[BEST_MERIT]:
         return False
-    frame[BEST] = merit
-    if paranoid and friendly:
+
+    frame[BEST_MERIT] = merit
+    if paranoid and is_roots_side:
         frame[ALPHA] = max(frame[ALPHA], merit)
     elif paranoid:
         frame[BETA] = min(frame[BETA], -merit)
@@ -219,19 +300,34 @@ def _improves(rules: Rules, stack: Stack, ply: int, value: np.ndarray, paranoid:
 
 
 @inline
-def _settles(known: np.ndarray, root: int, frame: np.ndarray) -> bool:
-    if known[ENTRY_BOUND] == AT_LEAST:
-        return known[ENTRY_VALUE + root] >= frame[BETA]
-    return known[ENTRY_BOUND] == EXACT or known[ENTRY_VALUE + root] <= frame[ALPHA]
+def _row_of(table: np.ndarray, key: int) -> int:
+    """Return the only row in which the position with this key can be stored."""
+    return key & (len(table) - 1)
+
+
+@inline
+def _causes_cutoff(stored: np.ndarray, root_seat: int, frame: np.ndarray) -> bool:
+    """Return whether a stored value is exact, or a bound that lies outside the node's window."""
+    value = stored[ENTRY_VALUE + root_seat]
+    if stored[ENTRY_BOUND] == LOWER_BOUND:
+        return value >= frame[BETA]
+    return stored[ENTRY_BOUND] == EXACT or value <= frame[ALPHA]
 
 
 @inline
 def _store(stack: Stack, table: np.ndarray, ply: int, depth: int) -> None:
-    frame, value = stack.frames[ply], stack.values[ply, stack.states[0, PLAYER]]
-    known = table[frame[KEY] & len(table) - 1]
-    known[ENTRY_KEY], known[ENTRY_DEPTH], known[ENTRY_MOVE] = frame[KEY], depth, frame[BEST_MOVE]
-    if value >= frame[FIRST_BETA]:
-        known[ENTRY_BOUND] = AT_LEAST
+    """Write a finished node's result to the table, in place of whatever its row held."""
+    frame = stack.frames[ply]
+    roots_value = stack.values[ply, stack.states[0, PLAYER]]
+    stored = table[_row_of(table, frame[KEY])]
+
+    stored[ENTRY_KEY] = frame[KEY]
+    stored[ENTRY_DEPTH] = depth
+    stored[ENTRY_MOVE] = frame[BEST_MOVE]
+    if roots_value >= frame[FIRST_BETA]:
+        stored[ENTRY_BOUND] = LOWER_BOUND
+    elif roots_value <= frame[FIRST_ALPHA]:
+        stored[ENTRY_BOUND] = UPPER_BOUND
     else:
-        known[ENTRY_BOUND] = AT_MOST if value <= frame[FIRST_ALPHA] else EXACT
-    copy(stack.values[ply], known[ENTRY_VALUE:])
+        stored[ENTRY_BOUND] = EXACT
+    copy(stack.values[ply], stored[ENTRY_VALUE:])

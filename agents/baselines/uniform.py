@@ -10,23 +10,29 @@ from ..base import BatchAgent
 
 
 class RandomAgent(BatchAgent):
-    """Plays the allowed move that `last_lot` picks."""
+    """An agent that plays each allowed move with equal probability."""
 
     def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
+        """Return a uniformly drawn allowed action for each position."""
         actions = np.empty(len(masks), np.int64)
-        _choose(self.game.rules, masks, streams, actions)
+        _draw_actions(self.game.rules, masks, streams, actions)
         return actions
 
 
 @entry
-def _choose(rules: Rules, masks: np.ndarray, streams: np.ndarray, actions: np.ndarray) -> None:
+def _draw_actions(
+    rules: Rules, masks: np.ndarray, streams: np.ndarray, actions: np.ndarray
+) -> None:
+    """Fill `actions` (positions,) with uniform draws from `masks` (positions, actions)."""
     for index in range(len(actions)):
-        count = 0
+        allowed_count = 0
         for allowed in masks[index]:
-            count += allowed != 0
-        rank = last_lot(streams, index, count)
+            allowed_count += allowed != 0
+
+        # Walk along the mask, past as many allowed actions as were drawn.
+        to_pass = last_lot(streams, index, allowed_count)
         for action in range(rules.actions):
             actions[index] = action
-            rank -= masks[index, action] != 0
-            if rank < 0:
+            to_pass -= masks[index, action] != 0
+            if to_pass < 0:
                 break

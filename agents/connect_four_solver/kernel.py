@@ -2,9 +2,11 @@
 
 The plan is that of Pascal Pons' tutorial (blog.gamesolver.org): moves that lose at once are never
 tried, and the rest are ordered by the threats that they make. A win scores 22 minus the number of
-tokens that the winner has played by then.
+tokens that the winner has played by then. Sets of cells are the bitboards of
+`envs/connect_four/rules.py`.
 
-The stack is explicit, so that a search can pause and let Python look at Ctrl-C.
+The stack is explicit, so that a search can pause and let Python look at Ctrl-C. Indices in the hot
+loops are cast to `uint64`, which saves Numba's test for a negative index.
 """
 
 import numpy as np
@@ -37,38 +39,47 @@ from .transpositions import (
 )
 from .zugzwang import NO_LIMIT, best_possible, cells_above
 
-UNSETTLED = 100
+UNSETTLED = 100  # Returned in place of a score or a bound that is not known yet.
 
-# The stack has a row for each number of tokens on the board. Each asks: is the score above ALPHA?
+# Row `n` of the stack is the *frame* of the node with `n` tokens on the board. Each node asks
+# whether its score is above its `ALPHA`. These are the columns of a frame.
 MINE = 0  # The mover's tokens.
-TAKEN = 1
-THEIR_WINS = 2
+TAKEN = 1  # All tokens.
+THEIR_WINS = 2  # The free cells that would complete a line for the other player.
 ALPHA = 3
-BEST = 4  # The highest upper bound of the moves tried.
-KNOWN = 5  # The table's entry when the node was opened.
-KEY = 6  # 0 if the result is not worth storing.
-FIRST_NODE = 7
-LEFT = 8  # How many moves are still to try.
-ORDER = 9  # For each of them, 8 * merit + column, the best last.
-MY_WINS = ORDER + COLUMNS  # For each column, the mover's winning cells after playing it.
+BEST_BOUND = 4  # The highest upper bound among the moves that have been tried.
+STORED = 5  # The table's entry when the node was opened.
+KEY = 6  # The position's key, or 0 if the result is not worth storing.
+FIRST_NODE = 7  # The count of nodes when this one was opened.
+MOVES_LEFT = 8
+MOVES = 9  # For each move that is left, `8 * merit + column`, with the best last.
+MY_WINS = MOVES + COLUMNS  # For each column, the mover's winning cells after playing it.
 FRAME_SIZE = MY_WINS + COLUMNS
 
-# One more row holds the state of the whole search.
+# One more row holds the state of the whole search, in these columns.
 SEARCH = CELLS + 1
-LOW, HIGH, ROOT, PLY, NODES = range(5)
+LOW = 0  # The root's score is known to lie in [LOW, HIGH].
+HIGH = 1
+ROOT = 2  # The row of the root.
+PLY = 3  # The row at which a paused search goes on.
+NODES = 4  # How many nodes have been searched with this stack.
+
 STACK_SHAPE = (SEARCH + 1, FRAME_SIZE)
 
 # With more tokens than these, searching is quicker than fetching from the table.
 LAST_STORED = 34
 LAST_WITH_LOOK_AHEAD = 26
 
-_CENTRALITY = np.array([0, 2, 4, 6, 5, 3, 1])
+# The parts of a move's merit, by which moves are ordered.
 _TABLE_MOVE_MERIT = 1 << 12
+_THREAT_MERIT = 16
+_GOOD_ROW_MERIT = 8
+_CENTRALITY = np.array([0, 2, 4, 6, 5, 3, 1])
 
 
 @inline
 def win_score(tokens: int) -> int:
-    """For the player who wins by a move made with this many tokens on the board."""
+    """Return the score for a winning move that is made with this many tokens on the board."""
     return (CELLS + 1 - tokens) >> 1
 
 
@@ -80,135 +91,190 @@ def solve(
     state: State,
     low: int,
     high: int,
-    nodes: int,
+    node_budget: int,
 ) -> int:
-    """The score of an unfinished game, clamped to [low, high], or `UNSETTLED` after `nodes`."""
-    mine, taken = state[TOKENS + state[PLAYER]], occupied(state)
-    tokens, search = count_bits(taken), stack[SEARCH]
+    """Return the score of an unfinished game, clamped to [low, high].
+
+    If that takes more than `node_budget` nodes, return `UNSETTLED`, and `resume` can go on.
+    """
+    mine = state[TOKENS + state[PLAYER]]
+    taken = occupied(state)
+    tokens = count_bits(taken)
     if winning_cells(mine, taken) & landing_cells(taken):
-        return min(max(win_score(tokens), low), high)
+        return _clamp(win_score(tokens), low, high)
+
+    search = stack[SEARCH]
+    search[LOW] = _clamp(-win_score(tokens + 1), low, high)
+    search[HIGH] = _clamp(win_score(tokens + 2), low, high)
+    search[ROOT] = tokens
+    search[PLY] = tokens
+
     root = stack[tokens]
-    root[MINE], root[TAKEN], root[THEIR_WINS] = mine, taken, winning_cells(taken ^ mine, taken)
-    search[LOW] = min(max(-win_score(tokens + 1), low), high)
-    search[HIGH] = min(max(win_score(tokens + 2), low), high)
-    search[ROOT] = search[PLY] = tokens
-    root[ALPHA] = _next_question(search[LOW], search[HIGH])
-    return _bisect(table, stack, nodes)
+    root[MINE] = mine
+    root[TAKEN] = taken
+    root[THEIR_WINS] = winning_cells(taken ^ mine, taken)
+    root[ALPHA] = _next_alpha(search[LOW], search[HIGH])
+    return _bisect(table, stack, node_budget)
 
 
 @entry
-def go_on(rules: Rules, table: np.ndarray, stack: np.ndarray, nodes: int) -> int:
-    """Continue a `solve` that came back `UNSETTLED`."""
-    return _bisect(table, stack, nodes)
+def resume(rules: Rules, table: np.ndarray, stack: np.ndarray, node_budget: int) -> int:
+    """Go on with a search that returned `UNSETTLED`, and return what `solve` would."""
+    return _bisect(table, stack, node_budget)
 
 
 @inline
-def _next_question(low: int, high: int) -> int:
-    """Lean toward the extremes, since questions about quick wins take only shallow searches."""
+def _clamp(score: int, low: int, high: int) -> int:
+    """Return the number in [low, high] that is nearest to `score`."""
+    return min(max(score, low), high)
+
+
+@inline
+def _next_alpha(low: int, high: int) -> int:
+    """Return the next score to test, given that the root's lies in [low, high].
+
+    It leans from the middle toward the extremes, since testing for a quick win is a shallow search.
+    """
     middle = (low + high) >> 1
-    leaning = min(middle, -(-low >> 1)) if middle <= 0 else max(middle, high >> 1)
-    return min(max(leaning, low), high - 1)
+    half_of_low = -(-low >> 1)  # Rounded up.
+    half_of_high = high >> 1
+    leaning = min(middle, half_of_low) if middle <= 0 else max(middle, half_of_high)
+    return _clamp(leaning, low, high - 1)
 
 
 @inline
-def _bisect(table: np.ndarray, stack: np.ndarray, nodes: int) -> int:
+def _bisect(table: np.ndarray, stack: np.ndarray, node_budget: int) -> int:
+    """Narrow [LOW, HIGH] to one score and return it, or return `UNSETTLED` if the budget ends."""
     search = stack[SEARCH]
-    root, last_node = stack[search[ROOT]], search[NODES] + nodes
+    root = stack[search[ROOT]]
+    last_node = search[NODES] + node_budget
     while search[LOW] < search[HIGH]:
-        bound = _search(table, stack, last_node)
+        bound = _null_window_search(table, stack, last_node)
         if bound == UNSETTLED:
             return UNSETTLED
         if bound > root[ALPHA]:
             search[LOW] = min(bound, search[HIGH])
         else:
             search[HIGH] = max(bound, search[LOW])
-        root[ALPHA] = _next_question(search[LOW], search[HIGH])
+        root[ALPHA] = _next_alpha(search[LOW], search[HIGH])
     return search[LOW]
 
 
 @inline
-def _search(table: np.ndarray, stack: np.ndarray, last_node: int) -> int:
-    """A lower bound on the root's score above its `ALPHA`, or an upper bound at or below it."""
+def _null_window_search(table: np.ndarray, stack: np.ndarray, last_node: int) -> int:
+    """Return a lower bound on the root's score above its `ALPHA`, or else an upper bound.
+
+    If the count of nodes reaches `last_node` first, return `UNSETTLED`.
+    """
     search = stack[SEARCH]
-    root, ply, node = search[ROOT], search[PLY], search[NODES]
+    root_ply = search[ROOT]
+    ply = search[PLY]
+    node = search[NODES]
     while node < last_node:
         node += 1
         stack[ply, FIRST_NODE] = node
-        bound = _open(table, stack[ply], ply)
+        bound = _open_node(table, stack[ply], ply)
+
+        # Pass the bound up for as long as it settles one parent after another.
         while bound != UNSETTLED:
-            if ply == root:
-                search[PLY], search[NODES] = ply, node
+            if ply == root_ply:
+                search[PLY] = ply
+                search[NODES] = node
                 return bound
             ply -= 1
-            bound = _take_in(table, stack[ply], -bound, node)
+            bound = _back_up(table, stack[ply], -bound, node)
+
         _descend(stack[ply], stack[ply + 1])
         ply += 1
-    search[PLY], search[NODES] = ply, node
+
+    search[PLY] = ply
+    search[NODES] = node
     return UNSETTLED
 
 
 @inline
+def _current_column(frame: State) -> int:
+    """Return the column of the move that the node is trying."""
+    return frame[np.uint64(MOVES + frame[MOVES_LEFT])] & 7
+
+
+@inline
 def _descend(frame: State, child: State) -> None:
-    frame[LEFT] -= 1
-    column = frame[np.uint64(ORDER + frame[LEFT])] & 7
+    """Take the node's best remaining move, and write the position after it into `child`."""
+    frame[MOVES_LEFT] -= 1
+    column = _current_column(frame)
+    cell = landing_cells(frame[TAKEN]) & (FIRST_COLUMN << column)
     child[MINE] = frame[TAKEN] ^ frame[MINE]
-    child[TAKEN] = frame[TAKEN] | landing_cells(frame[TAKEN]) & FIRST_COLUMN << column
+    child[TAKEN] = frame[TAKEN] | cell
     child[THEIR_WINS] = frame[MY_WINS + column]
     child[ALPHA] = -frame[ALPHA] - 1
 
 
 @inline
-def _take_in(table: np.ndarray, frame: State, bound: int, node: int) -> int:
-    """Note the bound that a move got, and return the node's own if that settles it."""
-    known = frame[KNOWN]
-    lower, upper, column = lower_bound(known), upper_bound(known), best_column(known)
+def _back_up(table: np.ndarray, frame: State, bound: int, node: int) -> int:
+    """Take the bound that the current move got, and return the node's own, or `UNSETTLED`."""
+    stored = frame[STORED]
+    lower = lower_bound(stored)
+    upper = upper_bound(stored)
+    column = best_column(stored)
+
     if bound > frame[ALPHA]:
-        lower, column = bound, frame[np.uint64(ORDER + frame[LEFT])] & 7
+        lower = bound
+        column = _current_column(frame)
     else:
-        upper = bound = frame[BEST] = max(frame[BEST], bound)
-        if frame[LEFT]:
+        bound = max(frame[BEST_BOUND], bound)
+        frame[BEST_BOUND] = bound
+        if frame[MOVES_LEFT]:
             return UNSETTLED
+        upper = bound
+
     if frame[KEY]:
-        store(table, frame[KEY], lower, upper, column, highest_bit(node - frame[FIRST_NODE]))
+        work = highest_bit(node - frame[FIRST_NODE])
+        store(table, frame[KEY], lower, upper, column, work)
     return bound
 
 
 @inline
 def _safe_cells(their_wins: int, landing: int) -> int:
-    """The moves after which the other cannot win at once."""
-    urgent = their_wins & landing
-    return 0 if without_lowest(urgent) else (urgent if urgent else landing) & ~(their_wins >> UP)
+    """Return the playable cells after which the other player cannot win at once."""
+    must_block = their_wins & landing
+    if without_lowest(must_block):  # Two threats cannot both be blocked.
+        return 0
+    candidates = must_block or landing
+    below_their_wins = their_wins >> UP
+    return candidates & ~below_their_wins
 
 
 @inline
-def _open(table: np.ndarray, frame: State, tokens: int) -> int:
-    """A bound that settles a node whose mover cannot win at once, or else list its moves."""
-    mine, taken, their_wins, alpha = frame[MINE], frame[TAKEN], frame[THEIR_WINS], frame[ALPHA]
-    landing = landing_cells(taken)
-    safe = _safe_cells(their_wins, landing)
+def _open_node(table: np.ndarray, frame: State, tokens: int) -> int:
+    """Return a bound that settles a new node, or else list its moves and return `UNSETTLED`.
+
+    The mover cannot win at once, because the parent tried only safe moves.
+    """
+    landing = landing_cells(frame[TAKEN])
+    safe = _safe_cells(frame[THEIR_WINS], landing)
     if not safe:
         return -win_score(tokens + 1)
-    if tokens >= CELLS - 2:
-        return 0
-    if -win_score(tokens + 3) > alpha:
-        return -win_score(tokens + 3)
-    if win_score(tokens + 2) <= alpha:
-        return win_score(tokens + 2)
-    if alpha >= -1:
-        limit = best_possible(mine, taken, landing, their_wins, tokens)
-        if limit != NO_LIMIT and limit <= alpha:
-            return limit
 
-    frame[BEST], frame[KEY], frame[KNOWN] = -NO_BOUND, 0, 0
-    if tokens <= LAST_STORED and without_lowest(safe):
-        frame[KEY] = key_of(mine, taken)
-        frame[KNOWN] = known = look_up(table, frame[KEY])
-        if lower_bound(known) > alpha:
-            return lower_bound(known)
-        if upper_bound(known) <= alpha:
-            return upper_bound(known)
+    bound = _bound_without_search(frame, landing, tokens)
+    if bound != UNSETTLED:
+        return bound
 
-    if _list_moves(table, frame, safe, landing, tokens):
+    alpha = frame[ALPHA]
+    frame[BEST_BOUND] = -NO_BOUND
+    frame[KEY] = 0
+    frame[STORED] = 0
+    if tokens <= LAST_STORED and without_lowest(safe):  # A forced move is not worth an entry.
+        frame[KEY] = key_of(frame[MINE], frame[TAKEN])
+        stored = look_up(table, frame[KEY])
+        frame[STORED] = stored
+        if lower_bound(stored) > alpha:
+            return lower_bound(stored)
+        if upper_bound(stored) <= alpha:
+            return upper_bound(stored)
+
+    wins_next_turn = _list_moves(table, frame, safe, landing, tokens)
+    if wins_next_turn:
         return win_score(tokens + 2)
     if win_score(tokens + 4) <= alpha:
         return win_score(tokens + 4)
@@ -216,40 +282,86 @@ def _open(table: np.ndarray, frame: State, tokens: int) -> int:
 
 
 @inline
+def _bound_without_search(frame: State, landing: int, tokens: int) -> int:
+    """Return a bound that settles a node with a safe move, or `UNSETTLED` if none is at hand."""
+    if tokens >= CELLS - 2:  # Neither of the last two moves wins.
+        return 0
+
+    alpha = frame[ALPHA]
+    soonest_loss = -win_score(tokens + 3)
+    if soonest_loss > alpha:
+        return soonest_loss
+    soonest_win = win_score(tokens + 2)
+    if soonest_win <= alpha:
+        return soonest_win
+
+    if alpha >= -1:
+        limit = best_possible(frame[MINE], frame[TAKEN], landing, frame[THEIR_WINS], tokens)
+        if limit != NO_LIMIT and limit <= alpha:
+            return limit
+    return UNSETTLED
+
+
+@inline
 def _list_moves(table: np.ndarray, frame: State, safe: int, landing: int, tokens: int) -> bool:
-    """Order the safe moves by merit. Stop, and return True, if one leaves the other none."""
-    mine, taken, columns, count = frame[MINE], frame[TAKEN], columns_of(safe), 0
-    useful, my_rows = ~cells_above(frame[THEIR_WINS] & ~movers_rows(taken)), movers_rows(taken)
-    table_column = best_column(frame[KNOWN])
+    """List the safe moves by merit. Stop, and return True, if one leaves no safe reply."""
+    mine = frame[MINE]
+    taken = frame[TAKEN]
+    table_column = best_column(frame[STORED])
+
+    # As the board fills, each player tends to get every other row. So a threat counts for more on
+    # the mover's rows, and for nothing above a threat that the other player has on its own rows.
+    my_rows = movers_rows(taken)
+    useful = ~cells_above(frame[THEIR_WINS] & ~my_rows)
+
+    count = 0
+    columns = columns_of(safe)
     while columns:
         column = lowest_bit(columns)
         columns = without_lowest(columns)
-        cell = safe & FIRST_COLUMN << column
+        cell = safe & (FIRST_COLUMN << column)
         if tokens < LAST_STORED:
-            prefetch(table, bucket_of(table, key_of(taken ^ mine, taken | cell)))
-        wins = winning_cells(mine | cell, taken | cell)
-        if not _safe_cells(wins, landing ^ cell | cell << UP & BOARD):
-            return True
-        frame[np.uint64(MY_WINS + column)] = wins
+            child_key = key_of(taken ^ mine, taken | cell)
+            prefetch(table, bucket_of(table, child_key))
 
-        merit = 16 * count_bits(wins & useful) + 8 * count_bits(wins & useful & my_rows)
-        merit += _CENTRALITY[np.uint64(column)] + _TABLE_MOVE_MERIT * (column == table_column)
-        move, place = 8 * merit + column, ORDER + count
-        while place > ORDER and frame[np.uint64(place - 1)] > move:
-            frame[np.uint64(place)] = frame[np.uint64(place - 1)]
-            place -= 1
-        frame[np.uint64(place)] = move
+        my_wins = winning_cells(mine | cell, taken | cell)
+        next_landing = (landing ^ cell) | ((cell << UP) & BOARD)
+        if not _safe_cells(my_wins, next_landing):
+            return True
+        frame[np.uint64(MY_WINS + column)] = my_wins
+
+        merit = _THREAT_MERIT * count_bits(my_wins & useful)
+        merit += _GOOD_ROW_MERIT * count_bits(my_wins & useful & my_rows)
+        merit += _CENTRALITY[np.uint64(column)]
+        merit += _TABLE_MOVE_MERIT if column == table_column else 0
+        _insert_move(frame, count, 8 * merit + column)
         count += 1
-    frame[LEFT] = count
+
+    frame[MOVES_LEFT] = count
     return False
 
 
 @inline
+def _insert_move(frame: State, count: int, move: int) -> None:
+    """Insert `move` among the node's `count` listed moves, which are in ascending order."""
+    place = MOVES + count
+    while place > MOVES and frame[np.uint64(place - 1)] > move:
+        frame[np.uint64(place)] = frame[np.uint64(place - 1)]
+        place -= 1
+    frame[np.uint64(place)] = move
+
+
+@inline
 def _look_ahead(table: np.ndarray, frame: State, safe: int) -> int:
-    """Before searching any move, see whether the table already shows one to be good enough."""
+    """Return a bound above `ALPHA` that the table already has for a safe move, or `UNSETTLED`.
+
+    This is known as an enhanced transposition cutoff.
+    """
     theirs = frame[TAKEN] ^ frame[MINE]
     while safe:
-        bound = -upper_bound(look_up(table, key_of(theirs, frame[TAKEN] | safe & -safe)))
+        cell = safe & -safe
+        stored = look_up(table, key_of(theirs, frame[TAKEN] | cell))
+        bound = -upper_bound(stored)
         if bound > frame[ALPHA]:
             return bound
         safe = without_lowest(safe)

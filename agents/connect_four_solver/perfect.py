@@ -1,4 +1,4 @@
-"""The `perfect` agent: an opening book, and the solver from there on."""
+"""The `perfect` agent, which plays from an opening book and then from the solver."""
 
 import functools
 from collections.abc import Callable
@@ -13,30 +13,45 @@ from ...envs.kernels.randomness import draw_below
 from ...envs.positions import action_images
 from ..base import BatchAgent
 
+DATA_FOLDER = resources.files("fourfold.agents.connect_four_solver")
 BOOK_FILE = "opening_book.txt"
 
 
 def book_key(state: np.ndarray) -> tuple[int, int]:
-    return int(state[TOKENS + state[PLAYER]]), int(state[TOKENS + 1 - state[PLAYER]])
+    """Return the bitboards of the mover and of the other player, which identify a position."""
+    mover = state[PLAYER]
+    return int(state[TOKENS + mover]), int(state[TOKENS + 1 - mover])
 
 
 @functools.cache
 def opening_book() -> dict[tuple[int, int], int]:
-    """A move that keeps the result, for each position in the book and for its mirror image."""
+    """Return a move that keeps the result, for each position in the book and its mirror image."""
     game = get_game("connect_four")
-    text = (resources.files("fourfold.agents.connect_four_solver") / BOOK_FILE).read_text("utf-8")
-    lines = [game.parse_moves(line) for line in text.splitlines() if not line.startswith("#")]
-    positions = Positions.start(game, len(lines))
-    positions.replay([line[:-1] for line in lines])
-    return {
-        book_key(state): int(images[line[-1]])
-        for symmetry, images in reversed(list(enumerate(action_images(game))))
-        for state, line in zip(positions.transformed(symmetry).states, lines, strict=True)
-    }
+    lines = (DATA_FOLDER / BOOK_FILE).read_text("utf-8").splitlines()
+
+    # Each line has the moves that lead to a position, followed by the move to play there.
+    openings = [game.parse_moves(line) for line in lines if not line.startswith("#")]
+    positions = Positions.start(game, len(openings))
+    positions.replay([opening[:-1] for opening in openings])
+
+    book = {}
+    images = action_images(game)
+    # The identity comes last, so that a position which is in the book as it stands keeps its move.
+    for symmetry in reversed(range(game.symmetries)):
+        states = positions.transformed(symmetry).states
+        for state, opening in zip(states, openings, strict=True):
+            book[book_key(state)] = int(images[symmetry, opening[-1]])
+    return book
 
 
 class PerfectAgent(BatchAgent):
-    """It never gives away a win or a draw. Past its book it also wins soonest and loses latest."""
+    """An agent that never gives away a win or a draw.
+
+    Past its opening book, it also wins as soon as it can, and loses as late as it can.
+
+    Args:
+        best_move: The method of that name of a `ConnectFourSolver`.
+    """
 
     chunk_size = 1
 
@@ -47,12 +62,14 @@ class PerfectAgent(BatchAgent):
         self._best_move = best_move
 
     def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
+        """Return the book's move in each position, or else one of the best allowed moves."""
         actions = np.empty(len(positions), np.int64)
-        for index, (state, mask) in enumerate(zip(positions.states, masks, strict=True)):
-            move = opening_book().get(book_key(state))
-            if move is None or not mask[move]:
-                random = np.random.default_rng(draw_below(streams[index : index + 1], 2**31 - 1))
-                moves = random.permutation(np.flatnonzero(mask)).tolist()
-                move = self._best_move(positions[[index]], moves)
-            actions[index] = move
+        for index, mask in enumerate(masks):
+            action = opening_book().get(book_key(positions.states[index]))
+            if action is None or not mask[action]:
+                # The solver returns the first of the best moves, so shuffling them breaks ties.
+                seed = draw_below(streams[index : index + 1], 2**31 - 1)
+                moves = np.random.default_rng(seed).permutation(np.flatnonzero(mask))
+                action = self._best_move(positions[index], moves.tolist())
+            actions[index] = action
         return actions

@@ -1,4 +1,4 @@
-"""The trained networks that come with Fourfold, by name and by built-in game."""
+"""The trained networks that come with Fourfold, in a folder per name and a file per game."""
 
 from pathlib import Path
 
@@ -6,18 +6,23 @@ from ...envs import Game
 from ...envs.registry import file_stem
 
 RELEASES = ("pretrained:1", "pretrained:2", "pretrained:3")
-"""Each stays what it is for good. `pretrained` is the last."""
+"""A numbered name never changes its meaning. `pretrained` stands for the last of these."""
+
 STRANGERS = ("stranger:1", "stranger:2", "stranger:3", "stranger:4")
-"""The scorecard's, which nothing that ships has trained against."""
+"""The scorecard's held-out opponents, which no shipped network has trained against."""
+
 SHIPPED_NAMES = ("pretrained", *RELEASES, *STRANGERS)
 NETWORK_NAMES = (*SHIPPED_NAMES, "untrained")
 
 
 def pretrained_file(game: Game, name: str = "pretrained") -> Path:
+    """Return where the shipped network `name` for `game` would be. The file may not exist."""
     if name == "pretrained":
         name = RELEASES[-1]
-    return Path(__file__).parent / name.replace(":", "_") / f"{file_stem(game)}.safetensors"
+    folder = Path(__file__).parent / name.replace(":", "_")
+    return folder / f"{file_stem(game)}.safetensors"
 
 
 def has_pretrained(game: Game, name: str = "pretrained") -> bool:
+    """Return whether the network `name` ships for `game`."""
     return pretrained_file(game, name).is_file()
