@@ -1,9 +1,9 @@
-"""Self-play with an outside trainer: MaskablePPO against its own past checkpoints.
+"""Train sb3-contrib's MaskablePPO by self-play, against its own past checkpoints.
 
-It meets those that it loses to most often, and ends with its scorecard. These two minutes show
-the method: a plain MLP needs far longer to get strong.
+The model meets most often the opponents that it loses to, and ends by printing its scorecard.
+These two minutes only show the method: a plain MLP needs far longer to get strong.
 
-pip install sb3-contrib && python examples/maskable_self_play.py
+    pip install sb3-contrib && python examples/maskable_self_play.py
 """
 
 import functools
@@ -20,53 +20,89 @@ from fourfold.training import Scorecard, scorecard
 from fourfold.training.sb3 import SB3VecEnv
 
 GAME = "connect_four"
-load = functools.cache(MaskablePPO.load)
+RECENT_GAMES = 200
+
+load_checkpoint = functools.cache(MaskablePPO.load)
 
 
 class Checkpoint:
-    """The agent `python:MODULE:Checkpoint:PATH`. With a path that ends in `!`, it is greedy."""
+    """A saved model as an agent, which goes by the name `python:MODULE:Checkpoint:PATH`.
+
+    It samples its moves, unless the path is followed by `!`, which makes it play its best one.
+    """
 
     def __init__(self, game_name: str, seed: int | None, path: str) -> None:
-        self.model, self.is_greedy = load(path.rstrip("!")), path.endswith("!")
+        self.model = load_checkpoint(path.rstrip("!"))
+        self.is_greedy = path.endswith("!")
 
     def act_batch(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return self.model.predict(observations, action_masks=masks, deterministic=self.is_greedy)[0]
+        """Return an action for each observation. With this, one agent serves many games at once."""
+        actions, _ = self.model.predict(
+            observations, action_masks=masks, deterministic=self.is_greedy
+        )
+        return actions
 
     def act(self, observation: dict[str, np.ndarray]) -> int:
-        return self.act_batch(observation["observation"][None], observation["action_mask"][None])[0]
+        """Return an action for a single observation."""
+        actions = self.act_batch(observation["observation"][None], observation["action_mask"][None])
+        return actions[0]
+
+
+def make_model(envs: SB3VecEnv) -> MaskablePPO:
+    """Return an untrained model."""
+    return MaskablePPO(
+        "MlpPolicy",
+        envs,
+        learning_rate=1e-3,
+        n_steps=8,
+        batch_size=256,
+        n_epochs=4,
+        ent_coef=0.15,
+        gae_lambda=0.8,
+        policy_kwargs={"net_arch": [128, 128]},
+        seed=0,
+    )
 
 
 def train(folder: Path, rounds: int = 20, steps: int = 25_000) -> list[str]:
-    """Returns the names of the opponents: `random`, and a checkpoint from each round."""
-    opponents, losses = ["random"], defaultdict(lambda: deque([0.5], maxlen=200))
+    """Train, and return the names of the opponents: `random`, and a checkpoint from each round."""
+    opponents = ["random"]
+    # For each index in `opponents`, the recent results: 1 for a loss, 0.5 for a draw, 0 for a win.
+    losses = defaultdict(lambda: deque([0.5], maxlen=RECENT_GAMES))
 
-    def note_results(step: dict[str, Any], _: Any) -> bool:
+    def record_results(step: dict[str, Any], _: Any) -> bool:
         for game in np.flatnonzero(step["dones"]):
-            # The list only grows, so a place stands for one opponent throughout.
-            losses[step["infos"][game]["opponents"].max()].append((1 - step["rewards"][game]) / 2)
-        return True
+            # This entry holds the opponent's index for its seat, and -1 for the learner's.
+            opponent = step["infos"][game]["opponents"].max()
+            losses[opponent].append((1 - step["rewards"][game]) / 2)
+        return True  # Training goes on.
 
     torch.set_num_threads(1)  # The network is too small to gain from more.
     envs = SB3VecEnv(GAME, num_envs=256, seat="random")
-    sizes = {"n_steps": 8, "batch_size": 256, "policy_kwargs": {"net_arch": [128, 128]}}
-    model = MaskablePPO(
-        "MlpPolicy", envs, 1e-3, n_epochs=4, ent_coef=0.15, gae_lambda=0.8, seed=0, **sizes
-    )
+    model = make_model(envs)
+
     for number in range(rounds):
-        odds = [np.mean(losses[place]) ** 2 + 0.01 for place in range(len(opponents))]
-        envs.set_opponent(dict(zip(opponents, odds, strict=True)))
-        model.learn(steps, note_results, reset_num_timesteps=False)
-        print(f"round {number}: loses", *(f"{np.mean(losses[it]):.0%}" for it in sorted(losses)))
-        model.save(path := folder / f"round-{number}.zip")
+        odds = {name: np.mean(losses[index]) ** 2 + 0.01 for index, name in enumerate(opponents)}
+        envs.set_opponent(odds)
+        model.learn(steps, callback=record_results, reset_num_timesteps=False)
+
+        loss_rates = [f"{np.mean(losses[index]):.0%}" for index in range(len(opponents))]
+        print(f"round {number}: loses {' '.join(loss_rates)}")
+
+        path = folder / f"round-{number}.zip"
+        model.save(path)
         opponents.append(f"python:{__name__}:Checkpoint:{path}")
     return opponents
 
 
-def main(**sizes: int) -> Scorecard:
+def main(rounds: int = 20, steps: int = 25_000) -> Scorecard:
+    """Train in a new folder under `runs`, and return the scorecard of the last checkpoint."""
     Path("runs").mkdir(exist_ok=True)
-    newest = train(Path(tempfile.mkdtemp(prefix="maskable-", dir="runs")), **sizes)[-1]
+    folder = Path(tempfile.mkdtemp(prefix="maskable-", dir="runs"))
+    newest = train(folder, rounds, steps)[-1]
     return scorecard(f"{newest}!", GAME)
 
 
 if __name__ == "__main__":
-    print(*main().notes(), sep="\n")
+    for note in main().notes():
+        print(note)
