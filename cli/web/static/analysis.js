@@ -1,76 +1,93 @@
-// Asking what a network and the solver think of the position on the board.
+// Asking what a network and the solver make of the position on the board.
 
-import { after, call } from "./api.js";
-import { changed, currentGame, keep, state, tell } from "./state.js";
+import { call, positionOf } from "./api.js";
+import { changed, currentGame, keepForReload, showMessage, state } from "./state.js";
 
 const SOLVER_PATIENCE_MS = 90_000;
 const SLIPS_MARKED = 3;
-const LEAST_SLIP = 0.1;
+const SMALLEST_SLIP = 0.1;
 
-let study = new AbortController();
+let requests = new AbortController();
 
-/** The one that was chosen, or else one that is at the table. */
+/** Returns the network that was chosen to analyse, or else one that plays, or else the default. */
 export function analystName() {
   const { analysts } = currentGame();
-  const names = [state.analysis.analyst, ...state.table.seats.filter((name) => name !== "pretrained")];
-  return names.find((name) => analysts.includes(name)) ?? analysts[0];
+  const seated = state.table.seats.filter((name) => name !== "pretrained"); // It has no search.
+  return [state.analysis.analyst, ...seated].find((name) => analysts.includes(name)) ?? analysts[0];
 }
 
+/** Changes the settings of the analysis panel, and analyses again. */
 export function setAnalysis(changes) {
   state.analysis = { ...state.analysis, ...changes };
-  keep();
+  keepForReload();
   analyse();
 }
 
+/** Drops any analysis under way, and starts on the position on the board if the panel is open. */
 export function analyse() {
-  study.abort();
-  const { signal } = (study = new AbortController());
+  requests.abort();
+  requests = new AbortController();
+  const { signal } = requests;
+
   const { open, solver } = state.analysis;
-  const solving = open && solver && currentGame().has_solver;
-  const verdicts = solving ? new Map(state.view.legal.map(({ action }) => [action, "…"])) : null;
+  const isSolving = open && solver && currentGame().has_solver;
+  const verdicts = isSolving ? new Map(state.view.legal.map(({ action }) => [action, "…"])) : null;
   const shares = open && state.sharesBy === analystName() ? state.shares : [];
   state.messages.analysis = null;
   changed({ thoughts: null, verdicts, shares });
 
-  const complain = (error) => signal.aborted || tell("analysis", error.message);
-  if (open && analystName()) think(signal).catch(complain);
-  if (solving) solve(signal).catch(complain);
+  const report = (error) => {
+    if (!signal.aborted) showMessage("analysis", error.message);
+  };
+  if (open && analystName()) askNetwork(signal).catch(report);
+  if (isSolving) askSolver(signal).catch(report);
 }
 
-async function think(signal) {
+async function askNetwork(signal) {
   const { table, shown } = state;
-  const request = { ...after(table), network: analystName(), shown, seed: table.seed };
-  const { shares, moves, ...found } = await call("analysis", request, signal);
-  const rank = (move) => (move.action === found.best ? 1e9 : move.visits + move.policy);
-  const visits = moves.reduce((sum, move) => sum + move.visits, 0);
-  const thoughts = { ...found, visits, moves: moves.sort((a, b) => rank(b) - rank(a)) };
-  changed({ shares, sharesBy: request.network, thoughts });
+  const network = analystName();
+  const request = { ...positionOf(table), network, shown, seed: table.seed };
+  const { shares, ...thoughts } = await call("analysis", request, signal);
+
+  // The move that it would play comes first. The others go by visits, and then by policy.
+  const rank = (move) => (move.action === thoughts.best ? 1e9 : move.visits + move.policy);
+  thoughts.moves.sort((first, second) => rank(second) - rank(first));
+  thoughts.visits = thoughts.moves.reduce((sum, move) => sum + move.visits, 0);
+  changed({ shares, sharesBy: network, thoughts });
 }
 
 /** Gives each unsolved move a short spell in turn, so that the easy ones show first. */
-async function solve(signal) {
+async function askSolver(signal) {
   const { verdicts } = state;
-  const waiting = [...verdicts.keys()];
+  const unsolved = [...verdicts.keys()];
   const deadline = Date.now() + SOLVER_PATIENCE_MS;
-  while (waiting.length) {
-    const action = waiting.shift();
-    const request = { ...after(state.table, state.shown), move: currentGame().moves[action] };
+  while (unsolved.length) {
+    const action = unsolved.shift();
+    const request = { ...positionOf(state.table, state.shown), move: currentGame().moves[action] };
     const { verdict } = await call("verdict", request, signal);
     if (verdict || Date.now() > deadline) {
       verdicts.set(action, verdict ?? "?");
       changed();
-    } else waiting.push(action);
+    } else {
+      unsolved.push(action);
+    }
   }
 }
 
-/** In a finished game, the players' moves that cost their own side most. */
+/** Returns the moves of a finished game that cost their own side most, the worst first. */
 export function slips() {
   const { end, shares, table } = state;
-  if (end.mover !== null || shares.length !== end.turns.length + 1) return [];
+  const isAnalysed = shares.length === end.turns.length + 1;
+  if (end.mover !== null || !isAnalysed) return [];
+
   return end.turns
-    .map(({ seat }, index) => ({ index, seat, fall: shares[index][seat] - shares[index + 1][seat] }))
+    .map(({ seat }, index) => ({
+      index,
+      seat,
+      fall: shares[index][seat] - shares[index + 1][seat],
+    }))
     .slice(table.opening_moves)
-    .filter(({ fall }) => fall >= LEAST_SLIP)
-    .sort((a, b) => b.fall - a.fall)
+    .filter(({ fall }) => fall >= SMALLEST_SLIP)
+    .sort((first, second) => second.fall - first.fall)
     .slice(0, SLIPS_MARKED);
 }

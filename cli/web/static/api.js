@@ -1,27 +1,40 @@
-// Requests to the server, which holds the rules and no game.
+// Requests to the server, which knows the rules and keeps no game.
 
-/** The server has understood, and will say the same again. */
+/** The server has understood a request and refused it, so there is no use in trying again. */
 export class Refusal extends Error {}
 
+/** Sends a request, and returns the answer. `body` is JSON data, a file, or nothing for a GET. */
 export async function call(route, body, signal) {
-  const post = body && {
-    method: "POST",
-    headers: { "Content-Type": body instanceof Blob ? "text/plain" : "application/json" },
-    body: body instanceof Blob ? body : JSON.stringify(body),
-  };
-  const response = await fetch(`api/${route}`, { ...post, signal }).catch(() => {
+  let response;
+  try {
+    response = await fetch(`api/${route}`, { ...postOptions(body), signal });
+  } catch {
     signal?.throwIfAborted();
     throw new Error("The server does not answer. Is fourfold play still running?");
-  });
+  }
+
   const answer = await response.json().catch(() => ({ detail: response.statusText }));
   signal?.throwIfAborted();
-  if (!response.ok) throw new (response.status < 500 ? Refusal : Error)(answer.detail);
-  return answer;
+  if (response.ok) return answer;
+  throw response.status < 500 ? new Refusal(answer.detail) : new Error(answer.detail);
 }
 
-/** The part of a request that says which position is meant. */
-export const after = ({ game, first_player, moves }, count = moves.length) => ({
-  game,
-  first_player,
-  moves: moves.slice(0, count).join(" "),
-});
+function postOptions(body) {
+  if (!body) return {};
+  if (body instanceof Blob)
+    return { method: "POST", headers: { "Content-Type": "text/plain" }, body };
+  return {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  };
+}
+
+/** Returns the part of a request that means the position after a table's first `length` moves. */
+export function positionOf(table, length = table.moves.length) {
+  return {
+    game: table.game,
+    first_player: table.first_player,
+    moves: table.moves.slice(0, length).join(" "),
+  };
+}

@@ -1,6 +1,6 @@
 // Starts the page, and draws all of it whenever the state changes.
 
-import { act, begin, openLink } from "./actions.js";
+import { begin, enqueue, openLink } from "./actions.js";
 import { drawBoard, drawHand } from "./board.js";
 import { drawControls, listen } from "./controls.js";
 import { byId } from "./dom.js";
@@ -9,19 +9,30 @@ import { isThinking, onChange, state } from "./state.js";
 import { drawAnalysis } from "./thoughts.js";
 import { describeMarks, describeStatus } from "./words.js";
 
-/** A screen reader repeats a live region whenever it is written to. */
-function say(id, text) {
+/** Writes a text only if it is new, since a screen reader repeats whatever is written to it. */
+function announce(id, text) {
   if (byId(id).textContent !== text) byId(id).textContent = text;
 }
 
-onChange(() => {
-  say("problem", [...new Set(Object.values(state.messages).filter(Boolean))].join(" "));
+function drawPage() {
+  const messages = new Set(Object.values(state.messages).filter(Boolean));
+  announce("problem", [...messages].join(" "));
   byId("waiting").hidden = !state.waiting;
   if (!state.view) return;
-  say("status", describeStatus());
-  say("marks", describeMarks());
-  byId("status").classList.toggle("working", isThinking());
-  for (const draw of [drawBoard, drawHand, drawSeats, drawControls, drawAnalysis]) draw();
-});
 
-act(() => begin().then(listen).then(openLink));
+  announce("status", describeStatus());
+  announce("marks", describeMarks());
+  byId("status").classList.toggle("working", isThinking());
+  drawBoard();
+  drawHand();
+  drawSeats();
+  drawControls();
+  drawAnalysis();
+}
+
+onChange(drawPage);
+enqueue(async () => {
+  await begin();
+  listen();
+  await openLink();
+});

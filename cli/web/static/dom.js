@@ -1,8 +1,25 @@
 // Building elements. Text is only ever added as text, never parsed as HTML.
 
-const drawn = new WeakMap();
+const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+
+const lastMarkup = new WeakMap(); // What `redraw` last put in each element.
 
 export const byId = (id) => document.getElementById(id);
+
+/**
+ * Returns a new HTML element.
+ *
+ * An attribute such as `onclick` adds a listener, and one such as `--share` sets a CSS variable.
+ * A child that is false, null or undefined is left out, so `condition && child` is optional.
+ */
+export function html(tag, attributes = {}, ...children) {
+  return fill(document.createElement(tag), attributes, children);
+}
+
+/** Returns a new SVG element. It takes what `html` takes. */
+export function svg(tag, attributes = {}, ...children) {
+  return fill(document.createElementNS(SVG_NAMESPACE, tag), attributes, children);
+}
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -14,43 +31,53 @@ function fill(element, attributes, children) {
   return element;
 }
 
-export const html = (tag, attributes = {}, ...children) =>
-  fill(document.createElement(tag), attributes, children);
+/** Returns the value of a `class` attribute: the names of those flags that are set. */
+export function classes(flags) {
+  const names = Object.keys(flags).filter((name) => flags[name]);
+  return names.join(" ");
+}
 
-export const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-export const classes = (flags) => Object.keys(flags).filter((name) => flags[name]).join(" ");
-
-const option = (value, text = value) => html("option", { value }, text);
-
+/** Returns a bar that is filled to `share`, from 0 to 1. */
 export const bar = (kind, share) => html("i", { class: `bar ${kind}`, "--share": share });
 
-export const percent = (share) => `${(100 * share).toFixed(share > 0 && share < 0.1 ? 1 : 0)}%`;
-
-/** Leaves a picker alone unless it is wrong, so that its list stays open. `options` are pairs. */
-export function fillSelect(select, options, value) {
-  if (select.dataset.options !== JSON.stringify(options)) {
-    select.dataset.options = JSON.stringify(options);
-    select.replaceChildren(...options.map((each) => option(...each)));
-  }
-  if (select.value !== String(value)) select.value = value;
+export function percent(share) {
+  const decimals = share > 0 && share < 0.1 ? 1 : 0;
+  return `${(100 * share).toFixed(decimals)}%`;
 }
 
 /**
- * Replaces an element's children if they differ, and keeps the focus on the one with the same
- * `data-key`. To replace a button between its press and its release would lose the click.
+ * Gives a picker its `options`, as pairs of a value and a text, and chooses `chosen`.
+ *
+ * Whatever is right already is left alone, so that an open list stays open.
+ */
+export function fillSelect(select, options, chosen) {
+  const signature = JSON.stringify(options);
+  if (select.dataset.options !== signature) {
+    select.dataset.options = signature;
+    select.replaceChildren(...options.map(([value, text]) => html("option", { value }, text)));
+  }
+  if (select.value !== String(chosen)) select.value = chosen;
+}
+
+/**
+ * Replaces an element's children if they differ, and returns whether it did.
+ *
+ * To replace a button between its press and its release would lose the click. The focus stays on
+ * the child with the same `data-key`.
  */
 export function redraw(parent, children) {
   const markup = children.map((child) => child.outerHTML).join("");
-  if (drawn.get(parent) === markup) return false;
-  drawn.set(parent, markup);
-  const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
+  if (lastMarkup.get(parent) === markup) return false;
+  lastMarkup.set(parent, markup);
+
+  const focusedKey = parent.contains(document.activeElement) && document.activeElement.dataset.key;
   parent.replaceChildren(...children);
-  if (key) parent.querySelector(`[data-key="${key}"]`)?.focus({ preventScroll: true });
+  if (focusedKey)
+    parent.querySelector(`[data-key="${focusedKey}"]`)?.focus({ preventScroll: true });
   return true;
 }
 
+// The symbol on each piece, as an SVG path around the origin.
 const SHAPES = {
   triangle: "M0 -10L9.5 6.5H-9.5Z",
   square: "M-7 -7H7V7H-7Z",
@@ -59,15 +86,20 @@ const SHAPES = {
   cross: "M-7 -7L7 7M-7 7L7 -7",
   ring: "M-9 0A9 9 0 1 0 9 0A9 9 0 1 0 -9 0",
 };
+const OUTLINED_SHAPES = ["cross", "ring"];
 
+/** Returns an ink that can be read on a colour of the form #rrggbb. */
 function inkOn(colour) {
-  const [red, green] = [1, 3].map((at) => parseInt(colour.slice(at, at + 2), 16));
-  return red + green > 380 ? "#6b4c05" : "#fff";
+  const red = parseInt(colour.slice(1, 3), 16);
+  const green = parseInt(colour.slice(3, 5), 16);
+  const isLight = red + green > 380;
+  return isLight ? "#6b4c05" : "#fff";
 }
 
+/** Returns the picture of a piece. A ghost shows where a piece would go. */
 export function drawPiece({ colour, shape }, { faceDown = false, ghost = false } = {}) {
   const ink = faceDown ? colour : inkOn(colour);
-  const paint = ["cross", "ring"].includes(shape)
+  const paint = OUTLINED_SHAPES.includes(shape)
     ? { fill: "none", stroke: ink, "stroke-width": 3.2, "stroke-linecap": "round" }
     : { fill: ink };
   return svg(

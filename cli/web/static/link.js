@@ -1,4 +1,5 @@
-// A position as a link, such as #game=connect_four&moves=4+4+5&at=2. It names no agent, file or code.
+// A position as a link, such as #game=connect_four&moves=4+4+5&at=2.
+// A link names no agent, file or code, so it is safe to open one from anyone.
 
 import { state } from "./state.js";
 import { describeMissing } from "./words.js";
@@ -6,6 +7,7 @@ import { describeMissing } from "./words.js";
 const LONGEST_LINK = 3500;
 const KEYS = ["game", "moves", "first", "opening", "at"];
 
+/** Returns the link to the position on the board. */
 export function writeLink() {
   const { game, moves, first_player, opening_moves } = state.table;
   const parts = new URLSearchParams({ game });
@@ -16,7 +18,7 @@ export function writeLink() {
   return `${location.origin}/#${parts}`;
 }
 
-/** Anyone may have written it. The server checks the moves. */
+/** Checks and returns the parts of a link, given what follows its #. The server checks the moves. */
 export function readLink(fragment) {
   if (fragment.length > LONGEST_LINK) throw new Error(`the limit is ${LONGEST_LINK} characters`);
   const parts = new URLSearchParams(fragment);
@@ -24,13 +26,25 @@ export function readLink(fragment) {
   if (!parts.has("game") || [...parts.keys()].some(isWrong)) {
     throw new Error(`it needs a game, and may have only ${KEYS.join(", ")}, once each`);
   }
-  const game = parts.get("game").trim().toLowerCase();
-  const known = state.setup.games.find(({ name }) => name.toLowerCase() === game);
-  if (!known) throw new Error(describeMissing(game));
-  const [first_player = 0, opening_moves = 0, at] = ["first", "opening", "at"].map((key) => {
-    if (!parts.has(key)) return undefined;
-    if (!/^\d{1,4}$/.test(parts.get(key))) throw new Error(`${key} must be a whole number`);
-    return +parts.get(key);
-  });
-  return { game: known.name, first_player, moves: parts.get("moves") ?? "", opening_moves, at };
+
+  const wanted = parts.get("game").trim().toLowerCase();
+  const game = state.setup.games.find(({ name }) => name.toLowerCase() === wanted);
+  if (!game) throw new Error(describeMissing(wanted));
+
+  return {
+    position: {
+      game: game.name,
+      first_player: readNumber(parts, "first") ?? 0,
+      moves: parts.get("moves") ?? "",
+    },
+    opening_moves: readNumber(parts, "opening") ?? 0,
+    shown: readNumber(parts, "at"),
+  };
+}
+
+/** Returns the whole number under `key`, or undefined if the link has no such key. */
+function readNumber(parts, key) {
+  if (!parts.has(key)) return undefined;
+  if (!/^\d{1,4}$/.test(parts.get(key))) throw new Error(`${key} must be a whole number`);
+  return Number(parts.get(key));
 }

@@ -1,59 +1,76 @@
 // All that the page knows. Whatever changes it calls `changed`, and all drawing follows from it.
+//
+// A *table* is a game with its players:
+//   game, first_player, moves   which game it is, and its written moves
+//   is_drawn                    whether the first player was drawn at random
+//   opening_moves               how many of the first moves were random
+//   seats                       who plays each seat now, or null until someone takes it
+//   players                     for a game from a file or a link, who had each seat then
+//   by                          who made each move; where that is empty, see `players`
+//   seed                        the seed with which agents break ties
+//
+// A *view* is one position, as the server's `describe_position` gives it.
 
 export const PERSON = "human";
-export const UNKNOWN = "unknown"; // Who made a link's moves.
+export const UNKNOWN = "unknown"; // Who made the moves of a link.
+const NAME_SEPARATOR = " + "; // Between the names of all who have played one seat.
 
-/** What a reload brings back. Each tab has its own. */
+/** The part of the state that survives a reload. Each tab has its own. */
 const kept = {
-  start: null, // How the server was started, when this tab first met it.
-  // {game, first_player, is_drawn, moves, opening_moves, seats, seed}. `by` names who made each move;
-  // where it is empty, that is the seat's entry in `players`. A seat is null until someone takes it.
+  start: null, // How the server had been started when this tab first met it.
   table: null,
-  shown: 0, // How many of its moves are on the board.
-  undone: [], // Tables for Redo, the latest last.
-  earlier: [], // Tables that others have replaced, the latest first.
-  file: null, // {name, games, index}
+  shown: 0, // How many of the table's moves are on the board.
+  undone: [], // The tables that Redo brings back, the latest last.
+  earlier: [], // The tables that others have replaced, the latest first.
+  file: null, // The open file of games: {name, games, index}.
   first: null, // Who starts the next game, if not as in this one.
-  held: 0, // The colour last picked.
-  paused: false, // Agents wait until a person moves, or tells them to go on.
+  held: 0, // The colour that was last picked.
+  paused: false, // Whether agents wait until a person moves, or tells them to go on.
   analysis: { open: false, analyst: null, solver: false, offBoard: false },
-  portableNames: {}, // By game: how a command names it.
+  portableNames: {}, // For each game, the name by which a command finds it.
 };
 
 export const state = {
   ...kept,
-  setup: null,
-  view: null, // The position on the board,
-  end: null, // and the one after all the moves.
-  thoughts: null,
-  shares: [], // By move and seat, through the game,
-  sharesBy: null, // and whose they are.
-  verdicts: null,
+  setup: null, // The games that the server offers, and the one that it starts with.
+  view: null, // The position on the board.
+  end: null, // The position after all the table's moves.
+  thoughts: null, // The analysis of the position on the board.
+  shares: [], // The expected share of the win, by move and seat, through the game.
+  sharesBy: null, // The network that gave those shares.
+  verdicts: null, // The solver's result for each legal action.
   showsLink: false,
   waiting: 0, // How many of the person's requests are under way.
   messages: {}, // By their source: "start", "action", "agent" or "analysis".
 };
 
 let listener;
-export const onChange = (draw) => (listener = draw);
 
+export function onChange(draw) {
+  listener = draw;
+}
+
+/** Applies any changes to the state, and draws the page again. */
 export function changed(changes = {}) {
   Object.assign(state, changes);
   listener();
 }
 
-export const tell = (source, text) => changed({ messages: { ...state.messages, [source]: text } });
+/** Shows a message in place of the last one from its source. */
+export function showMessage(source, text) {
+  changed({ messages: { ...state.messages, [source]: text } });
+}
 
-export function keep() {
-  const own = Object.keys(kept).map((key) => [key, state[key]]);
+export function keepForReload() {
+  const entries = Object.keys(kept).map((key) => [key, state[key]]);
   try {
-    sessionStorage.setItem("state", JSON.stringify(Object.fromEntries(own)));
+    sessionStorage.setItem("state", JSON.stringify(Object.fromEntries(entries)));
   } catch {
     state.messages.action = "The browser has no room to keep this game through a reload: save it.";
   }
 }
 
-export const recall = () => JSON.parse(sessionStorage.getItem("state")) ?? {};
+export const keptState = () => JSON.parse(sessionStorage.getItem("state")) ?? {};
 
 export const gameNamed = (name) => state.setup.games.find((game) => game.name === name);
 export const currentGame = () => gameNamed(state.table.game);
@@ -62,44 +79,60 @@ export const moverName = () => state.table.seats[state.view.mover];
 export const isAgentsTurn = () => Boolean(moverName()) && moverName() !== PERSON;
 export const isThinking = () => isAgentsTurn() && isLatest() && !state.paused;
 
-/** The legal moves with one colour of the reserve, or all of them in a game without reserves. */
-export const movesWith = (choice) =>
-  state.view.legal.filter(({ action, cell }) => state.view.cells[cell].actions[choice] === action);
-
-/** Who starts, as its picker has it: a seat or "random". */
+/** Returns who starts this game, as its picker has it: a seat's number or "random". */
 export const starter = () => (state.table.is_drawn ? "random" : String(state.table.first_player));
 
-/** The mover, except that a person who waits for an agent keeps their own hand. */
+/** Returns the legal moves with one colour, or all of them in a game without reserves. */
+export function movesWith(colour) {
+  const { legal, cells } = state.view;
+  return legal.filter(({ action, cell }) => cells[cell].actions[colour] === action);
+}
+
+/** Returns whose reserve is shown: the mover's, or that of a person who waits for an agent. */
 export function seatWithHand() {
   const { mover } = state.view;
   const { seats } = state.table;
   if (!isAgentsTurn() || !isLatest()) return mover;
-  return seats.map((_, step) => (mover + step) % seats.length).find((seat) => seats[seat] === PERSON) ?? mover;
+
+  const seatsInTurn = seats.map((_, step) => (mover + step) % seats.length);
+  return seatsInTurn.find((seat) => seats[seat] === PERSON) ?? mover;
 }
 
-export function canPick(choice) {
+export function canPick(colour) {
   const seat = seatWithHand();
-  return seat === state.view.mover ? movesWith(choice).length > 0 : state.view.seats[seat].reserve[choice] > 0;
+  if (seat === state.view.mover) return movesWith(colour).length > 0;
+  return state.view.seats[seat].reserve[colour] > 0;
 }
 
-/** The colour that was picked, or another for as long as that one cannot be played. */
-export const colourInHand = () => [state.held, ...state.view.cells[0].actions.keys()].find(canPick) ?? 0;
+/** Returns the colour that was picked, or another for as long as that one cannot be played. */
+export function colourInHand() {
+  const colours = state.view.cells[0].actions.keys();
+  return [state.held, ...colours].find(canPick) ?? 0;
+}
 
-/** By seat, all who have made its moves, or else whoever has it. */
-export function playersOf() {
+/** Returns a name for each seat: all who have made its moves, or else whoever has it. */
+export function playersBySeat() {
   const { table, end } = state;
-  return table.seats.map((name, seat) => {
-    const usual = table.players?.[seat] ?? name;
-    const isOwn = (index) => end.turns[index].seat === seat && index >= (table.opening_moves ?? 0);
-    const movers = [...end.turns.keys()].filter(isOwn).flatMap((index) => (table.by?.[index] ?? usual).split(" + "));
-    return [...new Set(movers)].join(" + ") || usual;
+  return table.seats.map((seated, seat) => {
+    const usualPlayer = table.players?.[seat] ?? seated;
+    const movers = new Set();
+    for (let index = table.opening_moves ?? 0; index < end.turns.length; index++) {
+      if (end.turns[index].seat !== seat) continue;
+      const madeBy = table.by?.[index] ?? usualPlayer;
+      for (const name of madeBy.split(NAME_SEPARATOR)) movers.add(name);
+    }
+    return [...movers].join(NAME_SEPARATOR) || usualPlayer;
   });
 }
 
-/** Which of the file's games is on the board, or -1. */
+/** Returns the index of the open file's game that is on the board, or -1 if none is. */
 export function placeInFile() {
-  const identity = ({ game, first_player, moves, players }) => JSON.stringify([game, first_player, moves, players]);
-  const isOnBoard = (each) => identity(each) === identity(state.table) && !state.table.by?.length;
+  const hasNewMoves = Boolean(state.table.by?.length);
+  if (hasNewMoves) return -1;
+
+  const identity = (table) =>
+    JSON.stringify([table.game, table.first_player, table.moves, table.players]);
+  const isOnBoard = (saved) => identity(saved) === identity(state.table);
   const { games, index } = state.file;
   return isOnBoard(games[index]) ? index : games.findIndex(isOnBoard);
 }
