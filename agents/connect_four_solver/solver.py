@@ -67,7 +67,7 @@ class ConnectFourSolver:
         limit = _score_limit(exact)
 
         def score_chunk(chunk: np.ndarray) -> list[int]:
-            return [self.clamped(state, -limit, limit) for state in chunk]
+            return [self._solve(state, -limit, limit) for state in chunk]
 
         chunk_count = max(1, min(len(states), CHUNKS_PER_THREAD * self.threads))
         with ThreadPool(self.threads) as pool:
@@ -104,10 +104,10 @@ class ConnectFourSolver:
         if len(moves) == 1 or after.over.any():
             return moves[int(after.over.argmax())]  # It wins, or it is the only move.
 
-        best_score = self.clamped(position.states[0], -limit, limit)
+        best_score = self._solve(position.states[0], -limit, limit)
         if len(set(moves)) < position.masks().sum():
             # The position's best move may be missing, so each of these needs a full search.
-            their_scores = [self.clamped(state, -limit, limit) for state in after.states]
+            their_scores = [self._solve(state, -limit, limit) for state in after.states]
             return moves[int(np.argmin(their_scores))]
 
         if best_score < 0 and not exact:
@@ -116,7 +116,7 @@ class ConnectFourSolver:
         # A null window tells whether a move reaches the position's score. One of them must, so the
         # last needs no search.
         for move, state in zip(moves[:-1], after.states[:-1], strict=True):
-            if self.clamped(state, -best_score, 1 - best_score) == -best_score:
+            if self._solve(state, -best_score, 1 - best_score) == -best_score:
                 return move
         return moves[-1]
 
@@ -125,21 +125,9 @@ class ConnectFourSolver:
 
         The narrower that range is, the quicker the search.
         """
-        if not hasattr(self._local, "workspace"):
-            self._local.workspace = self._make_workspace()
-        solve, table, stack, root = self._local.workspace
-
-        if getattr(state, "shape", None) != root.shape:
+        if np.shape(state) != (self.game.state_size,):
             raise ValueError("clamped() takes a row of Positions.states: for moves, use score()")
-        root[:] = state  # `solve` does not check types, so it is given only this array.
-
-        score = solve(self.game.rules, table, stack, root, low, high, NODES_BETWEEN_CHECKS)
-        while score == kernel.UNSETTLED:
-            stop_if_cancelled()
-            self._progress.add(NODES_BETWEEN_CHECKS)
-            score = kernel.resume(self.game.rules, table, stack, NODES_BETWEEN_CHECKS)
-        stop_if_cancelled()
-        return score
+        return self._solve(state, low, high)
 
     def make_agent(self, name: str, seed: int | None) -> BatchAgent:
         """Make an agent that plays perfectly with this solver."""
@@ -152,6 +140,23 @@ class ConnectFourSolver:
 
     def _checked(self, positions: PositionsOrMoves) -> Positions:
         return unfinished_positions(self.game, positions, "the solver")
+
+    def _solve(self, state: np.ndarray, low: int, high: int) -> int:
+        """Run the kernel until it has the clamped score, with pauses in which it can be stopped."""
+        try:
+            workspace = self._local.workspace
+        except AttributeError:
+            workspace = self._local.workspace = self._make_workspace()
+        solve, table, stack, root = workspace
+        root[:] = state  # `solve` does not check types, so it is given only this array.
+
+        score = solve(self.game.rules, table, stack, root, low, high, NODES_BETWEEN_CHECKS)
+        while score == kernel.UNSETTLED:
+            stop_if_cancelled()
+            self._progress.add(NODES_BETWEEN_CHECKS)
+            score = kernel.resume(self.game.rules, table, stack, NODES_BETWEEN_CHECKS)
+        stop_if_cancelled()
+        return score
 
     def _make_workspace(self) -> _Workspace:
         with self._table_lock:
