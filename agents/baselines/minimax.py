@@ -69,6 +69,7 @@ class MinimaxAgent(BatchAgent):
         searcher = _Searcher(self.game, table_bits, self.paranoid)
         stack = searcher.stack
         states = positions.states
+        # As in `_Searcher`, this skips the check of types.
         set_root = kernel.set_root.unchecked(rules, stack, states[0], masks[0], streams, 0)
 
         analyses = []
@@ -82,7 +83,7 @@ class MinimaxAgent(BatchAgent):
 
 
 class _Searcher:
-    """One thread's stack and transposition table, which searches the root that is on that stack."""
+    """A stack and a transposition table, with which one thread searches one root after another."""
 
     def __init__(self, game: Game, table_bits: int, paranoid: bool) -> None:
         self.stack = kernel.Stack.allocate(game)

@@ -164,11 +164,17 @@ def search(
 def _open_node(
     rules: Rules, stack: Stack, table: np.ndarray, ply: int, depth: int, paranoid: bool
 ) -> None:
-    """Set up a new node that has `depth` moves left to search, with its value or moves to try."""
+    """Set up a new node that has `depth` moves left to search, with its value or moves to try.
+
+    This is the hottest code. Making functions of its first and last paragraphs costs 5%.
+    """
     state = stack.states[ply]
     frame = stack.frames[ply]
     value = stack.values[ply]
-    _clear_frame(frame, stack.frames[ply - 1])
+    frame[ALPHA] = frame[FIRST_ALPHA] = stack.frames[ply - 1, ALPHA]
+    frame[BETA] = frame[FIRST_BETA] = stack.frames[ply - 1, BETA]
+    frame[MOVE_COUNT] = frame[MOVES_TRIED] = frame[KEY] = 0
+    frame[BEST_MERIT] = -INFINITY
 
     table_move = NO_MOVE
     if state[OVER] or depth <= 0:
@@ -193,18 +199,15 @@ def _open_node(
                 return
         frame[KEY] = key
 
-    _list_ordered_moves(rules, stack, ply, depth, table_move, paranoid)
-
-
-@inline
-def _clear_frame(frame: np.ndarray, parent: np.ndarray) -> None:
-    """Give a new node its parent's window, and no moves. `BEST_MOVE` stays, as the killer move."""
-    frame[ALPHA] = frame[FIRST_ALPHA] = parent[ALPHA]
-    frame[BETA] = frame[FIRST_BETA] = parent[BETA]
-    frame[MOVE_COUNT] = 0
-    frame[MOVES_TRIED] = 0
-    frame[KEY] = 0
-    frame[BEST_MERIT] = -INFINITY
+    moves = stack.moves[ply]
+    only_forcing = depth <= 0
+    frame[MOVE_COUNT] = list_moves(rules, state, only_forcing, moves)
+    # Under max-n the order decides ties, so there it must depend on the position alone.
+    first_move = table_move if paranoid else NO_MOVE
+    killer_move = frame[BEST_MOVE] if paranoid else NO_MOVE  # Left by the last node at this ply.
+    _sort_moves(rules, state, moves[: frame[MOVE_COUNT]], stack.priorities, first_move, killer_move)
+    if depth < 0 and not paranoid:
+        frame[MOVE_COUNT] = min(frame[MOVE_COUNT], MAX_N_WIDTH)
 
 
 @inline
@@ -216,27 +219,6 @@ def _evaluate(rules: Rules, state: np.ndarray, outcome: np.ndarray, value: np.nd
         write_outcome(rules, state, outcome)
         for seat in range(rules.seats):
             value[seat] += round(WIN * outcome[seat])
-
-
-@inline
-def _list_ordered_moves(
-    rules: Rules, stack: Stack, ply: int, depth: int, table_move: int, paranoid: bool
-) -> None:
-    """List the moves that a node is to try, with the most promising first."""
-    state = stack.states[ply]
-    frame = stack.frames[ply]
-    moves = stack.moves[ply]
-    only_forcing = depth <= 0
-    count = list_moves(rules, state, only_forcing, moves)
-
-    # Under max-n the order decides ties, so there it must depend on the position alone.
-    first_move = table_move if paranoid else NO_MOVE
-    killer_move = frame[BEST_MOVE] if paranoid else NO_MOVE
-    _sort_moves(rules, state, moves[:count], stack.priorities, first_move, killer_move)
-
-    if depth < 0 and not paranoid:
-        count = min(count, MAX_N_WIDTH)
-    frame[MOVE_COUNT] = count
 
 
 @inline

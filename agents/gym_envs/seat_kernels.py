@@ -44,7 +44,7 @@ class Games(NamedTuple):
     starts: np.ndarray  # (games,): the index of the starting position that was drawn.
     lengths: np.ndarray  # (games,): how many moves have been made.
     moves: np.ndarray  # (games, max_moves), padded with `NO_MOVE`.
-    streams: np.ndarray  # (games, seats + 2): the random states that are drawn above.
+    streams: np.ndarray  # (games, seats + 2): the random states, laid out as above.
 
     @staticmethod
     def allocate(game: Game, count: int) -> "Games":

@@ -176,8 +176,9 @@ def split_search(name: AgentName) -> SplitName:
         return SplitName(whole)
 
     split = _split_at_sign(whole)
-    # `Path.exists` would raise for a name that is too long for the file system.
-    if split.simulations is None or not is_path(split.source) or not os.path.exists(whole):  # noqa: PTH110
+    if split.simulations is None or not is_path(split.source):
+        return split
+    if not os.path.exists(whole):  # noqa: PTH110  (`Path.exists` raises for an overlong name.)
         return split
     if split.source and Path(split.source).exists():
         source, simulations = split

@@ -14,7 +14,7 @@ from ..live_game import LiveGame
 from .board import describe_last_move, show_board
 
 GIF_COLOURS = 128
-SHORTEST_FRAME_MS = 20  # Browsers slow down a GIF whose frames are any shorter.
+SHORTEST_FRAME_MS = 20
 LAST_FRAME_FACTOR = 4  # The final position stays this many times as long as the others.
 
 
