@@ -175,20 +175,22 @@ def test_our_files_have_their_own_types_whatever_the_system_says():
     assert FileResponse("app.js").media_type == "text/javascript"
 
 
+class Counts(Remembers):
+    """Plays the first column, then the second, and so on."""
+
+    moves_made = 0
+
+    def act(self, observation):
+        super().act(observation)
+        self.moves_made += 1
+        return self.moves_made - 1
+
+
 def test_each_tab_keeps_its_own_agent_if_that_remembers():
-    class Counts(Remembers):
-        """Plays the first column, then the second, and so on."""
-
-        moves_made = 0
-
-        def act(self, observation):
-            super().act(observation)
-            self.moves_made += 1
-            return self.moves_made - 1
-
     game = get_game("connect_four")
-    agents = roster.Roster(game, [Player("mine", Counts())])
+    name = f"python:{__name__}:Counts"
+    agents = roster.Roster(game, [Player(name, Counts())])
     tabs = {column: LiveGame(game) for column in (5, 6)}
     for _ in range(3):
-        tabs = {column: agents.reply("mine", tabs[column].play(column), 0) for column in tabs}
+        tabs = {column: agents.reply(name, tabs[column].play(column), 0) for column in tabs}
     assert [game.format_moves(live.actions) for live in tabs.values()] == ["616263", "717273"]
