@@ -165,7 +165,7 @@ def _users_agent(name: str, game: Game, seed: int | None) -> Agent:
 def _wrap_module(module: Any, label: str, game: Game | None) -> "Network":
     """Return a torch module as a `Network`, which it may be already."""
     from ..networks.base import Network
-    from ..networks.kinds.users import as_network
+    from ..networks.users import as_network
 
     if game is None and isinstance(module, Network):
         game = module.game

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from fourfold.agents import make_agent
-from fourfold.agents.networks.kinds.build import build_network
+from fourfold.agents.networks.build import build_network
 from fourfold.envs import Positions, get_game
 from fourfold.envs.kernels.randomness import make_streams
 from fourfold.training import Turn, evaluate, load_config, ppo, train

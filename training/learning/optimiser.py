@@ -12,7 +12,7 @@ from torch.optim.adamw import adamw
 
 from ...agents.networks.base import Network
 from ...agents.networks.devices import as_array, flushed_denormals
-from ...agents.networks.kinds.pattern_table import RowGradients, gradients_by_row
+from ...agents.networks.parts.table_lookup import SparseGradient, differentiate
 from ...core.storage import Arrays, prefixed, section
 from ...core.threads import ThreadPool
 from ..config import LearnerConfig
@@ -30,7 +30,7 @@ class Gradients(NamedTuple):
 
     dense: Sequence[Tensor | None]
     """One for each trainable parameter, or None where the loss did not use it."""
-    rows: list[RowGradients]
+    rows: list[SparseGradient]
     """The sparse gradient of a pattern table, which adds to any dense one."""
 
 
@@ -113,9 +113,8 @@ class Optimiser:
             self._offered_to_muon |= hidden_weights(self.network, [loss])
 
         table = next((steps.table for steps in self._tables.values()), None)
-        with gradients_by_row(table) as rows:
-            trainable = [*self.trainable().values()]
-            return Gradients(torch.autograd.grad(loss, trainable, allow_unused=True), rows)
+        dense, sparse = differentiate(loss, list(self.trainable().values()), table)
+        return Gradients(dense, sparse)
 
     def step(self, *gradients: Gradients) -> None:
         """Take one step against the sum of one or more results of `gradients`."""
@@ -180,7 +179,7 @@ class Optimiser:
             # The inputs of a plain module are unknown, so only its losses show its layers.
             self._finds_layers_in_loss = True
 
-    def _sum(self, gradients: Sequence[Gradients]) -> tuple[dict[str, Tensor], list[RowGradients]]:
+    def _sum(self, gradients: Sequence[Gradients]) -> tuple[dict[str, Tensor], list[SparseGradient]]:
         """Return the summed dense gradients by name, and all parts of the sparse one.
 
         As in torch, a parameter that no loss has used is left out, and so takes no step.
@@ -194,7 +193,7 @@ class Optimiser:
         return dense, rows
 
     def _step_table(
-        self, table: TableSteps, rows: list[RowGradients], dense: Tensor | None
+        self, table: TableSteps, rows: list[SparseGradient], dense: Tensor | None
     ) -> None:
         if table.table.requires_grad:
             pool = self._pool or ThreadPool()

@@ -4,9 +4,9 @@ import pkgutil
 
 from ...agents import load_model, make_agent
 from ...agents.networks.base import Network
+from ...agents.networks.build import build_network
 from ...agents.networks.config import KINDS
 from ...agents.networks.devices import one_torch_thread, resolve_device, seeded_torch
-from ...agents.networks.kinds.build import build_network
 from ...agents.networks.model_file import Model, set_weights
 from ...agents.networks.precision import fastest_precision
 from ...agents.networks.sizing import check_training_fits

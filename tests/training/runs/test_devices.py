@@ -6,9 +6,9 @@ import torch
 
 from fourfold.agents import load_model, make_network
 from fourfold.agents.networks import base, devices
+from fourfold.agents.networks.build import build_network
 from fourfold.agents.networks.config import KINDS, NetworkConfig
 from fourfold.agents.networks.devices import seeded_torch
-from fourfold.agents.networks.kinds.build import build_network
 from fourfold.agents.networks.precision import fastest_precision
 from fourfold.cli.main import run
 from fourfold.envs import get_game
