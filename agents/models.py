@@ -7,9 +7,11 @@ from typing import Any
 import torch
 
 from ..core.checks import check_seed, normalise
+from ..core.paths import typed_path
 from ..core.settings import checked, flatten, nest
 from ..envs import Game, get_game
 from .base import required_game
+from .model_folders import networks_in
 from .networks.base import Network, NotFiniteError
 from .networks.build import build_network, construct_network
 from .networks.config import NetworkConfig
@@ -62,11 +64,11 @@ def load_model(source: str | os.PathLike[str], game: str | Game | None = None) -
 
 def find_model(source: str | os.PathLike[str], game: Game | None) -> Model:
     """Return the model that is stored at a path, or under the name of a shipped network."""
-    bound = getattr(source, "target", None)  # A `BoundName` carries its model.
-    if isinstance(bound, Model):
-        return bound
     if not isinstance(source, str) or normalise(source) not in SHIPPED_NAMES:
-        return Model.read(source)
+        path = typed_path(source)
+        if path.is_dir() and len(networks_in(path)) > 1:
+            raise ValueError(f"{source} is a folder of networks: name one of them")
+        return Model.read(path)
 
     name = normalise(source)
     game = required_game(game, source)

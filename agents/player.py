@@ -24,6 +24,11 @@ def name_of(agent: Any) -> str:
     return str(getattr(agent, "name", type(agent).__name__))
 
 
+def may_remember(agent: Agent) -> bool:
+    """Return whether an agent lacks `act_batch`, which would declare that it remembers no game."""
+    return not getattr(agent, "act_batch", None)
+
+
 @dataclass
 class Player:
     """An agent with its name, the number of moves that it has made, and the time that they took."""
@@ -40,11 +45,8 @@ class Player:
 
     @property
     def may_remember(self) -> bool:
-        """Whether the agent may remember its game, and so must be shown only one at a time.
-
-        An agent declares that it can play many games at once by having `act_batch`.
-        """
-        return not getattr(self.agent, "act_batch", None)
+        """Whether the agent may remember its game, and so must be shown only one at a time."""
+        return may_remember(self.agent)
 
     def begin(self, stream: np.ndarray) -> None:
         """Call the `reset` of a user's agent, if it has one, with a seed drawn from `stream`.

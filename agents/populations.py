@@ -1,17 +1,17 @@
 """Populations of agents: a folder of networks, a list of agents, or a dict of their odds."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..core.checks import check_number
 from .base import Agent
-from .registry.model_folders import networks_in
-from .registry.names import BoundName, as_name, is_path, join_search, split_search
+from .model_folders import networks_in
+from .registry.names import as_name, is_path, join_search, split_search
 
-MOST_MEMBERS = 1000
-MOST_WEIGHT = 1e6
+MAX_MEMBERS = 1000
+MAX_WEIGHT = 1e6
 
 
 class Population(NamedTuple):
@@ -26,8 +26,6 @@ def members_of(agent: Any) -> list[Any]:
 
     Anything that stands for a single agent, such as a run's folder, is its own only member.
     """
-    if isinstance(agent, BoundName):
-        return agent.target if isinstance(agent.target, list) else [agent]
     if not isinstance(agent, str | os.PathLike):
         return [agent]
 
@@ -41,9 +39,9 @@ def members_of(agent: Any) -> list[Any]:
         return [agent]
     if not networks:
         raise ValueError(f"the folder {folder} holds no network")
-    if len(networks) > MOST_MEMBERS:
+    if len(networks) > MAX_MEMBERS:
         raise ValueError(
-            f"{folder} holds {len(networks):,} networks, and the limit is {MOST_MEMBERS:,}"
+            f"{folder} holds {len(networks):,} networks, and the limit is {MAX_MEMBERS:,}"
         )
     return [join_search(as_name(network), simulations) for network in networks]
 
@@ -59,7 +57,7 @@ def with_weights(given: Any) -> Population:
         return Population(list(given), [1] * len(given))
 
     weights = [
-        check_number(f"the weight of {agent}", weight, 0, MOST_WEIGHT)
+        check_number(f"the weight of {agent}", weight, 0, MAX_WEIGHT)
         for agent, weight in given.items()
     ]
     if not any(weights):
@@ -68,7 +66,10 @@ def with_weights(given: Any) -> Population:
 
 
 def expanded(
-    agents: Sequence[Any], weights: Sequence[float], limit: int | None = MOST_MEMBERS
+    agents: Sequence[Any],
+    weights: Sequence[float],
+    limit: int | None = MAX_MEMBERS,
+    find_members: Callable[[Any], list[Any]] = members_of,
 ) -> Population:
     """Replace each folder with its networks, which divide its weight equally among them.
 
@@ -76,7 +77,7 @@ def expanded(
     """
     population = Population([], [])
     for agent, weight in zip(agents, weights, strict=True):
-        members = members_of(agent)
+        members = find_members(agent)
         population.agents.extend(members)
         population.weights.extend([weight / len(members)] * len(members))
 

@@ -1,3 +1,5 @@
+"""Runs the `fourfold` command, for `python -m fourfold.cli`."""
+
 from .main import main
 
 main()

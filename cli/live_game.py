@@ -14,6 +14,7 @@ from ..envs import Game, Positions
 from ..envs.canvas import Scene
 from ..envs.interfaces.rendering import scene_after
 from ..envs.kernels.randomness import make_streams
+from ..envs.positions import replay_game
 from ..envs.registry import GameNotLoadedError, known_game
 from ..training.evaluation.records import GameRecord
 
@@ -61,10 +62,7 @@ class LiveGame:
     @cached_property
     def history(self) -> Positions:
         """The position before each move, followed by the present one."""
-        count = len(self.actions) + 1
-        positions = Positions.start(self.game, count, self.first_player)
-        positions.replay([self.actions[:length] for length in range(count)])
-        return positions
+        return replay_game(self.game, self.actions, self.first_player)
 
     @property
     def position(self) -> Positions:

@@ -21,7 +21,7 @@ def is_import_path(name: object) -> bool:
 
 def check_import_path(name: str) -> str:
     """Return a `python:` name in its standard form. Nothing is imported."""
-    parts = name.strip().split(":")
+    parts = str(name).strip().split(":")
     if len(parts) != 3 or parts[0].lower() != "python" or not all(parts):
         raise ValueError(f"{name!r} must have the form python:package.module:factory")
     return ":".join(["python", *parts[1:]])

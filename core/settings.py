@@ -134,6 +134,11 @@ def nest(flat: Flat) -> dict[str, Any]:
     return nested
 
 
+def as_list(value: Any) -> list[Any]:
+    """Return the items of a setting that is a list, or else a list of just its value."""
+    return value if isinstance(value, list) else [value]
+
+
 def is_free(key: str) -> bool:
     """Return whether a key is within one of the `FREE_TABLES`."""
     return not FREE_TABLES.isdisjoint(key.split(".")[:-1])

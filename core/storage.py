@@ -16,8 +16,13 @@ import safetensors.numpy
 
 from .checks import check_format
 
+# The names in a run's folder, by which such a folder is recognised.
 MODEL_NAME = "model.safetensors"
-"""The name of the model file in a run's folder."""
+CONFIG_NAME = "config.toml"
+METRICS_NAME = "metrics.jsonl"
+CHECKPOINTS_NAME = "checkpoints"
+INPUTS_NAME = "inputs"
+
 PARTIAL_FILES = ".*.partial"
 """The pattern of files that are still being written, or whose writer was killed."""
 WAITS_FOR_READERS = (0.01, 0.03, 0.1, 0.3, 0.5, 1, 1)

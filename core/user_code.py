@@ -264,9 +264,8 @@ def _read_file(path: Path, package: str, only_behind: tuple[str, ...] = ()) -> S
 
     imports = set()
     for module in imported_modules(statements, package):
-        while module:  # To import a module is also to import the packages above it.
-            imports.add(module)
-            module = module.rpartition(".")[0]
+        parts = module.split(".")  # To import a module is also to import the packages above it.
+        imports |= {".".join(parts[:depth]) for depth in range(1, len(parts) + 1)}
 
     # A copy can keep its old modification time, but not its old change time, which Windows lacks.
     status = path.stat()

@@ -42,7 +42,8 @@ def test_they_import_only_public_names():
 
 @pytest.mark.parametrize("game", ["connect_four", "four_by_four:good_neighbour"])
 def test_alphazero(game, monkeypatch, capsys):
-    code = (EXAMPLES / "alphazero.py").read_text("utf-8").replace("= 512, 256,", "= 16, 64,")
+    code = (EXAMPLES / "alphazero.py").read_text("utf-8")
+    code = code.replace("GAMES = 512", "GAMES = 16").replace("BATCH_SIZE = 256", "BATCH_SIZE = 64")
     monkeypatch.setattr("sys.argv", ["", game, "0.001"])
     with one_torch_thread():
         exec(code, {})

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..agents import Agent, BatchAgent
 from ..agents.populations import expanded, with_weights
-from ..agents.registry import AgentName, BoundName, as_name
+from ..agents.registry import AgentName, as_name
 from ..core.checks import normalise
 from ..core.settings import Flat, checked, flatten
 from ..envs import Game
@@ -77,9 +77,11 @@ def exploit(
         name = as_name(given_agent)
         if not isinstance(name, str):
             name = f"<{player.name}>"
-            objects[name] = BoundName.of(name, player.agent, name)
+            objects[name] = player.agent
             if not isinstance(player.agent, BatchAgent):
                 defaults["threads"] = 1  # There is only one object, and it may not be thread-safe.
+        if player.may_remember:  # The search cannot ask such an agent what it would reply.
+            defaults.pop("opponents.foresee", None)
         names.append(name)
 
     opponents = {

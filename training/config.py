@@ -8,11 +8,12 @@ import re
 from enum import Enum, auto
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from ..agents.networks.config import NetworkConfig
-from ..agents.populations import MOST_MEMBERS, MOST_WEIGHT, expanded, members_of
+from ..agents.populations import MAX_MEMBERS, MAX_WEIGHT, Population, expanded
 from ..agents.registry import NameSetting
+from ..agents.resolved import ResolvedAgents
 from ..core.checks import check_choice
 from ..core.import_paths import check_import_path, is_import_path
 from ..core.settings import Needs, Options, Settings, fields_along
@@ -21,7 +22,7 @@ from ..envs import get_game
 from ..envs.registry import portable_name
 
 MAX_THREADS = 256
-MOST_EXAMPLES = 65_536  # Games in progress, or positions in a batch.
+MAX_EXAMPLES = 65_536  # Games in progress, or positions in a batch.
 MAX_TREE_NODES = 4_000_000
 
 # They are named and not imported, so that a config loads without torch.
@@ -75,7 +76,7 @@ OWN_CODE = Needs(
 class SelfPlayConfig(Settings):
     """The `selfplay` settings: how training games are played."""
 
-    games: Annotated[int, FIXED] = Field(512, ge=1, le=MOST_EXAMPLES)
+    games: Annotated[int, FIXED] = Field(512, ge=1, le=MAX_EXAMPLES)
     """The number of games in progress, over all threads. PPO finishes them in each iteration."""
     moves: Annotated[int, ALPHAZERO] = Field(16, ge=1, le=1024)
     """The number of moves that one iteration makes in each game."""
@@ -119,7 +120,7 @@ class LearnerConfig(Settings):
     muon_weights: Annotated[Literal["hidden", "matrices"], MUON] = "hidden"
     """Which weights Muon updates. `hidden` is every hidden linear or convolutional layer.
     `matrices` is every two-dimensional weight, output layers included."""
-    batch_size: int = Field(1024, ge=1, le=MOST_EXAMPLES)
+    batch_size: int = Field(1024, ge=1, le=MAX_EXAMPLES)
     """The number of positions in each step of the optimiser."""
     learning_rate: float = Field(0.002, gt=0, le=1000)
     """The rate is constant for half of the budget, and then falls linearly."""
@@ -156,7 +157,8 @@ class PPOConfig(Settings):
     """The λ of GAE. At 1 an advantage comes from the game's result, and at 0 from the next
     value."""
     sampled: float = Field(1.0, ge=0.01, le=1)
-    """The fraction of the positions that a pass learns from. It favours large value errors."""
+    """The fraction of the positions that a pass learns from. The built-in loss favours those
+    with large value errors, and a loss of your own gets a uniform sample."""
 
 
 class OpponentsConfig(Settings):
@@ -168,9 +170,9 @@ class OpponentsConfig(Settings):
     """The relative number of games against past snapshots of the network."""
     fixed: float = Field(0.0, ge=0, le=1e6)
     """The relative number of games against `agents`."""
-    agents: list[NameSetting] = Field([], max_length=MOST_MEMBERS)
+    agents: list[NameSetting] = Field([], max_length=MAX_MEMBERS)
     """The fixed opponents. A folder, such as an experiment's, stands for all its networks."""
-    weights: list[Annotated[float, Field(ge=0, le=MOST_WEIGHT)]] = Field([])
+    weights: list[Annotated[float, Field(ge=0, le=MAX_WEIGHT)]] = Field([])
     """How often each of `agents` is drawn, by default equally. A folder's networks divide its
     weight among them."""
     temperature: Annotated[float, NAMED] = Field(0.0, ge=0, le=1000)
@@ -203,20 +205,18 @@ class OpponentsConfig(Settings):
             raise ValueError("at least one of the weights must be above 0")
         return self
 
-    def population(self) -> tuple[list[str], list[float]]:
+    def population(self, resolved: ResolvedAgents) -> Population:
         """Return the fixed opponents and their weights, with a folder's networks in its place."""
-        return expanded(self.agents, self.weights or [1] * len(self.agents))
+        weights = self.weights or [1] * len(self.agents)
+        return expanded(self.agents, weights, find_members=resolved.members_of)
 
-    @property
-    def partners(self) -> list[str]:
-        """The names of the agents that may play the network's partners."""
-        return [] if self.partner is None else members_of(self.partner)
+    def partners(self, resolved: ResolvedAgents) -> list[str]:
+        """Return the names of the agents that may play the network's partners."""
+        return [] if self.partner is None else resolved.members_of(self.partner)
 
-    @property
-    def names(self) -> list[str]:
-        """The names of the fixed opponents, and then of any partners."""
-        opponents, _ = self.population()
-        return opponents + self.partners
+    def names(self, resolved: ResolvedAgents) -> list[str]:
+        """Return the names of the fixed opponents, and then of any partners."""
+        return self.population(resolved).agents + self.partners(resolved)
 
     @property
     def has_others(self) -> bool:
@@ -234,7 +234,7 @@ class EvaluationConfig(Settings):
     every_seconds: float = Field(15, ge=0, le=1e6)
     """The time between two of those matches."""
     final_opponents: Annotated[list[NameSetting], RESULTS] = Field(
-        ["random", "minimax:1", "minimax:2"], max_length=MOST_MEMBERS
+        ["random", "minimax:1", "minimax:2"], max_length=MAX_MEMBERS
     )
     """Whom the network plays when the run ends."""
     final_games: Annotated[int, RESULTS] = Field(200, ge=0, le=100_000)
@@ -304,6 +304,8 @@ class TrainConfig(Settings):
     options: Annotated[Options, OWN_CODE, TRAINING] = Field({})
     """A table of any keys, for your own code to read."""
 
+    _resolved: ResolvedAgents = PrivateAttr(default_factory=ResolvedAgents)
+
     @field_validator("game", mode="before")
     @classmethod
     def _require_known_game(cls, name: Any) -> str:
@@ -337,6 +339,20 @@ class TrainConfig(Settings):
         if self.opponents.partner is not None and game.seats == game.sides:
             raise ValueError(f"{game.name} has no partners: leave out opponents.partner")
         return self
+
+    @property
+    def resolved(self) -> ResolvedAgents:
+        """The models that its agents' names stood for when the run began.
+
+        `resolved.make_agent(name, game, seed)` makes such an agent from the run's own copy.
+        """
+        return self._resolved
+
+    def with_resolved(self, resolved: ResolvedAgents) -> Self:
+        """Return a copy in which the agents' names stand for these models."""
+        config = self.model_copy()
+        config._resolved = resolved
+        return config
 
     def why_ignored(self, key: str) -> str | None:
         """Return why a setting makes no difference to this run, or None if it makes one."""

@@ -18,7 +18,7 @@ from ..agents.registry import as_name, split_search
 from ..core.checks import check_choice, check_format, check_integer, normalise, unknown
 from ..core.import_paths import allow_code, check_import_path, is_import_path, split_text
 from ..core.paths import typed_path
-from ..core.settings import Flat, checked, flatten, is_free, nest, parse_toml
+from ..core.settings import Flat, as_list, checked, flatten, is_free, nest, parse_toml
 from ..core.text_files import read_text
 from ..envs import Game, game_names, get_game
 from ..envs.registry import file_stem
@@ -183,7 +183,7 @@ def named_code(settings: Flat) -> list[str]:
     """Return the `python:` names that a run would import. Those in its options do not count."""
     names = set()
     for key, value in settings.items():
-        for name in value if isinstance(value, list) else [value]:
+        for name in as_list(value):
             if is_import_path(name) and not is_free(key):
                 code, _ = split_text(name)
                 names.add(check_import_path(code))

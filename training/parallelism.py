@@ -8,7 +8,7 @@ from timings, so that runs repeat.
 import math
 
 from ..agents.networks.config import KINDS
-from .config import MAX_TREE_NODES, MOST_EXAMPLES, TrainConfig
+from .config import MAX_EXAMPLES, MAX_TREE_NODES, TrainConfig
 
 # With a default network, this much work takes as long as one shard holds the GIL.
 EVALUATIONS_IN_A_MOVE = 2000
@@ -47,7 +47,7 @@ def larger_sizes(config: TrainConfig, busy_threads: int) -> dict[str, int]:
     """Return settings that give idle threads work, with as many steps in an iteration as before."""
     games = config.selfplay.games
     batch_size = config.learner.batch_size
-    most_games = min(MOST_EXAMPLES, MAX_TREE_NODES // config.selfplay.simulations)
+    most_games = min(MAX_EXAMPLES, MAX_TREE_NODES // config.selfplay.simulations)
     factor = min(LARGEST_ADVISED_FACTOR, LARGEST_ADVISED_BATCH // batch_size, most_games // games)
 
     is_on_local_cpu = config.backend == "local" and config.device == "cpu"

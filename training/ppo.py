@@ -116,8 +116,7 @@ class Batch(losses.Batch):
 
     def evaluate_actions(self, logits: Tensor) -> tuple[Tensor, Tensor]:
         """Return each action's log-probability, and the entropy over the legal moves."""
-        game = self.positions.game
-        return log_probabilities_and_entropies(game, logits, self.masks, self.actions)
+        return log_probabilities_and_entropies(logits, self.masks, self.actions)
 
     def _outputs(self) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         logits, values, heads = super()._outputs()

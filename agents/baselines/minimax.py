@@ -92,14 +92,14 @@ class _Searcher:
         self._paranoid = paranoid
 
         # Checking the types at each call would take longer than a shallow search does.
-        self._rewind = kernel.rewind.unchecked(game.rules, self.stack, NO_MOVE)
+        self._rewind = kernel.rewind.unchecked(self.stack, NO_MOVE)
         self._search = kernel.search.unchecked(game.rules, self.stack, self._table, 1, True, 1)
 
     def search(self, depth: int, first_move: int = NO_MOVE, deadline: float = math.inf) -> Analysis:
         """Search to `depth`. If time runs out, return the best move so far, with one depth less."""
         rules = self._game.rules
         stack = self.stack
-        self._rewind(rules, stack, first_move)
+        self._rewind(stack, first_move)
         while not self._search(
             rules, stack, self._table, depth, self._paranoid, STEPS_BETWEEN_CHECKS
         ):

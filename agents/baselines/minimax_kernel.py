@@ -15,7 +15,7 @@ import numpy as np
 
 from ...envs import Game, contract
 from ...envs.contract import HEURISTIC_LIMIT, OVER, PLAYER, Rules
-from ...envs.jit import entry, inline
+from ...envs.jit import entry, entry_without_game, inline
 from ...envs.kernels.bits import copy
 from ...envs.kernels.moves import list_moves
 from ...envs.kernels.outcomes import write_outcome
@@ -112,8 +112,8 @@ def set_root(
     stack.frames[0, MOVE_COUNT] = count
 
 
-@entry
-def rewind(rules: Rules, stack: Stack, first_move: int) -> None:
+@entry_without_game
+def rewind(stack: Stack, first_move: int) -> None:
     """Prepare a new search of the root, which tries `first_move` first unless it is `NO_MOVE`."""
     frame = stack.frames[0]
     moves = stack.moves[0]

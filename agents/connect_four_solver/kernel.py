@@ -24,8 +24,8 @@ from ...envs.connect_four.rules import (
     occupied,
     winning_cells,
 )
-from ...envs.contract import PLAYER, Rules, State
-from ...envs.jit import entry, inline
+from ...envs.contract import PLAYER, State
+from ...envs.jit import entry_without_game, inline
 from ...envs.kernels.bits import count_bits, highest_bit, lowest_bit, prefetch, without_lowest
 from .transpositions import (
     NO_BOUND,
@@ -83,9 +83,8 @@ def win_score(tokens: int) -> int:
     return (CELLS + 1 - tokens) >> 1
 
 
-@entry
+@entry_without_game
 def solve(
-    rules: Rules,
     table: np.ndarray,
     stack: np.ndarray,
     state: State,
@@ -117,8 +116,8 @@ def solve(
     return _bisect(table, stack, node_budget)
 
 
-@entry
-def resume(rules: Rules, table: np.ndarray, stack: np.ndarray, node_budget: int) -> int:
+@entry_without_game
+def resume(table: np.ndarray, stack: np.ndarray, node_budget: int) -> int:
     """Go on with a search that returned `UNSETTLED`, and return what `solve` would."""
     return _bisect(table, stack, node_budget)
 

@@ -150,11 +150,11 @@ class ConnectFourSolver:
         solve, table, stack, root = workspace
         root[:] = state  # `solve` does not check types, so it is given only this array.
 
-        score = solve(self.game.rules, table, stack, root, low, high, NODES_BETWEEN_CHECKS)
+        score = solve(table, stack, root, low, high, NODES_BETWEEN_CHECKS)
         while score == kernel.UNSETTLED:
             stop_if_cancelled()
             self._progress.add(NODES_BETWEEN_CHECKS)
-            score = kernel.resume(self.game.rules, table, stack, NODES_BETWEEN_CHECKS)
+            score = kernel.resume(table, stack, NODES_BETWEEN_CHECKS)
         stop_if_cancelled()
         return score
 
@@ -164,7 +164,7 @@ class ConnectFourSolver:
                 self._table = np.full(1 << self._table_bits, 0, np.int64)
         stack = np.zeros(kernel.STACK_SHAPE, np.int64)
         root = Positions.start(self.game).states[0]
-        solve = kernel.solve.unchecked(self.game.rules, self._table, stack, root, 0, 0, 0)
+        solve = kernel.solve.unchecked(self._table, stack, root, 0, 0, 0)
         return _Workspace(solve, self._table, stack, root)
 
 

@@ -13,6 +13,7 @@ import pydantic
 import torch
 
 from ...core.import_paths import is_allowed, is_import_path
+from ...core.paths import typed_path
 from ...core.storage import MODEL_NAME, Arrays, digest, read_arrays, write_arrays
 from ...envs import Game
 from ...envs.registry import known_game
@@ -143,7 +144,7 @@ class Model:
 
 def model_path(path: str | os.PathLike[str]) -> Path:
     """Return the path itself, or for a folder the path of the model file in it."""
-    path = Path(path)
+    path = typed_path(path)
     return path / MODEL_NAME if path.is_dir() else path
 
 

@@ -6,11 +6,10 @@ Torch is imported only for names that need a network.
 from ...core.import_paths import allow_code
 from .factory import allow_network, as_agent, make_agent, on_device, with_threads
 from .identity import digest_of, identity_of
-from .names import AgentName, BoundName, NameSetting, as_name, names_a_model, split_search
+from .names import AgentName, NameSetting, as_name, names_a_model, split_search
 
 __all__ = [
     "AgentName",
-    "BoundName",
     "NameSetting",
     "allow_code",
     "allow_network",

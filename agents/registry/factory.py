@@ -1,11 +1,10 @@
 """Making the agent that a name stands for, and giving it threads and a device."""
 
-import copy
 import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from ...core.checks import check_integer, check_number, check_seed, normalise, unknown
 from ...core.import_paths import allow_code, call_named, is_import_path, split_text
@@ -17,12 +16,10 @@ from ..baselines.uct import MonteCarloAgent
 from ..baselines.uniform import RandomAgent
 from ..pretrained import NETWORK_NAMES
 from ..solvers import make_solver
-from .model_folders import networks_in
 from .names import (
     BASELINES,
     AgentName,
     Baseline,
-    BoundName,
     check_simulations,
     is_baseline,
     join_search,
@@ -34,7 +31,6 @@ if TYPE_CHECKING:
     from torch import nn
 
     from ..networks.base import Network
-    from ..networks.model_file import Model
 
 MAX_TEMPERATURE = 1_000_000
 
@@ -64,11 +60,9 @@ def make_agent(
     if is_module(name):
         label = type(name).__name__
         network = _wrap_module(name, label, game)
-        return _network_agent(label, network, seed, simulations, temperature)
+        return network_agent(label, network, seed, simulations, temperature)
     if not isinstance(name, str | os.PathLike):
         raise ValueError(f"an agent's name must be a string, a path or a network, not {name!r}")
-    if isinstance(name, BoundName) and isinstance(name.target, Agent):
-        return copy.copy(name.target) if isinstance(name.target, BatchAgent) else name.target
 
     source, named_simulations = split_search(name)
     if isinstance(name, str) and (is_baseline(source) or is_import_path(source)):
@@ -84,7 +78,7 @@ def make_agent(
             raise ValueError(f"{name!r} has its simulations after the @: give them only once")
         simulations = check_simulations(name, named_simulations)
     label, network = _load_network(name, source, game, seed)
-    return _network_agent(label, network, seed, simulations, temperature)
+    return network_agent(label, network, seed, simulations, temperature)
 
 
 def as_agent(agent: AgentName | Agent, game: str | Game | None, seed: int | None = None) -> Agent:
@@ -178,11 +172,6 @@ def _load_network(
     """Return the standard spelling of `source`, which is `name` without `@N`, and its network."""
     is_built_in = isinstance(name, str) and normalise(source) in NETWORK_NAMES
     label = normalise(source) if is_built_in else source
-    if isinstance(name, BoundName):
-        if isinstance(name.target, list):
-            raise ValueError(f"{name} is a folder of networks: name one of them")
-        return label, cast("Model", name.target).network(game)
-
     model = label if is_built_in else _model_path(name, source)
     from ..models import load_model, make_network  # Only now, so a typo need not wait for torch.
 
@@ -192,26 +181,24 @@ def _load_network(
 
 
 def _model_path(name: AgentName, source: str) -> Path:
-    """Return `source` as the path of one model, or raise an error that says why it is none."""
+    """Return `source` as a path that exists, or raise an error that says why it is none."""
     path = Path(source)
     if isinstance(name, str) and not (source and path.exists()):
         looks_like_a_path = path.name != source or path.suffix == ".safetensors"
         if looks_like_a_path:
             raise ValueError(f"there is no run folder or model file at {source}")
         raise unknown("agent", name, [*BASELINES.values(), *NETWORK_NAMES])
-
-    if path.is_dir() and len(networks_in(path)) > 1:
-        raise ValueError(f"{source} is a folder of networks: name one of them")
     return path
 
 
-def _network_agent(
+def network_agent(
     label: str,
     network: "Network",
     seed: int | None,
     simulations: int | None,
-    temperature: float | None,
+    temperature: float | None = None,
 ) -> BatchAgent:
+    """Return a network as an agent, whose name is `label` with any `@N`."""
     from ..search.agent import NetworkAgent
 
     simulations = check_integer("simulations", simulations or 0, 0, MAX_SIMULATIONS)

@@ -13,18 +13,15 @@ The name of a network, built in or a path, may end in `@N` to search with N simu
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator
 
 from ...core.checks import check_integer, normalise
 from ...core.import_paths import is_import_path, split_text
-from ..base import MAX_SIMULATIONS, Agent
+from ..base import MAX_SIMULATIONS
 from ..baselines.minimax_kernel import MAX_DEPTH
 from ..pretrained import NETWORK_NAMES, SHIPPED_NAMES
-
-if TYPE_CHECKING:
-    from ..networks.model_file import Model
 
 AgentName = str | os.PathLike[str]
 
@@ -71,28 +68,6 @@ class SplitName(NamedTuple):
 
     source: str
     simulations: int | None = None
-
-
-class BoundName(str):
-    """An agent's name that carries what it stood for, so it means the same at any time and place.
-
-    `source` and `simulations` are the parts of the name, as `split_search` found them.
-    """
-
-    target: "Model | Agent | list[BoundName]"
-    """A model, an agent, or the members of a folder of networks."""
-    source: str
-    simulations: int | None
-
-    @classmethod
-    def of(cls, name: str, target: "Model | Agent | list[BoundName]", source: str) -> Self:
-        """Return `name` bound to `target`. `source` is the name without any `@N`."""
-        bound = cls(name)
-        bound.target = target
-        bound.source = source
-        has_search = source not in (name, _expand_home(name))
-        bound.simulations = int(name.rpartition("@")[2]) if has_search else None
-        return bound
 
 
 def is_baseline(source: str) -> bool:
@@ -168,9 +143,6 @@ def split_search(name: AgentName) -> SplitName:
     An `@N` is left in place if it is part of a path object, of the name of an existing file or
     folder, or of the text for a user's factory.
     """
-    if isinstance(name, BoundName):
-        return SplitName(name.source, name.simulations)
-
     whole = _expand_home(os.fspath(name))
     if not isinstance(name, str) or split_text(name)[1]:
         return SplitName(whole)
@@ -199,7 +171,7 @@ def as_name(agent: Any) -> Any:
 
     A path object is written so that it can be read as nothing but that path.
     """
-    if isinstance(agent, BoundName) or not isinstance(agent, str | os.PathLike):
+    if not isinstance(agent, str | os.PathLike):
         return agent
     name = _expand_home(os.fspath(agent))
     if isinstance(agent, str):

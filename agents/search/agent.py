@@ -116,7 +116,7 @@ class NetworkAgent(BatchAgent):
             size = BatchAgent.chunk_size
         self.chunk_size = size if self.network.device.type == "cpu" else GPU_BATCH_FACTOR * size
 
-    def _in_chunks(self, choose: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
+    def _in_chunks(self, choose_in: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
         with not_training(self.network), one_torch_thread():
             self.threads = usable_threads(self.network, self.threads)
-            return super()._in_chunks(choose, count)
+            return super()._in_chunks(choose_in, count)

@@ -18,7 +18,7 @@ from ...agents.search.agent import NetworkAgent
 from ...agents.solvers import has_solver
 from ...core.threads import cancelled_when
 from ...envs import Game, get_game
-from ...envs.compiling.waiting import working_clock
+from ...envs.compiling.waiting import wall_clock
 from ..live_game import BoardAgent, LiveGame
 
 LIMITS = Limits(depth=12, seconds=5, playouts=100_000, simulations=5000)
@@ -115,9 +115,9 @@ class Roster:
 
         Time that is spent compiling kernels does not count.
         """
-        deadline = working_clock() + seconds
+        deadline = wall_clock() + seconds
         try:
-            with cancelled_when(lambda: self.closing.is_set() or working_clock() > deadline):
+            with cancelled_when(lambda: self.closing.is_set() or wall_clock() > deadline):
                 yield
         except CancelledError:
             if self.closing.is_set():

@@ -14,14 +14,37 @@ from numba.core import event
 _log = logging.getLogger("fourfold")
 _has_announced = threading.Event()
 
-_compiler_timer = event.TimingListener()
-event.register("numba:compiler_lock", _compiler_timer)
+
+class WorkingClock(event.Listener):
+    """A clock, in seconds, that stands still while kernels are being compiled or loaded."""
+
+    def __init__(self, read: Callable[[], float]) -> None:
+        self._read = read
+        self._seconds_compiling = 0.0
+        self._compiling_since = 0.0
+        self._depth = 0  # Compilations nest, and several threads may wait for the compiler.
+        event.register("numba:compiler_lock", self)
+
+    def __call__(self) -> float:
+        """Return the time, from an arbitrary start."""
+        return self._read() - self._seconds_compiling
+
+    def on_start(self, event: Any) -> None:
+        """Stop the clock, as a thread asks for the compiler."""
+        if self._depth == 0:
+            self._compiling_since = self._read()
+        self._depth += 1
+
+    def on_end(self, event: Any) -> None:
+        """Start the clock again, once no thread has the compiler."""
+        self._depth -= 1
+        if self._depth == 0:
+            self._seconds_compiling += self._read() - self._compiling_since
 
 
-def working_clock() -> float:
-    """Return `time.perf_counter()`, less the seconds spent compiling kernels or loading them."""
-    seconds_compiling = _compiler_timer.duration if _compiler_timer.done else 0
-    return time.perf_counter() - seconds_compiling
+wall_clock = WorkingClock(time.perf_counter)
+cpu_clock = WorkingClock(time.process_time)
+"""The CPU time of all of this process's threads."""
 
 
 @contextmanager

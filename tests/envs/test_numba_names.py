@@ -14,7 +14,7 @@ from numba.core.bytecode import FunctionIdentity
 from numba.core.registry import cpu_target
 
 from fourfold.envs.compiling import cache, pipeline
-from fourfold.envs.compiling.waiting import _Listener, working_clock
+from fourfold.envs.compiling.waiting import _Listener, wall_clock
 from fourfold.envs.jit import entry, kernel
 from fourfold.envs.kernels.bits import count_bits
 
@@ -129,7 +129,7 @@ def test_numba_reports_its_passes_and_its_time():
     passes = []
     function, rules = fresh_entry()
     with event.install_listener("numba:run_pass", _Listener(lambda: passes.append(None))):
-        off_the_clock = time.perf_counter() - working_clock()
+        off_the_clock = time.perf_counter() - wall_clock()
         function(rules)
     assert passes
-    assert time.perf_counter() - working_clock() > off_the_clock + 0.001
+    assert time.perf_counter() - wall_clock() > off_the_clock + 0.001

@@ -141,7 +141,7 @@ class Arena:
     def _batches(self, seatings: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the rows of the games that are played side by side."""
         is_built_in = np.array([player.is_built_in for player in self.players])
-        is_unbatched = np.array([takes_one_game_at_a_time(player) for player in self.players])
+        is_unbatched = np.array([player.may_remember for player in self.players])
 
         # Batches with a user's agent start small, so that if it fails, few games are lost.
         size = GAMES_AT_ONCE if is_built_in[seatings].all() else 1
@@ -279,11 +279,6 @@ def number_namesakes(players: Sequence[Player]) -> None:
             numbered = (f"{player.name} #{number}" for number in itertools.count(2))
             player.name = next(name for name in numbered if name not in given | taken)
         taken.add(player.name)
-
-
-def takes_one_game_at_a_time(player: Player) -> bool:
-    """Return whether the agent has no `act_batch`, and so may be remembering its game."""
-    return getattr(player.agent, "act_batch", None) is None
 
 
 def how_to_repeat(players: Sequence[Player], seed: int, opening_moves: int) -> dict[str, Any]:

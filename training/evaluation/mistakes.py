@@ -16,7 +16,7 @@ from ...core.checks import check_integer
 from ...core.tables import Result, Rows
 from ...envs import Game, get_game
 from ...envs.kernels.randomness import make_streams
-from .arena import OnProgress, find_players, takes_one_game_at_a_time
+from .arena import OnProgress, find_players
 from .position_files.labels import RESULT_NAMES, results_of_moves, spot_check
 from .position_files.reader import PositionSet, read_positions
 from .position_files.rows import Columns
@@ -214,7 +214,7 @@ def _judge_in_batches(
     random_states = make_streams(seed, count)  # The same, whatever other sets go with this one.
     for first in range(0, count, POSITIONS_AT_ONCE):
         rows = np.arange(first, min(first + POSITIONS_AT_ONCE, count))
-        groups = rows[:, None] if takes_one_game_at_a_time(player) else [rows]
+        groups = rows[:, None] if player.may_remember else [rows]
         actions = np.concatenate([_ask(player, source, group, random_states) for group in groups])
         before, after = results_of_moves(source, rows, actions, solver)
         columns = rows.tolist(), actions.tolist(), before.tolist(), after.tolist()

@@ -8,13 +8,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pydantic
 
 from ...agents.networks.model_file import Model
+from ...agents.player import Player
 from ...agents.registry import as_name
+from ...agents.resolved import ResolvedAgents
 from ...core.import_paths import is_import_path
 from ...core.storage import write_atomically
 from ...core.tables import csv_text
@@ -26,7 +28,6 @@ from ..evaluation.scorecards.play import scorecard
 from ..evaluation.scorecards.protocol import has_scorecard, protocol
 from ..evaluation.scorecards.result import Scorecard, overall_interval
 from ..runs.folder import RunFolder
-from ..runs.inputs import bind_model
 from .plan import Plan, Variant
 from .results import ExperimentResult, MeanMistakeRate, MeanOverSeeds, MeanScore, MeanScorecard
 
@@ -82,7 +83,8 @@ class Referee:
         self.out = out
         self.failures = failures
         # A model is read only once, so that all its matches are with the same weights.
-        self._baseline = cache(_read_baseline)
+        self._baselines_by_game = defaultdict(ResolvedAgents)
+        self._baseline = cache(self._read_baseline)
         self._network = cache(self._read_network)
         self._training_by_run: dict[Path, dict[str, Any]] = {}
         self._match_cells = defaultdict[tuple[str, int], list[list[Any]]](list)
@@ -208,9 +210,21 @@ class Referee:
         known = self._known.matches
         involves_users_code = opponent.identity is None or is_import_path(game)
         if key not in known or involves_users_code:
-            known[key] = evaluate(agent.name, opponent.name, game, games, SEED_OFFSET + seed)
+            match_seed = SEED_OFFSET + seed
+            rival = self._baselines_by_game[game].make_agent(
+                opponent.name, get_game(game), match_seed
+            )
+            known[key] = evaluate(agent.name, Player(opponent.name, rival), game, games, match_seed)
             self._save_if_due()
         return known[key]
+
+    def _read_baseline(self, name: str, game: str) -> _Contestant:
+        """Return a baseline. Its model is read once, so that every match is against the same."""
+        baselines = self._baselines_by_game[game]
+        baselines.resolve(name, get_game(game))
+        if name in baselines.models:
+            return _Contestant(name, identity=f"{name} {baselines.models[name].model.digest}")
+        return _Contestant(name, identity=None if is_import_path(name) else name)
 
     def _networks(self, variant: Variant) -> dict[int, _Contestant]:
         """Return a variant's networks by seed, without those of runs that failed."""
@@ -285,9 +299,3 @@ def _optional_columns(result: ExperimentResult) -> list[str]:
     if result.extended:
         columns.append("extended_from")
     return columns
-
-
-def _read_baseline(name: str, game: str) -> _Contestant:
-    if bound := bind_model(name, get_game(game)):
-        return _Contestant(bound, identity=f"{name} {cast(Model, bound.target).digest}")
-    return _Contestant(name, identity=None if is_import_path(name) else name)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...agents import make_agent, make_solver
-from ...agents.registry import BoundName
+from ...agents.resolved import ResolvedAgents
 from ...core.checks import normalise
 from ...core.console import each_warning_once
 from ...core.import_paths import allow_code, is_allowed, is_import_path
@@ -131,15 +131,14 @@ def _plan(file: ExperimentFile, placement: Flat, out: Path) -> Plan:
     is_remote = normalise(str(placement.get("backend"))) == "ray"
 
     variants = []
-    agents_by_game = defaultdict[str, dict[str, BoundName]](dict)  # All variants get the same.
+    agents_by_game = defaultdict(ResolvedAgents)  # So that all variants get the same models.
     for given in file.variants:
         config = configs[given.folder]
         with _naming(given):
             _require_importable_elsewhere(config)
             inputs = Inputs.of(config, known=agents_by_game[config.game])
-            agents_by_game[config.game] |= inputs.agents
             with inputs.code.imported():
-                _try_out(inputs.bind(config), comparison, is_remote)
+                _try_out(config.with_resolved(inputs.agents), comparison, is_remote)
         variants.append(Variant(given.name, given.folder, config, given.point, inputs))
     _require_real_differences(variants)
 

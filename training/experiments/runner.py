@@ -194,7 +194,7 @@ def _record_inputs(run: RunFolder, inputs: Inputs) -> None:
     if run.inputs.records():
         if not run.inputs.edited_files(inputs.code):
             return
-    elif not (inputs.code.files or inputs.agents):
+    elif not (inputs.code.files or inputs.agents.models):
         return
 
     checkpoint = _newest_checkpoint(run)

@@ -102,7 +102,7 @@ class _Group:
         totals = [total.reshape(-1) for total in self._optimiser.total(*gradients)]
         torch.autograd.backward(self._parallel(), totals)  # DDP exchanges them in this pass.
         averages = [weights.grad for weights in self._optimiser.trainable().values()]
-        return [Gradients(dense=averages, rows=[])]
+        return [Gradients(dense=averages, sparse=[])]
 
 
 class _Learner:

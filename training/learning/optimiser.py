@@ -30,7 +30,7 @@ class Gradients(NamedTuple):
 
     dense: Sequence[Tensor | None]
     """One for each trainable parameter, or None where the loss did not use it."""
-    rows: list[SparseGradient]
+    sparse: list[SparseGradient]
     """The sparse gradient of a pattern table, which adds to any dense one."""
 
 
@@ -62,7 +62,7 @@ class Optimiser:
         self._adam_states: dict[str, _AdamState] = {}
         self._muon_momenta: dict[str, Tensor] = {}
         self._tables = {
-            name: TableSteps(network.game, weights)
+            name: TableSteps(weights)
             for name, weights in self.parameters.items()
             if isinstance(network, Network) and weights is network.row_table
         }
@@ -118,9 +118,9 @@ class Optimiser:
 
     def step(self, *gradients: Gradients) -> None:
         """Take one step against the sum of one or more results of `gradients`."""
-        dense, rows = self._sum(gradients)
+        dense, sparse = self._sum(gradients)
         for name, table in self._tables.items():
-            self._step_table(table, rows, dense.pop(name, None))
+            self._step_table(table, sparse, dense.pop(name, None))
         for name in self._offered_to_muon & dense.keys():
             if is_large_matrix(self.parameters[name]):
                 self._step_muon(name, dense.pop(name))
@@ -131,9 +131,9 @@ class Optimiser:
 
     def total(self, *gradients: Gradients) -> list[Tensor]:
         """Return the sum of results of `gradients`, as a tensor for each trainable parameter."""
-        dense, rows = self._sum(gradients)
+        dense, sparse = self._sum(gradients)
         for name, table in self._tables.items():
-            dense[name] = table.total(rows, dense.get(name))
+            dense[name] = table.total(sparse, dense.get(name))
         return [
             dense[name] if name in dense else torch.zeros_like(weights)
             for name, weights in self.trainable().items()
@@ -179,7 +179,9 @@ class Optimiser:
             # The inputs of a plain module are unknown, so only its losses show its layers.
             self._finds_layers_in_loss = True
 
-    def _sum(self, gradients: Sequence[Gradients]) -> tuple[dict[str, Tensor], list[SparseGradient]]:
+    def _sum(
+        self, gradients: Sequence[Gradients]
+    ) -> tuple[dict[str, Tensor], list[SparseGradient]]:
         """Return the summed dense gradients by name, and all parts of the sparse one.
 
         As in torch, a parameter that no loss has used is left out, and so takes no step.
@@ -189,15 +191,15 @@ class Optimiser:
         for name, parts in zip(self.trainable(), by_parameter, strict=True):
             if present := [part.to_dense() for part in parts if part is not None]:
                 dense[name] = functools.reduce(torch.add, present).contiguous()
-        rows = [part for gradient in gradients for part in gradient.rows]
-        return dense, rows
+        sparse = [part for gradient in gradients for part in gradient.sparse]
+        return dense, sparse
 
     def _step_table(
-        self, table: TableSteps, rows: list[SparseGradient], dense: Tensor | None
+        self, table: TableSteps, sparse: list[SparseGradient], dense: Tensor | None
     ) -> None:
         if table.table.requires_grad:
             pool = self._pool or ThreadPool()
-            table.step(pool, rows, dense, self._learning_rate, self._weight_decay)
+            table.step(pool, sparse, dense, self._learning_rate, self._weight_decay)
         if not self._pool:  # Within `learning`, the weight decay of all the steps comes at the end.
             table.decay()
 

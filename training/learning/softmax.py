@@ -9,17 +9,15 @@ from torch import Tensor
 
 from ...agents.networks.base import MASKED_LOGIT
 from ...agents.search.sampling import list_allowed
-from ...envs import Game
-from ...envs.contract import Rules
-from ...envs.jit import entry
+from ...envs.jit import entry_without_game
 
 
 def log_probabilities_and_entropies(
-    game: Game, logits: Tensor, masks: Tensor, actions: Tensor
+    logits: Tensor, masks: Tensor, actions: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Return the log-probability of each position's action, and the entropy of its policy."""
     if logits.is_cpu and logits.dtype == torch.float32 and logits.shape == masks.shape:
-        outputs: Any = _FusedSoftmax.apply(logits, masks, actions, game)
+        outputs: Any = _FusedSoftmax.apply(logits, masks, actions)
         return outputs
 
     log_policy = logits.masked_fill(~masks, MASKED_LOGIT).log_softmax(dim=1)
@@ -32,17 +30,16 @@ class _FusedSoftmax(torch.autograd.Function):
     """Computes both results and their derivatives at once, and visits only the legal moves."""
 
     @staticmethod
-    def forward(ctx: Any, logits: Tensor, masks: Tensor, actions: Tensor, game: Game) -> Any:
+    def forward(ctx: Any, logits: Tensor, masks: Tensor, actions: Tensor) -> Any:
         results = torch.empty(2, len(logits))
         ctx.derivatives = torch.zeros(2, *logits.shape)
         _softmax_with_derivatives(
-            game.rules,
             logits.detach().contiguous().numpy(),
             masks.contiguous().numpy(),
             actions.contiguous().numpy(),
             results.numpy(),
             ctx.derivatives.numpy(),
-            np.empty(game.actions, np.uint32),
+            np.empty(logits.shape[1], np.uint32),
         )
         return results[0], results[1]
 
@@ -51,12 +48,11 @@ class _FusedSoftmax(torch.autograd.Function):
         log_probability_gradient, entropy_gradient = gradients
         logit_gradient = ctx.derivatives[0] * log_probability_gradient[:, None]
         logit_gradient.addcmul_(ctx.derivatives[1], entropy_gradient[:, None])
-        return logit_gradient, None, None, None
+        return logit_gradient, None, None
 
 
-@entry
+@entry_without_game
 def _softmax_with_derivatives(
-    rules: Rules,
     logits: np.ndarray,
     masks: np.ndarray,
     actions: np.ndarray,

@@ -3,9 +3,9 @@
 import itertools
 from functools import partial
 
-from ...agents import Agent, make_agent
+from ...agents import Agent
 from ...agents.networks.base import Network
-from ...agents.player import Player
+from ...agents.player import Player, may_remember
 from ...agents.registry import with_threads
 from ...agents.search.agent import NetworkAgent
 from ...agents.solvers import has_solver, make_solver
@@ -26,7 +26,9 @@ class Evaluator:
         self.config = run.evaluation
         self.seed = run.seed
         self.threads = run.threads
-        self.partner = run.opponents.partners[0] if run.opponents.partners else None
+        self._resolved = run.resolved
+        partners = run.opponents.partners(run.resolved)
+        self._partner_name = partners[0] if partners else None
         self._opponent = self._make_opponent(self.config.opponent)
         self._solver = make_solver(self.game) if has_solver(self.game) else None
 
@@ -39,11 +41,11 @@ class Evaluator:
             self.game,
             games=self.config.games,
             seed=self.seed,
-            partner=self.partner,
+            partner=self._make_partner(self.seed),
         )
         low, high = match.interval
         metrics: Metrics = {
-            "opponent": str(self.config.opponent),
+            "opponent": self.config.opponent,
             "score": match.score,
             "par": match.par,
             "score_low": low,
@@ -77,7 +79,7 @@ class Evaluator:
                 self.game,
                 games=self.config.final_games,
                 seed=self.seed + 1,  # So that the openings are not those used during training.
-                partner=self.partner,
+                partner=self._make_partner(self.seed + 1),
                 on_progress=partial(report_progress, number),
             )
             for number, (simulations, opponent) in enumerate(matches)
@@ -86,10 +88,18 @@ class Evaluator:
     def _network_agent(self, simulations: int, opponent: str) -> Agent:
         """Return the network as an agent. With `foresee`, its search models that opponent."""
         name = f"network@{simulations}" if simulations else "network"
-        if simulations and self.config.foresee:
+        if simulations and self.config.foresee and not may_remember(self._make_opponent(opponent)):
             name += ", foreseeing replies"
-            return ForeseeingAgent(name, self.network, simulations, opponent, self.partner)
+            return ForeseeingAgent(
+                name, self.network, simulations, opponent, self._partner_name, self._resolved
+            )
         return with_threads(NetworkAgent(name, self.network, simulations=simulations), self.threads)
 
     def _make_opponent(self, name: str) -> Agent:
-        return with_threads(make_agent(name, self.game, self.seed), self.threads)
+        return with_threads(self._resolved.make_agent(name, self.game, self.seed), self.threads)
+
+    def _make_partner(self, seed: int) -> Player | None:
+        name = self._partner_name
+        return (
+            None if name is None else Player(name, self._resolved.make_agent(name, self.game, seed))
+        )

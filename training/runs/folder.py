@@ -20,7 +20,16 @@ from ...core.checks import check_format
 from ...core.folders import command_line, first_unused
 from ...core.paths import typed_path
 from ...core.settings import Flat
-from ...core.storage import MODEL_NAME, DamagedFileError, replacing, write_atomically
+from ...core.storage import (
+    CHECKPOINTS_NAME,
+    CONFIG_NAME,
+    INPUTS_NAME,
+    METRICS_NAME,
+    MODEL_NAME,
+    DamagedFileError,
+    replacing,
+    write_atomically,
+)
 from ..config import TrainConfig
 from ..config_files import dump_config, read_source
 from ..evaluation.matches import MatchResult
@@ -53,12 +62,12 @@ class RunFolder:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = typed_path(path)
-        self.config = self.path / "config.toml"
-        self.metrics = self.path / "metrics.jsonl"
+        self.config = self.path / CONFIG_NAME
+        self.metrics = self.path / METRICS_NAME
         self.games = self.path / GAMES_FILE
         self.model = self.path / MODEL_NAME
-        self.checkpoints = Checkpoints(self.path / "checkpoints")
-        self.inputs = InputsFolder(self.path / "inputs")
+        self.checkpoints = Checkpoints(self.path / CHECKPOINTS_NAME)
+        self.inputs = InputsFolder(self.path / INPUTS_NAME)
         self.tensorboard = self.path / "tensorboard"
         self.results = self.path / "results.json"
         self._games_are_full = False

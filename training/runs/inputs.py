@@ -3,111 +3,53 @@
 A run looks each up once, and keeps copies and a record of them in its `inputs` folder.
 """
 
-from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
-from typing import Annotated, NamedTuple, cast
+from typing import Annotated, NamedTuple
 
 import pydantic
 
-from ...agents.models import find_model
 from ...agents.networks.model_file import Model
-from ...agents.populations import members_of
-from ...agents.pretrained import SHIPPED_NAMES
-from ...agents.registry import BoundName, names_a_model, split_search
-from ...core.checks import check_format, normalise
+from ...agents.resolved import NamedModel, ResolvedAgents
+from ...core.checks import check_format
 from ...core.import_paths import is_allowed
-from ...core.memory import require_memory
+from ...core.settings import as_list
 from ...core.storage import DamagedFileError, digest, write_atomically
 from ...core.user_code import UserCode
-from ...envs import Game, get_game
+from ...envs import get_game
 from ..config import AGENT_SETTINGS, OPPONENT_SETTINGS, TrainConfig
 from ..config_files import named_code, settings_of
 
 INPUTS_VERSION = 2
-COPIES_IN_MEMORY = 3  # An opponent's weights are held as stored, as a network, and compiled.
 
 
 class Inputs(NamedTuple):
     """The agents and the code that a config names. They stay the same if their files change."""
 
-    agents: dict[str, BoundName]
+    agents: ResolvedAgents
     code: UserCode
 
     @staticmethod
-    def of(config: TrainConfig, known: Mapping[str, BoundName]) -> "Inputs":
-        """Look up all that `config` names, but for the agents that are `known` already."""
+    def of(config: TrainConfig, known: ResolvedAgents) -> "Inputs":
+        """Look up all that `config` names. Agents are taken from `known`, and added to it."""
         game = get_game(config.game)
         settings = settings_of(config)
-        agents = {}
+        names = []
         for key in AGENT_SETTINGS:
-            value = settings.get(key, [])
-            for name in value if isinstance(value, list) else [value]:
-                bound = agents.get(name) or known.get(name)
-                bound = bound or _bind(name, game, may_be_many=key in OPPONENT_SETTINGS)
-                if bound:
-                    agents[name] = bound
+            for name in as_list(settings.get(key, [])):
+                known.resolve(name, game, may_be_folder=key in OPPONENT_SETTINGS)
+                names.append(name)
+        agents = known.only(names)
 
         # A network that the user has not allowed is refused as it is loaded.
         networks = [name for name in network_code(agents) if is_allowed(name)]
         return Inputs(agents, UserCode.read([*named_code(settings), *networks]))
 
-    def bind(self, config: TrainConfig) -> TrainConfig:
-        """`config`, with names that stand for these agents, also in another process."""
 
-        def bound(section: pydantic.BaseModel, *keys: str) -> dict[str, object]:
-            return {
-                key: [self.agents.get(each, each) for each in value]
-                if isinstance(value := getattr(section, key), list)
-                else self.agents.get(value, value)
-                for key in keys
-            }
-
-        sections = {
-            name: (section := getattr(config, name)).model_copy(update=bound(section, *keys))
-            for name, keys in (
-                ("opponents", ("agents", "partner")),
-                ("evaluation", ("opponent", "final_opponents")),
-            )
-        }
-        return config.model_copy(update=sections | bound(config, "start_from"))
-
-    def members(self) -> dict[str, BoundName]:
-        """With each folder's networks in its place."""
-        return {str(each): each for it in self.agents.values() for each in members_of(it)}
-
-    def models(self) -> dict[str, Model]:
-        named = self.members().items()
-        return {name: it.target for name, it in named if isinstance(it.target, Model)}
-
-    def folders(self) -> dict[str, list[str]]:
-        named = self.agents.items()
-        return {name: [*map(str, it.target)] for name, it in named if isinstance(it.target, list)}
-
-
-def network_code(agents: Mapping[str, BoundName]) -> list[str]:
-    """The `python:` networks of some models."""
-    models = Inputs(dict(agents), UserCode([], {})).models().values()
-    return named_code({"kinds": [each.header["network"]["kind"] for each in models]})
-
-
-def bind_model(name: str, game: Game) -> BoundName | None:
-    """None if it is no model. If it is nothing else either, `make_agent` will say so."""
-    source = split_search(name)[0]
-    if names_a_model(source) and (normalise(source) in SHIPPED_NAMES or Path(source).exists()):
-        return BoundName.of(name, find_model(source, game).without_extras(), source)
-    return None
-
-
-def _bind(name: str, game: Game, may_be_many: bool) -> BoundName | None:
-    if not may_be_many or (members := members_of(name)) == [name]:
-        return bind_model(name, game)
-    bound = [cast(BoundName, bind_model(members[0], game))]
-    size = sum(each.nbytes for each in cast(Model, bound[0].target).arrays.values())
-    needed = COPIES_IN_MEMORY * size * len(members)
-    require_memory(f"the {len(members):,} networks of {name}", needed)
-    bound += [cast(BoundName, bind_model(each, game)) for each in members[1:]]
-    return BoundName.of(name, bound, name)
+def network_code(agents: ResolvedAgents) -> list[str]:
+    """Return the `python:` names of the networks that these agents' models have."""
+    kinds = [named.model.header["network"]["kind"] for named in agents.models.values()]
+    return named_code({"network.kind": kinds})
 
 
 class RecordedModel(pydantic.BaseModel):
@@ -160,18 +102,17 @@ class InputsFolder:
         records = self.records()
         return records[-1] if records else Record(iteration=0, fourfold="", models={}, code={})
 
-    def agents(self) -> dict[str, BoundName]:
+    def agents(self) -> ResolvedAgents:
         """Return the run's own copies of the models that it names."""
         record = self.latest_record()
-        agents: dict[str, BoundName] = {}
+        agents = ResolvedAgents(folders=record.folders)
         for name, recorded in record.models.items():
             try:
                 model = Model.read(self._model_file(recorded.digest))
             except ValueError as error:
                 raise ValueError(f"{error}: {self._remedy()}") from None
-            agents[name] = BoundName.of(name, model, recorded.source)
-        for name, members in record.folders.items():
-            agents[name] = BoundName.of(name, [agents[member] for member in members], name)
+            simulations = None if name == recorded.source else int(name.rpartition("@")[2])
+            agents.models[name] = NamedModel(recorded.source, simulations, model)
         return agents
 
     def edited_files(self, code: UserCode) -> list[str]:
@@ -201,11 +142,11 @@ class InputsFolder:
         """Return the names that no longer stand for the models that the run recorded."""
         record = self.latest_record()
         changed = []
-        for name, members in inputs.folders().items():
+        for name, members in inputs.agents.folders.items():
             if name in record.folders and record.folders[name] != members:
                 changed.append(name)
-        for name, model in inputs.models().items():
-            if name in record.models and record.models[name].digest != model.digest:
+        for name, named in inputs.agents.models.items():
+            if name in record.models and record.models[name].digest != named.model.digest:
                 changed.append(name)
         return changed
 
@@ -215,17 +156,16 @@ class InputsFolder:
 
     def write(self, inputs: Inputs, iteration: int) -> None:
         """Keep what the run uses from `iteration` on, unless that is what it already had."""
-        members = inputs.members()
-        models = inputs.models()
+        models = inputs.agents.models
         texts = inputs.code.texts()
         record = Record(
             iteration=iteration,
             fourfold=metadata.version("fourfold"),
             models={
-                name: RecordedModel(source=members[name].source, digest=model.digest)
-                for name, model in models.items()
+                name: RecordedModel(source=named.source, digest=named.model.digest)
+                for name, named in models.items()
             },
-            folders=inputs.folders(),
+            folders=inputs.agents.folders,
             code={name: digest(text) for name, text in texts.items()},
             code_names=inputs.code.names,
         )
@@ -233,10 +173,10 @@ class InputsFolder:
             return
 
         self.path.mkdir(exist_ok=True)
-        for model in models.values():
-            file = self._model_file(model.digest)
+        for name, named in models.items():
+            file = self._model_file(record.models[name].digest)
             if not file.exists():
-                model.write(file)
+                named.model.write(file)
         for name, text in texts.items():
             file = self.code_folder(record) / name
             file.parent.mkdir(parents=True, exist_ok=True)

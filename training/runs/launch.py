@@ -10,11 +10,11 @@ from typing import Any
 
 from rich.console import Console
 
-from ...agents import load_model
+from ...agents import Agent, load_model
 from ...agents.networks.base import Network
 from ...agents.networks.devices import one_torch_thread
 from ...agents.networks.model_file import weights_of
-from ...agents.registry import BoundName
+from ...agents.resolved import ResolvedAgents
 from ...core.console import console, progress_bar, say
 from ...core.folders import locked, new_folder
 from ...core.import_paths import allow_code
@@ -120,7 +120,7 @@ def start(
     out: str | os.PathLike[str] | None,
     *,
     folder_name: str,
-    objects: Mapping[str, BoundName],
+    objects: dict[str, Agent],
     callback: Callback | None,
     quiet: bool,
 ) -> Run:
@@ -131,9 +131,9 @@ def start(
         raise ValueError(f"{out} is not empty: choose another folder, or go on with --resume")
 
     output = console(stderr=True, quiet=quiet)
-    inputs = Inputs.of(config, known=objects)
+    inputs = Inputs.of(config, known=ResolvedAgents(objects=objects))
     with inputs.code.imported():
-        config = settled(inputs.bind(config))
+        config = settled(config.with_resolved(inputs.agents))
         with new_folder(out, folder_name) as path, _backend(config):
             network, algorithm = prepare(config)
             folder = RunFolder(path)
@@ -203,7 +203,7 @@ def resume(
             resumption.require_unedited(inputs.code, changes)
 
         with inputs.code.imported():
-            config = settled(inputs.bind(config))
+            config = settled(config.with_resolved(inputs.agents))
             with resumption.advised(config, output):
                 folder.secure_model(checkpoint, will_train)
                 if will_train:
@@ -213,7 +213,7 @@ def resume(
                 return _finish(folder, config, progress, output)
 
 
-def _code_names(settings: Flat, agents: Mapping[str, BoundName]) -> list[str]:
+def _code_names(settings: Flat, agents: ResolvedAgents) -> list[str]:
     """Return the `python:` names in some settings, and those of their models' networks."""
     return sorted({*named_code(settings), *network_code(agents)})
 
@@ -248,10 +248,10 @@ def _finished_config(stored: TrainConfig, wanted: TrainConfig) -> TrainConfig:
 
 
 def _resumed_inputs(
-    config: TrainConfig, stored_agents: Mapping[str, BoundName], has_trained: bool
+    config: TrainConfig, stored_agents: ResolvedAgents, has_trained: bool
 ) -> Inputs:
     """Look up a resumed run's inputs. Once it has trained, it needs no `start_from` model."""
-    if has_trained and config.start_from not in stored_agents:
+    if has_trained and config.start_from not in stored_agents.models:
         config = override(config, {"start_from": None})
     return Inputs.of(config, known=stored_agents)
 
@@ -319,12 +319,20 @@ def _train(
     where = f"on {config.device} in {config.precision}, with threads={config.threads}"
     plan = f"Training {network.game.name} for {config.budget} in {folder.path}, {where}."
     say(output, f"{plan} Ctrl-C saves and stops.")
-    if advice := getattr(algorithm, "advice", None):
+    if advice := algorithm.advice:
         settings = " ".join(f"{key}={value}" for key, value in advice.items())
-        say(output, f"{config.threads} threads need more work at a time to pay. Try: {settings}")
+        say(output, f"These sizes leave some of the {config.threads} threads idle. Try: {settings}")
 
     with one_torch_thread(), monitor(output, config) as report:
-        loop = Loop(config, folder, network, algorithm, evaluator.measure, progress, budgets)
+        loop = Loop(
+            config,
+            folder,
+            network,
+            algorithm,
+            measure=evaluator.measure,
+            progress=progress,
+            extended_from=budgets,
+        )
         loop.run(report, callback)
     if checksum(weights_of(network)) == first_weights:
         _log.warning("No learning step was taken, so the weights are unchanged: train for longer.")
@@ -340,7 +348,7 @@ def _finish(folder: RunFolder, config: TrainConfig, progress: Progress, output: 
     write_run_report(folder)
     return Run(
         folder=folder.path,
-        config=override(config, {}),
+        config=config.with_resolved(ResolvedAgents()),  # A result should not hold the models.
         iterations=progress.iteration,
         seconds=progress.seconds,
         results=results.matches,

@@ -12,7 +12,7 @@ from ...agents.networks.base import Network, not_training
 from ...agents.networks.devices import seeded_torch
 from ...agents.networks.model_file import Model, has_finite_weights, set_weights, weights_of
 from ...core.interrupts import Interrupts
-from ...envs.compiling.waiting import working_clock
+from ...envs.compiling.waiting import cpu_clock, wall_clock
 from ...envs.kernels.randomness import make_streams
 from ...envs.positions import varied_positions
 from ..algorithm import Algorithm
@@ -63,7 +63,6 @@ class Loop:
         self._live_run = LiveRun(folder.path, config, network)
         self._runs_users_code = bool(named_code(settings_of(config)))
 
-        self._clock = working_clock
         self._saved_progress = progress
         self._logged_iteration = progress.iteration
         self._next_measurement = progress.seconds
@@ -101,6 +100,10 @@ class Loop:
                 self._save(is_last=True)
         if interrupts.requested:
             raise KeyboardInterrupt
+
+    def _clock(self) -> float:
+        """Return the time on the clock that the budget goes by."""
+        return cpu_clock() / self.config.threads if self.config.counts_cpu_time else wall_clock()
 
     def _seconds(self) -> float:
         """Return the time that the run has trained for in all, as its budget counts it."""

@@ -2,7 +2,7 @@
 
 import pkgutil
 
-from ...agents import load_model, make_agent
+from ...agents import load_model
 from ...agents.networks.base import Network
 from ...agents.networks.build import build_network
 from ...agents.networks.config import KINDS
@@ -10,7 +10,7 @@ from ...agents.networks.devices import one_torch_thread, resolve_device, seeded_
 from ...agents.networks.model_file import Model, set_weights
 from ...agents.networks.precision import fastest_precision
 from ...agents.networks.sizing import check_training_fits
-from ...agents.registry import BoundName, identity_of, split_search
+from ...agents.registry import identity_of, split_search
 from ...core.storage import Arrays
 from ...envs import get_game
 from ...envs.compiling.cache import is_users
@@ -28,8 +28,9 @@ def settled(config: TrainConfig) -> TrainConfig:
     if is_users(type(game)):
         check_play(game)
     evaluation = config.evaluation
-    for name in (evaluation.opponent, *evaluation.final_opponents, *config.opponents.names):
-        make_agent(name, config.game, config.seed)
+    opponents = config.opponents.names(config.resolved)
+    for name in (evaluation.opponent, *evaluation.final_opponents, *opponents):
+        config.resolved.make_agent(name, game, config.seed)
     if config.backend == "ray":
         prepare_ray(config.ray_address)
 
@@ -70,8 +71,8 @@ def _first_network(config: TrainConfig, checkpoint: Checkpoint | None) -> Networ
         network = build_network(game, config.network, config.seed)
 
     # A user's algorithm may play the opponents without a collector, which would note them.
-    opponents = (make_agent(name, game, 0) for name in config.opponents.names)
-    network.provenance.seen |= set(map(identity_of, opponents))
+    for name in config.opponents.names(config.resolved):
+        network.provenance.seen |= {identity_of(config.resolved.make_agent(name, game, 0))}
     return network.playing_for(config.reward).placed(config.device, config.precision)
 
 
@@ -89,8 +90,11 @@ def _network_from(model: Model, weights: Arrays, config: TrainConfig) -> Network
 
 def _starting_model(name: str, config: TrainConfig) -> Model:
     """Load the model that a run starts from, and give it just the heads that the run lists."""
-    source = name if isinstance(name, BoundName) else split_search(name)[0]
-    start = load_model(source, get_game(config.game))
+    game = get_game(config.game)
+    if named := config.resolved.models.get(name):
+        start = named.model.network(game)
+    else:
+        start = load_model(split_search(name).source, game)
     _check_start_fits(start, config)
     if start.config == config.network:
         return Model.of(start)

@@ -56,7 +56,7 @@ class Collector:
         self._fraction_to_save = config.selfplay.save_games
         self._saved_games: list[GameRecord] = []
 
-        self.opponents = Opponents(network, config.opponents, config.seed)
+        self.opponents = Opponents(network, config.opponents, config.resolved, config.seed)
         network.provenance.seen |= self.opponents.identities
         foresee = simulations > 0 and config.opponents.foresee
         if foresee:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...agents.networks.base import MASKED_LOGIT, Evaluate, Network
+from ...agents.resolved import ResolvedAgents
 from ...agents.search.agent import NetworkAgent
 from ...agents.search.search import Search
 from ...envs import Positions
@@ -67,15 +68,20 @@ class ForeseeingAgent(NetworkAgent):
     """A network whose search asks the agents called `opponent` and `partner` for their moves."""
 
     def __init__(
-        self, name: str, network: Network, simulations: int, opponent: str, partner: str | None
+        self,
+        name: str,
+        network: Network,
+        simulations: int,
+        opponent: str,
+        partner: str | None,
+        resolved: ResolvedAgents,
     ) -> None:
         super().__init__(name, network, None, simulations)
-        # Validating the names would strip them of the models that they are bound to.
-        config = OpponentsConfig.model_construct(fixed=1, agents=[opponent], partner=partner)
-        opponents = Opponents(network, config)
+        settings = {"fixed": 1, "agents": [opponent], "partner": partner}
+        opponents = Opponents(network, OpponentsConfig.model_validate(settings), resolved)
         opponents.warn_of_unforeseeable()
         self._replies = Replies(opponents)
-        self._partner = CURRENT if partner is None else config.names.index(partner)
+        self._partner = CURRENT if partner is None else opponents.names.index(partner)
         self.threads = 1
 
     def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:

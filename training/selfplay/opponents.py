@@ -10,10 +10,12 @@ import math
 
 import numpy as np
 
-from ...agents import Agent, NetworkAgent, make_agent
+from ...agents import Agent, NetworkAgent
 from ...agents.networks.base import Network, copy_network, usable_threads
 from ...agents.networks.model_file import set_weights, weights_of
+from ...agents.player import may_remember
 from ...agents.registry import identity_of, names_a_model, split_search, with_threads
+from ...agents.resolved import ResolvedAgents
 from ...core.storage import Arrays, prefixed, section
 from ...envs.kernels.outcomes import share_for
 from ...envs.kernels.randomness import draw_below
@@ -44,12 +46,15 @@ class Opponents:
         single_objects: The numbers of those among them of which no further object can be made.
     """
 
-    def __init__(self, network: Network, config: OpponentsConfig, seed: int = 0) -> None:
+    def __init__(
+        self, network: Network, config: OpponentsConfig, resolved: ResolvedAgents, seed: int = 0
+    ) -> None:
         self.network = network
         self.config = config
         self.seed = seed
-        self.names = config.names
-        _, self._fixed_weights = config.population()
+        self.names = config.names(resolved)
+        self._resolved = resolved
+        self._fixed_weights = config.population(resolved).weights
         self._fixed_count = len(self._fixed_weights)
         self._even_score = 1 / network.game.sides
         # These are read now, so that a run knows from its start that they have an effect.
@@ -72,7 +77,7 @@ class Opponents:
 
     def make_fixed(self, number: int, seed: int = 0) -> Agent:
         """Make the fixed agent or the partner that has this number, for one thread."""
-        agent = make_agent(self.names[number], self.network.game, seed)
+        agent = self._resolved.make_agent(self.names[number], self.network.game, seed)
         if isinstance(agent, NetworkAgent) and number < self._fixed_count:
             agent.temperature = self.config.temperature or agent.temperature
         return with_threads(agent, 1)
@@ -202,13 +207,13 @@ class Opponents:
         """Note who an agent is, and how games and threads may share it."""
         agent = self.make_fixed(number)
         self.identities.add(identity_of(agent))
-        if not hasattr(agent, "act_batch"):
+        if may_remember(agent):
             self.lendable.append(number)
             if agent is self.make_fixed(number):
                 self.single_objects.add(number)
 
-        source, _ = split_search(self.names[number])
-        is_stored_model = names_a_model(source)
+        name = self.names[number]
+        is_stored_model = name in self._resolved.models or names_a_model(split_search(name).source)
         if is_stored_model and type(agent) is NetworkAgent and usable_threads(agent.network, 2) > 1:
             self.shared[number] = agent
 

@@ -42,7 +42,7 @@ class Turn:
     def sample(self, logits: Any) -> tuple[np.ndarray, np.ndarray]:
         """Return a legal move drawn from each row's softmax, and its log-probability."""
         positions = self.positions
-        return draw_moves(positions.game, as_array(logits), positions.masks(), self.streams)
+        return draw_moves(as_array(logits), positions.masks(), self.streams)
 
 
 Policy = Callable[[Turn], tuple[Any, Mapping[str, Any]]]

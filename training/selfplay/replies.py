@@ -125,5 +125,5 @@ def _choose_from_logits(
         their_streams = streams[sampling]
         tempered = logits[sampling] / temperatures[sampling, None].clip(1e-9)
         masks = positions[sampling].masks()
-        actions[sampling], _ = draw_moves(game, tempered, masks, their_streams)
+        actions[sampling], _ = draw_moves(tempered, masks, their_streams)
         streams[sampling] = their_streams

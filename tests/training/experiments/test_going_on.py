@@ -147,6 +147,14 @@ def test_a_mistyped_extension_can_be_corrected(budget, corrected, monkeypatch):
         )
 
 
+def test_an_experiments_minutes_are_cpu_time_unless_its_file_says_otherwise():
+    text = TEXT.replace("iterations = 3", "minutes = 0.001")
+    run(text)
+    assert config_of("first").counts_cpu_time
+    run(text.replace("minutes = 0.001", 'minutes = 0.01\nclock = "wall"'))
+    assert not config_of("first").counts_cpu_time
+
+
 def test_a_failed_extension_leaves_the_earlier_scores(monkeypatch):
     first = run(TEXT)
     table = Path("out/results.csv").read_bytes()

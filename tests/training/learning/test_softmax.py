@@ -26,7 +26,7 @@ def test_both_forms_and_their_gradients_are_those_of_torchs_distribution():
         return policy.log_prob(actions), policy.entropy()
 
     def ours(logits):
-        return log_probabilities_and_entropies(positions.game, logits, masks, actions)
+        return log_probabilities_and_entropies(logits, masks, actions)
 
     for kind in (torch.float32, torch.float64):  # Only the first is compiled.
         torch.testing.assert_close(results(ours, kind), results(torchs, torch.float64))

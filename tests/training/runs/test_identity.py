@@ -273,6 +273,27 @@ def test_with_no_baselines_the_table_has_the_variants_matches():
     assert len(result.against_each_other) == 2
 
 
+@pytest.mark.parametrize("key", ["start_from", "evaluation.opponent"])
+def test_a_folder_of_several_networks_is_not_taken_for_one_of_them(key):
+    save("downloads/model.safetensors", seed=1)
+    save("downloads/model (1).safetensors", seed=2)
+    with pytest.raises(ValueError, match="is a folder of networks"):
+        fit("run", **{key: "downloads"})
+
+
+def test_a_users_algorithm_can_make_the_runs_own_copy_of_an_agent():
+    def replace_and_make(_, live):
+        save("teacher.safetensors", seed=2)
+        made.append(live.config.resolved.make_agent("teacher.safetensors@2", live.network.game))
+
+    made = []
+    save("teacher.safetensors", seed=1)
+    expected = digest_of(make_agent("teacher.safetensors"))
+    config = load_config(GAME, SMALL | {"evaluation.opponent": "teacher.safetensors@2"})
+    train(config, "run", callback=replace_and_make)
+    assert {(digest_of(agent), agent.simulations) for agent in made} == {(expected, 2)}
+
+
 def test_a_folder_with_an_at_in_its_name():
     save("run@2/model.safetensors", seed=1)
     assert make_agent("run@2").simulations == 0

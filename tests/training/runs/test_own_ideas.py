@@ -33,10 +33,10 @@ class Normalised(nn.Module):
         return self.layers(boards).split(self.sizes, dim=1)
 
 
-class OneValue(Normalised):
+class ThreeValues(Normalised):
     def forward(self, boards):
         logits, values = super().forward(boards)
-        return logits, values[:, 0]
+        return logits, values[:, [0, 1, 0]]
 
 
 @pytest.fixture(autouse=True)
@@ -78,7 +78,7 @@ def test_nothing_that_reads_a_run_imports_its_code(tmp_path, monkeypatch):
     [
         ("python:nowhere:Network", "ModuleNotFoundError"),
         ("python:builtins:slice", "must return a torch module"),
-        (f"python:{__name__}:OneValue", r"shapes \[\(2, 7\), \(2, 2\)\], not \[\(2, 7\), \(2,\)\]"),
+        (f"python:{__name__}:ThreeValues", r"values of shape \(2, 3\), not \(2, 2\)"),
         ("python:module", "must have the form"),
     ],
 )

@@ -76,6 +76,7 @@ FINAL = {"evaluation.final_games": 2}
 CASES = {
     "iterations": Case(5, lambda run: last_line(run)["iteration"] == 5),
     "minutes": Case(1e6, lambda run: last_line(run)["learning_rate"] == 0.002),
+    "clock": Case("cpu", lambda run: run.read_checkpoint().settings["clock"] == "cpu"),
     "threads": Case(3, lambda run: run.read_checkpoint().settings["threads"] == 3),
     "precision": Case("bfloat16"),
     "checkpoint_seconds": Case(0, lambda run: len(list(run.checkpoints.path.iterdir())) == 3),

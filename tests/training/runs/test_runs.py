@@ -98,7 +98,7 @@ def test_other_networks_train(kind, tmp_path):
     algorithm, random = AlphaZero(config, load_model(tmp_path)), np.random.default_rng(0)
     algorithm.iterate(0, 0)
     examples = algorithm.buffer.sample(100, 0)
-    fetch = partial(take_rows, examples._replace(candidates=examples.candidates.astype(int)))
+    fetch = partial(take_rows, algorithm._transformed(examples, None, np.zeros(100, int)))
     first, _, last = (
         algorithm.learner.learn(
             fetch, list(random.integers(100, size=(steps, 64))), 0, ThreadPool()
@@ -114,6 +114,18 @@ def test_a_budget_in_minutes_ends_with_the_first_iteration_past_it(tmp_path):
     run = train(load_config("connect_four", settings | {"minutes": 0.01}), tmp_path)
     assert run.seconds >= 0.6
     assert all(line["seconds"] < 0.6 for line in RunFolder(run).read_metrics()[:-1])
+
+
+@pytest.mark.parametrize("clock", ["wall", "cpu"])
+def test_time_without_the_processor_counts_only_on_the_wall_clock(clock, tmp_path):
+    def wait_once(metrics):
+        if metrics["iteration"] == 1:
+            time.sleep(1)
+
+    settings = {key: value for key, value in TINY.items() if key != "iterations"}
+    settings |= {"minutes": 0.01, "clock": clock, "threads": 1, "evaluation.games": 0}
+    run = train(load_config("connect_four", settings), tmp_path, callback=wait_once)
+    assert (run.iterations > 2) == (clock == "cpu")
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import torch
 
 from fourfold.agents import Search, load_model, make_agent, make_network
 from fourfold.agents.networks.model_file import weights_of
+from fourfold.agents.resolved import ResolvedAgents
 from fourfold.envs import BatchEnv, Positions
 from fourfold.envs.kernels.outcomes import POINT_VALUE
 from fourfold.envs.kernels.randomness import make_streams
@@ -35,7 +36,9 @@ class Last(First):
 
 
 def opponents_for(game, **settings):
-    opponents = Opponents(make_network(game, width=8), OpponentsConfig(**settings))
+    opponents = Opponents(
+        make_network(game, width=8), OpponentsConfig(**settings), ResolvedAgents()
+    )
     opponents.update(0)
     return opponents
 

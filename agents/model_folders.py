@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-from ...core.storage import MODEL_NAME
+from ..core.storage import CHECKPOINTS_NAME, CONFIG_NAME, INPUTS_NAME, METRICS_NAME, MODEL_NAME
 
-_CONFIG_NAME = "config.toml"
-_METRICS_NAME = "metrics.jsonl"
 # Beside its model, a run keeps earlier forms of its network, and copies of its opponents.
-_SUBFOLDERS_OF_A_RUN = ("checkpoints", "inputs")
+_SUBFOLDERS_OF_A_RUN = (CHECKPOINTS_NAME, INPUTS_NAME)
 
 
 def networks_in(folder: Path) -> list[Path]:
@@ -32,7 +30,7 @@ def _search(folder: Path, visited: set[Path]) -> list[Path]:
 
     networks = []
     # A run that has lost its model is listed all the same, so that loading it reports the loss.
-    if is_run and (model.exists() or any(folder.glob("checkpoints/*.safetensors"))):
+    if is_run and (model.exists() or any(folder.glob(f"{CHECKPOINTS_NAME}/*.safetensors"))):
         networks.append(folder)
     for path in sorted(folder.iterdir()):
         if path.name.startswith(".") or path.name in skipped:
@@ -46,5 +44,5 @@ def _search(folder: Path, visited: set[Path]) -> list[Path]:
 
 def _is_run(folder: Path) -> bool:
     """Return whether training wrote this folder. A file called `model.safetensors` is no proof."""
-    has_output = any((folder / name).exists() for name in (_METRICS_NAME, *_SUBFOLDERS_OF_A_RUN))
-    return has_output and (folder / _CONFIG_NAME).is_file()
+    has_output = any((folder / name).exists() for name in (METRICS_NAME, *_SUBFOLDERS_OF_A_RUN))
+    return has_output and (folder / CONFIG_NAME).is_file()
