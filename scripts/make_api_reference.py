@@ -23,7 +23,8 @@ def reference() -> str:
     """Return the text of the whole page."""
     parts = [
         "# API reference",
-        "Made from the docstrings by `python -m scripts.make_api_reference`.",
+        "This page lists every public name. [Using it as a library](library.md) has examples.",
+        "`python -m scripts.make_api_reference` generates the page from the docstrings.",
     ]
     for module_name in MODULES:
         module = importlib.import_module(f"fourfold.{module_name}")

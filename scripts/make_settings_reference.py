@@ -24,12 +24,14 @@ GAMES = ("connect_four", "four_by_four:duel")
 LIMITS = {"ge": "≥ {:,}", "gt": "> {:,}", "le": "≤ {:,}", "lt": "< {:,}", "max_length": "up to {}"}
 INTRODUCTION = """# Settings
 
-Made from the code by `python -m scripts.make_settings_reference`.
-[Training](training.md#settings) says how to give them.
+This page lists every setting of a training run, and [Training](training.md#settings) says how to
+give them. `python -m scripts.make_settings_reference` generates the page from the code.
 
-The last two columns are the defaults, where `1 / 2` is AlphaZero's and then PPO's. Unless you name
-one, Connect Four has AlphaZero, and 4 par 4 PPO. The other modes of 4 par 4 have theirs in
-[`configs/`](../configs). A setting marked † cannot change at a resume.
+The last two columns give the defaults for Connect Four and for the duel of 4 par 4. The other modes
+have their defaults in [`configs/`](../configs). An entry such as `1 / 2` means 1 with AlphaZero and
+2 with PPO. Unless you set `algorithm`, Connect Four trains by AlphaZero, and 4 par 4 by PPO.
+
+You cannot change a setting that is marked † when you resume a run.
 """
 
 
@@ -43,7 +45,7 @@ def reference() -> str:
         if key_section != section:
             section = key_section
             lines += ["", f"## `{section}`" if section else "## The run", ""]
-            lines += ["| key | meaning | range | Connect Four | duel |", "| --- " * 5 + "|"]
+            lines += ["| Setting | Meaning | Range | Connect Four | duel |", "| --- " * 5 + "|"]
         defaults = [default(key, field, configs) for configs in defaults_by_game]
         cells = [*key_and_meaning(key, meaning), allowed(field), *defaults]
         lines.append(f"| {' | '.join(cells)} |")
@@ -62,7 +64,7 @@ def key_and_meaning(key: str, meaning: str) -> tuple[str, str]:
     label = f"`{key}` †" if FIXED in rules else f"`{key}`"
     needs = ", and ".join(rule.what for rule in rules if isinstance(rule, Needs))
     if needs:
-        meaning += f" It needs {needs}."
+        meaning += f" It has an effect only with {needs}."
     return label, meaning
 
 
