@@ -107,7 +107,7 @@ class Entry(Generic[Params, Result]):
 
     def __call__(self, *args: Params.args, **kwargs: Params.kwargs) -> Result:
         """Run the machine code for the types of these arguments."""
-        return self._dispatcher(type(args[0]))(*args, **kwargs)
+        return self._dispatcher(args)(*args, **kwargs)
 
     def unchecked(self, *args: Params.args, **kwargs: Params.kwargs) -> Callable[Params, Result]:
         """Return the machine code for arguments of exactly these types.
@@ -118,12 +118,15 @@ class Entry(Generic[Params, Result]):
 
     def _compile(self, args: tuple[Any, ...]) -> Any:
         """Return Numba's `CompileResult` for arguments of exactly these types."""
-        dispatcher = self._dispatcher(type(args[0]))
+        dispatcher = self._dispatcher(args)
         signature = tuple(map(numba.typeof, args))
         dispatcher.compile(signature)
         return dispatcher.overloads[signature]
 
-    def _dispatcher(self, rules_class: type) -> Any:
+    def _dispatcher(self, args: tuple[Any, ...]) -> Any:
+        return self._dispatcher_for(type(args[0]))
+
+    def _dispatcher_for(self, rules_class: type) -> Any:
         if rules_class not in self._dispatchers:
             with _lock:
                 if rules_class not in self._dispatchers:
@@ -139,8 +142,8 @@ class NoGame:
 class EntryWithoutGame(Entry[Params, Result]):
     """An `Entry` that takes no rules, so that all games share one copy of its machine code."""
 
-    def _dispatcher(self, rules_class: type) -> Any:
-        return self._dispatchers.get(NoGame) or super()._dispatcher(NoGame)
+    def _dispatcher(self, args: tuple[Any, ...]) -> Any:
+        return self._dispatcher_for(NoGame)
 
 
 class Routine(Generic[Params]):

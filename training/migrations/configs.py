@@ -1,4 +1,8 @@
-"""Settings as earlier releases stored them, read so that they still mean what they meant."""
+"""Settings as earlier releases stored them, read so that they still mean what they meant.
+
+Version 1 of configs was written up to 0.2. Version 2 added `clock` and `learner.muon_weights`, and
+it says which network `pretrained` meant.
+"""
 
 import re
 from typing import Any

@@ -203,6 +203,19 @@ selfplay.games = 2\nevaluation.games = 0\n[variants.first]
         assert recorded_digests(folder) == expected
 
 
+def test_an_experiment_of_0_3_goes_on_and_knows_its_file_and_its_code():
+    shutil.copytree(FIXTURES / "experiment_origin_v1", ".", dirs_exist_ok=True)
+    text = Path("idea.toml").read_text("utf-8")
+    with pytest.raises(ValueError, match=r"with selfplay\.games = 4: restore"):
+        run(text.replace("selfplay.games = 4", ""))
+
+    assert not run(text.replace("iterations = 2", "iterations = 3")).failures
+    assert [metrics["size"] > 0 for metrics in read_metrics("out")] == [True] * 3
+    Path("idea.py").write_text(Path("idea.py").read_text("utf-8").replace("square", "abs"))
+    with pytest.raises(ValueError, match=r"idea\.py changed"):
+        run(text.replace("iterations = 2", "iterations = 3"))
+
+
 def test_an_experiment_of_0_1_extends_and_takes_a_larger_grid():
     shutil.copytree(FIXTURES / "experiment_v1_whole", ".", dirs_exist_ok=True)
     text = Path("idea.toml").read_text("utf-8") + "scorecard = false"

@@ -58,7 +58,7 @@ def test_a_file_that_is_cut_short_or_holds_no_games_says_so(open_tab, tmp_path):
     expect(page.locator("#problem")).to_contain_text("line 2: the last game is cut short")
     path.write_text('{"version": 1, "iteration": 1, "loss": 2}')
     page.set_input_files("#file", path)
-    expect(page.locator("#problem")).to_contain_text("it is not a game record")
+    expect(page.locator("#problem")).to_contain_text("and not a game record")
 
 
 def test_the_starters_picker_agrees_with_the_board(open_tab):
