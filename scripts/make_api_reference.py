@@ -109,7 +109,7 @@ def signature(name: str, node: ast.FunctionDef) -> str:
 def prose(text: str | None) -> str:
     """Return a docstring as Markdown, in which its arguments are a list."""
     text = re.sub(r"\n {8}", " ", inspect.cleandoc(text or ""))
-    text = re.sub(r"^(Returns|Raises):\n {4}", r"\1 ", text, flags=re.MULTILINE)
+    text = re.sub(r"^(Returns|Raises):\n {4}", r"**\1:** ", text, flags=re.MULTILINE)
     text = re.sub(r"^ {4}(\w+):", r"- `\1`:", text.replace("Args:\n", ""), flags=re.MULTILINE)
     return text.replace("\n    ", " ")
 

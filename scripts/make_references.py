@@ -22,7 +22,7 @@ from fourfold.training.evaluation.scorecards.protocol import (
 )
 
 PAGE = Path(__file__).parent.parent / "docs" / "scorecard.md"
-DEFAULT = "0.2's default config, on one core"  # Name the release, since its defaults may change.
+DEFAULT = "default run of Fourfold 0.2"  # Name the release, since its defaults may change.
 SEEDS = (0, 1, 2)
 
 

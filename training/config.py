@@ -88,13 +88,13 @@ class SelfPlayConfig(Settings):
     """How far the search's values may overrule the policy: Gumbel AlphaZero's c_scale. If it is too
     high, the search favours moves whose values are merely noisy."""
     opening_moves: int = Field(0, ge=0, le=1024)
-    """Each game starts after up to this many random moves that offer no win and no point."""
+    """Each game starts after up to this many random quiet moves, which offer no win or point."""
     shortest_opening: int = Field(0, ge=0, le=1024)
     """The fewest random opening moves, unless that is more than `opening_moves`."""
     wandering: Annotated[float, ALPHAZERO] = Field(0.0, ge=0, le=1)
-    """The probability that a player goes on making such random moves for part of a game."""
+    """The probability that a player makes random quiet moves for a random part of a game."""
     easing: Annotated[float, ALPHAZERO] = Field(0.0, ge=0, le=1)
-    """The probability that a player who is clearly winning makes such a random move."""
+    """The probability that a player who is clearly winning makes a random quiet move."""
     value_lambda: Annotated[float, ALPHAZERO] = Field(0.7, ge=0, le=1)
     """The λ of the value target. At 1 it is the game's result, and at 0 the search's value."""
     save_games: float = Field(0.0, ge=0, le=1)
@@ -282,7 +282,7 @@ class TrainConfig(Settings):
     actors: Annotated[int | None, RAY, TRAINING] = Field(None, ge=1, le=4096)
     """How many Ray actors divide `selfplay.games`. The default is one for each CPU."""
     learners: Annotated[int, RAY, TRAINING] = Field(1, ge=1, le=64)
-    """How many of the cluster's nodes divide each batch, the driver's among them."""
+    """How many machines compute gradients, including the one that runs the command."""
     max_staleness: Annotated[int, RAY, TRAINING] = Field(2, ge=0, le=1000)
     """An actor's games are dropped if its weights were more than this many iterations old."""
     checkpoint_seconds: float = Field(60, ge=0, le=1e6)
@@ -362,7 +362,7 @@ class TrainConfig(Settings):
         return None
 
     def check_placement(self) -> None:
-        """Refuse an address without Ray. A run that moves off Ray at a resume may keep its own."""
+        """Raise `ValueError` if `ray_address` is set, but `backend` is not `ray`."""
         if self.ray_address and self.backend != "ray":
             raise ValueError("ray_address needs the ray backend too")
 
@@ -373,7 +373,7 @@ class TrainConfig(Settings):
 
     @property
     def counts_cpu_time(self) -> bool:
-        """Whether the budget is of CPU time, which needs all the work to be this process's."""
+        """Whether `minutes` counts CPU time, which it never does on a GPU or on Ray."""
         is_all_here = self.device == "cpu" and self.backend == "local"
         return self.clock == "cpu" and self.minutes is not None and is_all_here
 

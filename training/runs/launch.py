@@ -318,6 +318,8 @@ def _train(
 
     where = f"on {config.device} in {config.precision}, with threads={config.threads}"
     plan = f"Training {network.game.name} for {config.budget} in {folder.path}, {where}."
+    if checkpoint:
+        plan += f" It goes on from iteration {progress.iteration:,}."
     say(output, f"{plan} Ctrl-C saves and stops.")
     if advice := algorithm.advice:
         settings = " ".join(f"{key}={value}" for key, value in advice.items())
