@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 _allowed: set[str] = set()
+_folders_added_to_path: set[str] = set()
 
 
 def is_import_path(name: object) -> bool:
@@ -57,8 +58,13 @@ def is_allowed(name: str) -> bool:
 
 def make_current_folder_importable() -> None:
     """Let `import` find the current folder's modules, also those that were just written."""
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # Last, so that it cannot shadow an installed package.
+    folder = str(Path.cwd())
+    if folder not in sys.path:
+        sys.path.append(folder)
+        _folders_added_to_path.add(folder)
+    # It goes after the installed packages, which it must not shadow, but before earlier folders.
+    earlier = [path for path in sys.path if path in _folders_added_to_path and path != folder]
+    sys.path[:] = [path for path in sys.path if path not in earlier] + earlier
     importlib.invalidate_caches()
 
 

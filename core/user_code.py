@@ -6,16 +6,17 @@ may have had another text then, it is imported again.
 """
 
 import ast
-import functools
 import importlib.abc
 import importlib.machinery
 import importlib.util
+import logging
 import os
 import sys
 import time
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Self
@@ -27,7 +28,10 @@ from .source_code import imported_modules, statements_behind
 
 MAIN_MODULE = "__main__"
 MAIN_SCRIPT = "__main__.py"
+SCRIPT_FILES = "__fourfold_files__"
 CLOCK_TICK = 0.02  # In seconds. The system rounds the times of processes and files to less.
+
+_log = logging.getLogger("fourfold")
 
 
 def _process_start_time() -> float:
@@ -66,10 +70,17 @@ class UserCode:
 
     @classmethod
     def read(cls, names: Iterable[str]) -> Self:
-        """Read the files behind `names`. Nothing is imported."""
+        """Read the files behind `names`, and import those."""
         names = sorted(set(names))
-        if names:
-            make_current_folder_importable()
+        if not names:
+            return cls([], {})
+        make_current_folder_importable()
+        # A module may extend `sys.path`, so all its helpers can be found only once it has run.
+        with cls._read_files(names).imported():
+            return cls._read_files(names)
+
+    @classmethod
+    def _read_files(cls, names: list[str]) -> Self:
         files: Files = {}
         for name in names:
             _, module, _ = name.split(":")
@@ -116,6 +127,9 @@ class UserCode:
             raise ValueError(f"{users_line(error)} called sys.exit()") from None
         finally:
             sys.meta_path.remove(importer)
+            for name, module in importer.unloaded.items():
+                if name not in sys.modules:  # It was not needed, or it failed.
+                    _put_back(name, module)
 
     def _is_stale(self, name: str) -> bool:
         """Return whether a loaded module may hold code from another text than was read."""
@@ -153,6 +167,9 @@ class _Loader(importlib.machinery.SourceFileLoader):
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> ModuleType | None:
         """Empty and reuse an earlier module, so that the user's own `import` of it stays valid."""
         if self._earlier_module is not None:
+            self.get_code(self.name)  # A syntax error must leave the module as it was.
+            if not isinstance(self._earlier_module.__loader__, _Loader):
+                _log.warning("Importing %s again, in case it was edited since.", self.name)
             namespace = vars(self._earlier_module)
             for attribute in list(namespace):
                 if f"{self.name}.{attribute}" not in sys.modules:  # Submodules stay.
@@ -184,32 +201,57 @@ def _unload(name: str) -> ModuleType:
     return sys.modules.pop(name)
 
 
+def _put_back(name: str, module: ModuleType) -> None:
+    """Undo `_unload`, for a module that the next run will again take to be stale."""
+    module.__loader__ = None
+    sys.modules[name] = module
+    package, _, attribute = name.rpartition(".")
+    if package in sys.modules:
+        setattr(sys.modules[package], attribute, module)
+
+
 def _names_in_script(names: list[str]) -> tuple[str, ...]:
     prefix = f"python:{MAIN_MODULE}:"
     return tuple(name.removeprefix(prefix) for name in names if name.startswith(prefix))
 
 
-@functools.cache
 def _script_files(names: tuple[str, ...]) -> Files:
     """Read the main script, and the modules that these names of it use.
 
-    A script cannot be imported again, so its files are read once for the whole process.
+    A script cannot be imported again, so it keeps each of its files as that was first read.
     """
     script = sys.modules[MAIN_MODULE]
     path = _file_of(script)
     if not names or path is None or not path.is_file():  # A notebook has no file.
         return {}
+    package = script.__package__ or ""
+    first_read: Files = vars(script).setdefault(SCRIPT_FILES, {})
 
-    files = {MAIN_MODULE: _read_file(path, script.__package__ or "", only_behind=names)}
+    whole = first_read.get(MAIN_MODULE) or _read_file(path, package)
+    used = statements_behind(names, _statements(whole.text))
+    files = {MAIN_MODULE: replace(whole, imports=_imports(used, package))}
     for module in files[MAIN_MODULE].imports:
         _read_with_imports(module, files)
+
     for module, file in files.items():
-        if module in sys.modules and not file.predates_process:
+        is_new = module in sys.modules and module not in first_read
+        if is_new and not (file.predates_process or _is_running(file)):
             raise ValueError(
-                f"{file.path} changed after this script started, so the code that would run may "
-                "not be the code in that file: start the script again"
+                f"{file.path} changed after Python started, so the script may be running other "
+                "code than that file has: start the script again, in a new process"
             )
+        if module != MAIN_MODULE:
+            files[module] = first_read.setdefault(module, file)
+    first_read[MAIN_MODULE] = whole
     return files
+
+
+def _is_running(script: SourceFile) -> bool:
+    """Return whether this call comes from exactly the code in that file."""
+    with suppress(SyntaxError, ValueError):
+        code = compile(script.text, script.path, "exec", dont_inherit=True)
+        return any(frame.f_code == code for frame, _ in traceback.walk_stack(None))
+    return False
 
 
 def _read_with_imports(module: str, files: Files, named_package: str = "") -> None:
@@ -255,22 +297,22 @@ def _find_file(module: str) -> Path | None:
     return None
 
 
-def _read_file(path: Path, package: str, only_behind: tuple[str, ...] = ()) -> SourceFile:
-    """Read a file. With `only_behind`, its imports are just those that these names need."""
+def _read_file(path: Path, package: str) -> SourceFile:
     text = importlib.util.decode_source(path.read_bytes())
-    statements = _statements(text)
-    if only_behind:
-        statements = statements_behind(only_behind, statements)
+    # A copy can keep its old modification time, but not its old change time, which Windows lacks.
+    statuses = (path.stat(), path.lstat())  # The file may be a link.
+    changed = max(status.st_mtime if os.name == "nt" else status.st_ctime for status in statuses)
+    imports = _imports(_statements(text), package)
+    return SourceFile(path, text, imports, predates_process=changed < _PROCESS_START)
 
+
+def _imports(statements: list[ast.stmt], package: str) -> frozenset[str]:
+    """Return the modules that the statements may import, and the packages above those."""
     imports = set()
     for module in imported_modules(statements, package):
-        parts = module.split(".")  # To import a module is also to import the packages above it.
+        parts = module.split(".")
         imports |= {".".join(parts[:depth]) for depth in range(1, len(parts) + 1)}
-
-    # A copy can keep its old modification time, but not its old change time, which Windows lacks.
-    status = path.stat()
-    changed = status.st_mtime if os.name == "nt" else status.st_ctime
-    return SourceFile(path, text, frozenset(imports), predates_process=changed < _PROCESS_START)
+    return frozenset(imports)
 
 
 def _statements(text: str) -> list[ast.stmt]:

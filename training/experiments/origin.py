@@ -26,7 +26,7 @@ class Origin(pydantic.BaseModel):
     pretrained: str
     """The numbered network that `pretrained` meant then."""
     given: dict[str, Flat] = {}
-    """What the user's file said of each variant, by the variant's folder."""
+    """What the user's file said of each variant as it began, by the variant's folder."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:

@@ -4,6 +4,7 @@ A variant that has runs goes on from the settings that they stored, so a default
 cannot touch it. Only what the user's file says is compared with them.
 """
 
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...agents import make_agent, make_solver
+from ...agents.networks.model_file import Model, model_path
+from ...agents.registry.names import is_path
 from ...agents.resolved import ResolvedAgents
 from ...core.checks import normalise
 from ...core.console import each_warning_once
@@ -42,6 +45,8 @@ from ..runs.preparation import prepare, settled
 from .file import RUN_DEFAULTS, ExperimentFile, GivenVariant, read_experiment_file
 from .origin import Origin
 from .results import Comparison
+
+_log = logging.getLogger("fourfold")
 
 START_ANEW = "rename the variant, or choose another folder with --out"
 
@@ -130,8 +135,16 @@ def _plan(file: ExperimentFile, placement: Flat, out: Path) -> Plan:
     comparison = file.comparison.model_copy(update={"baselines": baselines})
     is_remote = normalise(str(placement.get("backend"))) == "ray"
 
-    variants = []
     agents_by_game = defaultdict(ResolvedAgents)  # So that all variants get the same models.
+    first_given = dict(origin.given)
+    for given in file.variants:
+        runs = begun_runs(out, given.folder)
+        if runs:
+            _adopt_agents(runs[0], agents_by_game[configs[given.folder].game])
+        if not runs or given.folder not in first_given:
+            first_given[given.folder] = given.settings
+
+    variants = []
     for given in file.variants:
         config = configs[given.folder]
         with _naming(given):
@@ -144,18 +157,38 @@ def _plan(file: ExperimentFile, placement: Flat, out: Path) -> Plan:
 
     placed = override(variants[0].config, placement)
     placed.check_placement()
-    all_given = origin.given | {given.folder: given.settings for given in file.variants}
     return Plan(
         name=file.name,
         file=file.path,
         out=out,
-        origin=origin.model_copy(update={"given": all_given}),
+        origin=origin.model_copy(update={"given": first_given}),
         variants=variants,
         grid=file.grid,
         seeds=file.seeds,
         comparison=comparison,
         backend=placed.backend,
         ray_address=placed.ray_address,
+    )
+
+
+def _adopt_agents(run: RunFolder, known: ResolvedAgents) -> None:
+    """Add a run's own copies of its models to `known`, unless an original has been replaced."""
+    recorded = run.inputs.agents()
+    for name, named in recorded.models.items():
+        if name in known.models:
+            continue
+        is_on_disk = is_path(named.source) and model_path(named.source).is_file()
+        if is_on_disk and Model.read(named.source).digest != named.model.digest:
+            raise ValueError(describe_replaced_model(name, run))
+        known.models[name] = named
+    known.folders.update(recorded.folders | known.folders)
+
+
+def describe_replaced_model(name: str, run: RunFolder) -> str:
+    """Return the message for a name that stands for another model than a run began with."""
+    return (
+        f"{name} is no longer the model that {run.path} began with, whose own copy is in "
+        f"{run.inputs.path}. To keep its results and train anew, {START_ANEW}"
     )
 
 
@@ -231,7 +264,31 @@ def _continued_config(variant: GivenVariant, runs: list[RunFolder], origin: Orig
                 f"{run.path} was started with {key} = {change.before!r}, not {change.after!r}: "
                 f"{START_ANEW}"
             )
+    if variant.folder not in origin.given:
+        _warn_of_stored_values(variant, config, origin)
     return config
+
+
+def _warn_of_stored_values(variant: GivenVariant, config: TrainConfig, origin: Origin) -> None:
+    """Name the settings that a variant keeps from its runs, and would not get today.
+
+    Before 0.3 the file was not recorded, so an edit to it cannot be told from a changed default.
+    """
+    try:
+        changes = _real_changes(config, _todays_config(variant, origin))
+    except ValueError:  # Today's defaults do not fit this file at all.
+        return
+    kept = [
+        f"{key}={change.before}" for key, change in changes.items() if not config.why_ignored(key)
+    ]
+    if kept:
+        _log.warning(
+            "Variant %r goes on with %s, as Fourfold %s stored it. In a new folder, its file would "
+            "give other values.",
+            variant.name,
+            ", ".join(kept),
+            origin.fourfold,
+        )
 
 
 def _require_nothing_withdrawn(variant: GivenVariant, origin: Origin, run: RunFolder) -> None:
@@ -239,7 +296,9 @@ def _require_nothing_withdrawn(variant: GivenVariant, origin: Origin, run: RunFo
     if variant.folder not in origin.given:
         return
     before = origin.given[variant.folder]
-    withdrawn = before.keys() - variant.settings.keys() - set(ADJUSTABLE_KEYS)
+    withdrawn = before.keys() - variant.settings.keys() - {"clock"}
+    if any(budget in variant.settings for budget in BUDGETS):
+        withdrawn -= set(BUDGETS)
     for key in (BASE_KEY, DEFAULT_ALGORITHM_KEY):  # No run stores these.
         if before.get(key) != variant.settings.get(key):
             withdrawn.add(key)
@@ -300,11 +359,13 @@ def _find_relative(
         if begun_runs(out, other.folder)[0].read_settings().keys() <= given_keys:
             return other  # The new one needs no defaults.
 
-    example = begun_runs(out, begun[0].folder)[0].config.as_posix()
+    plainest = min(begun, key=lambda other: len(other.settings))
+    example = begun_runs(out, plainest.folder)[0].config.as_posix()
     raise ValueError(
         f"the experiment began with the defaults of Fourfold {origin.fourfold}, and no run so far "
-        "shows what those were for this variant. Give it a run's settings to build on, as in "
-        f'config = "{example}", or start anew in another folder with --out'
+        "shows what those were for this variant. Start anew in another folder with --out, or "
+        f'add config = "{example}" to the variant. It then gets all the settings of '
+        f"{plainest.name!r} that it does not set itself, also those that {plainest.name!r} changed"
     )
 
 

@@ -13,14 +13,15 @@ from ...core.folders import locked, require_empty
 from ...core.paths import typed_path
 from ...core.storage import DamagedFileError
 from ...core.threads import available_cores
+from ...core.user_code import UserCode
 from ..cluster import prepare_ray
 from ..config import TrainConfig
-from ..config_files import BUDGETS, changed_settings, override, validate
+from ..config_files import BUDGETS, changed_settings, named_code, override, validate
 from ..runs.checkpoints import Checkpoint
 from ..runs.folder import RunFolder
 from ..runs.inputs import Inputs
 from .comparison import Referee
-from .plan import ADJUSTABLE_KEYS, START_ANEW, Plan, begun_runs, read_plan
+from .plan import ADJUSTABLE_KEYS, START_ANEW, Plan, begun_runs, describe_replaced_model, read_plan
 from .processes import LOG_FILE, train_all, warnings_in
 from .report import write_experiment_report
 from .results import RESULTS_FILE, ExperimentResult
@@ -72,7 +73,8 @@ def run_experiment(
                     "the other runs, take its seed or its variant out of the file."
                 )
                 return standing.model_copy(update={"failures": _by_name(failures, plan.out)})
-            with progress_bar(output, "Comparing", None) as show:
+            baselines = UserCode.read(named_code({"baselines": plan.comparison.baselines}))
+            with baselines.imported(), progress_bar(output, "Comparing", None) as show:
                 referee = Referee(plan, plan.out, failures)
                 referee.compare(result, lambda done, total: show(completed=done, total=total))
         except KeyboardInterrupt:
@@ -144,7 +146,8 @@ def _take_up_runs(plan: Plan, accept_edits: bool) -> None:
     ]
     for run, variant in runs:
         _require_same_inputs(run, variant.inputs, accept_edits)
-        _require_possible_budget(run, variant.config)
+        if any(run.path == variant.run_folder(plan.out, seed) for seed in plan.seeds):
+            _require_possible_budget(run, variant.config)
     for run, variant in runs:
         _record_inputs(run, variant.inputs)
 
@@ -152,10 +155,7 @@ def _take_up_runs(plan: Plan, accept_edits: bool) -> None:
 def _require_same_inputs(run: RunFolder, inputs: Inputs, accept_edits: bool) -> None:
     """Refuse other models or code than a run began with, since its seeds would not be alike."""
     if changed := run.inputs.changed_models(inputs):
-        raise ValueError(
-            f"{changed[0]} is no longer the model that {run.path} began with, whose own copy is in "
-            f"{run.inputs.path}. To keep its results and train anew, {START_ANEW}"
-        )
+        raise ValueError(describe_replaced_model(changed[0], run))
     edits = run.inputs.describe_edits(inputs.code)
     if edits and not accept_edits:
         raise ValueError(

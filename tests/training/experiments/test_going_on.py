@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from fourfold.agents import make_agent, pretrained
+from fourfold.agents import make_agent, make_network, pretrained, save_model
 from fourfold.agents.registry import digest_of
 from fourfold.training import config_files, load_config, read_metrics, resume, run_experiment
 from fourfold.training.config_files import changed_settings
@@ -108,6 +108,7 @@ def test_a_variant_whose_defaults_are_unknown_is_refused_with_a_way_on(monkeypat
         ("ppo.clip = 0.1", "ppo = { clip = 0.1, epochs = 2 }", "with ppo.epochs = 1, not 2"),
         ("ppo.clip = 0.1", 'ppo.clip = 0.1\nconfig = "connect_four_mlp"', "without config"),
         ("iterations = 3", "iterations = 2", "has done 3: give at least that"),
+        ("iterations = 3", "", "with iterations = 3: restore"),
         ("iterations = 3", "minutes = 9", "a budget in iterations"),
     ],
 )
@@ -145,6 +146,43 @@ def test_a_mistyped_extension_can_be_corrected(budget, corrected, monkeypatch):
             5,
             {"first/seed-0": ["3 iterations"]},
         )
+
+
+def test_a_default_may_be_spelt_out_and_taken_out_again():
+    first = run(TEXT)
+    assert run(f"{TEXT}ppo.epochs = 1") == run(TEXT) == first
+
+
+def test_more_seeds_meet_the_members_that_a_folder_had():
+    def save(name, seed):
+        save_model(make_network("connect_four", kind="mlp", width=8, seed=seed), name)
+
+    text = f'{TEXT}opponents = {{ fixed = 1, agents = ["rivals"] }}'
+    save("rivals/model.safetensors", seed=1)
+    run(text)
+    save("rivals/later.safetensors", seed=2)
+    assert not run(text.replace("seeds = 1", "seeds = 2")).failures
+    assert recorded_digests("out/first/seed-1") == recorded_digests("out/first/seed-0")
+
+
+def test_an_edited_baseline_plays_as_edited():
+    text = TEXT.replace('["random"]', '["python:idea:make", "random", "minimax:2"]')
+    for position, name in ((1, "random"), (2, "minimax:2")):
+        maker = f"def make(game, seed): return make_agent({name!r}, game, seed)"
+        Path("idea.py").write_text(f"from fourfold.agents import make_agent\n{maker}")
+        scores = [
+            score.score for score in run(text.replace("games = 10", "games = 40")).against_baselines
+        ]
+        assert scores[0] == scores[position]
+    assert scores[1] != scores[2]
+
+
+def test_an_older_experiment_says_which_stored_values_it_keeps(caplog):
+    shutil.copytree(FIXTURES / "experiment_v1_pretrained", ".", dirs_exist_ok=True)
+    run(Path("idea.toml").read_text("utf-8").replace("moves = 40, ", ""))
+    assert re.search(
+        r"'search' goes on with selfplay\.moves=40, selfplay\.wandering=0\.25", caplog.text
+    )
 
 
 def test_an_experiments_minutes_are_cpu_time_unless_its_file_says_otherwise():

@@ -2,12 +2,14 @@
 
 import importlib
 import os
+import runpy
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
+from fourfold.core.user_code import SourceFile, UserCode
 from fourfold.training import load_config, read_metrics, resume, train
 from fourfold.training.runs.folder import RunFolder
 
@@ -150,6 +152,84 @@ def test_a_loaded_module_whose_file_is_gone_does_not_run_unrecorded():
         fit("run")
 
 
+@pytest.mark.parametrize(
+    "importing",
+    [
+        "from shared import *\nWEIGHT = sizes.WEIGHT",
+        "import shared\nWEIGHT = shared.load().WEIGHT",
+        "try:\n    from ..sizes import WEIGHT\nexcept ImportError:\n    from shared.sizes import *",
+    ],
+)
+def test_unusual_imports_are_followed(importing):
+    by_name = "import importlib\ndef load(): return importlib.import_module('.sizes', __package__)"
+    write("shared/__init__.py", by_name if "load" in importing else "__all__ = ['sizes']")
+    write("idea.py", f"{importing}\n{LOSS % 'WEIGHT'}")
+    assert "shared/sizes.py" in UserCode.read(["python:idea:loss"]).texts()
+
+
+def test_a_helper_that_the_module_itself_puts_on_the_path_is_recorded():
+    Path("lib").mkdir()
+    shutil.move("shared", "lib")
+    importing = "import sys; sys.path.insert(0, 'lib')\nfrom shared.sizes import WEIGHT"
+    write("idea.py", f"{importing}\n{LOSS % 'WEIGHT'}")
+    run = fit("run")
+    assert recorded(run, "shared/sizes.py") == "WEIGHT = 1"
+    assert resume(run, {"iterations": 4}).iterations == 4
+
+
+def test_a_name_is_the_current_folders_module(tmp_path, monkeypatch):
+    for weight in (1, 2, 1):
+        write(tmp_path / str(weight) / "idea.py", LOSS % weight)
+        monkeypatch.chdir(tmp_path / str(weight))
+        assert weights_used(fit(None)) == {weight}
+
+
+@pytest.mark.parametrize("mistake", ["def (", "1 / 0"])
+def test_a_module_survives_a_mistake_that_is_then_mended(mistake):
+    write("idea.py", LOSS % 1)
+    users_module = importlib.import_module("idea")
+    write("idea.py", mistake)
+    for _ in range(2):
+        with pytest.raises(ValueError, match=r"SyntaxError|ZeroDivisionError"):
+            fit("run")
+    write("idea.py", f"WEIGHT = 2\n{LOSS % 'WEIGHT'}")
+    assert weights_used(fit("run")) == {2} == {users_module.WEIGHT}
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_edit"),
+    [
+        ("K = %s", True),
+        ("K = {}\nK['weight'] = %s", True),
+        ("class K: pass\nK.weight = %s", True),
+        ("K = []\nK.append(%s)", True),
+        ("if %s > 1:\n    K = 1\nelse:\n    K = 2", True),
+        ("for K in [%s]: pass", True),
+        ("def set_up():\n    global K\n    K = %s", True),
+        ("def K(): return FACTOR\nFACTOR = %s", True),
+        ("K = 1\nsettings = {'iterations': %s}", False),
+        ("from tools import K, step%s", False),
+        ("import tools as K\nK.train(%s)", False),
+        ("K = 1\nif __name__ == '__main__':\n    batch = %s\n    train(loss, batch)", False),
+    ],
+)
+def test_what_counts_as_an_edit_to_a_main_script(lines, is_edit):
+    before, after = (f"def loss(batch): return K, batch\n{lines % number}" for number in (1, 2))
+    script = SourceFile(Path("main.py"), after, frozenset(), predates_process=True)
+    code = UserCode(["python:__main__:loss"], {"__main__": script})
+    assert code.is_same_code("__main__.py", before) != is_edit
+
+
+def test_a_script_that_a_notebook_runs_again_is_read_again():
+    for weight in (1, 2):  # As IPython's %run does it.
+        call = f"settings = {SMALL | {'learner.loss': 'python:__main__:loss'}}\n"
+        call += f"train(load_config('connect_four', settings), 'run-{weight}', quiet=True)"
+        write("main.py", f"from fourfold.training import load_config, train\n{LOSS % weight}{call}")
+        runpy.run_path("main.py", run_name="__main__")
+        assert weights_used(f"run-{weight}") == {weight}
+        assert recorded(f"run-{weight}", "__main__.py") == Path("main.py").read_text("utf-8")
+
+
 def test_other_code_that_is_named_at_a_resume_is_no_edit():
     write("idea.py", LOSS % 1)
     write("other_idea.py", LOSS % 2)
@@ -204,4 +284,4 @@ def test_a_main_script_and_its_helpers_are_recorded_as_they_run():
     assert "accept_edits=True" in said
 
     (said,) = run_script(f"{edit}attempt(train, config, 'third')")
-    assert "sizes.py changed after this script started" in said
+    assert "sizes.py changed after Python started" in said
