@@ -63,7 +63,7 @@ def export_onnx(
 
 
 def _network_of(model: AgentName | Network, game: str | Game | None) -> Network:
-    if isinstance(model, str) and split_search(model)[1] is not None:
+    if isinstance(model, str) and split_search(model).simulations is not None:
         raise ValueError(f"{model}: only the network can be exported, so leave out the @")
     agent = None if is_import_path(model) else make_agent(model, game)
     if not isinstance(agent, NetworkAgent):

@@ -51,9 +51,9 @@ def are_same_rules(first: Any, second: Any) -> bool:
     """
     if first != second:
         return False
-    return type(first) is type(second) or _kernels_digest(type(first)) == _kernels_digest(
-        type(second)
-    )
+    if type(first) is type(second):
+        return True
+    return _kernels_digest(type(first)) == _kernels_digest(type(second))
 
 
 @functools.cache
@@ -162,6 +162,7 @@ class Routine(Generic[Params]):
         return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 
 
+# The classes are the decorators.
 entry = Entry
 entry_without_game = EntryWithoutGame
 routine = Routine

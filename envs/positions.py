@@ -12,6 +12,7 @@ from .contract import OVER, PLAYER
 from .game import Game
 from .kernels import batches
 from .kernels.batches import NO_FAILURE
+from .kernels.moves import NO_MOVE
 from .kernels.randomness import Chance, as_streams
 from .registry import get_game
 
@@ -180,7 +181,7 @@ class Positions:
         `streams` is a seed, a NumPy generator, or a `uint64` random state for each position.
         """
         streams = as_streams(streams, len(self))
-        actions = np.full(len(self), -1, np.int64)
+        actions = np.full(len(self), NO_MOVE, np.int64)
         batches.random_moves(self.game.rules, self.checked_states(), streams, actions)
         return actions
 

@@ -9,9 +9,9 @@ import numpy as np
 from ...core.threads import stop_if_cancelled
 from ...envs import Game, Positions
 from ...envs.contract import HEURISTIC_LIMIT, PLAYER
+from ...envs.kernels.moves import NO_MOVE
 from ..base import BatchAgent
 from . import minimax_kernel as kernel
-from .minimax_kernel import NO_MOVE
 
 STEPS_BETWEEN_CHECKS = 4096  # About a fifth of a millisecond.
 SMALL_TABLE_BITS = 12

@@ -17,13 +17,12 @@ from ...envs import Game, contract
 from ...envs.contract import HEURISTIC_LIMIT, OVER, PLAYER, Rules
 from ...envs.jit import entry, entry_without_game, inline
 from ...envs.kernels.bits import copy
-from ...envs.kernels.moves import list_moves
+from ...envs.kernels.moves import NO_MOVE, list_moves
 from ...envs.kernels.outcomes import write_outcome
 from ...envs.kernels.randomness import hash_state, random_below
 
 WIN = 1_200_000  # The value of a reward of 1. Even a shared win dwarfs any heuristic.
 INFINITY = 2 * WIN
-NO_MOVE = -1
 
 MAX_DEPTH = 64
 SPARE_PLIES = 16  # Room on the stack for the forcing moves that are followed past the depth.

@@ -3,8 +3,7 @@
 import numpy as np
 
 from ...envs import Positions
-from ...envs.contract import Rules
-from ...envs.jit import entry
+from ...envs.jit import entry_without_game
 from ...envs.kernels.randomness import last_lot
 from ..base import BatchAgent
 
@@ -15,14 +14,12 @@ class RandomAgent(BatchAgent):
     def choose(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> np.ndarray:
         """Return a uniformly drawn allowed action for each position."""
         actions = np.empty(len(masks), np.int64)
-        _draw_actions(self.game.rules, masks, streams, actions)
+        _draw_actions(masks, streams, actions)
         return actions
 
 
-@entry
-def _draw_actions(
-    rules: Rules, masks: np.ndarray, streams: np.ndarray, actions: np.ndarray
-) -> None:
+@entry_without_game
+def _draw_actions(masks: np.ndarray, streams: np.ndarray, actions: np.ndarray) -> None:
     """Fill `actions` (positions,) with uniform draws from `masks` (positions, actions)."""
     for index in range(len(actions)):
         allowed_count = 0
@@ -31,7 +28,7 @@ def _draw_actions(
 
         # Walk along the mask, past as many allowed actions as were drawn.
         to_pass = last_lot(streams, index, allowed_count)
-        for action in range(rules.actions):
+        for action in range(masks.shape[1]):
             actions[index] = action
             to_pass -= masks[index, action] != 0
             if to_pass < 0:

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from ...core.checks import check_choice, check_indices, check_integer, check_seed
 from ...envs.game import Game
-from ...envs.interfaces.conventions import ResetNeededError, board_space
+from ...envs.interfaces.conventions import NeedsReset, ResetNeededError, board_space
 from ...envs.interfaces.rendering import RENDER_METADATA, Renderer
 from ...envs.interfaces.starts import Starts
 from ...envs.registry import configure_game
@@ -20,7 +20,7 @@ from .seats import SeatBatch
 Info = dict[str, Any]
 
 
-class _OneSeat:
+class _OneSeat(NeedsReset):
     """The options and methods that the single and the vector environment share.
 
     Args:
@@ -59,7 +59,6 @@ class _OneSeat:
 
         starts = Starts.of(self.game, first_player)
         self._seats = SeatBatch(starts, count=num_envs, reward=reward, seat=seat, partner=partner)
-        self._started = False
         self._seats.others.set_opponent(opponent, mixed)
         self._opponent = opponent
 
@@ -87,23 +86,15 @@ class _OneSeat:
 
     def _starts_for(self, options: Info | None) -> Starts:
         """Check the options of `reset`, and return the positions that its games start from."""
-        if options is None:
-            return self._seats.starts
-        if not isinstance(options, dict):
-            raise ValueError(f"options must be a dict, not {options!r}")
-
-        for key in options:
+        starts = self._seats.starts.after(options)
+        for key in options or {}:
             if key not in self._reset_options:
                 valid = " and ".join(map(repr, self._reset_options))
                 raise ValueError(
                     f"reset() has no option {key!r}: it takes only {valid}. Give a position as "
                     "its moves, and choose seats and opponents when you make the environment"
                 )
-        return self._seats.starts.after({"moves": options.get("moves")})
-
-    def _require_reset(self, method: str) -> None:
-        if not self._started:
-            raise ResetNeededError(f"call reset() before {method}()")
+        return starts
 
     def _render_game(self, game: int) -> Any:
         history = self._seats.history(game)

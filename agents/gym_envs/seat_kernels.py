@@ -13,6 +13,7 @@ from ...envs.contract import OVER, PLAYER, Rules
 from ...envs.jit import entry, inline
 from ...envs.kernels.bits import copy, count_bits, nth_bit
 from ...envs.kernels.moves import (
+    NO_MOVE,
     count_members,
     is_legal,
     nth_member,
@@ -23,7 +24,6 @@ from ...envs.kernels.outcomes import play_and_pay, write_outcome
 from ...envs.kernels.randomness import last_lot, random_below, random_fraction
 
 LEARNER = 0  # The key of the learner. Those of agents start at 1.
-NO_MOVE = -1
 
 # A game has a random state for each purpose:  | start | seat 0 | seat 1 | ... | seating |
 START_STREAM = 0

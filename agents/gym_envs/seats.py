@@ -15,12 +15,12 @@ from ...core.memory import Recycler, require_memory
 from ...envs import Game
 from ...envs.interfaces.conventions import FORFEIT, pays_points
 from ...envs.interfaces.starts import Starts
-from ...envs.kernels.moves import move_words
+from ...envs.kernels.moves import NO_MOVE, move_words
 from ...envs.kernels.randomness import streams_of_seeds
 from ...envs.positions import Positions, why_illegal
 from . import seat_kernels as kernels
 from .other_seats import OtherSeats
-from .seat_kernels import NO_MOVE, Games
+from .seat_kernels import Games
 
 START_ATTEMPTS = 100
 OBSERVATION_COPIES = 8  # A vector env holds the bounds of its space, and two steps' observations.

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from ...core.import_paths import is_import_path
 from ...envs import Game, Positions
-from ...envs.interfaces.conventions import pays_points
+from ...envs.interfaces.conventions import check_reward
 from ...envs.kernels.outcomes import reward_for
 from .config import NetworkConfig
 from .devices import (
@@ -131,7 +131,7 @@ class Network(nn.Module):
 
         With "points", a value is not an outcome, but a quarter of the points still to come.
         """
-        self.reward = "points" if pays_points(self.game, reward) else "outcome"
+        self.reward = check_reward(self.game, reward)
         for module in self.modules():
             if isinstance(module, ValueHead):
                 module.gives_points = self.reward == "points"

@@ -1,5 +1,7 @@
 """Telling whether two agents are the same one, whatever they are called."""
 
+from typing import Any
+
 from ..base import Agent, BatchAgent
 from ..baselines.minimax import MinimaxAgent
 from ..player import name_of
@@ -8,8 +10,8 @@ from .factory import is_module
 
 def digest_of(agent: Agent) -> str | None:
     """Return the digest of the agent's present weights, or None if it is not a network."""
-    network = getattr(agent, "network", None) if isinstance(agent, BatchAgent) else None
-    if network is None or not is_module(network):
+    network: Any = getattr(agent, "network", None) if isinstance(agent, BatchAgent) else None
+    if not is_module(network):
         return None
     from ..networks.model_file import Model
 

@@ -144,7 +144,8 @@ def split_search(name: AgentName) -> SplitName:
     folder, or of the text for a user's factory.
     """
     whole = _expand_home(os.fspath(name))
-    if not isinstance(name, str) or split_text(name)[1]:
+    _, factory_text = split_text(whole)
+    if not isinstance(name, str) or factory_text:
         return SplitName(whole)
 
     split = _split_at_sign(whole)

@@ -52,15 +52,16 @@ class GumbelSearch:
         simulations: int,
         children: int,
         explore: bool,
-        for_points: bool,
+        reward: str,
         constants: Constants,
     ) -> None:
         self.capacity = capacity
         self._game = game
         self._children = min(children, game.actions)
-        self._reward = "points" if for_points else "outcome"
+        self._reward = reward
 
         nodes = capacity * (simulations + 1)
+        for_points = reward == "points"
         self._trees = Trees.allocate(game, nodes, self._children, for_points, constants)
         self._roots = Roots.allocate(game, capacity, self._children, simulations, explore)
         self._leaves = Leaves.allocate(game, capacity)
@@ -89,9 +90,8 @@ class GumbelSearch:
         task.masks[:] = masks
         task.streams[:] = streams
 
-        if isinstance(evaluate, CompiledEvaluator) and are_same_rules(
-            evaluate.rules, self._game.rules
-        ):
+        rules = self._game.rules
+        if isinstance(evaluate, CompiledEvaluator) and are_same_rules(evaluate.rules, rules):
             self._run_compiled(evaluate, task)
         else:
             self._run_from_python(evaluate, task)

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from ...core.checks import check_flag, check_integer, check_number, check_seed
 from ...core.memory import require_memory
 from ...core.threads import ThreadPool, available_cores
 from ...envs import Game, Positions, get_game
-from ...envs.interfaces.conventions import pays_points
+from ...envs.interfaces.conventions import check_reward
 from ...envs.kernels.randomness import Chance, as_streams
 from ..base import MAX_SIMULATIONS
 from ..networks.base import Evaluate, Network, check_positions, not_training, usable_threads
@@ -89,7 +90,7 @@ class _TreeSettings(NamedTuple):
 
     children: int
     explore: bool
-    for_points: bool
+    reward: str
     constants: Constants
 
 
@@ -173,7 +174,7 @@ class Search:
         self._settings = _TreeSettings(
             children=children,
             explore=check_flag("explore", explore),
-            for_points=pays_points(self.game, reward),
+            reward=check_reward(self.game, reward),
             constants=constants,
         )
         self._idle: list[_Workspace] = []
@@ -234,7 +235,7 @@ class Search:
     def _as_network(self, module: nn.Module) -> Network:
         """Return a module as a network whose values stand for what this search plays for."""
         network = as_network(module, self.game)
-        reward = "points" if self._settings.for_points else "outcome"
+        reward = self._settings.reward
         if network is not module:
             network.reward = reward  # A plain module does not say, so the search's word holds.
         elif network.reward != reward:
@@ -286,12 +287,10 @@ class Search:
 
     def _take_workspace(self, size: int) -> _Workspace:
         """Return a workspace for `size` positions that no other thread has."""
-        try:
+        with suppress(IndexError):  # None is idle.
             workspace = self._idle.pop()
-        except IndexError:
-            workspace = None
-        if workspace is not None and workspace.trees.capacity >= size:
-            return workspace
+            if workspace.trees.capacity >= size:
+                return workspace
         return _Workspace(GumbelSearch(self.game, size, self.simulations, *self._settings))
 
     def _lines(self) -> list[Line]:

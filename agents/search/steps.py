@@ -16,7 +16,7 @@ from ...envs.contract import PLAYER, Rules
 from ...envs.jit import entry, inline, routine
 from ...envs.kernels.bits import copy
 from ...envs.kernels.calls import call_at
-from ...envs.kernels.moves import is_legal
+from ...envs.kernels.moves import NO_MOVE, is_legal
 from ...envs.kernels.outcomes import POINT_VALUE
 from ..networks.kernels.evaluator import CompiledNetwork, run_network
 from .halving import (
@@ -40,7 +40,7 @@ class SearchResult(NamedTuple):
 
     actions: np.ndarray  # (positions,)
     values: np.ndarray  # (positions, seats), the mover's first.
-    candidates: np.ndarray  # (positions, children): moves, padded with NONE.
+    candidates: np.ndarray  # (positions, children): moves, padded with NO_MOVE.
     policy: np.ndarray  # (positions, children)
     visits: np.ndarray  # (positions, children)
     q_values: np.ndarray  # (positions, children, seats), the mover's first.
@@ -64,7 +64,7 @@ class Task(NamedTuple):
             result=SearchResult(
                 actions=np.empty(count, np.int64),
                 values=np.zeros((count, game.seats), np.float32),
-                candidates=np.full((count, children), NONE, np.int16),
+                candidates=np.full((count, children), NO_MOVE, np.int16),
                 policy=np.zeros((count, children), np.float32),
                 visits=np.zeros((count, children), np.int32),
                 q_values=np.zeros((count, children, game.seats), np.float32),

@@ -16,10 +16,9 @@ from ...envs.jit import inline
 from ...envs.kernels.bits import are_equal, copy
 from ...envs.kernels.moves import list_moves
 from ...envs.kernels.outcomes import POINT_VALUE, reward_for, write_outcome
-from ...envs.kernels.randomness import random_fraction
-from ..networks.kernels.cache import hash_slot
+from ...envs.kernels.randomness import hash_slot, random_fraction
 
-NONE = -1
+NONE = -1  # Stands in for a node's index where there is none.
 TIE_BREAK = 1e-4  # Noise on the logits that orders equal moves and little else.
 RULED_OUT = 1e6  # A move whose logit is this far below the best is never tried.
 LEAST_EXPONENT = -60  # A softmax stops here, so that no probability is 0 or denormal.

@@ -21,7 +21,7 @@ from ..kernels.moves import is_legal, write_mask
 from ..kernels.outcomes import play_and_pay
 from ..positions import why_illegal
 from ..registry import configure_game
-from .conventions import FORFEIT, ResetNeededError, board_space, pays_points
+from .conventions import FORFEIT, NeedsReset, ResetNeededError, board_space, pays_points
 from .rendering import RENDER_METADATA, Renderer
 from .starts import Starts, unknown_options
 
@@ -48,7 +48,7 @@ _MUTABLE = (
 )
 
 
-class BoardGameEnv(AECEnv[str, Observation, Any]):
+class BoardGameEnv(NeedsReset, AECEnv[str, Observation, Any]):
     """A turn-based game as a PettingZoo AEC environment. Its agents are `player_0` and so on.
 
     Args:
@@ -88,7 +88,6 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
         self._generator = np.random.default_rng()
         self._state = np.zeros(game.state_size, np.int64)
         self._moves: list[int] = []
-        self._started = False
         self._playing = False
         self._bind_kernels()
 
@@ -329,10 +328,6 @@ class BoardGameEnv(AECEnv[str, Observation, Any]):
                 if not self.terminations[agent]:
                     self.truncations[agent] = True
         self._was_dead_step(None)
-
-    def _require_reset(self, method: str) -> None:
-        if not self._started:
-            raise ResetNeededError(f"call reset() before {method}()")
 
     def _require_agents(self, method: str) -> None:
         self._require_reset(method)

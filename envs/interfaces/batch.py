@@ -17,7 +17,7 @@ from ..positions import Positions, why_illegal
 from ..registry import configure_game
 from . import batch_kernels as kernels
 from .batch_kernels import ALL_LEGAL, Games, Step
-from .conventions import ResetNeededError, pays_points
+from .conventions import NeedsReset, pays_points
 from .starts import Starts, unknown_options
 
 MAX_THREADS = 256
@@ -28,7 +28,7 @@ _FOR_STARTS = 0
 _FOR_MOVES = 1
 
 
-class BatchEnv:
+class BatchEnv(NeedsReset):
     """Many games that step together, with every seat played by the caller.
 
     A finished game restarts in the same step. Each game has its own random state.
@@ -71,7 +71,6 @@ class BatchEnv:
         self._masks = Recycler(self.num_envs, self.game.actions)
         self._games = self._allocate_games(self.num_envs, seed)
         self._reused_step: Step | None = None
-        self._started = False
 
     def __copy__(self) -> "BatchEnv":
         return deepcopy(self)  # A copy must not share games in progress with its original.
@@ -184,10 +183,6 @@ class BatchEnv:
             rewards=step.rewards.view(),
             terminated=step.terminated.view(),
         )
-
-    def _require_reset(self, method: str) -> None:
-        if not self._started:
-            raise ResetNeededError(f"call reset() before {method}()")
 
 
 def _split_into_shards(games: int, threads: int) -> list[tuple[int, int]]:

@@ -16,6 +16,8 @@ from .bits import count_bits, lowest_bit, nth_bit, without_lowest
 from .randomness import random_below
 from .wide_stores import store_bits
 
+NO_MOVE = -1  # Stands in for an action where there is none.
+
 
 @inline
 def move_words(rules: Rules) -> int:
@@ -129,4 +131,4 @@ def random_move(rules: Rules, state: State, streams: np.ndarray, index: int) -> 
         if rank < count_bits(bits):
             return 64 * word + nth_bit(bits, rank)
         rank -= count_bits(bits)
-    return -1
+    return NO_MOVE

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...core.checks import check_seed
 from ..jit import inline
+from .bits import shift_down
 
 Chance = np.ndarray | np.random.Generator | int | None
 """A source of randomness: streams, a NumPy generator, a seed, or None for a fresh seed."""
@@ -69,6 +70,13 @@ def hash_state(state: np.ndarray, salt: int) -> int:
     for word in state:
         key = scramble(key) ^ np.uint64(word)
     return int(np.int64(scramble(key)))
+
+
+@inline
+def hash_slot(state: np.ndarray, salt: int, slots: int) -> int:
+    """Return a state's index in a hash table of any size, with no division."""
+    top_bits = shift_down(hash_state(state, salt), 32)
+    return (top_bits * slots) >> 32
 
 
 @inline

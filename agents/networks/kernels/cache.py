@@ -10,8 +10,8 @@ import numpy as np
 from ....envs import Game
 from ....envs.contract import PLAYER, Rules
 from ....envs.jit import inline, routine
-from ....envs.kernels.bits import are_equal, copy, prefetch, shift_down
-from ....envs.kernels.randomness import hash_state
+from ....envs.kernels.bits import are_equal, copy, prefetch
+from ....envs.kernels.randomness import hash_slot
 from .evaluator import CompiledEvaluator, CompiledNetwork, run_network
 from .layers import CHUNK_ROWS
 
@@ -51,13 +51,6 @@ def with_cache(game: Game, evaluator: CompiledEvaluator) -> CompiledEvaluator:
     )
     cache.states[:, PLAYER] = -1  # No position matches an empty slot.
     return CompiledEvaluator(_evaluate, game.rules, evaluator.network, cache)
-
-
-@inline
-def hash_slot(state: np.ndarray, salt: int, slots: int) -> int:
-    """Return a state's index in a hash table of any size, with no division."""
-    top_bits = shift_down(hash_state(state, salt), 32)
-    return (top_bits * slots) >> 32
 
 
 @routine

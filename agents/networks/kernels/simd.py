@@ -16,7 +16,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from ....envs.kernels.llvm import INT32, WORD, element_address, intrinsic, splat
+from ....envs.kernels.llvm import INT32, WORD, element_address, intrinsic, shuffle, splat, zeros
 
 LANES = 16
 TILE_ROWS = 6  # Twelve sums, two weights and an input nearly fill the sixteen registers of AVX2.
@@ -109,7 +109,7 @@ class _Matrix:
 
 def _dot_products(builder: Any, panel: _Matrix, inputs: _Matrix, rows: list[Any]) -> list[Any]:
     """Return for each row a pointer to its integer dot products with the panel's weights."""
-    totals = [cgutils.alloca_once_value(builder, ir.Constant(_WORDS, None)) for _ in rows]
+    totals = [cgutils.alloca_once_value(builder, zeros(_WORDS)) for _ in rows]
     pair_count = builder.sub(panel.rows, WORD(FIRST_PAIR))
     with cgutils.for_range(builder, pair_count) as loop:
         weights = panel.load(_WORDS, builder.add(loop.index, WORD(FIRST_PAIR)), WORD(0))
@@ -132,8 +132,7 @@ def _pair_products(builder: Any, left: Any, right: Any) -> Any:
         return builder.mul(builder.sext(first, wide), builder.sext(second, wide))
 
     def every_other(vector: Any, start: int) -> Any:
-        lanes = ir.Constant(_WORDS, list(range(start, 2 * LANES, 2)))
-        return builder.shuffle_vector(vector, vector, lanes)
+        return shuffle(builder, vector, range(start, 2 * LANES, 2))
 
     left = builder.bitcast(left, _PAIRS)
     right = builder.bitcast(right, _PAIRS)

@@ -18,7 +18,7 @@ from ....envs.contract import OVER, PLAYER, Rules
 from ....envs.jit import inline, routine
 from ....envs.kernels.bits import lowest_bit, without_lowest
 from ....envs.kernels.calls import call_at, caller
-from ....envs.kernels.moves import move_words
+from ....envs.kernels.moves import NO_MOVE, move_words
 from ..base import MASKED_LOGIT, ValueHead
 from ..config import NetworkConfig
 from ..devices import as_array, to_device
@@ -28,8 +28,6 @@ from ..kernels.simd import TILE_ROWS
 from ..kernels.vectors import aligned_zeros
 from ..parts.built_in import Body, Outputs
 from .move_kinds import BoardKindNetwork
-
-NO_MOVE = -1
 
 # A sure win is worth some ten logits, which Adam's small steps would be slow to reach.
 VALUE_SCALE = 8
