@@ -141,8 +141,8 @@ def required_game(game: Game | None, name: str) -> Game:
     return game
 
 
-def unfinished_positions(game: Game, given: PositionsOrMoves, taker: str) -> Positions:
-    """Return `given` as unfinished positions of `game`, or raise an error that names `taker`."""
+def unfinished_positions(game: Game, given: PositionsOrMoves, caller: str) -> Positions:
+    """Return `given` as unfinished positions of `game`, or raise an error that names `caller`."""
     if isinstance(given, Positions):
         positions = given
     elif isinstance(given, str):
@@ -152,12 +152,12 @@ def unfinished_positions(game: Game, given: PositionsOrMoves, taker: str) -> Pos
         positions.replay([game.parse_moves(moves) for moves in given])
     else:
         raise ValueError(
-            f"{taker} takes Positions, a string of written moves, or a list of such strings, "
+            f"{caller} takes Positions, a string of written moves, or a list of such strings, "
             f"not {reprlib.repr(given)}. For observations, use Positions.from_observations"
         )
 
     if positions.game.name != game.name or positions.over.any():
-        raise ValueError(f"{taker} takes only unfinished positions of {game.name}")
+        raise ValueError(f"{caller} takes only unfinished positions of {game.name}")
     return positions
 
 

@@ -20,7 +20,7 @@ from .registry import get_game
 RANDOM_GAMES = 120
 FENCED_GAMES = 6  # Games that are played one at a time, to catch writes beyond an array.
 SAMPLED_POSITIONS = 300
-MOST_SUCCESSORS = 20_000  # For the checks that try every legal move.
+MAX_SUCCESSORS = 20_000  # For the checks that try every legal move.
 
 MARGIN = 1024  # The entries on each side of a fenced array.
 JUNK = 101  # What an array holds before a kernel overwrites it.
@@ -47,7 +47,7 @@ def check_game(game: Game | str) -> None:
     _check_action_images(game)
     _check_transform(sample, generator)
     _check_heuristic(visited)
-    _check_move_guidance(sample[: max(1, MOST_SUCCESSORS // game.actions)])
+    _check_move_guidance(sample[: max(1, MAX_SUCCESSORS // game.actions)])
     if game.features:
         _check_features(sample, "features", game.features)
     if game.board_features:

@@ -22,7 +22,7 @@ from numba.core import config
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import register_jitable
 
-from .compiling.cache import cached_dispatcher, digest_of, folder_for, is_users
+from .compiling.cache import cached_dispatcher, code_digest, folder_for, is_users
 from .compiling.errors import KernelError, explain
 from .compiling.names import give_unique_name, use_unique_symbols
 from .compiling.pipeline import EntryCompiler, KernelCompiler
@@ -58,7 +58,7 @@ def are_same_rules(first: Any, second: Any) -> bool:
 
 @functools.cache
 def _kernels_digest(rules_class: type) -> str:
-    return digest_of(list(IMPLEMENTATIONS[rules_class].values()))
+    return code_digest(list(IMPLEMENTATIONS[rules_class].values()))
 
 
 def add_implementation(rules_class: type, name: str, function: Callable[..., Any]) -> None:
@@ -69,7 +69,7 @@ def add_implementation(rules_class: type, name: str, function: Callable[..., Any
 
     # Code that is already compiled for this class would go on calling the earlier version.
     earlier = implementations.setdefault(name, function)
-    if earlier is not function and digest_of([earlier]) != digest_of([function]):
+    if earlier is not function and code_digest([earlier]) != code_digest([function]):
         raise ValueError(
             f"{rules_class.__qualname__} already has another {name}. Each game needs a rules class "
             "of its own, so after an edit, define the class again along with its kernels"

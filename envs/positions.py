@@ -16,7 +16,7 @@ from .kernels.moves import NO_MOVE
 from .kernels.randomness import Chance, as_streams
 from .registry import get_game
 
-MOST_PICTURES = 8  # A notebook shows no more of one batch.
+MAX_PICTURES = 8  # A notebook shows no more of one batch.
 
 Index = int | np.integer | slice | np.ndarray | list[int]
 
@@ -123,7 +123,7 @@ class Positions:
         return f"{self.game.draw_text(self.states[0])}\n{describe_turn(self)}"
 
     def _repr_png_(self) -> bytes | None:
-        shown = self[:MOST_PICTURES]
+        shown = self[:MAX_PICTURES]
         pictures = [self.game.draw_picture(still_scene(position)) for position in shown]
         caption = f"The first {len(shown)} of {len(self):,}" if len(shown) < len(self) else ""
         return as_png(pictures, caption)

@@ -41,7 +41,7 @@ BETA = 3
 FIRST_ALPHA = 4  # The window as it was when the node was opened.
 FIRST_BETA = 5
 BEST_MOVE = 6
-BEST_MERIT = 7  # The quantity that the mover maximises, for the best move so far.
+BEST_SCORE = 7  # The quantity that the mover maximises, for the best move so far.
 KEY = 8  # The position's hash, or 0 if the result is not to be stored.
 FRAME_SIZE = 9
 
@@ -125,7 +125,7 @@ def rewind(stack: Stack, first_move: int) -> None:
     frame[KEY] = 0
     frame[ALPHA] = -INFINITY
     frame[BETA] = INFINITY
-    frame[BEST_MERIT] = -INFINITY
+    frame[BEST_SCORE] = -INFINITY
     frame[BEST_MOVE] = moves[0]
 
 
@@ -173,7 +173,7 @@ def _open_node(
     frame[ALPHA] = frame[FIRST_ALPHA] = stack.frames[ply - 1, ALPHA]
     frame[BETA] = frame[FIRST_BETA] = stack.frames[ply - 1, BETA]
     frame[MOVE_COUNT] = frame[MOVES_TRIED] = frame[KEY] = 0
-    frame[BEST_MERIT] = -INFINITY
+    frame[BEST_SCORE] = -INFINITY
 
     table_move = NO_MOVE
     if state[OVER] or depth <= 0:
@@ -268,15 +268,15 @@ def _consider(rules: Rules, stack: Stack, ply: int, value: np.ndarray, paranoid:
     root_seat = stack.states[0, PLAYER]
     is_roots_side = (mover - root_seat) % rules.sides == 0
 
-    merit = value[mover] if is_roots_side or not paranoid else -value[root_seat]
-    if merit <= frame[BEST_MERIT]:
+    score = value[mover] if is_roots_side or not paranoid else -value[root_seat]
+    if score <= frame[BEST_SCORE]:
         return False
 
-    frame[BEST_MERIT] = merit
+    frame[BEST_SCORE] = score
     if paranoid and is_roots_side:
-        frame[ALPHA] = max(frame[ALPHA], merit)
+        frame[ALPHA] = max(frame[ALPHA], score)
     elif paranoid:
-        frame[BETA] = min(frame[BETA], -merit)
+        frame[BETA] = min(frame[BETA], -score)
     return True
 
 

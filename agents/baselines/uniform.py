@@ -4,7 +4,7 @@ import numpy as np
 
 from ...envs import Positions
 from ...envs.jit import entry_without_game
-from ...envs.kernels.randomness import last_lot
+from ...envs.kernels.randomness import reservoir_choice
 from ..base import BatchAgent
 
 
@@ -27,7 +27,7 @@ def _draw_actions(masks: np.ndarray, streams: np.ndarray, actions: np.ndarray) -
             allowed_count += allowed != 0
 
         # Walk along the mask, past as many allowed actions as were drawn.
-        to_pass = last_lot(streams, index, allowed_count)
+        to_pass = reservoir_choice(streams, index, allowed_count)
         for action in range(masks.shape[1]):
             actions[index] = action
             to_pass -= masks[index, action] != 0

@@ -9,6 +9,8 @@ The stack is explicit, so that a search can pause and let Python look at Ctrl-C.
 loops are cast to `uint64`, which saves Numba's test for a negative index.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ...envs.connect_four.rules import (
@@ -19,9 +21,9 @@ from ...envs.connect_four.rules import (
     TOKENS,
     UP,
     columns_of,
-    landing_cells,
     movers_rows,
     occupied,
+    playable_cells,
     winning_cells,
 )
 from ...envs.contract import PLAYER, State
@@ -37,7 +39,10 @@ from .transpositions import (
     store,
     upper_bound,
 )
-from .zugzwang import NO_LIMIT, best_possible, cells_above
+from .zugzwang import NO_LIMIT, cells_above, pairing_bound
+
+Frame = Any
+"""A row of the stack, as an `int64` vector (FRAME_SIZE,)."""
 
 UNSETTLED = 100  # Returned in place of a score or a bound that is not known yet.
 
@@ -45,16 +50,16 @@ UNSETTLED = 100  # Returned in place of a score or a bound that is not known yet
 # whether its score is above its `ALPHA`. These are the columns of a frame.
 MINE = 0  # The mover's tokens.
 TAKEN = 1  # All tokens.
-THEIR_WINS = 2  # The free cells that would complete a line for the other player.
+THEIR_THREATS = 2  # The free cells that would complete a line for the other player.
 ALPHA = 3
 BEST_BOUND = 4  # The highest upper bound among the moves that have been tried.
 STORED = 5  # The table's entry when the node was opened.
 KEY = 6  # The position's key, or 0 if the result is not worth storing.
 FIRST_NODE = 7  # The count of nodes when this one was opened.
 MOVES_LEFT = 8
-MOVES = 9  # For each move that is left, `8 * merit + column`, with the best last.
-MY_WINS = MOVES + COLUMNS  # For each column, the mover's winning cells after playing it.
-FRAME_SIZE = MY_WINS + COLUMNS
+MOVES = 9  # For each move that is left, `8 * priority + column`, with the best last.
+MY_THREATS = MOVES + COLUMNS  # For each column, the mover's threats after playing it.
+FRAME_SIZE = MY_THREATS + COLUMNS
 
 # One more row holds the state of the whole search, in these columns.
 SEARCH = CELLS + 1
@@ -70,10 +75,10 @@ STACK_SHAPE = (SEARCH + 1, FRAME_SIZE)
 LAST_STORED = 34
 LAST_WITH_LOOK_AHEAD = 26
 
-# The parts of a move's merit, by which moves are ordered.
-_TABLE_MOVE_MERIT = 1 << 12
-_THREAT_MERIT = 16
-_GOOD_ROW_MERIT = 8
+# The parts of a move's priority, by which moves are ordered.
+_TABLE_MOVE_PRIORITY = 1 << 12
+_THREAT_PRIORITY = 16
+_GOOD_ROW_PRIORITY = 8
 _CENTRALITY = np.array([0, 2, 4, 6, 5, 3, 1])
 
 
@@ -95,11 +100,12 @@ def solve(
     """Return the score of an unfinished game, clamped to [low, high].
 
     If that takes more than `node_budget` nodes, return `UNSETTLED`, and `resume` can go on.
+    `table` is the transposition table, and `stack` is `int64` of `STACK_SHAPE`.
     """
     mine = state[TOKENS + state[PLAYER]]
     taken = occupied(state)
     tokens = count_bits(taken)
-    if winning_cells(mine, taken) & landing_cells(taken):
+    if winning_cells(mine, taken) & playable_cells(taken):
         return _clamp(win_score(tokens), low, high)
 
     search = stack[SEARCH]
@@ -111,7 +117,7 @@ def solve(
     root = stack[tokens]
     root[MINE] = mine
     root[TAKEN] = taken
-    root[THEIR_WINS] = winning_cells(taken ^ mine, taken)
+    root[THEIR_THREATS] = winning_cells(taken ^ mine, taken)
     root[ALPHA] = _next_alpha(search[LOW], search[HIGH])
     return _bisect(table, stack, node_budget)
 
@@ -192,25 +198,25 @@ def _null_window_search(table: np.ndarray, stack: np.ndarray, last_node: int) ->
 
 
 @inline
-def _current_column(frame: State) -> int:
+def _current_column(frame: Frame) -> int:
     """Return the column of the move that the node is trying."""
     return frame[np.uint64(MOVES + frame[MOVES_LEFT])] & 7
 
 
 @inline
-def _descend(frame: State, child: State) -> None:
+def _descend(frame: Frame, child: Frame) -> None:
     """Take the node's best remaining move, and write the position after it into `child`."""
     frame[MOVES_LEFT] -= 1
     column = _current_column(frame)
-    cell = landing_cells(frame[TAKEN]) & (FIRST_COLUMN << column)
+    cell = playable_cells(frame[TAKEN]) & (FIRST_COLUMN << column)
     child[MINE] = frame[TAKEN] ^ frame[MINE]
     child[TAKEN] = frame[TAKEN] | cell
-    child[THEIR_WINS] = frame[MY_WINS + column]
+    child[THEIR_THREATS] = frame[MY_THREATS + column]
     child[ALPHA] = -frame[ALPHA] - 1
 
 
 @inline
-def _back_up(table: np.ndarray, frame: State, bound: int, node: int) -> int:
+def _back_up(table: np.ndarray, frame: Frame, bound: int, node: int) -> int:
     """Take the bound that the current move got, and return the node's own, or `UNSETTLED`."""
     stored = frame[STORED]
     lower = lower_bound(stored)
@@ -234,28 +240,28 @@ def _back_up(table: np.ndarray, frame: State, bound: int, node: int) -> int:
 
 
 @inline
-def _safe_cells(their_wins: int, landing: int) -> int:
+def _safe_cells(their_threats: int, playable: int) -> int:
     """Return the playable cells after which the other player cannot win at once."""
-    must_block = their_wins & landing
+    must_block = their_threats & playable
     if without_lowest(must_block):  # Two threats cannot both be blocked.
         return 0
-    candidates = must_block or landing
-    below_their_wins = their_wins >> UP
-    return candidates & ~below_their_wins
+    candidates = must_block or playable
+    below_their_threats = their_threats >> UP
+    return candidates & ~below_their_threats
 
 
 @inline
-def _open_node(table: np.ndarray, frame: State, tokens: int) -> int:
+def _open_node(table: np.ndarray, frame: Frame, tokens: int) -> int:
     """Return a bound that settles a new node, or else list its moves and return `UNSETTLED`.
 
     The mover cannot win at once, because the parent tried only safe moves.
     """
-    landing = landing_cells(frame[TAKEN])
-    safe = _safe_cells(frame[THEIR_WINS], landing)
+    playable = playable_cells(frame[TAKEN])
+    safe = _safe_cells(frame[THEIR_THREATS], playable)
     if not safe:
         return -win_score(tokens + 1)
 
-    bound = _bound_without_search(frame, landing, tokens)
+    bound = _bound_without_search(frame, playable, tokens)
     if bound != UNSETTLED:
         return bound
 
@@ -272,7 +278,7 @@ def _open_node(table: np.ndarray, frame: State, tokens: int) -> int:
         if upper_bound(stored) <= alpha:
             return upper_bound(stored)
 
-    wins_next_turn = _list_moves(table, frame, safe, landing, tokens)
+    wins_next_turn = _list_moves(table, frame, safe, playable, tokens)
     if wins_next_turn:
         return win_score(tokens + 2)
     if win_score(tokens + 4) <= alpha:
@@ -281,7 +287,7 @@ def _open_node(table: np.ndarray, frame: State, tokens: int) -> int:
 
 
 @inline
-def _bound_without_search(frame: State, landing: int, tokens: int) -> int:
+def _bound_without_search(frame: Frame, playable: int, tokens: int) -> int:
     """Return a bound that settles a node with a safe move, or `UNSETTLED` if none is at hand."""
     if tokens >= CELLS - 2:  # Neither of the last two moves wins.
         return 0
@@ -295,15 +301,15 @@ def _bound_without_search(frame: State, landing: int, tokens: int) -> int:
         return soonest_win
 
     if alpha >= -1:
-        limit = best_possible(frame[MINE], frame[TAKEN], landing, frame[THEIR_WINS], tokens)
+        limit = pairing_bound(frame[MINE], frame[TAKEN], playable, frame[THEIR_THREATS], tokens)
         if limit != NO_LIMIT and limit <= alpha:
             return limit
     return UNSETTLED
 
 
 @inline
-def _list_moves(table: np.ndarray, frame: State, safe: int, landing: int, tokens: int) -> bool:
-    """List the safe moves by merit. Stop, and return True, if one leaves no safe reply."""
+def _list_moves(table: np.ndarray, frame: Frame, safe: int, playable: int, tokens: int) -> bool:
+    """List the safe moves by priority. Stop, and return True, if one leaves no safe reply."""
     mine = frame[MINE]
     taken = frame[TAKEN]
     table_column = best_column(frame[STORED])
@@ -311,7 +317,7 @@ def _list_moves(table: np.ndarray, frame: State, safe: int, landing: int, tokens
     # As the board fills, each player tends to get every other row. So a threat counts for more on
     # the mover's rows, and for nothing above a threat that the other player has on its own rows.
     my_rows = movers_rows(taken)
-    useful = ~cells_above(frame[THEIR_WINS] & ~my_rows)
+    useful = ~cells_above(frame[THEIR_THREATS] & ~my_rows)
 
     count = 0
     columns = columns_of(safe)
@@ -323,17 +329,17 @@ def _list_moves(table: np.ndarray, frame: State, safe: int, landing: int, tokens
             child_key = key_of(taken ^ mine, taken | cell)
             prefetch(table, bucket_of(table, child_key))
 
-        my_wins = winning_cells(mine | cell, taken | cell)
-        next_landing = (landing ^ cell) | ((cell << UP) & BOARD)
-        if not _safe_cells(my_wins, next_landing):
+        my_threats = winning_cells(mine | cell, taken | cell)
+        next_playable = (playable ^ cell) | ((cell << UP) & BOARD)
+        if not _safe_cells(my_threats, next_playable):
             return True
-        frame[np.uint64(MY_WINS + column)] = my_wins
+        frame[np.uint64(MY_THREATS + column)] = my_threats
 
-        merit = _THREAT_MERIT * count_bits(my_wins & useful)
-        merit += _GOOD_ROW_MERIT * count_bits(my_wins & useful & my_rows)
-        merit += _CENTRALITY[np.uint64(column)]
-        merit += _TABLE_MOVE_MERIT if column == table_column else 0
-        _insert_move(frame, count, 8 * merit + column)
+        priority = _THREAT_PRIORITY * count_bits(my_threats & useful)
+        priority += _GOOD_ROW_PRIORITY * count_bits(my_threats & useful & my_rows)
+        priority += _CENTRALITY[np.uint64(column)]
+        priority += _TABLE_MOVE_PRIORITY if column == table_column else 0
+        _insert_move(frame, count, 8 * priority + column)
         count += 1
 
     frame[MOVES_LEFT] = count
@@ -341,7 +347,7 @@ def _list_moves(table: np.ndarray, frame: State, safe: int, landing: int, tokens
 
 
 @inline
-def _insert_move(frame: State, count: int, move: int) -> None:
+def _insert_move(frame: Frame, count: int, move: int) -> None:
     """Insert `move` among the node's `count` listed moves, which are in ascending order."""
     place = MOVES + count
     while place > MOVES and frame[np.uint64(place - 1)] > move:
@@ -351,7 +357,7 @@ def _insert_move(frame: State, count: int, move: int) -> None:
 
 
 @inline
-def _look_ahead(table: np.ndarray, frame: State, safe: int) -> int:
+def _look_ahead(table: np.ndarray, frame: Frame, safe: int) -> int:
     """Return a bound above `ALPHA` that the table already has for a safe move, or `UNSETTLED`.
 
     This is known as an enhanced transposition cutoff.

@@ -23,29 +23,29 @@ def cells_above(cells: int) -> int:
 
 
 @inline
-def best_possible(mine: int, taken: int, landing: int, their_wins: int, tokens: int) -> int:
+def pairing_bound(mine: int, taken: int, playable: int, their_threats: int, tokens: int) -> int:
     """Return -1 if the mover is sure to lose, 0 if it cannot win, and otherwise `NO_LIMIT`.
 
     Args:
         mine: The mover's tokens.
         taken: All tokens.
-        landing: The cells that can be played now.
-        their_wins: The free cells that would complete a line for the follower.
+        playable: The cells that can be played now.
+        their_threats: The free cells that would complete a line for the follower.
         tokens: How many tokens are on the board.
     """
     upper_cells = _EVEN_ROWS
     if tokens & 1:
         # An odd number of cells is free, so they pair up only if one column never fills. That is
         # so where the follower has a threat on an odd row, and takes the odd rows up to it.
-        odd_threats = their_wins & ODD_ROWS & ~landing
+        odd_threats = their_threats & ODD_ROWS & ~playable
         if not odd_threats:
             return NO_LIMIT
         lowest_threat = odd_threats & -odd_threats
         upper_cells ^= columns_of(lowest_threat) * FIRST_COLUMN
 
     # Playable cells with no twin below pair up across columns, and the mover may get any of them.
-    claimed = upper_cells & ~taken & ~landing
-    never_played = cells_above(claimed & their_wins)
+    claimed = upper_cells & ~taken & ~playable
+    never_played = cells_above(claimed & their_threats)
     reachable = BOARD & ~taken & ~claimed & ~never_played
     if has_line(mine | reachable):
         return NO_LIMIT

@@ -291,7 +291,7 @@ class GymVectorEnv(_OneSeat, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         games = np.flatnonzero(terminated)
         observations = np.empty(self.num_envs, object)  # The other games' entries stay None.
         observations[games] = np.fromiter(self._seats.observations(games), object, len(games))
-        infos = _with_flags(self._seats.infos(of_endings=True), terminated)
+        infos = _with_flags(self._seats.infos(only_finished=True), terminated)
         return _with_flags({"final_obs": observations, "final_info": infos}, terminated)
 
     def _games_to_reset(self, options: Info) -> np.ndarray:

@@ -21,7 +21,7 @@ from ...envs.kernels.moves import (
     write_mask,
 )
 from ...envs.kernels.outcomes import play_and_pay, write_outcome
-from ...envs.kernels.randomness import last_lot, random_below, random_fraction
+from ...envs.kernels.randomness import random_below, random_fraction, reservoir_choice
 
 LEARNER = 0  # The key of the learner. Those of agents start at 1.
 
@@ -37,11 +37,11 @@ class Games(NamedTuple):
     states: np.ndarray  # (games, state_size)
     learner_seats: np.ndarray  # (games,)
     keys: np.ndarray  # (games, seats): who plays each seat.
-    places: np.ndarray  # (games, seats): each agent's index in `Odds.keys`; the learner has -1.
+    agent_indices: np.ndarray  # (games, seats): indices into `Odds.keys`; the learner has -1.
     unpaid: np.ndarray  # (games,): the reward that the learner has earned since its last step.
     over: np.ndarray  # (games,): whether the game has ended, by the rules or by a forfeit.
     forfeited: np.ndarray  # (games,)
-    starts: np.ndarray  # (games,): the index of the starting position that was drawn.
+    start_indices: np.ndarray  # (games,): which starting position was drawn.
     lengths: np.ndarray  # (games,): how many moves have been made.
     moves: np.ndarray  # (games, max_moves), padded with `NO_MOVE`.
     streams: np.ndarray  # (games, seats + 2): the random states, laid out as above.
@@ -53,11 +53,11 @@ class Games(NamedTuple):
             states=np.zeros((count, game.state_size), np.int64),
             learner_seats=np.zeros(count, np.int64),
             keys=np.full((count, game.seats), LEARNER),
-            places=np.zeros((count, game.seats), np.int64),
+            agent_indices=np.zeros((count, game.seats), np.int64),
             unpaid=np.zeros(count),
             over=np.zeros(count, np.bool_),
             forfeited=np.zeros(count, np.bool_),
-            starts=np.zeros(count, np.int64),
+            start_indices=np.zeros(count, np.int64),
             lengths=np.zeros(count, np.int64),
             moves=np.zeros((count, game.max_moves), np.int16),
             streams=np.zeros((count, game.seats + 2), np.uint64),
@@ -92,8 +92,8 @@ def start(
     """
     for game in games:
         streams = batch.streams[game]
-        batch.starts[game] = random_below(streams, START_STREAM, len(start_states))
-        copy(start_states[batch.starts[game]], batch.states[game])
+        batch.start_indices[game] = random_below(streams, START_STREAM, len(start_states))
+        copy(start_states[batch.start_indices[game]], batch.states[game])
 
         batch.unpaid[game] = 0
         batch.over[game] = False
@@ -111,7 +111,7 @@ def start(
 
 @inline
 def _seat_agents(rules: Rules, batch: Games, game: int, odds: Odds) -> None:
-    """Draw the agents of one game, and fill in its `places` and `keys`."""
+    """Draw the agents of one game, and fill in its `agent_indices` and `keys`."""
     streams = batch.streams[game]
     learner_seat = batch.learner_seats[game]
     opponent_odds = odds.cumulative[: odds.opponent_count]
@@ -124,13 +124,13 @@ def _seat_agents(rules: Rules, batch: Games, game: int, odds: Odds) -> None:
 
     for seat in range(rules.seats):
         is_learners_side = (seat - learner_seat) % rules.sides == 0
-        place = partner if is_learners_side else opponent
-        if odds.mixed and place < odds.opponent_count:
-            place = _draw(opponent_odds, streams)
-        batch.places[game, seat] = place
-        batch.keys[game, seat] = odds.keys[place]
+        agent = partner if is_learners_side else opponent
+        if odds.mixed and agent < odds.opponent_count:
+            agent = _draw(opponent_odds, streams)
+        batch.agent_indices[game, seat] = agent
+        batch.keys[game, seat] = odds.keys[agent]
 
-    batch.places[game, learner_seat] = -1
+    batch.agent_indices[game, learner_seat] = -1
     batch.keys[game, learner_seat] = LEARNER
 
 
@@ -224,11 +224,11 @@ def _random_move(rules: Rules, state: np.ndarray, streams: np.ndarray, legal: np
     stream = FIRST_SEAT_STREAM + state[PLAYER]
     if len(legal) == 1:  # The legal moves fit in one word, which need not go through memory.
         bits = contract.legal_bits(rules, state, 0)
-        rank = last_lot(streams, stream, count_bits(bits))
+        rank = reservoir_choice(streams, stream, count_bits(bits))
         return nth_bit(bits, rank)
 
     write_legal_words(rules, state, legal)
-    rank = last_lot(streams, stream, count_members(legal))
+    rank = reservoir_choice(streams, stream, count_members(legal))
     return nth_member(legal, rank)
 
 

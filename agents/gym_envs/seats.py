@@ -153,16 +153,18 @@ class SeatBatch:
         kernels.write_masks(self.game.rules, self._batch, masks)
         return masks
 
-    def infos(self, of_endings: bool = False) -> dict[str, np.ndarray]:
+    def infos(self, only_finished: bool = False) -> dict[str, np.ndarray]:
         """Return the entries of `info`, as arrays with a row for each game.
 
-        With `of_endings`, only the rows of finished games need be right, which saves the masks.
+        With `only_finished`, only the rows of finished games need be right, which saves the masks.
         """
-        masks = np.zeros((self.count, self.game.actions), np.int8) if of_endings else self.masks()
+        masks = (
+            np.zeros((self.count, self.game.actions), np.int8) if only_finished else self.masks()
+        )
         return {
             "action_mask": masks,
             "seat": self._batch.learner_seats.copy(),
-            "opponents": self._batch.places.copy(),
+            "opponents": self._batch.agent_indices.copy(),
             **self.game.info(self._batch.states),
         }
 
@@ -170,7 +172,7 @@ class SeatBatch:
         """Return what has happened in one game."""
         batch = self._batch
         return History(
-            first_player=self.starts.first_players[batch.starts[game]],
+            first_player=self.starts.first_players[batch.start_indices[game]],
             moves=batch.moves[game, : batch.lengths[game]].tolist(),
             forfeited=bool(batch.forfeited[game]),
         )

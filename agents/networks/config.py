@@ -10,11 +10,11 @@ from ...core.import_paths import check_import_path, is_import_path
 from ...core.settings import Needs, Options, Settings
 from ...envs import Game
 from ...envs.game import MoveKindFeatures, PatternFeatures
-from .grid import MOST_BOARD_CELLS, MOST_STATES, WindowTable, check_shape
+from .grid import MAX_BOARD_CELLS, MAX_STATES, WindowTable, check_shape
 
 WINDOWS = ["line4", "2x2"]  # Stored models leave these out, so they can never change.
 SMALLER_WINDOWS = ["line3", "2x2"]
-MOST_DEFAULT_ROWS = 100_000  # Of a table: 50 MB at the default width.
+MAX_DEFAULT_ROWS = 100_000  # Of a table: 50 MB at the default width.
 
 HeadName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 HeadSize = Annotated[int, Field(ge=1, le=65_536)]
@@ -133,7 +133,7 @@ class NetworkConfig(Settings):
 def _suits_windows(game: Game, shapes: list[str]) -> bool:
     """Return whether the observation is a board of pieces, whose table would not be too large."""
     rows, columns, _ = game.observation_shape
-    if min(rows, columns) < 2 or rows * columns > MOST_BOARD_CELLS:
+    if min(rows, columns) < 2 or rows * columns > MAX_BOARD_CELLS:
         return False
     table = WindowTable(game, shapes)
-    return table.size <= MOST_DEFAULT_ROWS and table.states.min() < MOST_STATES
+    return table.size <= MAX_DEFAULT_ROWS and table.states.min() < MAX_STATES

@@ -14,7 +14,7 @@ Argument = TypeVar("Argument")
 Result = TypeVar("Result")
 
 CPU = torch.device("cpu")
-SMALLEST_PADDED_BATCH = 16
+MIN_PADDED_BATCH = 16
 
 
 def resolve_device(name: str) -> str:
@@ -39,7 +39,7 @@ def padded_size(device: torch.device, count: int) -> int:
     """
     if device.type == "cpu" or count == 0:
         return count
-    return max(SMALLEST_PADDED_BATCH, 1 << (count - 1).bit_length())
+    return max(MIN_PADDED_BATCH, 1 << (count - 1).bit_length())
 
 
 def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:

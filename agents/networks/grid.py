@@ -11,9 +11,9 @@ from ...envs import Game
 Window = tuple[int, ...]
 """The cells of a window, each as `columns * row + column`."""
 
-MOST_BOARD_CELLS = 1024
-MOST_CELLS = 16  # In one window. So the number that it spells is exact in `float32`.
-MOST_STATES = 1021  # Of one window. It is a prime, and any further states share its rows.
+MAX_BOARD_CELLS = 1024
+MAX_WINDOW_CELLS = 16  # In one window. So the number that it spells is exact in `float32`.
+MAX_STATES = 1021  # Of one window. It is a prime, and any further states share its rows.
 
 _DIRECTIONS = [(0, 1), (1, 0), (1, 1), (1, -1)]  # Each is a step down, and a step to the right.
 
@@ -30,17 +30,19 @@ def check_shape(name: str) -> str:
         cells = int(box[1]) * int(box[2])
     else:
         raise ValueError(f"{name!r} is no shape: write a line as line4, or rows by columns as 2x3")
-    if not 1 <= cells <= MOST_CELLS:
-        raise ValueError(f"a window must have from 1 to {MOST_CELLS} cells, but {name} has {cells}")
+    if not 1 <= cells <= MAX_WINDOW_CELLS:
+        raise ValueError(
+            f"a window must have from 1 to {MAX_WINDOW_CELLS} cells, but {name} has {cells}"
+        )
     return shape
 
 
 def windows_of(game: Game, shape: str) -> list[Window]:
     """Return a window for every place where a shape fits, once it is cut down to the board."""
     rows, columns, _ = game.observation_shape
-    if rows * columns > MOST_BOARD_CELLS:
+    if rows * columns > MAX_BOARD_CELLS:
         raise ValueError(
-            f"windows need a board of at most {MOST_BOARD_CELLS:,} cells, not {rows} × {columns}"
+            f"windows need a board of at most {MAX_BOARD_CELLS:,} cells, not {rows} × {columns}"
         )
     windows = []
     for offsets in _orientations(shape, rows, columns):
@@ -72,7 +74,7 @@ class WindowTable:
         cells: (places, windows): the cells of each window.
         powers: (places, windows): the place value of each of `cells`, and 0 past a window's end.
         starts: (windows,): the row before each window's first, within one turn's rows.
-        rows_for_a_turn: How many rows all of the windows have at one seat's turn.
+        rows_per_turn: How many rows all of the windows have at one seat's turn.
         size: How many rows the table has.
     """
 
@@ -83,7 +85,7 @@ class WindowTable:
         highs = game.observation_high.max(axis=(0, 1)).astype(int)
         self.digits = 1 + np.cumsum(highs) - highs
         base = int((self.digits * highs).max()) + 1
-        self.states = np.array([min(base ** len(window), MOST_STATES) for window in windows])
+        self.states = np.array([min(base ** len(window), MAX_STATES) for window in windows])
 
         self.cells = np.zeros((max(map(len, windows)), len(windows)), int)
         self.powers = np.zeros_like(self.cells)
@@ -94,5 +96,5 @@ class WindowTable:
 
         rows = self.states - 1
         self.starts = np.cumsum(rows) - rows
-        self.rows_for_a_turn = int(rows.sum())
-        self.size = 1 + game.seats * self.rows_for_a_turn
+        self.rows_per_turn = int(rows.sum())
+        self.size = 1 + game.seats * self.rows_per_turn

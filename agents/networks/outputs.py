@@ -22,7 +22,7 @@ Array = TypeVar("Array", np.ndarray, Tensor)
 PROBE_POSITIONS = 16
 SUM_TOLERANCE = 0.005  # A softmax in bfloat16 is this far from summing to 1.
 MASKED_BELOW = -1000
-MOST_TYPICAL_VALUE = 1.5  # A head without tanh overshoots 1 a little, which does no harm.
+MAX_TYPICAL_VALUE = 1.5  # A head without tanh overshoots 1 a little, which does no harm.
 
 
 def checked_tensors(
@@ -128,7 +128,7 @@ def check_meaning(
             "return values from -1 to 1, where 0 is an even game"
         )
     typical = np.median(np.abs(values))
-    if MOST_TYPICAL_VALUE < typical < np.inf:
+    if MAX_TYPICAL_VALUE < typical < np.inf:
         raise ValueError(
             f"{source} gave values whose typical size is {typical:.3g}: "
             "return values from -1 to 1, as tanh does"
@@ -141,7 +141,7 @@ def looks_wrong(logits: np.ndarray, values: np.ndarray, masks: np.ndarray, rewar
         return True
     if reward == "points":
         return False
-    are_large = bool(np.abs(values).max() > MOST_TYPICAL_VALUE)
+    are_large = bool(np.abs(values).max() > MAX_TYPICAL_VALUE)
     return are_large or _could_be_probabilities(values, np.ones(values.shape, bool))
 
 

@@ -7,7 +7,7 @@ from ...envs import Game, Positions
 from .build import build_network
 from .config import NetworkConfig
 
-LEAST_SPEEDUP = 1.1
+MIN_SPEEDUP = 1.1
 
 
 def fastest_precision(game: Game, config: NetworkConfig, device: str, batch_size: int) -> str:
@@ -18,12 +18,12 @@ def fastest_precision(game: Game, config: NetworkConfig, device: str, batch_size
     if device == "cpu":
         return "float32"
     positions = Positions.start(game, batch_size)
-    bfloat16_seconds = _seconds_for_a_step(config, positions, device, "bfloat16")
-    float32_seconds = _seconds_for_a_step(config, positions, device, "float32")
-    return "bfloat16" if LEAST_SPEEDUP * bfloat16_seconds < float32_seconds else "float32"
+    bfloat16_seconds = _seconds_per_step(config, positions, device, "bfloat16")
+    float32_seconds = _seconds_per_step(config, positions, device, "float32")
+    return "bfloat16" if MIN_SPEEDUP * bfloat16_seconds < float32_seconds else "float32"
 
 
-def _seconds_for_a_step(
+def _seconds_per_step(
     config: NetworkConfig, positions: Positions, device: str, precision: str
 ) -> float:
     """Time a fresh network in one precision. The time is infinite if it cannot run in it."""

@@ -14,10 +14,10 @@ from ..networks.users import check_users_network
 from .sampling import draw_moves
 from .search import SOFT_VALUE_SCALE, Found, Search
 
-MOST_TREES = 128
-MOST_NODES = 100_000  # In one thread's trees: up to 250 MB with 256 actions.
+MAX_TREES = 128
+MAX_NODES = 100_000  # In one thread's trees: up to 250 MB with 256 actions.
 GPU_BATCH_FACTOR = 8
-LEAST_LOGIT = -1e30  # It is still finite in `float32`.
+MIN_LOGIT = -1e30  # It is still finite in `float32`.
 
 
 class NetworkAgent(BatchAgent):
@@ -88,7 +88,7 @@ class NetworkAgent(BatchAgent):
 
         gaps = logits - logits.max(axis=1, keepdims=True)
         tempered = gaps.astype(float) / self.temperature
-        actions, _ = draw_moves(tempered.clip(LEAST_LOGIT), masks, streams)
+        actions, _ = draw_moves(tempered.clip(MIN_LOGIT), masks, streams)
         return actions
 
     def _search(self, positions: Positions, masks: np.ndarray, streams: np.ndarray) -> Found:
@@ -111,7 +111,7 @@ class NetworkAgent(BatchAgent):
 
     def _set_chunk_size(self) -> None:
         if self.simulations:
-            size = max(1, min(MOST_TREES, MOST_NODES // self.simulations))
+            size = max(1, min(MAX_TREES, MAX_NODES // self.simulations))
         else:
             size = BatchAgent.chunk_size
         self.chunk_size = size if self.network.device.type == "cpu" else GPU_BATCH_FACTOR * size

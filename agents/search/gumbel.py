@@ -168,12 +168,12 @@ def _principal_variation(trees: Trees, edge: Any) -> list[int]:
     """Return an edge's move, and then the best move of each node below it."""
     moves = [int(edge["action"])]
     while replies := _visited_edges(trees, edge["node"]):
-        edge = max(replies, key=partial(_merit, trees, edge["node"]))
+        edge = max(replies, key=partial(_edge_rank, trees, edge["node"]))
         moves.append(int(edge["action"]))
     return moves
 
 
-def _merit(trees: Trees, node: int, edge: Any) -> tuple[Any, ...]:
+def _edge_rank(trees: Trees, node: int, edge: Any) -> tuple[Any, ...]:
     """Order a node's edges: the one that proves it, then by visits, then by the mover's value."""
     values = trees.values[edge["node"]]
     proves_it = trees.nodes[edge["node"]]["proved"] and np.array_equal(values, trees.values[node])

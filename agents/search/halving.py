@@ -15,7 +15,7 @@ from ...envs.jit import inline
 from ...envs.kernels.outcomes import reward_for
 from ..networks.kernels.vectors import list_nonzero
 from .tree import (
-    LEAST_EXPONENT,
+    MIN_EXPONENT,
     NONE,
     Trees,
     back_up,
@@ -246,7 +246,7 @@ def write_improved_policy(trees: Trees, root: int, policy: np.ndarray) -> None:
 
     total = np.float32(0)
     for slot in range(children):
-        policy[slot] = math.exp(max(policy[slot] - highest, np.float32(LEAST_EXPONENT)))
+        policy[slot] = math.exp(max(policy[slot] - highest, np.float32(MIN_EXPONENT)))
         total += policy[slot]
     for slot in range(children):
         policy[slot] /= total

@@ -26,11 +26,11 @@ from .steps import SearchResult
 from .tree import Constants, Trees
 
 TREE_BYTES = 150_000_000  # For one thread, unless a single tree needs more.
-MOST_TREES = 1024
-FEWEST_CHILDREN = 8
-MOST_CHILDREN = 48
+MAX_TREES = 1024
+MIN_CHILDREN = 8
+MAX_CHILDREN = 48
 SOFT_VALUE_SCALE = 0.2
-LEAST_SIMULATIONS_FOR_A_THREAD = 2048
+MIN_SIMULATIONS_PER_THREAD = 2048
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,7 @@ class Search:
         check_integer("threads", self.threads, 1, 4096)
 
         if children is None:
-            children = min(max(math.isqrt(self.simulations), FEWEST_CHILDREN), MOST_CHILDREN)
+            children = min(max(math.isqrt(self.simulations), MIN_CHILDREN), MAX_CHILDREN)
         children = check_integer("children", children, 1, 32_767)
         self.batch_size = self._batch_size_that_fits(batch_size, children)
 
@@ -223,7 +223,7 @@ class Search:
         """Return the given batch size or a default one, and refuse it if memory is short."""
         tree_bytes = (self.simulations + 1) * Trees.node_bytes(self.game, children)
         if batch_size is None:
-            batch_size = max(1, min(MOST_TREES, TREE_BYTES // tree_bytes))
+            batch_size = max(1, min(MAX_TREES, TREE_BYTES // tree_bytes))
         most_trees = 2**31 // (self.simulations + 2)  # A node's index is an `int32`.
         batch_size = check_integer("batch_size", batch_size, 1, most_trees)
 
@@ -280,7 +280,7 @@ class Search:
 
     def _shards(self, count: int, threads: int) -> list[range]:
         """Divide `count` positions among as many threads as have enough to do."""
-        worthwhile = count * self.simulations // LEAST_SIMULATIONS_FOR_A_THREAD
+        worthwhile = count * self.simulations // MIN_SIMULATIONS_PER_THREAD
         threads = max(1, min(threads, worthwhile, count))
         bounds = np.linspace(0, count, threads + 1).astype(int).tolist()
         return [range(first, end) for first, end in itertools.pairwise(bounds)]

@@ -21,7 +21,7 @@ from ...envs.kernels.randomness import hash_slot, random_fraction
 NONE = -1  # Stands in for a node's index where there is none.
 TIE_BREAK = 1e-4  # Noise on the logits that orders equal moves and little else.
 RULED_OUT = 1e6  # A move whose logit is this far below the best is never tried.
-LEAST_EXPONENT = -60  # A softmax stops here, so that no probability is 0 or denormal.
+MIN_EXPONENT = -60  # A softmax stops here, so that no probability is 0 or denormal.
 
 NODE = np.dtype(
     [
@@ -232,7 +232,7 @@ def _write_priors(edges: Any, temperature: float) -> None:
     sharpness = 1 / temperature
     total = 0.0
     for edge in edges:
-        exponent = max((edge.logit - highest) * sharpness, LEAST_EXPONENT)
+        exponent = max((edge.logit - highest) * sharpness, MIN_EXPONENT)
         edge.prior = math.exp(np.float32(exponent))
         total += edge.prior
     for edge in edges:

@@ -49,7 +49,7 @@ def folder_for(rules_class: type, functions: Iterable[FunctionType]) -> Path | N
         return None  # Another process would not know the class again.
     try:
         game = f"{rules_class.__module__}.{rules_class.__qualname__}"
-        folder = _cache_root() / digest_of([rules_class, *functions]) / game
+        folder = _cache_root() / code_digest([rules_class, *functions]) / game
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except (OSError, RuntimeError):  # Nothing is writable, or there is no home folder.
@@ -106,7 +106,7 @@ class CheckedFiles:
             self._files.flush()
 
 
-def digest_of(definitions: list[Any]) -> str:
+def code_digest(definitions: list[Any]) -> str:
     """Return a hash of all that goes into the machine code for some classes and functions."""
     digest = hashlib.sha256(_digest_of_fourfold())
     # Numba's own key leaves these out, so code without bounds checks would stand in for checked.

@@ -12,7 +12,7 @@ from numba.core.errors import NumbaError
 
 from .cache import FOLDERS_WITH_KERNELS
 
-_LONGEST_CAUSE = 300  # Characters.
+_MAX_CAUSE_LENGTH = 300  # Characters.
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _FILE_AND_LINE = re.compile(
@@ -135,5 +135,5 @@ def _cause(report: str) -> str:
             return f"Numba has no {line.removeprefix('>>> ')}"
     for line in lines:
         if not _BOILERPLATE.match(line):
-            return line[:_LONGEST_CAUSE]
+            return line[:_MAX_CAUSE_LENGTH]
     return "Numba cannot type it"

@@ -18,9 +18,9 @@ from .rules import (
     UP,
     ConnectFourRules,
     is_fork,
-    landing_cells,
     movers_rows,
     occupied,
+    playable_cells,
     tokens_from_movers_view,
     winning_cells,
 )
@@ -45,7 +45,7 @@ LAYOUT = PatternFeatures(patterns=PATTERNS, table_size=TABLE_SIZE, move_flags=MO
 def _would_fork(tokens: int, taken: int, cell: int) -> bool:
     """Return whether one more of `tokens`, on `cell`, would fork. `cell` is a bitboard, or 0."""
     threats = winning_cells(tokens | cell, taken | cell)
-    return is_fork(threats, landing_cells(taken | cell)) & (cell != 0)
+    return is_fork(threats, playable_cells(taken | cell)) & (cell != 0)
 
 
 @implements(contract.features, ConnectFourRules)
@@ -53,7 +53,7 @@ def features(rules: ConnectFourRules, state: State, numbers: np.ndarray, codes: 
     """Overwrite `codes` (PATTERNS,) and the flattened `numbers` (COLUMNS, MOVE_FLAGS)."""
     taken = occupied(state)
     mine, theirs = tokens_from_movers_view(state)
-    playable = landing_cells(taken)
+    playable = playable_cells(taken)
     my_threats = winning_cells(mine, taken)
     their_threats = winning_cells(theirs, taken)
     write_pattern_codes(mine, theirs, my_threats, their_threats, codes)

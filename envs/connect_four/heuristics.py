@@ -16,10 +16,10 @@ from .rules import (
     UP,
     ConnectFourRules,
     is_fork,
-    landing_cells,
     movers_rows,
     occupied,
     open_lines,
+    playable_cells,
     tokens_from_movers_view,
     total,
     winning_cells,
@@ -68,7 +68,7 @@ def heuristic(rules: ConnectFourRules, state: State, seat: int) -> int:
     mine, theirs = tokens_from_movers_view(state)
     my_threats = winning_cells(mine, taken)
     their_threats = winning_cells(theirs, taken)
-    playable = landing_cells(taken)
+    playable = playable_cells(taken)
     my_rows = movers_rows(taken)
 
     value = _value_of_lines(mine, theirs) - _value_of_lines(theirs, mine)
@@ -84,7 +84,7 @@ def move_priority(rules: ConnectFourRules, state: State, action: int) -> int:
     """Rank wins first, then blocks, then moves by their threats and by how central they are."""
     taken = occupied(state)
     mine, theirs = tokens_from_movers_view(state)
-    cell = landing_cells(taken) & (FIRST_COLUMN << action)
+    cell = playable_cells(taken) & (FIRST_COLUMN << action)
     if cell & winning_cells(mine, taken):
         return 1000
 
@@ -104,7 +104,7 @@ def advice(rules: ConnectFourRules, state: State, action: int) -> int:
     """Prefer a win, then a block, then a fork, then a central move that gives no win away."""
     taken = occupied(state)
     mine, theirs = tokens_from_movers_view(state)
-    cell = landing_cells(taken) & (FIRST_COLUMN << action)
+    cell = playable_cells(taken) & (FIRST_COLUMN << action)
     their_threats = winning_cells(theirs, taken)
 
     if cell & winning_cells(mine, taken):
@@ -115,5 +115,5 @@ def advice(rules: ConnectFourRules, state: State, action: int) -> int:
         rank = 0
     else:
         threats = winning_cells(mine | cell, taken | cell)
-        rank = 2 if is_fork(threats, landing_cells(taken | cell)) else 1
+        rank = 2 if is_fork(threats, playable_cells(taken | cell)) else 1
     return COLUMNS * rank - abs(action - CENTRE_COLUMN)

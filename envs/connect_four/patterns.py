@@ -3,10 +3,10 @@
 There are three kinds of pattern. Each has a state of at most 9 bits:
 
     69 lines       | first cell | second | third | fourth |    2 bits each: EMPTY to PLAYABLE
-     7 outlooks    | top | my lowest threat | their lowest |   3 bits each: a height, or 6 for none
+     7 summaries   | top | my lowest threat | their lowest |   3 bits each: a height, or 6 for none
     42 stacks      9 * (the cell above) + (the cell)           each: 3 * my prospect + theirs
 
-An outlook sums up a column, and a stack is a free cell with the one above it. A player's *prospect*
+A summary describes a column, and a stack is a free cell with the one above it. A player's *prospect*
 on a cell is 2 if a token there would win, 1 if it would make a threat, and otherwise 0.
 
 A state that can never matter again, such as a line that holds both players' tokens, gets row 0.
@@ -29,8 +29,8 @@ from .rules import (
     LINES,
     ROWS,
     UP,
-    landing_cells,
     open_lines,
+    playable_cells,
 )
 
 # What a cell of a line holds. An `EMPTY` one cannot be played yet.
@@ -41,12 +41,12 @@ PLAYABLE = 3
 
 # Where each kind of pattern starts among the codes. The lines come first.
 LINE_COUNT = len(LINES)
-FIRST_OUTLOOK = LINE_COUNT
-FIRST_STACK = FIRST_OUTLOOK + COLUMNS
+FIRST_SUMMARY = LINE_COUNT
+FIRST_STACK = FIRST_SUMMARY + COLUMNS
 PATTERNS = FIRST_STACK + CELLS
 
 PROSPECT_PAIRS = 3 * 3  # The states of one cell of a stack.
-MOST_STATES = 1 << 9
+MAX_STATES = 1 << 9
 
 _LINE_CELLS = np.ascontiguousarray(LINES.T)  # (4, lines), so that loops over lines are vectorised.
 _CELL_BITS = np.array([UP * height + column for height in range(ROWS) for column in range(COLUMNS)])
@@ -75,7 +75,7 @@ def _line_states(line: list[int]) -> Iterator[int]:
             yield state
 
 
-def _outlook_states() -> Iterator[int]:
+def _summary_states() -> Iterator[int]:
     """Yield the states of a column in which no threat lies below the top of its tokens."""
     for top, mine, theirs in itertools.product(range(ROWS + 1), repeat=3):
         if top <= min(mine, theirs):
@@ -83,13 +83,13 @@ def _outlook_states() -> Iterator[int]:
 
 
 def _number_rows() -> np.ndarray:
-    """Return each state's table row with the first player to move, as (PATTERNS, MOST_STATES)."""
+    """Return each state's table row with the first player to move, as (PATTERNS, MAX_STATES)."""
     states_by_pattern = [list(_line_states(line)) for line in LINES.tolist()]
-    states_by_pattern += [list(_outlook_states())] * COLUMNS
+    states_by_pattern += [list(_summary_states())] * COLUMNS
     states_by_pattern += [list(range(1, PROSPECT_PAIRS**2))] * (CELLS - COLUMNS)
     states_by_pattern += [list(range(1, PROSPECT_PAIRS))] * COLUMNS  # Nothing is above the top row.
 
-    rows = np.zeros((PATTERNS, MOST_STATES), np.int16)
+    rows = np.zeros((PATTERNS, MAX_STATES), np.int16)
     next_row = 1
     for pattern, states in enumerate(states_by_pattern):
         rows[pattern, states] = range(next_row, next_row + len(states))
@@ -98,8 +98,8 @@ def _number_rows() -> np.ndarray:
 
 
 _TABLE_ROWS = _number_rows()
-ROWS_FOR_EACH_MOVER = int(_TABLE_ROWS.max())
-TABLE_SIZE = 1 + 2 * ROWS_FOR_EACH_MOVER
+ROWS_PER_MOVER = int(_TABLE_ROWS.max())
+TABLE_SIZE = 1 + 2 * ROWS_PER_MOVER
 
 
 @inline
@@ -109,11 +109,11 @@ def write_pattern_codes(
     """Overwrite `codes` (PATTERNS,) with the table row of each pattern's state."""
     taken = mine | theirs
     _write_line_states(mine, theirs, codes)
-    _write_outlook_states(taken, my_threats, their_threats, codes)
+    _write_summary_states(taken, my_threats, their_threats, codes)
     _write_stack_states(mine, theirs, my_threats, their_threats, codes)
 
     # Here and in the loops below, a product stands for a branch, so that they are vectorised.
-    movers_offset = ROWS_FOR_EACH_MOVER * (count_bits(taken) & 1)
+    movers_offset = ROWS_PER_MOVER * (count_bits(taken) & 1)
     for pattern in range(PATTERNS):
         row = _TABLE_ROWS[pattern, np.uint64(codes[pattern])]
         codes[pattern] = row + movers_offset * (row != 0)
@@ -121,7 +121,7 @@ def write_pattern_codes(
 
 @inline
 def _write_line_states(mine: int, theirs: int, codes: np.ndarray) -> None:
-    playable = landing_cells(mine | theirs)
+    playable = playable_cells(mine | theirs)
     low_bits = mine | playable
     high_bits = theirs | playable
     for line in range(LINE_COUNT):
@@ -135,14 +135,14 @@ def _write_line_states(mine: int, theirs: int, codes: np.ndarray) -> None:
 
 
 @inline
-def _write_outlook_states(
+def _write_summary_states(
     taken: int, my_threats: int, their_threats: int, codes: np.ndarray
 ) -> None:
     for column in range(COLUMNS):
         top = _lowest_height(~taken, column)
         mine = _lowest_height(my_threats, column)
         theirs = _lowest_height(their_threats, column)
-        codes[FIRST_OUTLOOK + column] = (top << 6) | (mine << 3) | theirs
+        codes[FIRST_SUMMARY + column] = (top << 6) | (mine << 3) | theirs
 
 
 @inline

@@ -83,7 +83,7 @@ def tokens_from_movers_view(state: State) -> tuple[int, int]:
 
 
 @inline
-def landing_cells(taken: int) -> int:
+def playable_cells(taken: int) -> int:
     """Return the lowest free cell of each column."""
     supported = (taken << UP) | BOTTOM_ROW
     return supported & ~taken & BOARD
@@ -196,7 +196,7 @@ def forcing_bits(rules: ConnectFourRules, state: State, word: int) -> int:
     """Return the columns in which the mover wins at once."""
     taken = occupied(state)
     wins = winning_cells(state[TOKENS + state[PLAYER]], taken)
-    return columns_of(wins & landing_cells(taken))
+    return columns_of(wins & playable_cells(taken))
 
 
 @implements(contract.play, ConnectFourRules)
@@ -204,7 +204,7 @@ def play(rules: ConnectFourRules, state: State, action: int) -> None:
     """Drop the mover's token into a column. A line of four or a full board ends the game."""
     seat = state[PLAYER]
     taken = occupied(state)
-    cell = landing_cells(taken) & (FIRST_COLUMN << action)
+    cell = playable_cells(taken) & (FIRST_COLUMN << action)
     tokens = state[TOKENS + seat] | cell
 
     state[TOKENS + seat] = tokens

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..canvas import Scene
 from ..tabletop import Cell, Piece, Seat, Tabletop, cells_in_a_line
-from .rules import COLUMNS, ROWS, TOKENS, UP, landing_cells, occupied
+from .rules import COLUMNS, ROWS, TOKENS, UP, occupied, playable_cells
 
 PIECES = (Piece("red", "X", "#e04a3f", "cross"), Piece("yellow", "O", "#f6c431", "ring"))
 COLUMN_DIGITS = tuple("1234567")
@@ -35,7 +35,7 @@ def lay_out(scene: Scene) -> Tabletop:
     winning = cells_in_a_line(owners, COLUMNS, length=4)
     taken = int(occupied(scene.state))
     newest = taken ^ int(occupied(scene.before))
-    playable = landing_cells(taken)
+    playable = playable_cells(taken)
 
     cells = []
     landings = {}

@@ -50,7 +50,7 @@ SEAT_NUMBERS = 22
 HOLDING_NUMBERS = 5
 
 _FIRST_SEATS_NUMBERS = COLOURS * COLOUR_NUMBERS
-_NUMBERS_FOR_A_SEAT = SEAT_NUMBERS + COLOURS * HOLDING_NUMBERS
+_NUMBERS_PER_SEAT = SEAT_NUMBERS + COLOURS * HOLDING_NUMBERS
 _ROWS_OF_THREES = MAKES_THREE + 1  # The part of the survey that is needed.
 
 
@@ -67,7 +67,7 @@ class _Openings(NamedTuple):
 
 def count_numbers(seats: int) -> int:
     """Return how many numbers `afterstate` writes for a number of players."""
-    return _FIRST_SEATS_NUMBERS + seats * _NUMBERS_FOR_A_SEAT
+    return _FIRST_SEATS_NUMBERS + seats * _NUMBERS_PER_SEAT
 
 
 @implements(contract.afterstate, FourByFourRules)
@@ -93,7 +93,7 @@ def afterstate(rules: FourByFourRules, state: State, action: int, numbers: np.nd
         _write_colour_numbers(after, survey, colour, numbers[COLOUR_NUMBERS * ranks[colour] :])
     for distance in range(rules.seats):
         seat = seat_after(rules, after[PLAYER], distance)
-        part = numbers[_FIRST_SEATS_NUMBERS + _NUMBERS_FOR_A_SEAT * distance :]
+        part = numbers[_FIRST_SEATS_NUMBERS + _NUMBERS_PER_SEAT * distance :]
         _write_seat_numbers(rules, after, survey, ranks, seat, part)
     return after[PLAYER]
 

@@ -21,7 +21,7 @@ from .board import CELL_IMAGES, CELLS, COLOUR_IMAGES, COLOURS, SIZE, neighbours
 from .rules import (
     FACE_DOWN,
     FACE_UP,
-    PAWNS_OF_A_COLOUR,
+    PAWNS_PER_COLOUR,
     POINTS,
     RESERVES,
     SPOTS,
@@ -52,7 +52,7 @@ SYMMETRIES = BOARD_SYMMETRIES * len(COLOUR_IMAGES)
 
 def highest_observation(seats: int) -> np.ndarray:
     """Return the highest value of each entry of an observation."""
-    seat_planes = [PAWNS_OF_A_COLOUR] * COLOURS + [PAWNS_OF_A_COLOUR * COLOURS, 1]
+    seat_planes = [PAWNS_PER_COLOUR] * COLOURS + [PAWNS_PER_COLOUR * COLOURS, 1]
     planes = np.array([1] * PAWN_PLANES + seat_planes * seats, np.int8)
     return np.tile(planes, (SIZE, SIZE, 1))
 
@@ -134,7 +134,7 @@ def _has_possible_pawns(rules: FourByFourRules, state: State) -> bool:
         in_all = count_bits(pawns_of(state, colour))
         for seat in range(rules.seats):
             in_all += reserve(state, seat, colour)
-        if in_all > PAWNS_OF_A_COLOUR or face_up & neighbours(face_up):
+        if in_all > PAWNS_PER_COLOUR or face_up & neighbours(face_up):
             return False
     return on_the_board == count_bits(occupied(state))
 

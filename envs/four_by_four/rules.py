@@ -28,7 +28,7 @@ from ..jit import inline
 from ..kernels.bits import copy, count_bits, shift_down
 from .board import ANCHORS, CELLS, COLOURS, GAP_ANCHORS, GAP_OFFSETS, OFFSETS, SHAPES, neighbours
 
-PAWNS_OF_A_COLOUR = 12
+PAWNS_PER_COLOUR = 12
 MAX_SEATS = 4
 
 # The fields of a state.
@@ -211,7 +211,7 @@ def start(rules: FourByFourRules, state: State, first_player: int) -> None:
         state[field] = 0
     state[PLAYER] = first_player
     for seat in range(rules.seats):
-        state[RESERVES + seat] = (PAWNS_OF_A_COLOUR // rules.seats) * _ONE_OF_EACH_COLOUR
+        state[RESERVES + seat] = (PAWNS_PER_COLOUR // rules.seats) * _ONE_OF_EACH_COLOUR
 
 
 @implements(contract.legal_bits, FourByFourRules)

@@ -21,7 +21,7 @@ from .conventions import NeedsReset, pays_points
 from .starts import Starts, unknown_options
 
 MAX_THREADS = 256
-SMALLEST_SHARD = 2048  # For fewer games than this, waking a thread costs more than it saves.
+MIN_SHARD_SIZE = 2048  # For fewer games than this, waking a thread costs more than it saves.
 
 # The purposes of each game's two random states.
 _FOR_STARTS = 0
@@ -187,6 +187,6 @@ class BatchEnv(NeedsReset):
 
 def _split_into_shards(games: int, threads: int) -> list[tuple[int, int]]:
     """Return the first game and the end of each thread's part of a batch."""
-    shards = max(1, min(threads, games // SMALLEST_SHARD))
+    shards = max(1, min(threads, games // MIN_SHARD_SIZE))
     boundaries = [games * shard // shards for shard in range(shards + 1)]
     return list(itertools.pairwise(boundaries))

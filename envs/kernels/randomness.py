@@ -19,7 +19,7 @@ Chance = np.ndarray | np.random.Generator | int | None
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
-_LOTS_AT_ONCE = 32
+_DRAWS_AT_ONCE = 32
 
 
 def make_streams(seed: int | None, count: int, *purpose: int) -> np.ndarray:
@@ -98,22 +98,22 @@ def random_fraction(streams: np.ndarray, index: int) -> float:
 
 
 @inline
-def last_lot(streams: np.ndarray, index: int, count: int) -> int:
+def reservoir_choice(streams: np.ndarray, index: int, count: int) -> int:
     """Return which of `count` tied candidates reservoir sampling would keep.
 
-    There, candidate `n` draws a lot, and takes over if `random_below(n + 1)` gives 0. So the last
-    to take over is kept. A draw depends only on its place in the stream, which lets this try many
-    lots at once, from the end, and stop early.
+    There, candidate `n` takes over if `random_below(n + 1)` gives 0, and the last to take over is
+    kept. A draw depends only on its place in the stream, so this tries many candidates at once,
+    from the end, and stops early. It leaves the stream where `count` draws would.
     """
     origin = streams[index]
     streams[index] += _INCREMENT * np.uint64(count)
 
-    winner = 0  # Here lots are numbered from 1.
+    winner = 0  # Here candidates are numbered from 1.
     end = count
     while winner == 0 and end > 0:
-        for lot in range(max(0, end - _LOTS_AT_ONCE) + 1, end + 1):
-            draw = scramble(origin + _INCREMENT * np.uint64(lot)) >> np.uint64(32)
-            takes_over = (draw * np.uint64(np.uint32(lot))) >> np.uint64(32) == 0
-            winner = max(winner, lot * takes_over)  # Without a branch, the loop is vectorised.
-        end -= _LOTS_AT_ONCE
+        for candidate in range(max(0, end - _DRAWS_AT_ONCE) + 1, end + 1):
+            draw = scramble(origin + _INCREMENT * np.uint64(candidate)) >> np.uint64(32)
+            takes_over = (draw * np.uint64(np.uint32(candidate))) >> np.uint64(32) == 0
+            winner = max(winner, candidate * takes_over)  # With no branch, the loop is vectorised.
+        end -= _DRAWS_AT_ONCE
     return winner - 1

@@ -17,16 +17,16 @@ from .layers import CHUNK_ROWS
 
 CACHE_BYTES = 4_500_000
 PREFETCH_DISTANCE = 4  # In positions.
-MOST_MISSES = 2 * CHUNK_ROWS  # So many go to the network together.
+MAX_MISSES = 2 * CHUNK_ROWS  # So many go to the network together.
 
 
 class _Misses(NamedTuple):
     """The positions that were not in the cache, and wait for the network."""
 
-    rows: np.ndarray  # (MOST_MISSES,): where each is in the caller's batch.
-    states: np.ndarray  # (MOST_MISSES, state_size)
-    logits: np.ndarray  # (MOST_MISSES, actions)
-    values: np.ndarray  # (MOST_MISSES, seats)
+    rows: np.ndarray  # (MAX_MISSES,): where each is in the caller's batch.
+    states: np.ndarray  # (MAX_MISSES, state_size)
+    logits: np.ndarray  # (MAX_MISSES, actions)
+    values: np.ndarray  # (MAX_MISSES, seats)
 
 
 class _Cache(NamedTuple):
@@ -43,10 +43,10 @@ def with_cache(game: Game, evaluator: CompiledEvaluator) -> CompiledEvaluator:
         states=np.zeros((slots, game.state_size), np.int64),
         outputs=np.empty((slots, outputs), np.float32),
         misses=_Misses(
-            rows=np.zeros(MOST_MISSES, np.int64),
-            states=np.zeros((MOST_MISSES, game.state_size), np.int64),
-            logits=np.zeros((MOST_MISSES, game.actions), np.float32),
-            values=np.zeros((MOST_MISSES, game.seats), np.float32),
+            rows=np.zeros(MAX_MISSES, np.int64),
+            states=np.zeros((MAX_MISSES, game.state_size), np.int64),
+            logits=np.zeros((MAX_MISSES, game.actions), np.float32),
+            values=np.zeros((MAX_MISSES, game.seats), np.float32),
         ),
     )
     cache.states[:, PLAYER] = -1  # No position matches an empty slot.
@@ -79,7 +79,7 @@ def _evaluate(
             waiting += 1
 
         is_last = row == len(states) - 1
-        if waiting == MOST_MISSES or (waiting and is_last):
+        if waiting == MAX_MISSES or (waiting and is_last):
             _evaluate_misses(rules, network, cache, waiting, logits, values)
             waiting = 0
     return len(states)

@@ -1,7 +1,7 @@
 """Dense layers, ReLU and the value head, compiled.
 
 Dense layers are quantised to `int16`, of which a CPU multiplies twice as many as of `float32`. Each
-row of inputs, and each output's weights, is scaled to a length of `LENGTH` and rounded. So every
+row of inputs, and each output's weights, is scaled to a length of `QUANTISED_NORM` and rounded. So every
 number fits 16 bits, no sum passes 32, and an output is off by about 1e-5 of its largest size.
 """
 
@@ -17,8 +17,8 @@ from ....envs.jit import inline, kernel
 from .simd import LANES, TILE_ROWS, multiply_tile
 from .vectors import aligned_copy, aligned_zeros, sum_of_squares
 
-LENGTH = np.float32(32_000)
-LEAST_SCALE = np.float32(1e-20)  # So that a row of zeros can be divided by its scale.
+QUANTISED_NORM = np.float32(32_000)
+MIN_SCALE = np.float32(1e-20)  # So that a row of zeros can be divided by its scale.
 CHUNK_ROWS = 4 * TILE_ROWS  # So many rows go through the layers together, in the fastest cache.
 
 
@@ -41,7 +41,7 @@ def pack_weights(weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
     It is an array of the panels that `simd` describes.
     """
     outputs, inputs = weight.shape
-    scales = np.linalg.norm(weight, axis=1) / LENGTH + LEAST_SCALE
+    scales = np.linalg.norm(weight, axis=1) / QUANTISED_NORM + MIN_SCALE
     quantised = np.zeros((outputs, inputs + inputs % 2), np.int16)
     quantised[:, :inputs] = np.rint(weight / scales[:, None])
 
@@ -84,7 +84,7 @@ def apply_layer(
 @kernel
 def _quantise(inputs: np.ndarray, rows: int, quantised: Quantised) -> None:
     for row in range(rows):
-        quantised.scales[row, 0] = np.sqrt(sum_of_squares(inputs[row])) / LENGTH + LEAST_SCALE
+        quantised.scales[row, 0] = np.sqrt(sum_of_squares(inputs[row])) / QUANTISED_NORM + MIN_SCALE
     for row in range(rows):
         factor = np.float32(1) / quantised.scales[row, 0]
         for column in range(inputs.shape[1]):

@@ -24,7 +24,7 @@ from ..kernels.readers import Reader
 from ..parts.block_network import BlockNetwork, BlockSizes
 from ..parts.built_in import Body
 
-MOST_COLOURS = 7  # A set of them fits an `int8`.
+MAX_COLOURS = 7  # A set of them fits an `int8`.
 
 # Each row caps a plane's mean and then divides it, so that none and one stand out from more.
 LEVELS = np.array([[127, 3], [1, 1], [2, 2]], np.float32)
@@ -101,10 +101,10 @@ def _make_tables(game: Game, shapes: list[str]) -> _Tables:
     colour_planes = _checked_colour_planes(game)
     colours = colour_planes.shape[1]
     rows, columns, planes = game.observation_shape
-    kinds_of_a_shape = 2 << colours
+    kinds_per_shape = 2 << colours
 
     plane_orders = np.tile(np.arange(planes), (colours, 1))
-    kinds = np.arange(len(shapes) * kinds_of_a_shape)
+    kinds = np.arange(len(shapes) * kinds_per_shape)
     kinds_seen = np.empty((colours, len(kinds)), np.int64)
     for colour in range(colours):
         plane_orders[colour, colour_planes] = np.roll(colour_planes, -colour, axis=1)
@@ -115,7 +115,7 @@ def _make_tables(game: Game, shapes: list[str]) -> _Tables:
     for index, shape in enumerate(shapes):
         for window in windows_of(game, shape):
             windows.append(window)
-            first_kinds.append(index * kinds_of_a_shape)
+            first_kinds.append(index * kinds_per_shape)
     cells = np.full((max(map(len, windows)), len(windows)), rows * columns, np.uint32)
     for index, window in enumerate(windows):
         cells[: len(window), index] = window
@@ -135,12 +135,12 @@ def _checked_colour_planes(game: Game) -> np.ndarray:
     colours = colour_planes.shape[1]
     rows, columns, planes = game.observation_shape
     if not (
-        2 <= colours <= min(planes, MOST_COLOURS)
+        2 <= colours <= min(planes, MAX_COLOURS)
         and 0 <= colour_planes.min() <= colour_planes.max() < planes
         and game.actions == colours * rows * columns
     ):
         raise ValueError(
-            f"colour_planes must list planes for 2 to {MOST_COLOURS} colours, "
+            f"colour_planes must list planes for 2 to {MAX_COLOURS} colours, "
             "each of which has an action for every cell"
         )
     return colour_planes

@@ -18,7 +18,7 @@ from ....envs import Game, Positions, contract
 from ....envs.contract import PLAYER, Rules
 from ....envs.jit import inline, routine
 from ..config import NetworkConfig
-from ..grid import MOST_STATES, WindowTable
+from ..grid import MAX_STATES, WindowTable
 from ..kernels.readers import Reader, observation_scales
 from ..parts.built_in import Body
 from ..parts.table_network import TableNetwork
@@ -40,8 +40,8 @@ class WindowNetwork(TableNetwork):
 
         # This matrix (cells, windows) takes the cells' digits to the numbers that they spell.
         rows, columns, _ = game.observation_shape
-        self._spelling = np.zeros((rows * columns, self.patterns))
-        np.add.at(self._spelling, (windows.cells, np.arange(self.patterns)), windows.powers)
+        self._place_values = np.zeros((rows * columns, self.patterns))
+        np.add.at(self._place_values, (windows.cells, np.arange(self.patterns)), windows.powers)
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
         """Return the observations as floats, without scaling them."""
@@ -57,7 +57,7 @@ class WindowNetwork(TableNetwork):
             cells=windows.cells.astype(np.uint32),
             powers=windows.powers,
             starts=windows.starts,
-            rows_for_a_turn=windows.rows_for_a_turn,
+            rows_per_turn=windows.rows_per_turn,
         )
         return Reader.of(_read, self.game, tables)
 
@@ -75,12 +75,12 @@ class WindowNetwork(TableNetwork):
             planes = observations.flatten(1, 2).transpose(1, 2).contiguous()
             shows_pieces = planes.amin(dim=2) == 0
             plane_digits = constant(windows.digits) * shows_pieces
-            digits = (planes * plane_digits[:, :, None]).sum(dim=1).clamp(max=MOST_STATES)
-            spelled = (digits @ constant(self._spelling)).long()
-        contents = spelled % constant(windows.states, dtype=torch.long)
+            digits = (planes * plane_digits[:, :, None]).sum(dim=1).clamp(max=MAX_STATES)
+            encoded = (digits @ constant(self._place_values)).long()
+        contents = encoded % constant(windows.states, dtype=torch.long)
 
         turn = (digits > 0).sum(dim=1, keepdim=True) % self.game.seats
-        starts = turn * windows.rows_for_a_turn + constant(windows.starts, dtype=torch.long)
+        starts = turn * windows.rows_per_turn + constant(windows.starts, dtype=torch.long)
         return torch.where(contents > 0, starts + contents, 0)
 
 
@@ -93,7 +93,7 @@ class _Tables(NamedTuple):
     cells: np.ndarray
     powers: np.ndarray
     starts: np.ndarray
-    rows_for_a_turn: int
+    rows_per_turn: int
 
 
 @routine
@@ -133,7 +133,7 @@ def _write_digits(tables: _Tables, observation: np.ndarray, digits: np.ndarray) 
     pieces = 0
     for cell in range(cells):
         pieces += digits[cell] != 0
-        digits[cell] = min(digits[cell], MOST_STATES)
+        digits[cell] = min(digits[cell], MAX_STATES)
     return pieces
 
 
@@ -147,7 +147,7 @@ def _write_codes(tables: _Tables, digits: np.ndarray, turn: int, codes: np.ndarr
         for window in range(len(codes)):
             codes[window] += powers[window] * np.int64(digits[cells[window]])
 
-    turn_start = turn * tables.rows_for_a_turn
+    turn_start = turn * tables.rows_per_turn
     for window in range(len(codes)):
         contents = codes[window]
         if contents >= tables.states[window]:  # Most need no division.

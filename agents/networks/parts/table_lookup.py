@@ -36,9 +36,11 @@ class SparseGradient(NamedTuple):
     is, each call of `sum_rows`.
     """
 
-    row_ends: np.ndarray  # (parts, rows): where each row's readers end, within its part.
-    readers: np.ndarray  # (all codes,): positions within their part, sorted by the row read.
-    offsets: np.ndarray  # (parts, 2): where each part starts in `readers`, and in `sum_gradients`.
+    row_ends: np.ndarray  # (parts, rows): where each row's positions end, within its part.
+    positions: np.ndarray  # (all codes,): positions within their part, sorted by the row read.
+    offsets: (
+        np.ndarray
+    )  # (parts, 2): where each part starts in `positions`, and in `sum_gradients`.
     sum_gradients: np.ndarray  # (all positions, width): the gradient of each position's sum.
 
     @staticmethod
@@ -46,10 +48,10 @@ class SparseGradient(NamedTuple):
         """Return the sum of one or more gradients that have one part each."""
         if len(gradients) == 1:
             return gradients[0]
-        sizes = [(len(part.readers), len(part.sum_gradients)) for part in gradients]
+        sizes = [(len(part.positions), len(part.sum_gradients)) for part in gradients]
         return SparseGradient(
             row_ends=np.concatenate([part.row_ends for part in gradients]),
-            readers=np.concatenate([part.readers for part in gradients]),
+            positions=np.concatenate([part.positions for part in gradients]),
             offsets=np.cumsum([(0, 0), *sizes[:-1]], axis=0),
             sum_gradients=np.concatenate([part.sum_gradients for part in gradients]),
         )
@@ -125,11 +127,11 @@ class _SumRows(torch.autograd.Function):
 def _sparse_gradient(lookup: Any, sum_gradients: Tensor) -> SparseGradient:
     """Return the table's gradient through a node of `_SumRows`, given that of its sums."""
     row_ends = np.empty(len(lookup.table), np.uint32)
-    readers = np.empty(lookup.codes.size, np.uint32)
-    _sort_by_row(lookup.codes, row_ends, readers)
+    positions = np.empty(lookup.codes.size, np.uint32)
+    _sort_by_row(lookup.codes, row_ends, positions)
     return SparseGradient(
         row_ends=row_ends.reshape(1, -1),
-        readers=readers[: row_ends[-1]],
+        positions=positions[: row_ends[-1]],
         offsets=np.zeros((1, 2), int),
         sum_gradients=sum_gradients.contiguous().numpy(),
     )
@@ -156,10 +158,10 @@ def add_rows(table: np.ndarray, codes: np.ndarray, scratch: np.ndarray, total: n
     for spare in range(SPARE_CODES):
         rows[count + spare] = 0
 
-    columns_in_a_line = CACHE_LINE // table.itemsize
-    for line in range(len(total) // columns_in_a_line):  # A range with a step would divide.
+    columns_per_line = CACHE_LINE // table.itemsize
+    for line in range(len(total) // columns_per_line):  # A range with a step would divide.
         for row in rows[:count]:
-            prefetch(table[row], columns_in_a_line * line)
+            prefetch(table[row], columns_per_line * line)
 
     for start in range(0, count, 4):  # Four rows at a time store the total less often.
         first = table[rows[start]]
@@ -172,25 +174,25 @@ def add_rows(table: np.ndarray, codes: np.ndarray, scratch: np.ndarray, total: n
 
 
 @entry_without_game
-def _sort_by_row(codes: np.ndarray, row_ends: np.ndarray, readers: np.ndarray) -> None:
-    """Fill `row_ends` and `readers` of a `SparseGradient` by a counting sort of the codes."""
+def _sort_by_row(codes: np.ndarray, row_ends: np.ndarray, positions: np.ndarray) -> None:
+    """Fill `row_ends` and `positions` of a `SparseGradient` by a counting sort of the codes."""
     row_ends[:] = 0
     for position in range(len(codes)):
         for code in codes[position]:
             row_ends[np.uint64(code)] += 1
 
-    # Turn each row's count into its start, which then moves to its end as its readers are placed.
+    # Turn each row's count into its start, which then moves to its end as its positions are placed.
     start = 0
     for row in range(1, len(row_ends)):
         count = row_ends[row]
         row_ends[row] = start
         start += count
 
-    # To need no branch, the readers of row 0 all go to the last place, which is then not in use.
-    row_ends[0] = len(readers) - 1
+    # To need no branch, the positions of row 0 all go to the last place, which is then not in use.
+    row_ends[0] = len(positions) - 1
     for position in range(len(codes)):
         for code in codes[position]:
-            readers[row_ends[np.uint64(code)]] = position
+            positions[row_ends[np.uint64(code)]] = position
             row_ends[np.uint64(code)] += code != 0
     row_ends[0] = 0
 
@@ -200,10 +202,10 @@ def add_row_gradient(sparse: SparseGradient, row: int, total: np.ndarray) -> boo
     """Add the gradient of any row but 0 to `total` (width,), and return whether it was read."""
     count = 0
     for part in range(len(sparse.row_ends)):
-        readers = sparse.readers[sparse.offsets[part, 0] :]
+        positions = sparse.positions[sparse.offsets[part, 0] :]
         sum_gradients = sparse.sum_gradients[sparse.offsets[part, 1] :]
         for index in range(sparse.row_ends[part, row - 1], sparse.row_ends[part, row]):
-            gradient = sum_gradients[readers[index]]
+            gradient = sum_gradients[positions[index]]
             for column in range(len(total)):
                 total[column] += gradient[column]
             count += 1

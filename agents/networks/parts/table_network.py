@@ -20,7 +20,7 @@ from ..kernels.cache import with_cache
 from ..kernels.evaluator import CompiledEvaluator
 from ..kernels.layers import (
     CHUNK_ROWS,
-    LEAST_SCALE,
+    MIN_SCALE,
     Quantised,
     apply_layer,
     pack_linear,
@@ -34,7 +34,7 @@ from .built_in import CompilableNetwork, Heads
 from .table_lookup import SPARE_CODES, add_rows, sum_rows
 
 INITIAL_DEVIATION = 0.02
-LARGEST_ENTRY = np.float32(8191)  # So that four rows add up in 16 bits, which is twice as fast.
+MAX_ENTRY = np.float32(8191)  # So that four rows add up in 16 bits, which is twice as fast.
 
 
 class DenseTrunk(nn.ModuleList):
@@ -142,7 +142,7 @@ def _quantise_table(table: np.ndarray, quantised: np.ndarray) -> float:
             bits = np.float32(table[row, column]).view(np.int32)
             largest_bits = max(largest_bits, np.int32(bits & 0x7FFF_FFFF))
 
-    scale = np.int32(largest_bits).view(np.float32) / LARGEST_ENTRY + LEAST_SCALE
+    scale = np.int32(largest_bits).view(np.float32) / MAX_ENTRY + MIN_SCALE
     factor = np.float32(1) / scale
     for row in range(len(table)):
         for column in range(table.shape[1]):
