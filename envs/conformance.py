@@ -20,11 +20,12 @@ from .registry import get_game
 RANDOM_GAMES = 120
 FENCED_GAMES = 6  # Games that are played one at a time, to catch writes beyond an array.
 SAMPLED_POSITIONS = 300
-MAX_SUCCESSORS = 20_000  # For the checks that try every legal move.
+MAX_SUCCESSORS = 20_000  # The checks that try every legal move try about this many.
 
 MARGIN = 1024  # The entries on each side of a fenced array.
 JUNK = 101  # What an array holds before a kernel overwrites it.
 
+# The ends of the messages for a kernel that may be drawing random numbers.
 _NO_CHANCE = "the same call gave two results, but games of chance are not supported"
 _OR_CHANCE = ", and draw no random numbers: games of chance are not supported"
 

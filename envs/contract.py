@@ -141,7 +141,7 @@ def heuristic(rules: Rules, state: State, seat: int) -> int:
 
 
 def move_priority(rules: Rules, state: State, action: int) -> int:
-    """Return a cheap guess at a legal move's merit, from 0 to `HEURISTIC_LIMIT`.
+    """Return a cheap guess at how good a legal move is, from 0 to `HEURISTIC_LIMIT`.
 
     Searches try the moves with the highest priority first.
     """
@@ -160,7 +160,8 @@ def advice(rules: Rules, state: State, action: int) -> int:
 def features(rules: Rules, state: State, numbers: np.ndarray, codes: np.ndarray) -> None:
     """Overwrite a network's inputs, from the mover's view, as `Game.features` lays them out.
 
-    This is optional. Without it, networks read the observation.
+    `numbers` is a `float32` vector of dense inputs, and `codes` is an `int32` vector of indices
+    into learned weights. This is optional. Without it, networks read the observation.
     """
     raise NotImplementedError
 

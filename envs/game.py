@@ -39,10 +39,11 @@ class PatternFeatures:
 
 @dataclass(frozen=True)
 class MoveKindFeatures:
-    """The layout of features that sort each move into kinds, for actions that come in like blocks.
+    """The layout of features that put each move into categories, which are called kinds.
 
-    `numbers` is (blocks, block_numbers). `codes` is (blocks, aspects, actions in a block), and
-    gives each move a kind below `kinds` under each aspect.
+    The actions come in interchangeable blocks, such as one for each colour. An aspect is one way
+    to categorise a move. `numbers` is (blocks, block_numbers). `codes` is (blocks, aspects, actions
+    in a block), and gives each move a kind below `kinds` under each aspect.
     """
 
     blocks: int

@@ -68,7 +68,7 @@ class Tabletop(NamedTuple):
 
 
 def cells_in_a_line(pieces: Sequence[int | None], columns: int, length: int) -> set[int]:
-    """Return the cells that are in a row, column or diagonal of `length` like pieces.
+    """Return the cells that are in a row, column or diagonal of `length` equal pieces.
 
     `pieces` gives the board row by row, with None for an empty cell.
     """

@@ -32,9 +32,9 @@ from .outputs import checked_tensors
 MASKED_LOGIT = -1e9  # It is finite, so that a probability of 0 times its logarithm stays 0.
 
 Evaluate = Callable[[Positions], tuple[np.ndarray, np.ndarray]]
-"""A function to `float32` logits (positions, actions) and values (positions, seats).
+"""A function that returns logits (positions, actions) and values (positions, seats).
 
-The mover's value comes first.
+Both are `float32`, and the mover's value comes first.
 """
 
 
@@ -157,6 +157,7 @@ class Network(nn.Module):
 
     @cached_property
     def _is_thread_safe(self) -> bool:
+        """Whether a forward pass has no side effects. A user's network is tried to find out."""
         if not is_import_path(self.config.kind):
             return True
         positions = Positions.start(self.game, 2)
@@ -212,7 +213,7 @@ def require_finite(logits: np.ndarray, values: np.ndarray, masks: np.ndarray) ->
 
 
 def usable_threads(network: Network, threads: int) -> int:
-    """Return how many of so many threads may call a network at once."""
+    """Return `threads`, or 1 if several threads may not call this network at once."""
     if threads <= 1 or network.device.type == "mps":  # Torch crashes if several use MPS.
         return 1
     return threads if network._is_thread_safe else 1
@@ -248,8 +249,8 @@ def _held_objects(network: Network) -> list[Any]:
 def copy_network(network: Network, into: Network | None = None) -> Network:
     """Return a copy in `eval` mode. To save building one, `into` may name an earlier copy.
 
-    A user's network is built anew, since a deep copy fails on `weight_norm`, and shares what
-    closures hold.
+    A user's network is built anew. A deep copy would fail on `weight_norm`, and would share
+    whatever the network's closures hold.
     """
     if network.provenance.rebuild is None:
         return copy.deepcopy(network).eval()

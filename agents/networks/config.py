@@ -14,7 +14,7 @@ from .grid import MAX_BOARD_CELLS, MAX_STATES, WindowTable, check_shape
 
 WINDOWS = ["line4", "2x2"]  # Stored models leave these out, so they can never change.
 SMALLER_WINDOWS = ["line3", "2x2"]
-MAX_DEFAULT_ROWS = 100_000  # Of a table: 50 MB at the default width.
+MAX_DEFAULT_ROWS = 100_000  # A table of this size takes 50 MB at the default width.
 
 HeadName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 HeadSize = Annotated[int, Field(ge=1, le=65_536)]

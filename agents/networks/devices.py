@@ -1,4 +1,4 @@
-"""Where and how torch runs: devices, streams, threads and random states."""
+"""Where and how torch runs: devices, CUDA streams, threads and random states."""
 
 import sys
 from collections.abc import Callable, Iterator

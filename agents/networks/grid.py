@@ -12,8 +12,8 @@ Window = tuple[int, ...]
 """The cells of a window, each as `columns * row + column`."""
 
 MAX_BOARD_CELLS = 1024
-MAX_WINDOW_CELLS = 16  # In one window. So the number that it spells is exact in `float32`.
-MAX_STATES = 1021  # Of one window. It is a prime, and any further states share its rows.
+MAX_WINDOW_CELLS = 16  # With no more, a window's state is computed exactly in `float32`.
+MAX_STATES = 1021  # A window's state is taken modulo this prime, so any further ones share rows.
 
 _DIRECTIONS = [(0, 1), (1, 0), (1, 1), (1, -1)]  # Each is a step down, and a step to the right.
 
@@ -65,8 +65,8 @@ def _orientations(shape: str, rows: int, columns: int) -> list[list[tuple[int, i
 class WindowTable:
     """The layout of a table that has a row for each state of each window, at each seat's turn.
 
-    A cell's contents are one digit, and a window's state is the number that its cells' digits
-    spell. Row 0 stands for every empty window, and need not be fetched.
+    A cell's contents are one digit, and a window's state is its cells' digits read as one
+    number. Row 0 stands for every empty window, and need not be fetched.
 
     Attributes:
         digits: (planes,): what a 1 in each plane adds to its cell's digit.

@@ -21,7 +21,7 @@ Array = TypeVar("Array", np.ndarray, Tensor)
 
 PROBE_POSITIONS = 16
 SUM_TOLERANCE = 0.005  # A softmax in bfloat16 is this far from summing to 1.
-MASKED_BELOW = -1000
+MASKED_BELOW = -1000  # An illegal move's output below this counts as masked out.
 MAX_TYPICAL_VALUE = 1.5  # A head without tanh overshoots 1 a little, which does no harm.
 
 
@@ -112,7 +112,7 @@ def check_meaning(
 ) -> None:
     """Try a network on a few positions, and refuse it if its outputs are on the wrong scale.
 
-    Honest logits may sum to 1 by chance in one position, but not in all of them.
+    Real logits may sum to 1 by chance in one position, but not in all of them.
     """
     positions = probe_positions(game)[:]
     is_legal = positions.masks() != 0

@@ -40,7 +40,7 @@ class Analysis(NamedTuple):
 def analyse(
     network: Network, position: Positions, simulations: int, streams: np.ndarray | None = None
 ) -> Analysis:
-    """Analyse one unfinished position, with so many simulations, or without search for 0."""
+    """Analyse one unfinished position, by a search unless `simulations` is 0."""
     game = position.game
     agent = NetworkAgent("", network)
     if streams is None:

@@ -55,7 +55,7 @@ class Roots(NamedTuple):
 
     @staticmethod
     def allocate(game: Game, trees: int, children: int, simulations: int, explore: bool) -> "Roots":
-        """Return room for the roots of so many trees."""
+        """Return room for the root of each tree."""
         return Roots(
             progress=np.zeros(trees, PROGRESS),
             ranking=np.zeros((trees, children), np.int64),
@@ -93,7 +93,7 @@ def expand_root(trees: Trees, roots: Roots, tree: int) -> None:
     progress.free_node = root + 1
     progress.simulations_left = roots.simulations
     progress.contenders = min(trees.nodes[root].children, roots.simulations)
-    progress.phases = 1
+    progress.phases = 1  # It becomes log2 of the contenders, rounded up.
     while (1 << progress.phases) < progress.contenders:
         progress.phases += 1
     _begin_phase(roots, tree)
@@ -101,6 +101,7 @@ def expand_root(trees: Trees, roots: Roots, tree: int) -> None:
 
 @inline
 def _begin_phase(roots: Roots, tree: int) -> None:
+    """Give a phase an equal part of the simulations, and each contender at least one."""
     progress = roots.progress[tree]
     visits_each = max(1, roots.simulations // (progress.phases * progress.contenders))
     progress.phase_length = visits_each * progress.contenders

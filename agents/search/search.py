@@ -129,8 +129,9 @@ class Search:
         c_puct: How much PUCT explores, below the root.
         fpu_reduction: First-play urgency: an untried move counts as this much worse than its node.
         prior_temperature: Flattens the policy in PUCT, so that a long search finds its mistakes.
-        backup_temperature: A child's weight in its parent's value falls by a factor of e for each
-            such step that it lags the best. A large one gives the plain mean.
+        backup_temperature: A child's weight in its parent's value is its visits, times
+            `exp(-gap / backup_temperature)` for its gap to the best child. A large one gives the
+            plain mean.
     """
 
     def __init__(
@@ -237,7 +238,7 @@ class Search:
         network = as_network(module, self.game)
         reward = self._settings.reward
         if network is not module:
-            network.reward = reward  # A plain module does not say, so the search's word holds.
+            network.reward = reward  # A plain module does not say, so the search decides.
         elif network.reward != reward:
             raise ValueError(f"this network needs a search with reward={network.reward!r}")
         return network

@@ -32,7 +32,7 @@ from .halving import (
 from .tree import NONE, Trees, add_node, back_up
 
 NOT_FINITE = -1  # What a step returns in place of a count of leaves, if an output is NaN or inf.
-TREES_AT_ONCE = 48  # So many trees, and the weights that they use, stay in the cache of a core.
+TREES_AT_ONCE = 48  # This many trees, and the weights that they use, stay in the cache of a core.
 
 
 class SearchResult(NamedTuple):
@@ -82,7 +82,7 @@ class Leaves(NamedTuple):
 
     @staticmethod
     def allocate(game: Game, trees: int) -> "Leaves":
-        """Return room for a leaf from each of so many trees."""
+        """Return room for one leaf from each tree."""
         return Leaves(
             nodes=np.zeros(trees, np.int64),
             states=np.zeros((trees, game.state_size), np.int64),

@@ -90,7 +90,7 @@ class Trees(NamedTuple):
     def allocate(
         game: Game, nodes: int, children: int, for_points: bool, constants: Constants
     ) -> "Trees":
-        """Return room for so many nodes in all, each with at most `children` edges."""
+        """Return room for `nodes` nodes in all, each with at most `children` edges."""
         return Trees(
             nodes=np.zeros(nodes, NODE),
             edges=np.zeros((nodes, children), EDGE),

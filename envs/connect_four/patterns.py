@@ -121,6 +121,7 @@ def write_pattern_codes(
 
 @inline
 def _write_line_states(mine: int, theirs: int, codes: np.ndarray) -> None:
+    """Write each line's state to its place in `codes`, with two bits for each cell."""
     playable = playable_cells(mine | theirs)
     low_bits = mine | playable
     high_bits = theirs | playable
@@ -138,6 +139,7 @@ def _write_line_states(mine: int, theirs: int, codes: np.ndarray) -> None:
 def _write_summary_states(
     taken: int, my_threats: int, their_threats: int, codes: np.ndarray
 ) -> None:
+    """Write each column's summary to its place in `codes`, with three bits for each height."""
     for column in range(COLUMNS):
         top = _lowest_height(~taken, column)
         mine = _lowest_height(my_threats, column)
@@ -149,6 +151,7 @@ def _write_summary_states(
 def _write_stack_states(
     mine: int, theirs: int, my_threats: int, their_threats: int, codes: np.ndarray
 ) -> None:
+    """Write each stack's state to its place in `codes`. A cell that is taken gets 0."""
     free = ~(mine | theirs)
     my_hopes = _promising_cells(mine, theirs)
     their_hopes = _promising_cells(theirs, mine)

@@ -143,6 +143,7 @@ def _write_colour_numbers(
 def _find_openings(
     rules: FourByFourRules, survey: np.ndarray, takers: np.ndarray, colour: int
 ) -> _Openings:
+    """Return the openings of a pawn of `colour`, given each colour's taker in `takers`."""
     gifts = costly_gifts = for_next_seat = threats = firm_threats = double_threats = 0
     for other in range(COLOURS):
         pair = pair_of(colour, other)

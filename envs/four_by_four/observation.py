@@ -141,6 +141,7 @@ def _has_possible_pawns(rules: FourByFourRules, state: State) -> bool:
 
 @inline
 def _image_of_cells(cells: int, board_symmetry: int) -> int:
+    """Return a bitboard under one of the eight symmetries of the square."""
     image = 0
     while cells:
         image |= 1 << CELL_IMAGES[board_symmetry, lowest_bit(cells)]

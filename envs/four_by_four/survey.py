@@ -41,7 +41,7 @@ COVERS = 8  # One row for each colour: the move opens a spot that holds a pawn o
 SURVEY_ROWS = COVERS + COLOURS
 COLOUR_PAIRS = COLOURS * COLOURS
 
-# The outlook is a like table, which looks a move further. In row `n` and the column
+# The outlook is a similar table, for one move later. In row `n` and the column
 # `triple_of(colour, other, third)`, the move joins `other` in a group. After it, `third` can open a
 # spot for the fourth colour from more than `n` cells from which it could not before.
 OUTLOOK_ROWS = 3

@@ -98,7 +98,7 @@ class BoardGameEnv(NeedsReset, AECEnv[str, Observation, Any]):
             cls.last = AECEnv.last  # pyright: ignore[reportAttributeAccessIssue]
 
     def _bind_kernels(self) -> None:
-        """Set up the kernels and their buffers, which follow from the state and are not copied."""
+        """Set up the kernels and their buffers, which a copy of the environment makes anew."""
         game = self.game
         self._rules = game.rules
         self._action_count = game.actions
@@ -345,6 +345,7 @@ def _observation_space(game: Game) -> spaces.Space[Any]:
 
 @inline
 def _write_movers_view(rules: Rules, buffers: _Buffers) -> None:
+    """Overwrite the observation and the mask in `buffers`, for the seat to move."""
     state, observation, mask, _ = buffers
     contract.observe(rules, state, state[PLAYER], observation)
     write_mask(rules, state, mask)

@@ -146,7 +146,8 @@ class BatchEnv(NeedsReset):
     def _bytes_per_game(self) -> int:
         game = self.game
         kept = sum(array.nbytes for array in self._allocate_games(1, seed=0))
-        one_step = game.observation_high.size + game.actions + 8 + 4 * game.seats + 1
+        player_rewards_and_flag = 8 + 4 * game.seats + 1
+        one_step = game.observation_high.size + game.actions + player_rewards_and_flag
         return kept + 2 * one_step  # A caller still holds one step while the next is made.
 
     def _allocate_games(self, count: int, seed: int | None) -> Games:

@@ -18,8 +18,8 @@ from ..kernels.randomness import random_below
 
 ALL_LEGAL = -1
 
-# Games advance in blocks with about this many bytes of observations. The processor can still be
-# storing so few while it plays the next block.
+# Games advance in blocks with about this many bytes of observations. That is few enough for the
+# processor to finish storing them while it plays the next block.
 BLOCK_BYTES = 3072
 
 
@@ -131,6 +131,7 @@ def _unsigned_range(first: int, end: int) -> range:
 
 @inline
 def _restart(games: Games, index: int, starts: np.ndarray) -> None:
+    """Overwrite one game's state with a draw from `starts` (choices, state_size)."""
     choice = random_below(games.start_streams, index, len(starts))
     copy(starts[choice], games.states[index])
 

@@ -148,7 +148,7 @@ def _stack_array(*sizes: Any) -> Any:
 
 @inline
 def copy(source: np.ndarray, target: np.ndarray) -> None:
-    """Copy one vector into another. For `target[:] = source`, Numba would allocate a temporary."""
+    """Copy a vector to the front of another. A slice assignment would allocate a temporary."""
     for index in range(len(source)):
         target[index] = source[index]
 

@@ -17,7 +17,7 @@ from .layers import CHUNK_ROWS
 
 CACHE_BYTES = 4_500_000
 PREFETCH_DISTANCE = 4  # In positions.
-MAX_MISSES = 2 * CHUNK_ROWS  # So many go to the network together.
+MAX_MISSES = 2 * CHUNK_ROWS  # The network evaluates up to this many at once.
 
 
 class _Misses(NamedTuple):
@@ -30,6 +30,8 @@ class _Misses(NamedTuple):
 
 
 class _Cache(NamedTuple):
+    """The hash table, and the positions that wait to join it."""
+
     states: np.ndarray  # (slots, state_size)
     outputs: np.ndarray  # (slots, actions + seats): logits, then values.
     misses: _Misses
@@ -114,5 +116,6 @@ def _slot_of(cache: _Cache, state: np.ndarray) -> int:
 
 @inline
 def _copy_outputs(outputs: np.ndarray, logits: np.ndarray, values: np.ndarray) -> None:
+    """Split a slot's `outputs` (actions + seats,) into `logits` and `values`."""
     copy(outputs[: len(logits)], logits)
     copy(outputs[len(logits) :], values)

@@ -1,8 +1,9 @@
 """Dense layers, ReLU and the value head, compiled.
 
 Dense layers are quantised to `int16`, of which a CPU multiplies twice as many as of `float32`. Each
-row of inputs, and each output's weights, is scaled to a length of `QUANTISED_NORM` and rounded. So every
-number fits 16 bits, no sum passes 32, and an output is off by about 1e-5 of its largest size.
+row of inputs, and each output's weights, is scaled to an L2 norm of `QUANTISED_NORM` and rounded.
+So every number fits 16 bits, every dot product fits 32, and an output is off by about 1e-5 of its
+largest size.
 """
 
 import math
@@ -19,7 +20,7 @@ from .vectors import aligned_copy, aligned_zeros, sum_of_squares
 
 QUANTISED_NORM = np.float32(32_000)
 MIN_SCALE = np.float32(1e-20)  # So that a row of zeros can be divided by its scale.
-CHUNK_ROWS = 4 * TILE_ROWS  # So many rows go through the layers together, in the fastest cache.
+CHUNK_ROWS = 4 * TILE_ROWS  # This many rows go through the layers together, in the fastest cache.
 
 
 class Quantised(NamedTuple):
@@ -30,7 +31,7 @@ class Quantised(NamedTuple):
 
     @staticmethod
     def allocate(rows: int, inputs: int) -> "Quantised":
-        """Return room for the inputs of any layer that has at most so many."""
+        """Return room for the inputs of any layer that has at most `inputs` of them."""
         return Quantised(aligned_zeros(rows, inputs, np.int16), np.zeros((rows, 1), np.float32))
 
 
@@ -83,8 +84,10 @@ def apply_layer(
 
 @kernel
 def _quantise(inputs: np.ndarray, rows: int, quantised: Quantised) -> None:
+    """Write the first `rows` of a matrix of inputs in 16 bits, each with its own scale."""
     for row in range(rows):
-        quantised.scales[row, 0] = np.sqrt(sum_of_squares(inputs[row])) / QUANTISED_NORM + MIN_SCALE
+        norm = np.sqrt(sum_of_squares(inputs[row]))
+        quantised.scales[row, 0] = norm / QUANTISED_NORM + MIN_SCALE
     for row in range(rows):
         factor = np.float32(1) / quantised.scales[row, 0]
         for column in range(inputs.shape[1]):
@@ -107,7 +110,10 @@ def apply_relu(matrix: np.ndarray, rows: int) -> None:
 
 @inline
 def write_values(rules: Rules, side_logits: np.ndarray, values: np.ndarray) -> None:
-    """Write `values` (seats,) from `side_logits` (sides,) as `ValueHead` does, using them up."""
+    """Write `values` (seats,) from `side_logits` (sides,) as `ValueHead` does.
+
+    This overwrites `side_logits`.
+    """
     sides = rules.sides
     highest = np.float32(-np.inf)
     for side in range(sides):

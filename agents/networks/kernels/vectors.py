@@ -11,7 +11,7 @@ CACHE_LINE = 64
 
 
 def aligned_zeros(rows: int, columns: int, dtype: Any = np.float32) -> np.ndarray:
-    """Return a matrix that starts on a cache line, with columns up to a multiple of `LANES`."""
+    """Return a matrix that starts on a cache line, with columns padded to a multiple of `LANES`."""
     size = rows * (columns + -columns % LANES)
     item_bytes = np.dtype(dtype).itemsize
     memory = np.zeros(size + CACHE_LINE // item_bytes, dtype)
@@ -29,7 +29,7 @@ def aligned_copy(matrix: np.ndarray) -> np.ndarray:
 
 @unordered
 def sum_of_squares(vector: np.ndarray) -> np.float32:
-    """Return the square of a vector's length."""
+    """Return the square of a vector's L2 norm."""
     total = np.float32(0)
     for index in range(len(vector)):
         total += vector[index] * vector[index]

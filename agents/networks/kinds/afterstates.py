@@ -57,7 +57,7 @@ class AfterstateNetwork(BoardKindNetwork):
         self._record_structure()
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
-        """Return the first stage's inputs, and the `Afterstates` of the moves that it likes."""
+        """Return the first stage's inputs, and the `Afterstates` of its likeliest moves."""
         numbers, codes = super().inputs(positions)
         device = self.device
         with torch.no_grad():
@@ -135,8 +135,8 @@ class AfterstateNetwork(BoardKindNetwork):
 class Afterstates(NamedTuple):
     """The likeliest moves of some positions, and the position after each.
 
-    The game describes an afterstate from the view of one seat, whose value then comes first.
-    `places` says where in that order each seat's value is, from the mover's on.
+    The game describes an afterstate from the view of one seat, the *viewer*, whose value then comes
+    first. `places` holds the indices that reorder those values so that the mover's comes first.
     """
 
     candidates: np.ndarray  # (positions, candidates): likeliest first, padded with NO_MOVE.

@@ -3,7 +3,7 @@
 Both forms find each window's row of the table from the observation, in the same three steps:
 
 1. Each cell gets a digit, which tells what is on it. A plane that is set all over shows no pieces.
-2. Each window gets the number that its cells' digits spell, modulo its count of states.
+2. Each window gets its cells' digits read as one number, modulo its count of states.
 3. The count of pieces picks one part of the table for each seat. Where each move adds a piece,
    that tells who moves, which the observation leaves out. An empty window gets row 0.
 """
@@ -38,7 +38,7 @@ class WindowNetwork(TableNetwork):
         )
         self.windows = windows
 
-        # This matrix (cells, windows) takes the cells' digits to the numbers that they spell.
+        # This matrix (cells, windows) has each cell's place value in each window.
         rows, columns, _ = game.observation_shape
         self._place_values = np.zeros((rows * columns, self.patterns))
         np.add.at(self._place_values, (windows.cells, np.arange(self.patterns)), windows.powers)

@@ -1,4 +1,4 @@
-"""The base of the networks whose actions come in like blocks, such as one for each colour.
+"""The base of the networks whose actions come in equal blocks, such as one for each colour.
 
 Its torch form comes first, and then its compiled form, in which a row is one block of one position.
 """
@@ -44,9 +44,10 @@ class BlockSizes(NamedTuple):
 
 
 class BlockNetwork(CompilableNetwork):
-    """A network that treats all blocks of actions alike: from its numbers, each weighs every kind.
+    """A network whose layers are shared among all blocks of actions.
 
-    A move's logit is a sum of such weights, so a lesson about one move holds for all like it.
+    From a block's numbers, it computes a weight for every kind of move. A move's logit is the sum
+    of its kinds' weights, so what is learned about one move holds for all moves of those kinds.
     """
 
     code_to_moves: np.ndarray | None = None

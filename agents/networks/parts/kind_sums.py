@@ -13,7 +13,7 @@ from torch import Tensor
 from ....envs.jit import entry_without_game, inline
 from ..kernels.vectors import add_scaled, list_nonzero
 
-ROWS_AT_ONCE = 192  # The weights of all kinds, for so many rows, stay in the cache.
+ROWS_AT_ONCE = 192  # The weights of all kinds, for this many rows, stay in the cache.
 
 
 class KindSums(torch.autograd.Function):

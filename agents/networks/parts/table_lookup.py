@@ -17,7 +17,7 @@ from ....envs.jit import entry_without_game, inline
 from ....envs.kernels.bits import prefetch
 from ..kernels.vectors import CACHE_LINE
 
-SPARE_CODES = 3  # `add_rows` takes four rows at a time, so it pads its list with so many zeros.
+SPARE_CODES = 3  # `add_rows` takes four rows at a time, so it pads its list with this many zeros.
 
 
 def sum_rows(table: Tensor, codes: Tensor) -> Tensor:
@@ -36,8 +36,10 @@ class SparseGradient(NamedTuple):
     is, each call of `sum_rows`.
     """
 
-    row_ends: np.ndarray  # (parts, rows): where each row's positions end, within its part.
-    positions: np.ndarray  # (all codes,): positions within their part, sorted by the row read.
+    row_ends: (
+        np.ndarray
+    )  # (parts, rows): where each row's run of `positions` ends, within its part.
+    positions: np.ndarray  # (all codes,): indices within their part, sorted by the row read.
     offsets: (
         np.ndarray
     )  # (parts, 2): where each part starts in `positions`, and in `sum_gradients`.
@@ -214,5 +216,6 @@ def add_row_gradient(sparse: SparseGradient, row: int, total: np.ndarray) -> boo
 
 @entry_without_game
 def _add_to_dense(sparse: SparseGradient, dense: np.ndarray) -> None:
+    """Add a sparse gradient to `dense` (rows, width)."""
     for row in range(1, len(dense)):
         add_row_gradient(sparse, row, dense[row])

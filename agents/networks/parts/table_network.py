@@ -191,7 +191,7 @@ def _evaluate(
 
 @inline
 def _embed(rules: Rules, weights: _Weights, space: _Workspace, state: np.ndarray, row: int) -> None:
-    """Write a state's row of `space.numbers`, and its sum of the table's to `space.hidden`."""
+    """Write a state's row of `space.numbers`, and the sum of its embeddings to `space.hidden`."""
     read(rules, weights.reader, state, space.observation, space.numbers[row], space.codes)
     row_sum = space.row_sum
     row_sum[:] = 0
