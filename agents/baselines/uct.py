@@ -87,8 +87,7 @@ def _set_root(rules: Rules, tree: _Tree, state: np.ndarray, mask: np.ndarray) ->
     copy(state, tree.root_state)
     tree.nodes[ROOT].visits = 0
     tree.nodes[ROOT].first_child = NO_NODE
-    for word in range(tree.untried.shape[1]):
-        tree.untried[ROOT, word] = 0
+    tree.untried[ROOT] = 0
     for action in range(rules.actions):
         tree.untried[ROOT, action >> 6] |= int(mask[action] != 0) << (action & 63)
 

@@ -9,7 +9,7 @@ Victor Allis, "A Knowledge-based Approach of Connect-Four" (1988). Rows count fr
 from ...envs.connect_four.rules import BOARD, FIRST_COLUMN, ODD_ROWS, UP, columns_of, has_line
 from ...envs.jit import inline
 
-NO_LIMIT = 1
+NO_LIMIT = 1  # Returned when pairing proves nothing.
 
 _EVEN_ROWS = BOARD & ~ODD_ROWS
 

@@ -158,9 +158,8 @@ class SeatBatch:
 
         With `only_finished`, only the rows of finished games need be right, which saves the masks.
         """
-        masks = (
-            np.zeros((self.count, self.game.actions), np.int8) if only_finished else self.masks()
-        )
+        shape = (self.count, self.game.actions)
+        masks = np.zeros(shape, np.int8) if only_finished else self.masks()
         return {
             "action_mask": masks,
             "seat": self._batch.learner_seats.copy(),

@@ -6,7 +6,7 @@ There are three kinds of pattern. Each has a state of at most 9 bits:
      7 summaries   | top | my lowest threat | their lowest |   3 bits each: a height, or 6 for none
     42 stacks      9 * (the cell above) + (the cell)           each: 3 * my prospect + theirs
 
-A summary describes a column, and a stack is a free cell with the one above it. A player's *prospect*
+A summary covers a column, and a stack is a free cell with the one above it. A player's *prospect*
 on a cell is 2 if a token there would win, 1 if it would make a threat, and otherwise 0.
 
 A state that can never matter again, such as a line that holds both players' tokens, gets row 0.

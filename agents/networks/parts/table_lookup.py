@@ -36,13 +36,9 @@ class SparseGradient(NamedTuple):
     is, each call of `sum_rows`.
     """
 
-    row_ends: (
-        np.ndarray
-    )  # (parts, rows): where each row's run of `positions` ends, within its part.
+    row_ends: np.ndarray  # (parts, rows): where each row's positions end, within its part.
     positions: np.ndarray  # (all codes,): indices within their part, sorted by the row read.
-    offsets: (
-        np.ndarray
-    )  # (parts, 2): where each part starts in `positions`, and in `sum_gradients`.
+    offsets: np.ndarray  # (parts, 2): where each part starts in `positions` and `sum_gradients`.
     sum_gradients: np.ndarray  # (all positions, width): the gradient of each position's sum.
 
     @staticmethod
@@ -190,7 +186,7 @@ def _sort_by_row(codes: np.ndarray, row_ends: np.ndarray, positions: np.ndarray)
         row_ends[row] = start
         start += count
 
-    # To need no branch, the positions of row 0 all go to the last place, which is then not in use.
+    # To need no branch, all who read row 0 go to the last place, which is then not in use.
     row_ends[0] = len(positions) - 1
     for position in range(len(codes)):
         for code in codes[position]:
