@@ -12,10 +12,11 @@ from .contract import OVER, PLAYER
 from .game import Game
 from .kernels import batches
 from .kernels.batches import NO_FAILURE
+from .kernels.moves import NO_MOVE
 from .kernels.randomness import Chance, as_streams
 from .registry import get_game
 
-MOST_PICTURES = 8  # A notebook shows no more of one batch.
+MAX_PICTURES = 8  # A notebook shows no more of one batch.
 
 Index = int | np.integer | slice | np.ndarray | list[int]
 
@@ -122,7 +123,7 @@ class Positions:
         return f"{self.game.draw_text(self.states[0])}\n{describe_turn(self)}"
 
     def _repr_png_(self) -> bytes | None:
-        shown = self[:MOST_PICTURES]
+        shown = self[:MAX_PICTURES]
         pictures = [self.game.draw_picture(still_scene(position)) for position in shown]
         caption = f"The first {len(shown)} of {len(self):,}" if len(shown) < len(self) else ""
         return as_png(pictures, caption)
@@ -180,7 +181,7 @@ class Positions:
         `streams` is a seed, a NumPy generator, or a `uint64` random state for each position.
         """
         streams = as_streams(streams, len(self))
-        actions = np.full(len(self), -1, np.int64)
+        actions = np.full(len(self), NO_MOVE, np.int64)
         batches.random_moves(self.game.rules, self.checked_states(), streams, actions)
         return actions
 

@@ -15,12 +15,12 @@ from ...core.memory import Recycler, require_memory
 from ...envs import Game
 from ...envs.interfaces.conventions import FORFEIT, pays_points
 from ...envs.interfaces.starts import Starts
-from ...envs.kernels.moves import move_words
+from ...envs.kernels.moves import NO_MOVE, move_words
 from ...envs.kernels.randomness import streams_of_seeds
 from ...envs.positions import Positions, why_illegal
 from . import seat_kernels as kernels
 from .other_seats import OtherSeats
-from .seat_kernels import NO_MOVE, Games
+from .seat_kernels import Games
 
 START_ATTEMPTS = 100
 OBSERVATION_COPIES = 8  # A vector env holds the bounds of its space, and two steps' observations.
@@ -153,16 +153,17 @@ class SeatBatch:
         kernels.write_masks(self.game.rules, self._batch, masks)
         return masks
 
-    def infos(self, of_endings: bool = False) -> dict[str, np.ndarray]:
+    def infos(self, only_finished: bool = False) -> dict[str, np.ndarray]:
         """Return the entries of `info`, as arrays with a row for each game.
 
-        With `of_endings`, only the rows of finished games need be right, which saves the masks.
+        With `only_finished`, only the rows of finished games need be right, which saves the masks.
         """
-        masks = np.zeros((self.count, self.game.actions), np.int8) if of_endings else self.masks()
+        shape = (self.count, self.game.actions)
+        masks = np.zeros(shape, np.int8) if only_finished else self.masks()
         return {
             "action_mask": masks,
             "seat": self._batch.learner_seats.copy(),
-            "opponents": self._batch.places.copy(),
+            "opponents": self._batch.agent_indices.copy(),
             **self.game.info(self._batch.states),
         }
 
@@ -170,7 +171,7 @@ class SeatBatch:
         """Return what has happened in one game."""
         batch = self._batch
         return History(
-            first_player=self.starts.first_players[batch.starts[game]],
+            first_player=self.starts.first_players[batch.start_indices[game]],
             moves=batch.moves[game, : batch.lengths[game]].tolist(),
             forfeited=bool(batch.forfeited[game]),
         )

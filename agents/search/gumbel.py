@@ -52,15 +52,16 @@ class GumbelSearch:
         simulations: int,
         children: int,
         explore: bool,
-        for_points: bool,
+        reward: str,
         constants: Constants,
     ) -> None:
         self.capacity = capacity
         self._game = game
         self._children = min(children, game.actions)
-        self._reward = "points" if for_points else "outcome"
+        self._reward = reward
 
         nodes = capacity * (simulations + 1)
+        for_points = reward == "points"
         self._trees = Trees.allocate(game, nodes, self._children, for_points, constants)
         self._roots = Roots.allocate(game, capacity, self._children, simulations, explore)
         self._leaves = Leaves.allocate(game, capacity)
@@ -89,9 +90,8 @@ class GumbelSearch:
         task.masks[:] = masks
         task.streams[:] = streams
 
-        if isinstance(evaluate, CompiledEvaluator) and are_same_rules(
-            evaluate.rules, self._game.rules
-        ):
+        rules = self._game.rules
+        if isinstance(evaluate, CompiledEvaluator) and are_same_rules(evaluate.rules, rules):
             self._run_compiled(evaluate, task)
         else:
             self._run_from_python(evaluate, task)
@@ -168,12 +168,12 @@ def _principal_variation(trees: Trees, edge: Any) -> list[int]:
     """Return an edge's move, and then the best move of each node below it."""
     moves = [int(edge["action"])]
     while replies := _visited_edges(trees, edge["node"]):
-        edge = max(replies, key=partial(_merit, trees, edge["node"]))
+        edge = max(replies, key=partial(_edge_rank, trees, edge["node"]))
         moves.append(int(edge["action"]))
     return moves
 
 
-def _merit(trees: Trees, node: int, edge: Any) -> tuple[Any, ...]:
+def _edge_rank(trees: Trees, node: int, edge: Any) -> tuple[Any, ...]:
     """Order a node's edges: the one that proves it, then by visits, then by the mover's value."""
     values = trees.values[edge["node"]]
     proves_it = trees.nodes[edge["node"]]["proved"] and np.array_equal(values, trees.values[node])

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from ...core.checks import check_flag, check_integer, check_number, check_seed
 from ...core.memory import require_memory
 from ...core.threads import ThreadPool, available_cores
 from ...envs import Game, Positions, get_game
-from ...envs.interfaces.conventions import pays_points
+from ...envs.interfaces.conventions import check_reward
 from ...envs.kernels.randomness import Chance, as_streams
 from ..base import MAX_SIMULATIONS
 from ..networks.base import Evaluate, Network, check_positions, not_training, usable_threads
@@ -25,11 +26,11 @@ from .steps import SearchResult
 from .tree import Constants, Trees
 
 TREE_BYTES = 150_000_000  # For one thread, unless a single tree needs more.
-MOST_TREES = 1024
-FEWEST_CHILDREN = 8
-MOST_CHILDREN = 48
+MAX_TREES = 1024
+MIN_CHILDREN = 8
+MAX_CHILDREN = 48
 SOFT_VALUE_SCALE = 0.2
-LEAST_SIMULATIONS_FOR_A_THREAD = 2048
+MIN_SIMULATIONS_PER_THREAD = 2048
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class _TreeSettings(NamedTuple):
 
     children: int
     explore: bool
-    for_points: bool
+    reward: str
     constants: Constants
 
 
@@ -128,8 +129,9 @@ class Search:
         c_puct: How much PUCT explores, below the root.
         fpu_reduction: First-play urgency: an untried move counts as this much worse than its node.
         prior_temperature: Flattens the policy in PUCT, so that a long search finds its mistakes.
-        backup_temperature: A child's weight in its parent's value falls by a factor of e for each
-            such step that it lags the best. A large one gives the plain mean.
+        backup_temperature: A child's weight in its parent's value is its visits, times
+            `exp(-gap / backup_temperature)` for its gap to the best child. A large one gives the
+            plain mean.
     """
 
     def __init__(
@@ -156,7 +158,7 @@ class Search:
         check_integer("threads", self.threads, 1, 4096)
 
         if children is None:
-            children = min(max(math.isqrt(self.simulations), FEWEST_CHILDREN), MOST_CHILDREN)
+            children = min(max(math.isqrt(self.simulations), MIN_CHILDREN), MAX_CHILDREN)
         children = check_integer("children", children, 1, 32_767)
         self.batch_size = self._batch_size_that_fits(batch_size, children)
 
@@ -173,7 +175,7 @@ class Search:
         self._settings = _TreeSettings(
             children=children,
             explore=check_flag("explore", explore),
-            for_points=pays_points(self.game, reward),
+            reward=check_reward(self.game, reward),
             constants=constants,
         )
         self._idle: list[_Workspace] = []
@@ -222,7 +224,7 @@ class Search:
         """Return the given batch size or a default one, and refuse it if memory is short."""
         tree_bytes = (self.simulations + 1) * Trees.node_bytes(self.game, children)
         if batch_size is None:
-            batch_size = max(1, min(MOST_TREES, TREE_BYTES // tree_bytes))
+            batch_size = max(1, min(MAX_TREES, TREE_BYTES // tree_bytes))
         most_trees = 2**31 // (self.simulations + 2)  # A node's index is an `int32`.
         batch_size = check_integer("batch_size", batch_size, 1, most_trees)
 
@@ -234,9 +236,9 @@ class Search:
     def _as_network(self, module: nn.Module) -> Network:
         """Return a module as a network whose values stand for what this search plays for."""
         network = as_network(module, self.game)
-        reward = "points" if self._settings.for_points else "outcome"
+        reward = self._settings.reward
         if network is not module:
-            network.reward = reward  # A plain module does not say, so the search's word holds.
+            network.reward = reward  # A plain module does not say, so the search decides.
         elif network.reward != reward:
             raise ValueError(f"this network needs a search with reward={network.reward!r}")
         return network
@@ -279,19 +281,17 @@ class Search:
 
     def _shards(self, count: int, threads: int) -> list[range]:
         """Divide `count` positions among as many threads as have enough to do."""
-        worthwhile = count * self.simulations // LEAST_SIMULATIONS_FOR_A_THREAD
+        worthwhile = count * self.simulations // MIN_SIMULATIONS_PER_THREAD
         threads = max(1, min(threads, worthwhile, count))
         bounds = np.linspace(0, count, threads + 1).astype(int).tolist()
         return [range(first, end) for first, end in itertools.pairwise(bounds)]
 
     def _take_workspace(self, size: int) -> _Workspace:
         """Return a workspace for `size` positions that no other thread has."""
-        try:
+        with suppress(IndexError):  # None is idle.
             workspace = self._idle.pop()
-        except IndexError:
-            workspace = None
-        if workspace is not None and workspace.trees.capacity >= size:
-            return workspace
+            if workspace.trees.capacity >= size:
+                return workspace
         return _Workspace(GumbelSearch(self.game, size, self.simulations, *self._settings))
 
     def _lines(self) -> list[Line]:

@@ -16,13 +16,12 @@ from ...envs.jit import inline
 from ...envs.kernels.bits import are_equal, copy
 from ...envs.kernels.moves import list_moves
 from ...envs.kernels.outcomes import POINT_VALUE, reward_for, write_outcome
-from ...envs.kernels.randomness import random_fraction
-from ..networks.kernels.cache import hash_slot
+from ...envs.kernels.randomness import hash_slot, random_fraction
 
-NONE = -1
+NONE = -1  # Stands in for a node's index where there is none.
 TIE_BREAK = 1e-4  # Noise on the logits that orders equal moves and little else.
 RULED_OUT = 1e6  # A move whose logit is this far below the best is never tried.
-LEAST_EXPONENT = -60  # A softmax stops here, so that no probability is 0 or denormal.
+MIN_EXPONENT = -60  # A softmax stops here, so that no probability is 0 or denormal.
 
 NODE = np.dtype(
     [
@@ -91,7 +90,7 @@ class Trees(NamedTuple):
     def allocate(
         game: Game, nodes: int, children: int, for_points: bool, constants: Constants
     ) -> "Trees":
-        """Return room for so many nodes in all, each with at most `children` edges."""
+        """Return room for `nodes` nodes in all, each with at most `children` edges."""
         return Trees(
             nodes=np.zeros(nodes, NODE),
             edges=np.zeros((nodes, children), EDGE),
@@ -233,7 +232,7 @@ def _write_priors(edges: Any, temperature: float) -> None:
     sharpness = 1 / temperature
     total = 0.0
     for edge in edges:
-        exponent = max((edge.logit - highest) * sharpness, LEAST_EXPONENT)
+        exponent = max((edge.logit - highest) * sharpness, MIN_EXPONENT)
         edge.prior = math.exp(np.float32(exponent))
         total += edge.prior
     for edge in edges:

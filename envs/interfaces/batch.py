@@ -17,18 +17,18 @@ from ..positions import Positions, why_illegal
 from ..registry import configure_game
 from . import batch_kernels as kernels
 from .batch_kernels import ALL_LEGAL, Games, Step
-from .conventions import ResetNeededError, pays_points
+from .conventions import NeedsReset, pays_points
 from .starts import Starts, unknown_options
 
 MAX_THREADS = 256
-SMALLEST_SHARD = 2048  # For fewer games than this, waking a thread costs more than it saves.
+MIN_SHARD_SIZE = 2048  # For fewer games than this, waking a thread costs more than it saves.
 
 # The purposes of each game's two random states.
 _FOR_STARTS = 0
 _FOR_MOVES = 1
 
 
-class BatchEnv:
+class BatchEnv(NeedsReset):
     """Many games that step together, with every seat played by the caller.
 
     A finished game restarts in the same step. Each game has its own random state.
@@ -71,7 +71,6 @@ class BatchEnv:
         self._masks = Recycler(self.num_envs, self.game.actions)
         self._games = self._allocate_games(self.num_envs, seed)
         self._reused_step: Step | None = None
-        self._started = False
 
     def __copy__(self) -> "BatchEnv":
         return deepcopy(self)  # A copy must not share games in progress with its original.
@@ -147,7 +146,8 @@ class BatchEnv:
     def _bytes_per_game(self) -> int:
         game = self.game
         kept = sum(array.nbytes for array in self._allocate_games(1, seed=0))
-        one_step = game.observation_high.size + game.actions + 8 + 4 * game.seats + 1
+        player_rewards_and_flag = 8 + 4 * game.seats + 1
+        one_step = game.observation_high.size + game.actions + player_rewards_and_flag
         return kept + 2 * one_step  # A caller still holds one step while the next is made.
 
     def _allocate_games(self, count: int, seed: int | None) -> Games:
@@ -185,13 +185,9 @@ class BatchEnv:
             terminated=step.terminated.view(),
         )
 
-    def _require_reset(self, method: str) -> None:
-        if not self._started:
-            raise ResetNeededError(f"call reset() before {method}()")
-
 
 def _split_into_shards(games: int, threads: int) -> list[tuple[int, int]]:
     """Return the first game and the end of each thread's part of a batch."""
-    shards = max(1, min(threads, games // SMALLEST_SHARD))
+    shards = max(1, min(threads, games // MIN_SHARD_SIZE))
     boundaries = [games * shard // shards for shard in range(shards + 1)]
     return list(itertools.pairwise(boundaries))

@@ -10,26 +10,28 @@ import numpy as np
 from ....envs import Game
 from ....envs.contract import PLAYER, Rules
 from ....envs.jit import inline, routine
-from ....envs.kernels.bits import are_equal, copy, prefetch, shift_down
-from ....envs.kernels.randomness import hash_state
+from ....envs.kernels.bits import are_equal, copy, prefetch
+from ....envs.kernels.randomness import hash_slot
 from .evaluator import CompiledEvaluator, CompiledNetwork, run_network
 from .layers import CHUNK_ROWS
 
 CACHE_BYTES = 4_500_000
 PREFETCH_DISTANCE = 4  # In positions.
-MOST_MISSES = 2 * CHUNK_ROWS  # So many go to the network together.
+MAX_MISSES = 2 * CHUNK_ROWS  # The network evaluates up to this many at once.
 
 
 class _Misses(NamedTuple):
     """The positions that were not in the cache, and wait for the network."""
 
-    rows: np.ndarray  # (MOST_MISSES,): where each is in the caller's batch.
-    states: np.ndarray  # (MOST_MISSES, state_size)
-    logits: np.ndarray  # (MOST_MISSES, actions)
-    values: np.ndarray  # (MOST_MISSES, seats)
+    rows: np.ndarray  # (MAX_MISSES,): where each is in the caller's batch.
+    states: np.ndarray  # (MAX_MISSES, state_size)
+    logits: np.ndarray  # (MAX_MISSES, actions)
+    values: np.ndarray  # (MAX_MISSES, seats)
 
 
 class _Cache(NamedTuple):
+    """The hash table, and the positions that wait to join it."""
+
     states: np.ndarray  # (slots, state_size)
     outputs: np.ndarray  # (slots, actions + seats): logits, then values.
     misses: _Misses
@@ -43,21 +45,14 @@ def with_cache(game: Game, evaluator: CompiledEvaluator) -> CompiledEvaluator:
         states=np.zeros((slots, game.state_size), np.int64),
         outputs=np.empty((slots, outputs), np.float32),
         misses=_Misses(
-            rows=np.zeros(MOST_MISSES, np.int64),
-            states=np.zeros((MOST_MISSES, game.state_size), np.int64),
-            logits=np.zeros((MOST_MISSES, game.actions), np.float32),
-            values=np.zeros((MOST_MISSES, game.seats), np.float32),
+            rows=np.zeros(MAX_MISSES, np.int64),
+            states=np.zeros((MAX_MISSES, game.state_size), np.int64),
+            logits=np.zeros((MAX_MISSES, game.actions), np.float32),
+            values=np.zeros((MAX_MISSES, game.seats), np.float32),
         ),
     )
     cache.states[:, PLAYER] = -1  # No position matches an empty slot.
     return CompiledEvaluator(_evaluate, game.rules, evaluator.network, cache)
-
-
-@inline
-def hash_slot(state: np.ndarray, salt: int, slots: int) -> int:
-    """Return a state's index in a hash table of any size, with no division."""
-    top_bits = shift_down(hash_state(state, salt), 32)
-    return (top_bits * slots) >> 32
 
 
 @routine
@@ -86,7 +81,7 @@ def _evaluate(
             waiting += 1
 
         is_last = row == len(states) - 1
-        if waiting == MOST_MISSES or (waiting and is_last):
+        if waiting == MAX_MISSES or (waiting and is_last):
             _evaluate_misses(rules, network, cache, waiting, logits, values)
             waiting = 0
     return len(states)
@@ -121,5 +116,6 @@ def _slot_of(cache: _Cache, state: np.ndarray) -> int:
 
 @inline
 def _copy_outputs(outputs: np.ndarray, logits: np.ndarray, values: np.ndarray) -> None:
+    """Split a slot's `outputs` (actions + seats,) into `logits` and `values`."""
     copy(outputs[: len(logits)], logits)
     copy(outputs[len(logits) :], values)

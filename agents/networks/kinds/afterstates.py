@@ -18,7 +18,7 @@ from ....envs.contract import OVER, PLAYER, Rules
 from ....envs.jit import inline, routine
 from ....envs.kernels.bits import lowest_bit, without_lowest
 from ....envs.kernels.calls import call_at, caller
-from ....envs.kernels.moves import move_words
+from ....envs.kernels.moves import NO_MOVE, move_words
 from ..base import MASKED_LOGIT, ValueHead
 from ..config import NetworkConfig
 from ..devices import as_array, to_device
@@ -28,8 +28,6 @@ from ..kernels.simd import TILE_ROWS
 from ..kernels.vectors import aligned_zeros
 from ..parts.built_in import Body, Outputs
 from .move_kinds import BoardKindNetwork
-
-NO_MOVE = -1
 
 # A sure win is worth some ten logits, which Adam's small steps would be slow to reach.
 VALUE_SCALE = 8
@@ -59,7 +57,7 @@ class AfterstateNetwork(BoardKindNetwork):
         self._record_structure()
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
-        """Return the first stage's inputs, and the `Afterstates` of the moves that it likes."""
+        """Return the first stage's inputs, and the `Afterstates` of its likeliest moves."""
         numbers, codes = super().inputs(positions)
         device = self.device
         with torch.no_grad():
@@ -137,8 +135,8 @@ class AfterstateNetwork(BoardKindNetwork):
 class Afterstates(NamedTuple):
     """The likeliest moves of some positions, and the position after each.
 
-    The game describes an afterstate from the view of one seat, whose value then comes first.
-    `places` says where in that order each seat's value is, from the mover's on.
+    The game describes an afterstate from the view of one seat, the *viewer*, whose value then comes
+    first. `places` holds the indices that reorder those values so that the mover's comes first.
     """
 
     candidates: np.ndarray  # (positions, candidates): likeliest first, padded with NO_MOVE.
