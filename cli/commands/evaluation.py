@@ -1,16 +1,12 @@
 """The commands that play agents against each other: `scorecard`, `eval`, `lineup`, `tournament`."""
 
-import dataclasses
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from ... import training
 from . import flags
 from .output import answer, pointing_to_saved_games, showing_progress, users_output_aside
-
-if TYPE_CHECKING:
-    from ...training.evaluation.records import GameRecord, OnGame
 
 
 def scorecard(
@@ -55,70 +51,42 @@ def evaluate(
     two sides 0.5 is a tie.
     """
     from ...training.evaluation.arena import how_to_repeat
-    from ...training.evaluation.matches import find_match_players
+    from ...training.evaluation.differences import paired_difference
+    from ...training.evaluation.matches import prepare_matches, summarise_match
     from ...training.evaluation.records import record_writer
     from ...training.reports.tables import MatchTables
 
-    # Every agent is made first, so that a wrong name is refused before any match is played.
-    names = [agent] if compare_with is None else [agent, compare_with]
+    # This checks every argument, before any match is played and before any file is made.
+    agents = [agent] if compare_with is None else [agent, compare_with]
     with users_output_aside():
-        chosen_game, players = find_match_players(names, against, partner, game, seed, device)
-    agents = players[: len(names)]
-    opponents = players[len(names) : len(names) + len(against)]
+        arena, lineups = prepare_matches(
+            agents, against, partner, game, games, seed, opening_moves, device
+        )
 
-    log = _GameLog()
-    options: dict[str, Any] = {
-        "game": chosen_game,
-        "games": games,
-        "seed": seed,
-        "opening_moves": opening_moves,
-        "partner": None if partner is None else players[-1],
-    }
-    matches = []
-    differences = []
+    played = []
     try:
         with (
             users_output_aside(),
             pointing_to_saved_games(save_games),
             record_writer(save_games) as save,
+            showing_progress("Playing") as on_progress,
         ):
-            for opponent in opponents:
-                with showing_progress(f"Playing {opponent.name}") as on_progress:
-                    options |= {"on_game": log.next_match(save), "on_progress": on_progress}
-                    if compare_with is None:
-                        matches.append(training.evaluate(agents[0], opponent, **options))
-                    else:
-                        difference = training.compare(agents[0], agents[1], opponent, **options)
-                        differences.append(difference)
-                        matches += [difference.first, difference.second]
+            arena.on_progress = on_progress
+            for seating in lineups:
+                played.append(arena.play_rounds(seating, save))
     finally:  # A failure or Ctrl-C in one match does not lose those before it.
-        if matches:
+        if played:
+            matches = [summarise_match(rounds, arena.players) for rounds in played]
             document = {"matches": [match.to_dict() for match in matches]}
-            document |= how_to_repeat(players, seed, log.opening_moves)
-            if differences:
+            document |= how_to_repeat(arena.players, seed, arena.opening_moves)
+
+            verdicts = []
+            if compare_with is not None and len(played) > 1:
+                pairs = zip(played[::2], played[1::2], strict=False)
+                differences = [paired_difference(*pair, arena.players) for pair in pairs]
                 document["differences"] = [difference.to_dict() for difference in differences]
-            verdicts = [note for difference in differences for note in difference.notes()]
+                verdicts = [note for difference in differences for note in difference.notes()]
             answer(json, document, MatchTables(matches), *verdicts)
-
-
-class _GameLog:
-    """Follows the games of successive matches, whose rounds need one numbering in their file."""
-
-    def __init__(self) -> None:
-        self.rounds = 0
-        self.opening_moves = 0  # A very short game has fewer than were asked for.
-
-    def next_match(self, save: "OnGame") -> "OnGame":
-        """Return a function that saves a match's games, numbered on from the rounds so far."""
-        first_round = self.rounds
-
-        def on_game(record: "GameRecord") -> None:
-            number = first_round + (record.round or 0)
-            save(dataclasses.replace(record, round=number))
-            self.rounds = number + 1
-            self.opening_moves = record.opening_moves
-
-        return on_game
 
 
 def lineup(

@@ -66,7 +66,7 @@ class Arena:
         matches: How many matches there will be.
         shares_openings: Whether the matches have the same openings. If not, they are all played by
             one call of `play_rounds`.
-        on_progress: Called as games end.
+        on_progress: Called as games end. It may also be set later, as an attribute.
     """
 
     def __init__(
@@ -86,7 +86,7 @@ class Arena:
         self.players = players
         self.round_size = round_size
         self.seed = seed
-        self._on_progress = on_progress
+        self.on_progress = on_progress
         self._rounds_played = 0
         self._games_played = 0
 
@@ -137,6 +137,14 @@ class Arena:
         self._rounds_played += len(lineups)
         game_ids = game_ids.reshape(-1, self.round_size)
         return Rounds(lineups, game_ids, final_positions, self._allows_longer_openings)
+
+    def play_matches(self, lineups: Sequence[Sequence[int]], on_game: OnGame) -> list[Rounds]:
+        """Play a match for each line-up, with a separate seed for how its agents break ties."""
+        seeds = make_streams(self.seed, len(lineups)).tolist()
+        return [
+            self.play_rounds(lineup, on_game, seed)
+            for lineup, seed in zip(lineups, seeds, strict=True)
+        ]
 
     def _batches(self, seatings: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the rows of the games that are played side by side."""
@@ -221,8 +229,8 @@ class Arena:
             yield _FinishedGame(row, ended.states[index], record)
 
         self._games_played += len(rows)
-        if self._on_progress:
-            self._on_progress(self._games_played, self.total_games)
+        if self.on_progress:
+            self.on_progress(self._games_played, self.total_games)
 
 
 def _in_order(finished: Iterable[_FinishedGame]) -> Iterator[_FinishedGame]:

@@ -1,22 +1,18 @@
 """Paired comparisons, which ask whether one agent does better than another against one opponent."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ...agents.player import Player
 from ...core.tables import Result, Rows
 from ...envs import Game
-from .arena import Arena, Entrant, OnProgress
-from .matches import (
-    MatchResult,
-    about_scores,
-    find_match_players,
-    match_rows,
-    seat_matches,
-    summarise_match,
-)
+from .arena import Entrant, OnProgress
+from .matches import MatchResult, about_scores, match_rows, prepare_matches, summarise_match
 from .records import OnGame, record_writer
+from .rounds import Rounds
 from .statistics import Interval, difference_interval, effective_sample_size
 
 
@@ -73,27 +69,22 @@ def compare(
 
     The other arguments are those of `evaluate`, and `games` is for each match.
     """
-    game, players = find_match_players([first, second], [opponent], partner, game, seed, device)
-    lineups, round_size = seat_matches(game, agent_count=2, has_partner=partner is not None)
-    arena = Arena(
-        game,
-        players,
-        games=games,
-        round_size=round_size,
-        opening_moves=opening_moves,
-        seed=seed,
-        matches=2,
-        on_progress=on_progress,
+    arena, lineups = prepare_matches(
+        [first, second], [opponent], partner, game, games, seed, opening_moves, device
     )
+    arena.on_progress = on_progress
     with record_writer(save_games, on_game) as save:
-        first_rounds = arena.play_rounds(lineups[0], save)
-        second_rounds = arena.play_rounds(lineups[1], save)
+        first_rounds, second_rounds = [arena.play_rounds(lineup, save) for lineup in lineups]
+    return paired_difference(first_rounds, second_rounds, arena.players)
 
-    by_round = (first_rounds.shares - second_rounds.shares)[..., 0].mean(axis=1)
-    size = effective_sample_size(np.hstack([first_rounds.game_ids, second_rounds.game_ids]))
+
+def paired_difference(first: Rounds, second: Rounds, players: Sequence[Player]) -> Difference:
+    """Compare two matches that were played from the same openings."""
+    by_round = (first.shares - second.shares)[..., 0].mean(axis=1)
+    size = effective_sample_size(np.hstack([first.game_ids, second.game_ids]))
     return Difference(
-        first=summarise_match(first_rounds, players),
-        second=summarise_match(second_rounds, players),
+        first=summarise_match(first, players),
+        second=summarise_match(second, players),
         difference=float(by_round.mean()),
         interval=difference_interval(by_round, size),
     )

@@ -16,7 +16,6 @@ from ...agents.player import Player
 from ...agents.registry import AgentName, digest_of
 from ...core.tables import Result, Rows, span
 from ...envs import Game
-from ...envs.kernels.randomness import make_streams
 from .arena import Arena, OnProgress, find_players, how_to_repeat, number_namesakes
 from .matches import about_scores
 from .records import OnGame, record_writer
@@ -169,12 +168,8 @@ def lineup(
         matches=len(orders),
         on_progress=on_progress,
     )
-    order_seeds = make_streams(seed, len(orders)).tolist()
     with record_writer(save_games, on_game) as save:
-        played = [
-            arena.play_rounds(order, save, order_seed)
-            for order, order_seed in zip(orders, order_seeds, strict=True)
-        ]
+        played = arena.play_matches(orders, save)
 
     return LineupResult(
         game=game.name,

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pydantic
@@ -99,55 +99,53 @@ def evaluate(
         on_progress: Called with the number of games played so far, and the number in all.
         device: Where to move the networks: `auto`, `cpu`, `cuda` or `mps`.
     """
-    game, players = find_match_players([agent], [opponent], partner, game, seed, device)
-    (lineup,), round_size = seat_matches(game, agent_count=1, has_partner=partner is not None)
-    arena = Arena(
-        game,
-        players,
-        games=games,
-        round_size=round_size,
-        opening_moves=opening_moves,
-        seed=seed,
-        on_progress=on_progress,
+    arena, (lineup,) = prepare_matches(
+        [agent], [opponent], partner, game, games, seed, opening_moves, device
     )
+    arena.on_progress = on_progress
     with record_writer(save_games, on_game) as save:
         rounds = arena.play_rounds(lineup, save)
-    return summarise_match(rounds, players)
+    return summarise_match(rounds, arena.players)
 
 
-def find_match_players(
+def prepare_matches(
     agents: Sequence[Entrant],
     opponents: Sequence[Entrant],
     partner: Entrant | None,
     game: str | Game | None,
+    games: int,
     seed: int,
+    opening_moves: int,
     device: str | None,
-) -> tuple[Game, list[Player]]:
-    """Return the game and the players: the agents, the opponents and any partner, in that order."""
+) -> tuple[Arena, list[list[int]]]:
+    """Check the arguments of `evaluate`, for a match of each agent against each opponent.
+
+    Returns:
+        An arena, and the line-up of each match: all the agents against the first opponent, then
+        against the second, and so on.
+    """
     partners = [] if partner is None else [partner]
     game, players = find_players([*agents, *opponents, *partners], game, seed, device)
     if partners and game.seats == game.sides:
         raise ValueError(f"{game.name} has no partners: leave out the partner")
     number_namesakes(players)
-    return game, players
 
-
-class Seating(NamedTuple):
-    """How some agents sit against one opponent."""
-
-    lineups: list[list[int]]
-    """A line-up for each agent."""
-    round_size: int
-
-
-def seat_matches(game: Game, agent_count: int, has_partner: bool) -> Seating:
-    """Seat players that are in the order of `find_match_players`, with one opponent."""
-    opponent = agent_count
     lineups = []
-    for agent in range(agent_count):
-        partner = opponent + 1 if has_partner else agent
-        lineups.append(match_lineup(game.seats, game.sides, agent, opponent, partner))
-    return Seating(lineups, round_size=game.seats if has_partner else game.sides)
+    for opponent in range(len(agents), len(agents) + len(opponents)):
+        for agent in range(len(agents)):
+            teammate = len(players) - 1 if partners else agent
+            lineups.append(match_lineup(game.seats, game.sides, agent, opponent, teammate))
+
+    arena = Arena(
+        game,
+        players,
+        games=games,
+        round_size=game.seats if partners else game.sides,
+        opening_moves=opening_moves,
+        seed=seed,
+        matches=len(lineups),
+    )
+    return arena, lineups
 
 
 def summarise_match(rounds: Rounds, players: Sequence[Player], place: int = 0) -> MatchResult:

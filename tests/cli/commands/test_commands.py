@@ -13,6 +13,8 @@ from fourfold.training import read_games, read_metrics
 
 from ...helpers import FIXTURES, TINY_WORDS, run_python
 
+EVAL_TO_A_FILE = "eval random --against random --game connect_four --save-games new/g"
+
 
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
@@ -165,6 +167,10 @@ def test_a_failing_agent_is_named_and_finished_games_are_kept(command, capsys):
         ("eval random --against random --game connect_four --gmes 2", "--gmes"),
         ("eval random --against random --game connect_four --partner random", "no partners"),
         ("eval perfect --against random --game four_by_four --save-games a", "no exact solver"),
+        (f"{EVAL_TO_A_FILE} --games 0", "games must be"),
+        (f"{EVAL_TO_A_FILE} --opening-moves 40", "opening moves must be"),
+        (f"{EVAL_TO_A_FILE} --compare-with heuristic --games -1", "games must be"),
+        (f"{EVAL_TO_A_FILE} --games 1000000" + 10 * " --against random", "the limit is"),
         ("tournament random --game connect_four", "besides random"),
         ("tournament random heuristic", "name the game"),
         ("tournament heuristic --game connect_four --opening-moves 40", "opening moves must be"),

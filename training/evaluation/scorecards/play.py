@@ -19,8 +19,8 @@ from ....core.console import console, progress_bar
 from ....core.threads import ThreadPool, available_cores, stop_if_cancelled
 from ....envs import Game
 from ..arena import Arena, find_players
+from ..matches import summarise_match
 from ..mistakes import measure_mistakes, shipped_positions
-from ..statistics import effective_sample_size, share_interval
 from .protocol import Scenario, has_scorecard, protocol, reference_scores
 from .result import Reference, ScenarioScore, Scorecard, overall_interval
 
@@ -149,14 +149,8 @@ def play_scenario(
     lineup = [names.index(name) for name in seating]
     rounds = arena.play_rounds(lineup, on_game=lambda _record: after_game())
 
-    shares = rounds.shares[..., 0]
-    return ScenarioScore(
-        name=scenario.name,
-        score=float(shares.mean()),
-        interval=share_interval(shares.mean(axis=1), effective_sample_size(rounds.game_ids)),
-        par=1 / game.sides,
-        games=shares.size,
-    )
+    match = summarise_match(rounds, arena.players)
+    return ScenarioScore(scenario.name, match.score, match.interval, match.par, match.games)
 
 
 def _seen_opponents(agent: Agent, opponents: dict[str, Agent]) -> list[str]:

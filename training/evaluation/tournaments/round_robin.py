@@ -85,12 +85,11 @@ def _warm_up(player: Player, game: Game) -> None:
 
 def _play_pairs(arena: Arena, pairs: Sequence[tuple[int, ...]], save: OnGame) -> list[Rounds]:
     game = arena.game
-    seeds = make_streams(arena.seed, len(pairs)).tolist()
-    played = []
-    for (agent, opponent), seed in zip(pairs, seeds, strict=True):
-        lineup = match_lineup(game.seats, game.sides, agent, opponent, partner=agent)
-        played.append(arena.play_rounds(lineup, save, seed))
-    return played
+    lineups = [
+        match_lineup(game.seats, game.sides, agent, opponent, partner=agent)
+        for agent, opponent in pairs
+    ]
+    return arena.play_matches(lineups, save)
 
 
 def _play_mixed_tables(arena: Arena, save: OnGame) -> Rounds:
