@@ -21,7 +21,7 @@ from ..training.evaluation.records import GameRecord
 PERSON = "human"
 LONGEST_NAME = 80
 NAME_SEPARATOR = " + "  # Between the names of all who have played one seat.
-GAMES_REMEMBERED = 16
+MAX_OPEN_GAMES = 16
 
 
 class Turn(NamedTuple):
@@ -100,7 +100,7 @@ class LiveGame:
         return turns
 
     def movers(self, players: Sequence[str]) -> list[str]:
-        """Return who made each move, if `players` have had the seats since any record."""
+        """Return the name of who made each move. `players` made those that no record covers."""
         later_seats: list[int] = self.history.players[len(self.made_by) : -1].tolist()
         return [*self.made_by, *(players[seat] for seat in later_seats)]
 
@@ -181,8 +181,8 @@ class LiveGame:
         )
 
 
-class _Sitting(NamedTuple):
-    """A player, with the game as it stood after that player's last move."""
+class _OpenGame(NamedTuple):
+    """An instance of an agent, with its game as it stood after its last move."""
 
     player: Player
     live: LiveGame
@@ -193,13 +193,13 @@ class BoardAgent:
     """An agent at a board, where people may take moves back, start again, or open more tabs.
 
     An agent that may remember its game is only ever shown positions that follow on from its last
-    move. For any other position, a new agent is made.
+    move. For any other position, a new instance is made.
     """
 
     def __init__(self, player: Player) -> None:
         self.player = player
         self._is_unused = True
-        self._sittings: deque[_Sitting] = deque(maxlen=GAMES_REMEMBERED)  # The latest first.
+        self._open_games: deque[_OpenGame] = deque(maxlen=MAX_OPEN_GAMES)  # The latest first.
 
     def move(self, live: LiveGame, seed: int) -> LiveGame:
         """Return the game after the agent's move."""
@@ -209,15 +209,15 @@ class BoardAgent:
         live.require_unfinished()
         player = self._player_for(live, seed)
         after = live.let_move(player, seed)
-        self._sittings.appendleft(_Sitting(player, after, seed))
+        self._open_games.appendleft(_OpenGame(player, after, seed))
         return after
 
     def _player_for(self, live: LiveGame, seed: int) -> Player:
         """Take the player who moved last in this game, or else one who has seen no game."""
-        for index, sitting in enumerate(self._sittings):
-            if sitting.seed == seed and live.continues(sitting.live):
-                del self._sittings[index]
-                return sitting.player
+        for index, open_game in enumerate(self._open_games):
+            if open_game.seed == seed and live.continues(open_game.live):
+                del self._open_games[index]
+                return open_game.player
 
         if self._is_unused:
             self._is_unused = False

@@ -6,24 +6,26 @@ import typer
 
 from ... import training
 from . import flags
-from .output import answer, pointing_to_saved_games, showing_progress, users_output_aside
+from .output import pointing_to_saved_games, print_answer, showing_progress, stdout_to_stderr
 
 
 def scorecard(
     agent: flags.Agent,
     game: flags.GameName = None,
-    allow_network: flags.AllowNetwork = None,
+    allow_code: flags.AllowCode = None,
     json: flags.Json = False,
 ) -> None:
-    """Give an agent its standard score, against fixed opponents."""
-    with users_output_aside():
+    """Score an agent against a standard set of opponents."""
+    with stdout_to_stderr():
         result = training.scorecard(agent, game)
-    answer(json, result.to_dict(), result)
+    print_answer(json, result.to_dict(), result)
 
 
 def evaluate(
     agent: flags.Agent,
-    against: Annotated[list[str], typer.Option(help="An opponent. Repeat it for more matches.")],
+    against: Annotated[
+        list[str], typer.Option(metavar="AGENT", help="An opponent. Repeat it for more matches.")
+    ],
     game: flags.GameName = None,
     games: Annotated[
         int, typer.Option(help="Games in each match, rounded up to a multiple of the sides.")
@@ -31,7 +33,8 @@ def evaluate(
     opening_moves: flags.OpeningMoves = 4,
     seed: flags.Seed = 0,
     partner: Annotated[
-        str | None, typer.Option(help="The agent's partner in a team game. Default: itself.")
+        str | None,
+        typer.Option(metavar="AGENT", help="The agent's partner in a team game. Default: itself."),
     ] = None,
     compare_with: Annotated[
         str | None,
@@ -42,13 +45,13 @@ def evaluate(
     ] = None,
     save_games: flags.SaveGames = None,
     device: flags.Device = None,
-    allow_network: flags.AllowNetwork = None,
+    allow_code: flags.AllowCode = None,
     json: flags.Json = False,
 ) -> None:
     """Play an agent against one or more opponents.
 
-    Each random opening is played from every side. A score is the mean share of the win, so with
-    two sides 0.5 is a tie.
+    Each random opening is played from every side, where a side is a player or a team. The score is
+    a win rate in which sides that draw share the win, so with two sides 0.5 is a tie.
     """
     from ...training.evaluation.arena import how_to_repeat
     from ...training.evaluation.differences import paired_difference
@@ -58,7 +61,7 @@ def evaluate(
 
     # This checks every argument, before any match is played and before any file is made.
     agents = [agent] if compare_with is None else [agent, compare_with]
-    with users_output_aside():
+    with stdout_to_stderr():
         arena, lineups = prepare_matches(
             agents, against, partner, game, games, seed, opening_moves, device
         )
@@ -66,14 +69,15 @@ def evaluate(
     played = []
     try:
         with (
-            users_output_aside(),
+            stdout_to_stderr(),
             pointing_to_saved_games(save_games),
             record_writer(save_games) as save,
             showing_progress("Playing") as on_progress,
         ):
             arena.on_progress = on_progress
             for seating in lineups:
-                played.append(arena.play_rounds(seating, save))
+                rounds = arena.play_rounds(seating, save)
+                played.append(rounds)
     finally:  # A failure or Ctrl-C in one match does not lose those before it.
         if played:
             matches = [summarise_match(rounds, arena.players) for rounds in played]
@@ -83,10 +87,10 @@ def evaluate(
             verdicts = []
             if compare_with is not None and len(played) > 1:
                 pairs = zip(played[::2], played[1::2], strict=False)
-                differences = [paired_difference(*pair, arena.players) for pair in pairs]
+                differences = [paired_difference(one, other, arena.players) for one, other in pairs]
                 document["differences"] = [difference.to_dict() for difference in differences]
                 verdicts = [note for difference in differences for note in difference.notes()]
-            answer(json, document, MatchTables(matches), *verdicts)
+            print_answer(json, document, MatchTables(matches), *verdicts)
 
 
 def lineup(
@@ -101,15 +105,15 @@ def lineup(
     seed: flags.Seed = 0,
     save_games: flags.SaveGames = None,
     device: flags.Device = None,
-    allow_network: flags.AllowNetwork = None,
+    allow_code: flags.AllowCode = None,
     json: flags.Json = False,
 ) -> None:
-    """Play a different agent in each seat, in every order.
+    """Seat several agents at one table, in every order.
 
     In a team game, that includes every pairing of partners.
     """
     with (
-        users_output_aside(),
+        stdout_to_stderr(),
         pointing_to_saved_games(save_games),
         showing_progress("Playing") as on_progress,
     ):
@@ -123,7 +127,7 @@ def lineup(
             on_progress=on_progress,
             device=device,
         )
-    answer(json, result.to_dict(), result)
+    print_answer(json, result.to_dict(), result)
 
 
 def tournament(
@@ -141,15 +145,18 @@ def tournament(
     opening_moves: flags.OpeningMoves = 4,
     seed: flags.Seed = 0,
     anchor: Annotated[
-        str, typer.Option(help="The agent that is rated 0. It joins if it is not listed.")
+        str,
+        typer.Option(
+            metavar="AGENT", help="The agent that is rated 0. It joins if it is not listed."
+        ),
     ] = "random",
     mixed: Annotated[
-        bool, typer.Option("--mixed", help="Draw an agent for each seat, instead of playing pairs.")
+        bool, typer.Option("--mixed", help="Seat agents at random, instead of pairing them.")
     ] = False,
     out: flags.Out = None,
     save_games: flags.SaveGames = None,
     device: flags.Device = None,
-    allow_network: flags.AllowNetwork = None,
+    allow_code: flags.AllowCode = None,
     json: flags.Json = False,
 ) -> None:
     """Play a round robin, and rate the agents on the Elo scale."""
@@ -157,7 +164,7 @@ def tournament(
     from ...training.evaluation.records import GAMES_FILE
     from ...training.reports.tournament_files import write_tournament
 
-    with new_folder(out, "tournament") as folder, users_output_aside():
+    with new_folder(out, "tournament") as folder, stdout_to_stderr():
         games_file = save_games or folder / GAMES_FILE
         with pointing_to_saved_games(games_file), showing_progress("Playing") as on_progress:
             result = training.tournament(
@@ -175,4 +182,4 @@ def tournament(
         write_tournament(result, folder)
 
     document = result.to_dict() | {"folder": str(folder)}
-    answer(json, document, result, f"The plot, JSON and CSV are in {folder}")
+    print_answer(json, document, result, f"The plot, JSON and CSV are in {folder}")

@@ -6,24 +6,27 @@ from typing import Annotated
 import typer
 
 from ...core.paths import typed_path
-from .flags import AcceptEdits, AllowNetwork, Json
-from .output import answer, users_output_aside
+from .flags import AcceptEdits, AllowCode, Json
+from .output import print_answer, stdout_to_stderr
 
 
 def experiment(
     file: Annotated[
-        str, typer.Argument(help="A TOML file, or a shipped one such as alphazero_or_ppo.")
+        str, typer.Argument(help="A TOML file, or a built-in experiment such as alphazero_or_ppo.")
     ],
     out: Annotated[
         Path | None,
-        typer.Option(help="The experiment's folder. Default: runs/ and the file's name."),
+        typer.Option(metavar="DIR", help="The experiment's folder. Default: runs/NAME."),
     ] = None,
-    backend: Annotated[str | None, typer.Option(help="local, or ray to spread the runs.")] = None,
+    backend: Annotated[
+        str | None, typer.Option(help="Where the runs train: local, or ray for a cluster.")
+    ] = None,
     ray_address: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="The cluster. Default: a local Ray.")
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="The Ray cluster to join. Default: start one here."),
     ] = None,
     accept_edits: AcceptEdits = False,
-    allow_network: AllowNetwork = None,
+    allow_code: AllowCode = None,
     json: Json = False,
 ) -> None:
     """Train variants with several seeds, and compare them.
@@ -34,7 +37,7 @@ def experiment(
     from ...training.experiments.plan import default_folder
     from ...training.experiments.runner import run_experiment
 
-    with users_output_aside():
+    with stdout_to_stderr():
         result = run_experiment(
             file, out, backend=backend, ray_address=ray_address, accept_edits=accept_edits
         )
@@ -43,7 +46,7 @@ def experiment(
         "The intervals cover the luck of both seeds and games. "
         f"The report is {report}, beside results.csv"
     )
-    answer(json, result.model_dump(mode="json") | {"report": str(report)}, result, where)
+    print_answer(json, result.model_dump(mode="json") | {"report": str(report)}, result, where)
     if result.failures:
         for run, cause in result.failures.items():
             say(console(stderr=True), f"{run} failed: {cause}")
@@ -56,7 +59,10 @@ def report(
     ],
     json: Json = False,
 ) -> None:
-    """Write an HTML report, also while training is going on."""
+    """Write the HTML report of a run or an experiment.
+
+    This also works while it is still training.
+    """
     from ...training.experiments.report import write_experiment_report
     from ...training.experiments.results import RESULTS_FILE
     from ...training.runs.folder import RunFolder
@@ -66,6 +72,6 @@ def report(
     is_experiment = (folder / RESULTS_FILE).is_file()
     path = write_experiment_report(folder) if is_experiment else write_run_report(RunFolder(folder))
     if json:
-        answer(json, {"report": str(path)})
+        print_answer(json, {"report": str(path)})
     else:
         print(path)

@@ -13,7 +13,7 @@ def export(
     model: Annotated[str, typer.Argument(help="A run's folder, a model file, or pretrained.")],
     onnx: Annotated[Path, flags.file_option("The ONNX file to write.")],
     game: flags.GameName = None,
-    allow_network: flags.AllowNetwork = None,
+    allow_code: flags.AllowCode = None,
 ) -> None:
     """Export a network to ONNX, and check its outputs."""
     require_extra("onnx", "onnx", "onnxruntime", "onnxscript")

@@ -27,7 +27,7 @@ Agent = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of tables.")]
-Seed = Annotated[int, typer.Option(help="The seed of the openings, and of how agents break ties.")]
+Seed = Annotated[int, typer.Option(help="The seed for the openings, and for breaking ties.")]
 OpeningMoves = Annotated[int, typer.Option(help="How many random moves begin each game.")]
 SaveGames = Annotated[Path | None, file_option("Save the games in this new JSON Lines file.")]
 GameName = Annotated[
@@ -49,7 +49,7 @@ Out = Annotated[
     ),
 ]
 # Its callback does the work, so a command has only to list it among its parameters.
-AllowNetwork = Annotated[
+AllowCode = Annotated[
     list[str] | None,
     typer.Option(
         "--allow-code",
@@ -60,5 +60,5 @@ AllowNetwork = Annotated[
     ),
 ]
 AcceptEdits = Annotated[
-    bool, typer.Option("--accept-edits", help="Continue although your own code has been edited.")
+    bool, typer.Option("--accept-edits", help="Continue even if your own code has changed.")
 ]

@@ -11,12 +11,12 @@ from ...core.console import console, progress_bar, say
 from ...core.tables import Tabular, print_result
 
 
-def users_output_aside() -> AbstractContextManager[Any]:
+def stdout_to_stderr() -> AbstractContextManager[Any]:
     """Send whatever a user's agent or loss prints to standard error."""
     return redirect_stdout(sys.stderr)
 
 
-def answer(as_json: bool, document: Any, *shown: Tabular | str | None) -> None:
+def print_answer(as_json: bool, document: Any, *shown: Tabular | str | None) -> None:
     """Print `document` as JSON, or else the results and sentences in `shown`."""
     if as_json:
         print(json.dumps(document, indent=2))

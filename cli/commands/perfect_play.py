@@ -8,7 +8,7 @@ import typer
 
 from ... import training
 from . import flags
-from .output import answer, showing_progress, users_output_aside
+from .output import print_answer, showing_progress, stdout_to_stderr
 
 SOLVED_AT_ONCE = 16
 
@@ -63,7 +63,9 @@ def _solve_position(moves: str, as_json: bool) -> None:
     best_moves = [column for column, score in zip(columns, scores, strict=True) if score == best]
     if as_json:
         written = game.format_moves(game.parse_moves(moves))
-        answer(as_json, {"moves": written, "score": best, "columns": scores, "best": best_moves})
+        print_answer(
+            as_json, {"moves": written, "score": best, "columns": scores, "best": best_moves}
+        )
         return
 
     title = f"{turn}. Score {best}: a {RESULT_NAMES[np.sign(best)]}. Best: {', '.join(best_moves)}"
@@ -97,7 +99,8 @@ def _solve_file(file: Path, moves_column: str | None, as_json: bool) -> None:
                 if not as_json:
                     print(moves, score, flush=True)
             show(advance=len(scores))
-    answer(as_json, {"positions": solved})
+    if as_json:
+        print_answer(as_json, {"positions": solved})
 
 
 def accuracy(
@@ -110,14 +113,14 @@ def accuracy(
         ),
     ] = None,
     worst: Annotated[int, typer.Option(help="How many mistakes to show as boards.")] = 3,
-    seed: Annotated[int, typer.Option(help="The seed of how the agent breaks ties.")] = 0,
+    seed: Annotated[int, typer.Option(help="The seed with which the agent breaks ties.")] = 0,
     moves_column: MovesColumn = None,
     score_column: Annotated[
         str | None,
         typer.Option(help="The heading of the file's column of scores, or its number from 1."),
     ] = None,
     device: flags.Device = None,
-    allow_network: flags.AllowNetwork = None,
+    allow_code: flags.AllowCode = None,
     json: flags.Json = False,
 ) -> None:
     """Measure an agent's mistake rate at Connect Four.
@@ -126,7 +129,7 @@ def accuracy(
     """
     from ...training.reports.tables import describe_mistakes
 
-    with users_output_aside(), showing_progress("Judging") as on_progress:
+    with stdout_to_stderr(), showing_progress("Judging") as on_progress:
         result = training.accuracy(
             agent,
             files or [],
@@ -137,4 +140,4 @@ def accuracy(
             moves_column=moves_column,
             score_column=score_column,
         )
-    answer(json, result.to_dict(), result, *describe_mistakes(result))
+    print_answer(json, result.to_dict(), result, *describe_mistakes(result))

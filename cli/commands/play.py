@@ -29,13 +29,16 @@ def play(
     ] = None,
     against: Annotated[
         str | None,
-        typer.Option(help=f"The agent that plays the other seats. Default: {DEFAULT_OPPONENT}."),
+        typer.Option(
+            metavar="AGENT", help=f"The agent in the other seats. Default: {DEFAULT_OPPONENT}."
+        ),
     ] = None,
     seat: Annotated[int | None, typer.Option(help="Your seat. Default: 0, the first.")] = None,
     player: Annotated[
         list[str] | None,
         typer.Option(
-            help="An agent, or human. Give it for each seat in order, instead of --against."
+            metavar="AGENT",
+            help="An agent, or human. Give it for each seat in order, instead of --against.",
         ),
     ] = None,
     first_player: Annotated[str, typer.Option(help="The seat that moves first, or random.")] = "0",
@@ -46,12 +49,12 @@ def play(
     save: Annotated[
         Path | None, flags.file_option("Add the game to this file when you leave.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="The seed of how agents break ties.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The seed with which agents break ties.")] = None,
     web: Annotated[bool, typer.Option("--web", help="Play in the browser.")] = False,
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="The port for --web, or 0 for any free one.")
     ] = 8044,
-    allow_network: flags.AllowNetwork = None,
+    allow_code: flags.AllowCode = None,
 ) -> None:
     """Play against agents or people, in a terminal or a browser."""
     from ...core.checks import check_seed, normalise
@@ -79,7 +82,7 @@ def play(
     if web:
         from ..web.server import serve
 
-        serve(live, players, seed, port, is_drawn=normalise(first_player) == "random")
+        serve(live, players, seed, port, first_is_random=normalise(first_player) == "random")
     else:
         _play_in_terminal(live, players, seed, save)
 

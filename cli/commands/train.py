@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from ...core.import_paths import is_import_path
-from .flags import AcceptEdits, AllowNetwork, GameName, Json, Out
-from .output import answer, users_output_aside
+from .flags import AcceptEdits, AllowCode, GameName, Json, Out
+from .output import print_answer, stdout_to_stderr
 
 CURVE_KEYS = ("seconds", "games", "score", "score_low", "score_high")
 
@@ -18,15 +18,16 @@ def train(
         list[str] | None,
         typer.Argument(
             metavar="CONFIG [KEY=VALUE]...",
-            help="A game's name, a shipped config's name or a TOML file, then settings to change.",
+            help="A game, a built-in config or a TOML file, followed by any settings to change.",
         ),
     ] = None,
     out: Out = None,
     resume: Annotated[
-        Path | None, typer.Option(help="Go on with the run in this folder, and give no CONFIG.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Continue the run in this folder. Leave out CONFIG."),
     ] = None,
     accept_edits: AcceptEdits = False,
-    allow_network: AllowNetwork = None,
+    allow_code: AllowCode = None,
     json: Json = False,
 ) -> None:
     """Train a network by self-play.
@@ -38,7 +39,7 @@ def train(
     from ...training.reports.tables import MatchTables
 
     words = words or []
-    with users_output_aside():
+    with stdout_to_stderr():
         if resume is not None:
             if out is not None:
                 raise ValueError("--resume goes on in the run's own folder: leave out --out")
@@ -58,7 +59,7 @@ def train(
         "scorecard": run.scorecard.to_dict() if run.scorecard else None,
     }
     where = f"The finished model and report.html are in {run.folder}"
-    answer(json, document, MatchTables(run.results), run.scorecard, where)
+    print_answer(json, document, MatchTables(run.results), run.scorecard, where)
 
 
 def exploit(
@@ -72,10 +73,13 @@ def exploit(
     ],
     game: GameName = None,
     out: Out = None,
-    allow_network: AllowNetwork = None,
+    allow_code: AllowCode = None,
     json: Json = False,
 ) -> None:
-    """Train a best response to one agent or a mixture, and score it on fresh games."""
+    """Train a best response, to see how exploitable an agent is.
+
+    It trains against one frozen agent or a mixture of them, and is then scored on fresh games.
+    """
     from ... import training
     from ...core.command_words import parse_overrides
     from ...training.best_response import CAVEAT, mixture_scores
@@ -83,7 +87,7 @@ def exploit(
 
     agents = list(itertools.takewhile(lambda word: not _is_setting(word), words))
     settings = parse_overrides(words[len(agents) :], training.TrainConfig)
-    with users_output_aside():
+    with stdout_to_stderr():
         run = training.exploit(agents, game, settings, out)
 
     scores = mixture_scores(run)
@@ -100,7 +104,7 @@ def exploit(
         notes += [f"{name} scores {mean:.3f} against the mixture." for name, mean in scores.items()]
     notes.append(CAVEAT)
     notes.append(f"The best response, and its curve in report.html, are in {run.folder}")
-    answer(json, document, MatchTables(run.results), "\n".join(notes))
+    print_answer(json, document, MatchTables(run.results), "\n".join(notes))
 
 
 def _is_setting(word: str) -> bool:

@@ -23,7 +23,7 @@ from ...core.settings import Settings
 from ...core.text_files import decode_text
 from ...envs import game_names
 from ...envs.registry import GameNotLoadedError, known_game
-from ...training.evaluation.mistakes import RESULT_NAMES
+from ...training.evaluation.position_files.labels import RESULT_NAMES
 from ...training.evaluation.records import format_game, parse_games
 from ..live_game import LiveGame, how_to_load
 from .guard import MAX_UPLOAD_BYTES, UPLOAD_PATH

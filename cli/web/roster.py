@@ -104,7 +104,7 @@ class Roster:
 
     @contextmanager
     def player(self, name: str, game: Game) -> Iterator[Player]:
-        """Yield the player of that name, for a block that may take as long as one move may."""
+        """Yield the player of that name, and hold the block to the time limit of one move."""
         player = self._find(name, game)
         with self.thinking(THINKING_SECONDS, name):
             yield player
@@ -140,7 +140,7 @@ class Roster:
 
 
 def _can_analyse(player: Player) -> bool:
-    """Return whether a player is a network whose values are chances of winning."""
+    """Return whether a player is a network whose values predict the outcome, not points."""
     return isinstance(player.agent, NetworkAgent) and player.agent.network.reward == "outcome"
 
 

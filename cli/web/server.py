@@ -19,7 +19,7 @@ ADDRESS = "127.0.0.1"
 
 
 def serve(
-    start: LiveGame, players: Sequence[Player | None], seed: int, port: int, is_drawn: bool
+    start: LiveGame, players: Sequence[Player | None], seed: int, port: int, first_is_random: bool
 ) -> None:
     """Serve the board until Ctrl-C.
 
@@ -28,7 +28,7 @@ def serve(
         players: The agent in each seat, or None where a person plays.
         seed: The seed with which agents break ties in that game.
         port: The port to listen on, or 0 for any free one.
-        is_drawn: Whether the first player was drawn at random.
+        first_is_random: Whether the first player was drawn at random.
     """
     describe_position(start)  # This refuses a game that has no board for the browser.
 
@@ -37,7 +37,7 @@ def serve(
         player.begin(make_streams(seed, 1))
     roster = Roster(start.game, agents)
     names = [player.name if player else PERSON for player in players]
-    app = make_app(describe_start(start, names, seed, is_drawn), roster)
+    app = make_app(describe_start(start, names, seed, first_is_random), roster)
 
     with _listen(port) as listener:
         port = listener.getsockname()[1]

@@ -33,14 +33,14 @@ def describe_game(game: Game, roster: Roster) -> Json:
     }
 
 
-def describe_start(live: LiveGame, seats: list[str], seed: int, is_drawn: bool) -> Json:
+def describe_start(live: LiveGame, seats: list[str], seed: int, first_is_random: bool) -> Json:
     """Return the game that the page opens with. `seats` names who plays each seat."""
     return _describe_moves(live) | {
         "opening_moves": live.opening_moves,
         "by": live.movers(seats),
         "seats": seats,
         "seed": seed % 2**31,  # JavaScript would round a larger one.
-        "is_drawn": is_drawn,
+        "is_drawn": first_is_random,
     }
 
 

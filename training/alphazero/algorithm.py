@@ -31,11 +31,14 @@ from ..selfplay.quiet_moves import wander
 from ..selfplay.trajectories import Trajectories
 
 CLEARLY_WINNING = 0.8  # A seat whose value is above this may ease off.
-EVALUATIONS_IN_LEARNING = 7  # Learning from a position takes as long as so many simulations.
+SIMULATIONS_PER_EXAMPLE = 7  # Learning from a position takes as long as this many simulations.
 
 
 class SearchPolicy:
-    """Plays the move that the search finds, unless the seat is wandering or easing off.
+    """Plays the move that the search finds, or now and then a quiet random one.
+
+    A seat moves at random while it is wandering, and with probability `selfplay.easing` when it is
+    clearly winning, which is called easing off.
 
     Args:
         batch_size: How many positions it searches at once. None leaves that to `Search`.
@@ -322,6 +325,6 @@ def _learners_threads(config: TrainConfig) -> int:
     """Return the learner's threads, in proportion to its part of the work on this machine."""
     if config.backend != "local":
         return learning_threads(config, config.threads)
-    learning_work = EVALUATIONS_IN_LEARNING * config.learner.reuse
+    learning_work = SIMULATIONS_PER_EXAMPLE * config.learner.reuse
     fraction = learning_work / (learning_work + config.selfplay.simulations)
     return learning_threads(config, math.ceil(config.threads * fraction))

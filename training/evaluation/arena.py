@@ -26,7 +26,7 @@ GAMES_AT_ONCE = 1024
 MAX_GAMES = 1_000_000
 MAX_TOTAL_GAMES = 10_000_000
 OPENING_ATTEMPTS = 1000
-USUAL_OPENING = 4
+USUAL_OPENING = 4  # The default number of random moves that begin a game.
 
 # One seed gives separate random states for each of these purposes.
 _FOR_OPENINGS = 0
@@ -35,7 +35,7 @@ _FOR_TIES = 1
 Entrant = AgentName | Agent | Player
 """An agent or its name, or a player that `find_players` has already made."""
 OnProgress = Callable[[int, int], object]
-"""It is called with how many are done, and how many there are in all."""
+"""A function of how many steps of a task are done, and how many there are in all."""
 
 
 class _Schedule(NamedTuple):
@@ -44,7 +44,7 @@ class _Schedule(NamedTuple):
     seatings: np.ndarray
     """(games, seats): the player in each seat."""
     random_states: np.ndarray
-    """(games, seats): what each seat breaks its ties by."""
+    """(games, seats): the random state with which each seat breaks ties."""
 
 
 class _FinishedGame(NamedTuple):
@@ -54,15 +54,15 @@ class _FinishedGame(NamedTuple):
 
 
 class Arena:
-    """Some players and some random openings, from which it plays matches.
+    """Plays matches between some players, from random openings that it draws once.
 
     Args:
         game: The game to play.
-        players: Line-ups are indices into this.
+        players: All who may play. A line-up holds indices into this.
         games: The least number of games in each match. It is rounded up to whole rounds.
         round_size: How many games a round has.
         opening_moves: How many random moves begin each game.
-        seed: Decides the openings, and by default the ties.
+        seed: Decides the openings, and by default how agents break ties.
         matches: How many matches there will be.
         shares_openings: Whether the matches have the same openings. If not, they are all played by
             one call of `play_rounds`.
@@ -201,12 +201,12 @@ class Arena:
         actions = np.empty(len(rows), np.int64)
         for index in sorted(set(movers.tolist())):
             has_turn = movers == index
-            its_seats = rows[has_turn], seats[has_turn]
-            random_states = schedule.random_states[its_seats]
+            rows_and_seats = rows[has_turn], seats[has_turn]
+            random_states = schedule.random_states[rows_and_seats]
             actions[has_turn] = self.players[index].ask(
                 positions[has_turn], random_states, histories[has_turn]
             )
-            schedule.random_states[its_seats] = random_states
+            schedule.random_states[rows_and_seats] = random_states
         return actions
 
     def _finish(
@@ -234,7 +234,7 @@ class Arena:
 
 
 def _in_order(finished: Iterable[_FinishedGame]) -> Iterator[_FinishedGame]:
-    """Yield games by row. In the order in which they end, the first would be the shortest."""
+    """Yield games in row order, so that a partial file does not favour short ones."""
     waiting = {}
     next_row = 0
     for game in finished:
@@ -290,7 +290,7 @@ def number_namesakes(players: Sequence[Player]) -> None:
 
 
 def how_to_repeat(players: Sequence[Player], seed: int, opening_moves: int) -> dict[str, Any]:
-    """Return what decides a result, besides the agents' names and the number of games."""
+    """Return what is needed to reproduce a result, besides its agents and number of games."""
     return {
         "seed": seed,
         "opening_moves": opening_moves,
@@ -308,7 +308,7 @@ def match_lineup(seats: int, sides: int, agent: int, opponent: int, partner: int
 def random_openings(game: Game, count: int, length: int, seed: int) -> np.ndarray:
     """Return uniformly random moves (count, length), none of which ends the game.
 
-    The usual length shrinks to fit a game that is too short for it.
+    If `length` is the default and the game is too short for it, the openings are shorter.
     """
     if length != USUAL_OPENING:
         return _draw_openings(game, count, length, seed)
@@ -328,9 +328,9 @@ def _draw_openings(game: Game, count: int, length: int, seed: int) -> np.ndarray
         unfinished = missing
         positions = Positions.start(game, len(missing))
         for ply in range(length):
-            their_states = random_states[unfinished]
-            openings[unfinished, ply] = positions.random_moves(their_states)
-            random_states[unfinished] = their_states
+            unfinished_states = random_states[unfinished]
+            openings[unfinished, ply] = positions.random_moves(unfinished_states)
+            random_states[unfinished] = unfinished_states
             positions.play(openings[unfinished, ply])
             unfinished = unfinished[~positions.over]
             positions = positions[~positions.over]

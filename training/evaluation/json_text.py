@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-MOST_KEYS_SHOWN = 6
+MAX_KEYS_SHOWN = 6
 
 _NOT_SPACE = re.compile(r"\S")
 
@@ -51,8 +51,8 @@ def describe_json(decoded: Any) -> str:
         case {"version": int(), "game": _, "moves": _}:
             return "a game record"
         case dict() if decoded:
-            keys = ", ".join(list(decoded)[:MOST_KEYS_SHOWN])
-            more = " and others" if len(decoded) > MOST_KEYS_SHOWN else ""
+            keys = ", ".join(list(decoded)[:MAX_KEYS_SHOWN])
+            more = " and others" if len(decoded) > MAX_KEYS_SHOWN else ""
             return f"a JSON object with the keys {keys}{more}"
         case list():
             return f"a JSON list of length {len(decoded):,}"

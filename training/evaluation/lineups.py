@@ -63,7 +63,7 @@ class LineupResult(Result):
     pairings: list[Scores]
     """In a game with partners, each team's scores over the orders in which it is a team."""
     seed: int = 0
-    """The seed that decided the openings and the ties."""
+    """The seed that decided the openings, and how agents broke ties."""
     opening_moves: int = 0
     """The number of random moves that began each game."""
     fourfold: str = ""
@@ -201,7 +201,7 @@ def _distinct_orders(given: tuple[int, ...]) -> list[tuple[int, ...]]:
 
 
 class _Sitting(NamedTuple):
-    """One place in the games of one order. Its arrays are (rounds, games in a round)."""
+    """One player's part in the games of one order. Its arrays are (rounds, games in a round)."""
 
     rounds: Rounds
     place: int

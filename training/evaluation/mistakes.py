@@ -177,7 +177,7 @@ def measure_mistakes(
     worst: int = 0,
     on_progress: OnProgress | None = None,
 ) -> AccuracyResult:
-    """Do what `accuracy` does, for a player and positions that are already made."""
+    """Do what `accuracy` does, given a player and positions that have been read."""
     game = sets[0].positions.game
     total = sum(len(source.moves) for source in sets)
     judged: list[_JudgedMove] = []
@@ -210,6 +210,7 @@ def measure_mistakes(
 def _judge_in_batches(
     player: Player, source: PositionSet, solver: Solver, seed: int
 ) -> Iterator[list[_JudgedMove]]:
+    """Ask the player for a move in each position of a set, and yield them batch by batch."""
     count = len(source.moves)
     random_states = make_streams(seed, count)  # The same, whatever other sets go with this one.
     for first in range(0, count, POSITIONS_AT_ONCE):
@@ -245,6 +246,7 @@ def _mistake_rate(name: str, judged: Sequence[_JudgedMove]) -> MistakeRate:
 
 
 def _describe(mistake: _JudgedMove, solver: Solver) -> Mistake:
+    """Return a mistake in the written notation, with the moves that were right."""
     source = mistake.source
     game = source.positions.game
     move_results = source.move_results[mistake.row]

@@ -150,7 +150,7 @@ class Referee:
         if not matches:
             return None
 
-        # The table lists matches between variants only if there are no baselines.
+        # `results.csv` lists matches between variants only if there are no baselines.
         if isinstance(opponent, str) or not self.plan.comparison.baselines:
             for seed, match in matches.items():
                 cells = [opponent_name, match.score, match.games]
@@ -219,7 +219,7 @@ class Referee:
         return known[key]
 
     def _read_baseline(self, name: str, game: str) -> _Contestant:
-        """Return a baseline. Its model is read once, so that every match is against the same."""
+        """Return a baseline, whose identity includes its weights' digest if it is a model."""
         baselines = self._baselines_by_game[game]
         baselines.resolve(name, get_game(game))
         if name in baselines.models:

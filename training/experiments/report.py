@@ -74,14 +74,15 @@ def _training_section(runs: dict[str, list[RunFolder]], shown: list[str]) -> lis
     charts = []
     for title, variants in variants_by_title.items():
         first = variants[0]
-        charts.append(
-            curves(title, "score", variants, tie_score(runs[first][0], metrics[first][0]))
-        )
+        par = tie_score(runs[first][0], metrics[first][0])
+        charts.append(curves(title, "score", variants, par))
     all_runs = [run for variant in shown for run in metrics[variant]]
     charts += [curves(title, key, shown) for key, title in chart_titles(all_runs).items()]
 
-    explanations = ["A faint line is one seed, with a dot for each measurement."]
-    explanations.append("A bold line is the mean of a variant's seeds.")
+    explanations = [
+        "A faint line is one seed, with a dot for each measurement.",
+        "A bold line is the mean of a variant's seeds.",
+    ]
     if len(shown) < len(runs):
         explanations.append(f"These are the {len(shown)} best of {len(runs)} variants.")
     return [heading("Training"), small_print(*explanations), chart_grid(charts)]

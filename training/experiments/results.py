@@ -31,7 +31,7 @@ class Comparison(Settings):
 
 
 class MeanOverSeeds(pydantic.BaseModel):
-    """One figure of a variant, measured for each seed. Each subclass has its name for the mean."""
+    """One figure of a variant, measured for each seed. Each subclass gives the mean a name."""
 
     variant: str
     by_seed: dict[int, float]

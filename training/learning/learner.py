@@ -38,7 +38,7 @@ class Learner:
         batch_class: The algorithm's kind of `Batch`.
         loss: The algorithm's loss.
         trial: A few examples, on which any code of the user's is tried first.
-        threads: The most that may share a minibatch.
+        threads: The most threads that may share a minibatch.
         on_policy: Whether the network must learn just as it played, which is without dropout and
             with batch norm's running statistics.
     """
@@ -90,7 +90,7 @@ class Learner:
         """
         arrays = dict(examples)
         positions = Positions(self.network.game, arrays.pop("states"))
-        endings = ()
+        endings = None
         if self.config.learner.loss:
             endings = Endings(**{name: arrays.pop(name) for name in Endings._fields})
         device = self.network.device
@@ -100,7 +100,10 @@ class Learner:
     def learn(
         self, fetch: Fetch, minibatches: Sequence[np.ndarray], spent: float, pool: ThreadPool
     ) -> dict[str, float]:
-        """Take a step for each minibatch of rows, and return the mean of each term of the loss."""
+        """Take a step for each minibatch of rows, and return the mean of each term of the loss.
+
+        `spent` is the fraction of the run's budget that is gone, which sets the learning rate.
+        """
         if self._replicas:
             return self._replicas.learn(self.take_steps, fetch, minibatches, spent, pool)
         return self.take_steps(fetch, minibatches, spent, pool)

@@ -31,7 +31,7 @@ class Gradients(NamedTuple):
     dense: Sequence[Tensor | None]
     """One for each trainable parameter, or None where the loss did not use it."""
     sparse: list[SparseGradient]
-    """The sparse gradient of a pattern table, which adds to any dense one."""
+    """The sparse gradient of an embedding table, which adds to any dense one."""
 
 
 class _AdamState(NamedTuple):
@@ -45,8 +45,8 @@ class _AdamState(NamedTuple):
 class Optimiser:
     """Updates a network by AdamW or Muon, as the `learner` settings say.
 
-    Muon takes the weights of the hidden layers, and leaves the rest to AdamW. A pattern table gets
-    a cheaper form of Adam, with no momentum and one step size for each row.
+    Muon takes the weights of the hidden layers, and leaves the rest to AdamW. An embedding table
+    gets a cheaper form of Adam, with no momentum and one step size for each row.
     """
 
     def __init__(self, network: nn.Module, config: LearnerConfig) -> None:
@@ -93,7 +93,7 @@ class Optimiser:
             self._pool = None
             self.network.eval()
             for table in self._tables.values():
-                table.decay()
+                table.apply_weight_decay()
 
         sum_of_weights = sum(weights.detach().sum() for weights in self.trainable().values())
         if not math.isfinite(sum_of_weights):
@@ -201,7 +201,7 @@ class Optimiser:
             pool = self._pool or ThreadPool()
             table.step(pool, sparse, dense, self._learning_rate, self._weight_decay)
         if not self._pool:  # Within `learning`, the weight decay of all the steps comes at the end.
-            table.decay()
+            table.apply_weight_decay()
 
     def _step_muon(self, name: str, gradient: Tensor) -> None:
         weights = self.parameters[name]
@@ -243,7 +243,7 @@ class Optimiser:
         """Return the live state of all the update rules, named as `parameter:kind`."""
         tensors = {f"{name}:momentum": momentum for name, momentum in self._muon_momenta.items()}
         for name, table in self._tables.items():
-            tensors |= {f"{name}:exp_avg_sq": table.squares, f"{name}:step": table.count}
+            tensors |= {f"{name}:exp_avg_sq": table.mean_squares, f"{name}:step": table.step_count}
         for name, state in self._adam_states.items():
             tensors |= {f"{name}:{kind}": tensor for kind, tensor in state._asdict().items()}
         return tensors

@@ -1,7 +1,8 @@
-"""Steps for a table of which a batch reads only some rows, at a cost that follows those rows.
+"""Sparse updates of an embedding table, whose cost follows the rows that a batch has read.
 
 This is Adam with no momentum, and with one mean square for a whole row, so a step reads and writes
-a third of the memory. A rare row gets steps as large as Adam's add up to.
+a third of the memory. For a rare row, one step is as large as the many that Adam's momentum
+would spread it over.
 """
 
 import itertools
@@ -24,14 +25,14 @@ class TableSteps:
     """The optimiser of one table (rows, width).
 
     Attributes:
-        squares: (rows, 1): the running mean of the squares of each row's gradient.
-        count: How many steps it has taken.
+        mean_squares: (rows, 1): the running mean of the squares of each row's gradient.
+        step_count: How many steps it has taken.
     """
 
     def __init__(self, table: Tensor) -> None:
         self.table = table
-        self.squares = table.new_zeros(len(table), 1)
-        self.count = torch.zeros(())
+        self.mean_squares = table.new_zeros(len(table), 1)
+        self.step_count = torch.zeros(())
         self._pending_decay = 1.0
 
     def step(
@@ -39,14 +40,14 @@ class TableSteps:
         pool: ThreadPool,
         sparse: list[SparseGradient],
         dense: Tensor | None,
-        rate: float,
-        decay: float,
+        learning_rate: float,
+        weight_decay: float,
     ) -> None:
-        """Follow the sum of the sparse and dense gradients, and leave weight decay to `decay`."""
-        self._pending_decay *= 1 - rate * decay
-        self.count.add_(1)
-        bias_correction = (1 - BETAS[1] ** self.count.item()) ** 0.5
-        step_size = rate * bias_correction
+        """Step against the sum of the gradients. Weight decay waits for `apply_weight_decay`."""
+        self._pending_decay *= 1 - learning_rate * weight_decay
+        self.step_count.add_(1)
+        bias_correction = (1 - BETAS[1] ** self.step_count.item()) ** 0.5
+        step_size = learning_rate * bias_correction
         epsilon = EPSILON * bias_correction
         if sparse and dense is None:
             self._sparse_step(pool, sparse, step_size, epsilon)
@@ -58,21 +59,21 @@ class TableSteps:
         total = torch.zeros_like(self.table) if dense is None else dense.clone()
         return SparseGradient.join(sparse).add_to(total) if sparse else total
 
-    def decay(self) -> None:
+    def apply_weight_decay(self) -> None:
         """Apply the weight decay of all steps since the last call, which touches every row."""
         self.table.detach().mul_(self._pending_decay)
         self._pending_decay = 1.0
 
     def _dense_step(self, gradient: Tensor, step_size: float, epsilon: float) -> None:
-        self.squares.lerp_(gradient.square().mean(dim=1, keepdim=True), 1 - BETAS[1])
-        self.table.detach().addcdiv_(gradient, self.squares.sqrt() + epsilon, value=-step_size)
+        self.mean_squares.lerp_(gradient.square().mean(dim=1, keepdim=True), 1 - BETAS[1])
+        self.table.detach().addcdiv_(gradient, self.mean_squares.sqrt() + epsilon, value=-step_size)
 
     def _sparse_step(
         self, pool: ThreadPool, sparse: list[SparseGradient], step_size: float, epsilon: float
     ) -> None:
         """Divide the rows among as many threads as there are gradients, and step each shard."""
         table = self.table.detach().numpy()
-        squares = self.squares.numpy()
+        mean_squares = self.mean_squares.numpy()
         gradient = SparseGradient.join(sparse)
 
         @flushed_denormals()
@@ -80,7 +81,7 @@ class TableSteps:
             first, end = rows
             _step_rows(
                 table=table,
-                squares=squares,
+                mean_squares=mean_squares,
                 sparse=gradient,
                 step_size=step_size,
                 epsilon=epsilon,
@@ -97,7 +98,7 @@ class TableSteps:
 @entry_without_game
 def _step_rows(
     table: np.ndarray,
-    squares: np.ndarray,
+    mean_squares: np.ndarray,
     sparse: SparseGradient,
     step_size: float,
     epsilon: float,
@@ -105,15 +106,21 @@ def _step_rows(
     end: int,
     row_gradient: np.ndarray,
 ) -> None:
-    """Step the table's rows from `first` to `end`. `row_gradient` (width,) is zeroed scratch."""
+    """Update the table's rows from `first` up to `end`, and their mean squares, in place.
+
+    Args:
+        table: (rows, width)
+        mean_squares: (rows, 1)
+        row_gradient: (width,): scratch, which is all zeros before and after.
+    """
     width = len(row_gradient)
     for row in range(max(1, first), end):  # Row 0 is padding.
-        squares[row, 0] *= BETAS[1]
+        mean_squares[row, 0] *= BETAS[1]
         if not add_row_gradient(sparse, row, row_gradient):
             continue
 
-        squares[row, 0] += (1 - BETAS[1]) * sum_of_squares(row_gradient) / width
-        factor = np.float32(step_size / (np.sqrt(squares[row, 0]) + epsilon))
+        mean_squares[row, 0] += (1 - BETAS[1]) * sum_of_squares(row_gradient) / width
+        factor = np.float32(step_size / (np.sqrt(mean_squares[row, 0]) + epsilon))
         weights = table[row]
         for column in range(width):
             weights[column] -= factor * row_gradient[column]

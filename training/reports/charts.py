@@ -12,12 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-MOST_POINTS = 100
-MOST_DOTS = 40
-MOST_TICKS = 10
+MAX_POINTS = 100
+MAX_DOTS = 40
+MAX_TICKS = 10
 LONGEST_LABEL = 48
 LONGEST_TICK = 16
-MOST_UPRIGHT_LETTERS = 40  # If the ticks have more in all, they are slanted.
+MAX_UPRIGHT_LETTERS = 40  # If the ticks have more in all, they are slanted.
 
 COLOURS = 10
 # Lines differ by their dashes too. Each matplotlib style has its SVG pattern, for the legend.
@@ -38,8 +38,8 @@ def series(run: MetricLines, key: str) -> np.ndarray:
     """
     lines = [line for line in run if isinstance(line.get(key), int | float)]
     points = np.array([(line["seconds"] / 60, line[key]) for line in lines]).reshape(-1, 2)
-    if len(points) > MOST_POINTS:
-        groups = np.array_split(points[:-1], MOST_POINTS - 1)
+    if len(points) > MAX_POINTS:
+        groups = np.array_split(points[:-1], MAX_POINTS - 1)
         averages = [group.mean(axis=0) for group in groups]
         points = np.array([*averages, points[-1]])
     return points.T
@@ -94,7 +94,7 @@ def _draw_seeds(axes: Axes, curves: Sequence[np.ndarray], style: Style) -> None:
     has_mean = len(curves) > 1
     faint: Style = {"color": style["color"], "alpha": 0.3, "linewidth": 0.8}
     for minutes, values in curves:
-        marker = "o" if len(minutes) < MOST_DOTS else ""
+        marker = "o" if len(minutes) < MAX_DOTS else ""
         axes.plot(minutes, values, marker=marker, markersize=3, **(faint if has_mean else style))
     if has_mean:
         axes.plot(*mean_over_seeds(curves), **style)
@@ -121,10 +121,10 @@ def setting_chart(
         means = [np.mean(results) if results else np.nan for results in by_value]
         axes.plot(np.array(means), marker="_", markersize=10, **style)
 
-    step = math.ceil(len(values) / MOST_TICKS)
+    step = math.ceil(len(values) / MAX_TICKS)
     ticks = [shortened(value, LONGEST_TICK) for value in values[::step]]
     slant: Style = {}
-    if len("".join(ticks)) > MOST_UPRIGHT_LETTERS:
+    if len("".join(ticks)) > MAX_UPRIGHT_LETTERS:
         slant = {"rotation": 30, "horizontalalignment": "right"}
         axes.figure.figure.set_layout_engine("constrained")
     axes.set_xticks(range(0, len(values), step), ticks, parse_math=False, **slant)

@@ -100,6 +100,6 @@ class Evaluator:
 
     def _make_partner(self, seed: int) -> Player | None:
         name = self._partner_name
-        return (
-            None if name is None else Player(name, self._resolved.make_agent(name, self.game, seed))
-        )
+        if name is None:
+            return None
+        return Player(name, self._resolved.make_agent(name, self.game, seed))

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...core.tables import html_table
 from ...envs.registry import is_known, known_game
 from ..evaluation.matches import MatchResult, match_rows
-from ..reports.charts import MOST_POINTS, MetricLines, chart, series
+from ..reports.charts import MAX_POINTS, MetricLines, chart, series
 from ..reports.page import chart_grid, heading, paragraph, sections, small_print, write_page
 from ..selfplay.opponents import BY_OPPONENT
 from .folder import RunFolder
@@ -28,7 +28,7 @@ CHART_TITLES = {
     "simulations_per_second": "Search simulations per second",
     "game_length": "Moves in a game, after its random opening",
 }
-MOST_USER_CHARTS = 40
+MAX_USER_CHARTS = 40
 OPPONENTS_IN_A_CHART = 6
 
 ABOUT_SCORES = (
@@ -95,7 +95,7 @@ def _training_section(metrics: MetricLines, par: float | None) -> list[str]:
     charts += _opponent_charts(metrics, par)
 
     explanations = [
-        f"A dot is a measurement. A curve of over {MOST_POINTS} measurements shows their averages."
+        f"A dot is a measurement. A curve of over {MAX_POINTS} measurements shows their averages."
     ]
     if lows.size:
         explanations.append("The band is the score's 95% confidence interval.")
@@ -126,7 +126,7 @@ def chart_titles(runs: Sequence[MetricLines]) -> dict[str, str]:
         for key in _metric_keys(runs)
         if key not in _UNCHARTED and not key.startswith((_BY_SEAT, BY_OPPONENT))
     ]
-    return {key: CHART_TITLES.get(key, key) for key in [*CHART_TITLES, *keys[:MOST_USER_CHARTS]]}
+    return {key: CHART_TITLES.get(key, key) for key in [*CHART_TITLES, *keys[:MAX_USER_CHARTS]]}
 
 
 def _metric_keys(runs: Sequence[MetricLines]) -> list[str]:

@@ -22,7 +22,7 @@ from .policy import Policy
 from .trajectories import Trajectories
 
 SECONDS_BETWEEN_WARNINGS = 60
-STRAGGLER_SECONDS = 10  # Once the first actor is ready, training waits so long for the others.
+STRAGGLER_SECONDS = 10  # Once the first actor is ready, training waits this long for the others.
 
 MakeCollector = Callable[[Network, int], Any]
 """Returns a local `Collector` for a network and a number of games."""
@@ -30,8 +30,8 @@ MakeCollector = Callable[[Network, int], Any]
 _log = logging.getLogger("fourfold")
 
 
-class _Orders(NamedTuple):
-    """What the actors play an iteration with."""
+class _Published(NamedTuple):
+    """What the driver sends the actors for an iteration."""
 
     weights: Arrays
     policy: Policy
@@ -62,21 +62,22 @@ class _Actor:
             self._collector = self._make_collector(network, self._games)
 
     def play(
-        self, purpose: tuple[int, ...], orders: _Orders
+        self, purpose: tuple[int, ...], published: _Published
     ) -> tuple[Trajectories, dict[str, float]]:
         """Play one iteration of this actor's games, and return those that end, with counts."""
         self.prepare()
         collector = self._collector
-        collector.policy = orders.policy
-        set_weights(collector.network, copy.deepcopy(orders.weights))  # Ray's arrays are read-only.
+        collector.policy = published.policy
+        weights = copy.deepcopy(published.weights)  # Ray's arrays are read-only.
+        set_weights(collector.network, weights)
 
         opponents = collector.opponents
-        opponents.odds = orders.odds
-        opponents.partners = orders.partners
+        opponents.odds = published.odds
+        opponents.partners = published.partners
         known = opponents.pool
         opponents.pool = {
-            number: known.get(number) or opponents.frozen_copy(copy.deepcopy(ray.get(weights)))
-            for number, weights in orders.pool.items()
+            number: known.get(number) or opponents.frozen_copy(copy.deepcopy(ray.get(reference)))
+            for number, reference in published.pool.items()
         }
 
         seed = int(make_streams(collector.config.seed, 1, *purpose)[0])
@@ -122,16 +123,16 @@ class Actors:
             number: self._pool.get(number) or ray.put(weights_of(network))
             for number, network in opponents.pool.items()
         }
-        orders = _Orders(
+        published = _Published(
             weights=weights_of(opponents.network),
             policy=policy,
             pool=self._pool,
             odds=opponents.odds,
             partners=opponents.partners,
         )
-        self._orders = ray.put(orders)
+        self._published = ray.put(published)
         self._iteration = iteration
-        self._employ_idle_actors()
+        self._start_idle_actors()
 
     def collect(self, keep_playing: bool = False) -> tuple[Trajectories, dict[str, float]]:
         """Wait for an iteration's games, and return them with metrics.
@@ -144,10 +145,10 @@ class Actors:
         counts = Counter[str]()
         stale_games = 0
         while len(parts) < len(self._actors):
-            self._employ_idle_actors()
-            answer = _wait_for_one(list(self._jobs))
-            job = self._jobs.pop(answer)
-            result = result_of(answer)
+            self._start_idle_actors()
+            future = _wait_for_one(list(self._jobs))
+            job = self._jobs.pop(future)
+            result = result_of(future)
             if result is None:  # It was lost with its node.
                 continue
             games, job_counts = result
@@ -159,7 +160,7 @@ class Actors:
                 jobs.append(job)
 
         if keep_playing and self._max_staleness:
-            self._employ_idle_actors()
+            self._start_idle_actors()
         return Trajectories.concatenate(parts), {
             **counts,
             "actors": len({job.actor for job in jobs}),
@@ -169,27 +170,27 @@ class Actors:
         }
 
     def _wait_until_ready(self) -> None:
-        answers = [actor.prepare.options(max_task_retries=-1).remote() for actor in self._actors]
-        _wait_for_one(answers)
-        ready, _ = ray.wait(answers, num_returns=len(answers), timeout=STRAGGLER_SECONDS)
-        for answer in ready:
-            result_of(answer)  # This raises any error from the actor.
+        futures = [actor.prepare.options(max_task_retries=-1).remote() for actor in self._actors]
+        _wait_for_one(futures)
+        ready, _ = ray.wait(futures, num_returns=len(futures), timeout=STRAGGLER_SECONDS)
+        for future in ready:
+            result_of(future)  # This raises any error from the actor.
 
-    def _employ_idle_actors(self) -> None:
+    def _start_idle_actors(self) -> None:
         busy = {job.actor for job in self._jobs.values()}
         for index, actor in enumerate(self._actors):
             if index not in busy:
                 self._jobs_started += 1
                 purpose = self._iteration, self._jobs_started
                 # Ray holds a job back while its actor restarts, and then runs it again.
-                answer = actor.play.options(max_task_retries=-1).remote(purpose, self._orders)
-                self._jobs[answer] = _Job(index, self._iteration)
+                future = actor.play.options(max_task_retries=-1).remote(purpose, self._published)
+                self._jobs[future] = _Job(index, self._iteration)
 
 
-def _wait_for_one(answers: list[Any]) -> Any:
-    """Return the first of Ray's answers to be ready, with a warning for each minute of waiting."""
+def _wait_for_one(futures: list[Any]) -> Any:
+    """Return the first future to be ready, with a warning for each minute of waiting."""
     while True:
-        ready, _ = ray.wait(answers, timeout=SECONDS_BETWEEN_WARNINGS)
+        ready, _ = ray.wait(futures, timeout=SECONDS_BETWEEN_WARNINGS)
         if ready:
             return ready[0]
         _log.warning("Waiting for Ray's actors, which each need a free CPU. Ctrl-C twice stops.")

@@ -173,7 +173,7 @@ class Collector:
         ]
 
     def _play(self, purpose: tuple[int, ...]) -> tuple[Trajectories, Metrics]:
-        """Play an iteration on all threads. `purpose` selects its random streams."""
+        """Play an iteration on all threads. `purpose` selects its random states."""
         with not_training(self.network), ThreadPool(self._threads) as pool:
             finish = self._start(purpose, self.network.evaluators(), pool, reserved=pool.size)
             return finish()
@@ -185,7 +185,7 @@ class Collector:
         pool: ThreadPool,
         reserved: int,
     ) -> Callable[[], tuple[Trajectories, Metrics]]:
-        """Set all but `reserved` threads playing, and return a function that joins them.
+        """Start playing on all but `reserved` threads, and return a function that finishes.
 
         The result does not depend on which thread gets ahead.
         """

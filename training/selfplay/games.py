@@ -19,7 +19,7 @@ from .trajectories import ARRAY_FIELDS, Trajectories
 
 
 class GamesInProgress:
-    """A fixed number of games, each of which draws all of its randomness from its own stream.
+    """A fixed number of games, each with a random state of its own.
 
     Its arrays are those of `Trajectories`, with a row for each game and a column for each move.
 
@@ -48,10 +48,11 @@ class GamesInProgress:
         self._wandering = wandering
         self._opponents = opponents
         self._foresee = foresee
-        self._replies = Replies(opponents) if opponents else None
+        self._replies = None
         self._lender = None
-        if self._replies and self._replies.lender.has_agents:
-            self._lender = self._replies.lender
+        if opponents:
+            self._replies = Replies(opponents)
+            self._lender = self._replies.lender if opponents.lendable else None
         self.counts = Counter[str]()
 
         self.positions = Positions.start(game, count)
@@ -76,7 +77,7 @@ class GamesInProgress:
         return bool(self._lender and self._lender.lent)
 
     def start(self, streams: np.ndarray) -> None:
-        """Start all the games afresh, with these random streams."""
+        """Start all the games afresh, with these random states (games,)."""
         self.streams[:] = streams
         self._restart(np.arange(len(streams)))
 
@@ -92,13 +93,13 @@ class GamesInProgress:
         """Make a move in each unfinished game that has its players, and return how many have.
 
         Args:
-            may_borrow: Whether a game that waits for an agent's object may be lent one, and begin.
+            may_borrow: Whether a waiting game may borrow an instance of its opponent, and begin.
         """
         games = self._playable_games(may_borrow)
         positions = self.positions[games]
         streams = self.streams[games]
         plies = self.lengths[games]
-        cells = games * self.game.max_moves + plies
+        cells = games * self.game.max_moves + plies  # Indices into `_by_cell` views.
         seats = positions.players
         movers = self.seating[games, seats]
         is_wandering = plies < self.wanders_until[games, seats]

@@ -1,30 +1,28 @@
-"""Opponents that may remember their game, whose objects are lent to one game at a time."""
+"""Opponents that may remember their game, whose instances are lent to one game at a time."""
 
 import numpy as np
 
 from ...agents.player import Player
 from .opponents import Opponents
 
-MOST_OBJECTS = 16  # More would play larger batches, but each may hold a copy of a model.
+MAX_INSTANCES = 16  # More would play larger batches, but each may hold a copy of a model.
 
 
 class Lender:
-    """One thread's objects of the agents that have `act` and no `act_batch`.
+    """One thread's instances of the agents that have `act` and no `act_batch`.
 
-    A game borrows an object of each such agent in its seats, and keeps them until it is over. A
+    A game borrows an instance of each such agent in its seats, and keeps them until it is over. A
     game that finds none free has to wait.
 
     Attributes:
         lent: For each game that has borrowed, its players by their numbers in the seating.
-        has_agents: Whether any of the opponents is such an agent.
     """
 
     def __init__(self, opponents: Opponents) -> None:
         self._opponents = opponents
-        self._unmade = dict.fromkeys(opponents.lendable, MOST_OBJECTS)
+        self._unmade = dict.fromkeys(opponents.lendable, MAX_INSTANCES)
         self._free: dict[int, list[Player]] = {number: [] for number in opponents.lendable}
         self.lent: dict[int, dict[int, Player]] = {}
-        self.has_agents = bool(opponents.lendable)
 
     def waiting(self, seating: np.ndarray) -> np.ndarray:
         """Return, for each game in `seating` (games, seats), whether it has yet to borrow."""
@@ -35,7 +33,7 @@ class Lender:
     def lend(self, game: int, seats: np.ndarray, stream: np.ndarray) -> bool:
         """Lend a game all the players that its `seats` need, and return whether they were free.
 
-        Each player that can be reset gets a seed from `stream` (1,).
+        Each player that can be reset gets a seed from the random state `stream` (1,).
         """
         numbers = sorted(self._free.keys() & seats.tolist())
         if not all(map(self._is_available, numbers)):

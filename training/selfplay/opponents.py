@@ -23,9 +23,10 @@ from ..config import OpponentsConfig
 from ..learning.systematic_sampling import systematic_counts
 
 CURRENT = -1
-GAMES_REMEMBERED = 200  # The running score against an opponent covers about so many games.
-LEAST_WEIGHT = 0.01  # An opponent that seems beaten is still played now and then.
-MOST_AT_ONCE = 16  # Each opponent costs a call for every move, and its weights room in the cache.
+SCORE_WINDOW = 200  # The running score against an opponent covers about this many games.
+MIN_WEIGHT = 0.01  # An opponent that seems beaten is still played now and then.
+# Each opponent in an iteration costs a call for every move, and its weights take room in the cache.
+MAX_ACTIVE_OPPONENTS = 16
 BY_OPPONENT = "score_against/"
 
 _log = logging.getLogger("fourfold")
@@ -43,7 +44,7 @@ class Opponents:
         partners: The numbers of the partners that a new game of this iteration may have.
         shared: The networks among the agents that all threads may use at once.
         lendable: The numbers of the agents that may remember their game, as they lack `act_batch`.
-        single_objects: The numbers of those among them of which no further object can be made.
+        single_objects: The numbers of those among them of which no second instance can be made.
     """
 
     def __init__(
@@ -113,16 +114,16 @@ class Opponents:
             self._add_snapshot()
 
         odds = self._long_run_odds()
-        if len(odds) > MOST_AT_ONCE:
-            odds = _odds_of_a_few(odds, self.seed, iteration)
+        if len(odds) > MAX_ACTIVE_OPPONENTS:
+            odds = _subsampled_odds(odds, self.seed, iteration)
         self.odds = dict(zip(self.scores, odds.tolist(), strict=True))
 
         all_partners = np.arange(self._fixed_count, len(self.names))
         random = np.random.default_rng([self.seed, iteration, 3])
-        self.partners = random.permutation(all_partners)[:MOST_AT_ONCE].tolist()
+        self.partners = random.permutation(all_partners)[:MAX_ACTIVE_OPPONENTS].tolist()
 
     def draw(self, streams: np.ndarray) -> np.ndarray:
-        """Return a seating (games, seats), drawn for each game from its own random stream."""
+        """Return a seating (games, seats), drawn for each game from its own random state."""
         game = self.network.game
         numbers = np.array([CURRENT, *self.odds])
         odds = np.array([self._current_odds, *self.odds.values()])
@@ -159,8 +160,8 @@ class Opponents:
         }
         for number in sorted(self.scores.keys() & np.unique(seating).tolist()):
             has_met = (seating == number).any(axis=1)
-            total = GAMES_REMEMBERED * self.scores[number] + scores[has_met].sum()
-            self.scores[number] = total / (GAMES_REMEMBERED + has_met.sum())
+            total = SCORE_WINDOW * self.scores[number] + scores[has_met].sum()
+            self.scores[number] = total / (SCORE_WINDOW + has_met.sum())
             if number < self._fixed_count:
                 metric = BY_OPPONENT + self.names[number]  # A name may be listed twice.
                 games_by_metric[metric] = has_met | games_by_metric.get(metric, False)
@@ -230,7 +231,7 @@ class Opponents:
         weights = np.concatenate([self._fixed_weights, np.ones(len(self.pool))])
         if self.config.weighting == "losses":
             loss_rates = 1 - np.array(list(self.scores.values()))
-            weights *= np.square(loss_rates) + LEAST_WEIGHT
+            weights *= np.square(loss_rates) + MIN_WEIGHT
         fixed, pool = np.split(weights, [self._fixed_count])
         fixed_odds = self.config.fixed * fixed / fixed.sum()
         pool_odds = self.config.pool * pool / pool.sum()
@@ -238,24 +239,24 @@ class Opponents:
 
 
 def _choose(odds: np.ndarray, streams: np.ndarray) -> np.ndarray:
-    """Draw an index into `odds` from each of the random streams."""
+    """Draw an index into `odds` from each of the random states."""
     bounds = np.cumsum(odds)
     fractions = draw_below(streams, 2**30) / 2**30
     return np.searchsorted(bounds / bounds[-1], fractions, side="right")
 
 
-def _odds_of_a_few(odds: np.ndarray, seed: int, iteration: int) -> np.ndarray:
-    """Return odds for at most `MOST_AT_ONCE` opponents, which equal `odds` on average.
+def _subsampled_odds(odds: np.ndarray, seed: int, iteration: int) -> np.ndarray:
+    """Return odds for at most `MAX_ACTIVE_OPPONENTS` opponents, which equal `odds` on average.
 
-    The iterations of a round take turns at one systematic sample, so that all get to play.
+    A round of successive iterations shares out one systematic sample, so that all get to play.
     """
-    round_length = math.ceil(len(odds) / MOST_AT_ONCE)
+    round_length = math.ceil(len(odds) / MAX_ACTIVE_OPPONENTS)
     round_number, turn = divmod(iteration, round_length)
     random = np.random.default_rng([seed, round_number, 2])
     order = random.permutation(len(odds))
     offset = (random.random() + turn) / round_length
 
-    odds_of_a_draw = odds.sum() / MOST_AT_ONCE
+    odds_of_a_draw = odds.sum() / MAX_ACTIVE_OPPONENTS
     draws = np.empty(len(odds))
     draws[order] = systematic_counts(odds[order] / odds_of_a_draw, offset)
     return draws * odds_of_a_draw

@@ -1,6 +1,7 @@
 """Quiet random moves, which vary the games of self-play.
 
 A move is quiet if it neither ends the game nor leaves the next player a win or a point to take.
+A seat *wanders* while it plays such moves in place of its policy's.
 """
 
 import numpy as np

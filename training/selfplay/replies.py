@@ -29,7 +29,7 @@ class Replies:
         self._evaluators: dict[int, Evaluate] = {}
 
     def begin(self, seed: int) -> None:
-        """Start an iteration, with a seed for whatever does not draw from a game's own stream."""
+        """Start an iteration, with a seed for whatever does not draw from a game's random state."""
         self._evaluators = {}  # Each holds memory, and its network may not play again for long.
         self._hash_factors = make_streams(seed, self._opponents.network.game.state_size)
         self.lender.take_back(list(self.lender.lent))  # A failed iteration may have left some.
@@ -80,7 +80,7 @@ class Replies:
         return np.where(np.isin(seats, self._opponents.lendable), CURRENT, seats)
 
     def foresee(self, movers: np.ndarray, positions: Positions) -> np.ndarray:
-        """Return the moves in positions of a search, which have no random streams of their own.
+        """Return the moves in positions of a search, which have no random states of their own.
 
         Each draws from a hash of its state, so that its move does not depend on the batch.
         """

@@ -25,7 +25,7 @@ def sample_records(
 
     records = []
     for index, totals, rewards in zip(chosen, finals.totals(), finals.rewards(), strict=True):
-        opening = games.openings[index][games.openings[index] >= 0].tolist()
+        opening = [move for move in games.openings[index].tolist() if move >= 0]
         moves = games.moves[ends[index] - games.lengths[index] : ends[index]].tolist()
         players = [names.get(number, "snapshot") for number in games.seating[index].tolist()]
         record = GameRecord(

@@ -128,6 +128,12 @@ class Tires:
         return observation["action_mask"].argmax() if self.moves_left else 1 / 0
 
 
+def test_no_summary_of_a_command_is_cut_short(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert run(["--help"]) == 0
+    assert "..." not in capsys.readouterr().out.partition("Commands:")[2]
+
+
 @pytest.mark.parametrize("command", ["eval random --against heuristic --against", "tournament"])
 def test_a_failing_agent_is_named_and_finished_games_are_kept(command, capsys):
     name, options = f"python:{__name__}:Tires", "--game connect_four --games 100 --save-games g"

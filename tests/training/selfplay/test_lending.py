@@ -7,7 +7,7 @@ import pytest
 
 from fourfold.agents import make_network
 from fourfold.training import Collector, exploit, load_config, read_games, resume, train
-from fourfold.training.selfplay.opponents import MOST_AT_ONCE
+from fourfold.training.selfplay.opponents import MAX_ACTIVE_OPPONENTS
 
 from ...helpers import TINY
 from ..runs.test_runs import interrupt_at, same_weights
@@ -60,7 +60,7 @@ def test_each_object_of_a_factory_sees_whole_games(algorithm, tmp_path, caplog):
     records = read_games(tmp_path / "games.jsonl")
     met = sum("Remembers" in "".join(record.players) for record in records)
     assert sum(len(agent.games) for agent in Remembers.made) == met > 10
-    assert 1 < sum(bool(agent.games) for agent in Remembers.made) <= 3 * MOST_AT_ONCE
+    assert 1 < sum(bool(agent.games) for agent in Remembers.made) <= 3 * MAX_ACTIVE_OPPONENTS
     assert ("cannot ask" in caplog.text) == (algorithm == "alphazero")
 
 

@@ -15,7 +15,7 @@ from fourfold.cli.main import run
 from fourfold.envs import Positions
 from fourfold.envs.kernels.randomness import make_streams
 from fourfold.training import load_config, read_games, read_metrics, resume, train
-from fourfold.training.selfplay.opponents import MOST_AT_ONCE
+from fourfold.training.selfplay.opponents import MAX_ACTIVE_OPPONENTS
 from fourfold.training.selfplay.replies import Replies
 
 from ...helpers import TINY
@@ -63,7 +63,7 @@ def test_a_few_of_many_play_at_a_time_and_each_as_often_as_its_weight_says():
     for iteration in range(700):
         opponents.update(iteration)
         odds[iteration] = [*opponents.odds.values()]
-    assert (odds > 0).sum(axis=1).max() == MOST_AT_ONCE
+    assert (odds > 0).sum(axis=1).max() == MAX_ACTIVE_OPPONENTS
     assert odds.mean(axis=0) == pytest.approx(2 * weights / weights.sum(), abs=0.003)
     assert not odds[:, 0].any()
     assert odds[:7, 50:].any(axis=0).all()  # Those of at least the mean weight miss no round.

@@ -1,4 +1,4 @@
-"""Cutting the lines of a table into cells, whether tabs, semicolons, commas or spaces part them."""
+"""Splitting the lines of a table into cells, at tabs, semicolons, commas or spaces."""
 
 import csv
 import itertools
@@ -27,7 +27,7 @@ class Line(NamedTuple):
     """Its number in the file, from 1. A quoted cell may go on in later lines."""
     cells: list[str]
     separator: str | None = None
-    """What parts its cells, or None for spaces."""
+    """What separates its cells, or None for spaces."""
 
     @property
     def names(self) -> list[str]:

@@ -16,20 +16,20 @@ LOSS = -1
 RESULT_NAMES = {WIN: "win", DRAW: "draw", LOSS: "loss"}
 
 CHECKED_OF_EACH_KIND = 5
-FEWEST_MOVES_CHECKED = 8  # An earlier position can take minutes to solve.
+MIN_MOVES_CHECKED = 8  # An earlier position can take minutes to solve.
 
 
 def spot_check(source: PositionSet, solver: Solver) -> None:
     """Solve a few labelled positions, and raise `ValueError` if a label is wrong.
 
-    It takes the latest in their games, which are the quickest, for each mover and each label. That
-    finds scores that are from another player's view, and columns that are in another order.
+    For each mover and each label it takes the latest positions, which are the quickest to solve.
+    That finds scores that are from another player's view, and columns that are in another order.
     """
     lengths = np.array([len(moves) for moves in source.moves])
     movers = source.positions.players
     rows_by_kind = defaultdict(list)
     for row in np.argsort(-lengths, kind="stable"):
-        if lengths[row] >= FEWEST_MOVES_CHECKED and not np.isnan(source.results[row]):
+        if lengths[row] >= MIN_MOVES_CHECKED and not np.isnan(source.results[row]):
             rows_by_kind[movers[row], source.results[row]].append(row)
 
     for rows in rows_by_kind.values():

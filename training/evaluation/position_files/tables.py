@@ -159,7 +159,7 @@ def _choose_columns(headings: Line, lines: list[Line], game: Game, named: Column
     elif not moves:
         moves = [0]
         score = score or _columns_headed(headings, _SCORE_HEADINGS)
-        _require_moves_first(headings, lines, explained=1 + len(score) + len(by_move))
+        _require_moves_first(headings, lines, known=1 + len(score) + len(by_move))
 
     for what, columns in (("moves", moves), ("score", score)):
         if len(columns) > 1:
@@ -191,11 +191,11 @@ def _numbers_the_rows(lines: list[Line], column: int) -> bool:
     return cells in (numbers[:-1], numbers[1:])
 
 
-def _require_moves_first(headings: Line, lines: list[Line], explained: int) -> None:
-    """Raise unless the first column is plainly the moves, given how many columns are explained."""
+def _require_moves_first(headings: Line, lines: list[Line], known: int) -> None:
+    """Raise unless the first column is plainly the moves. `known` columns have a known role."""
     is_something_else = _OTHER_HEADING.fullmatch(headings.names[0])
     has_rival = any(_LIKE_MOVES.search(cell) for line in lines for cell in line.cells[1:])
-    if is_something_else or (has_rival and explained != len(headings.cells)):
+    if is_something_else or (has_rival and known != len(headings.cells)):
         raise LineError(headings.number, f"no heading is moves: {_NAME_THEM}")
 
 

@@ -39,7 +39,7 @@ def gather_entrants(
         raise ValueError(f"a tournament takes at most {MAX_AGENTS} agents, not {len(entrants)}")
     game, players = find_players(entrants, game, seed, device)
 
-    is_anchor = [_is_given_alike(entrant, anchor) for entrant in entrants]
+    is_anchor = [_names_the_anchor(entrant, anchor) for entrant in entrants]
     if not any(is_anchor):
         _, (newcomer,) = find_players([anchor], game, seed, device)
         is_anchor = [_play_alike(player.agent, newcomer.agent) for player in players]
@@ -55,8 +55,8 @@ def gather_entrants(
     return Entrants(game, players, anchor=[player.name for player in players].index(anchor_name))
 
 
-def _is_given_alike(entrant: AgentName | Agent, anchor: AgentName | Agent) -> bool:
-    """Return whether the anchor is the entrant itself, or its name."""
+def _names_the_anchor(entrant: AgentName | Agent, anchor: AgentName | Agent) -> bool:
+    """Return whether an entrant is given by the anchor's name, or is the anchor object itself."""
     if isinstance(anchor, str | os.PathLike):
         return name_of(as_name(entrant)) == name_of(as_name(anchor))
     return entrant is anchor

@@ -21,7 +21,7 @@ def nash_average(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     against_support = payoffs[:, in_support]
 
     def dual(multipliers: np.ndarray) -> tuple[float, np.ndarray]:
-        """Return the value and gradient of the dual of: most entropy, while no agent gains."""
+        """Return the Lagrange dual of the maximum-entropy problem, and its gradient."""
         logits = -multipliers @ against_support
         return float(np.sum(logsumexp(logits))), -against_support @ softmax(logits)
 

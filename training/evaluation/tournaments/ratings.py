@@ -19,7 +19,7 @@ from ..statistics import Z_95
 ELO_PER_NAT = 400 / math.log(10)
 RESAMPLES = 1000
 RESAMPLED_AT_ONCE = 20
-FEWEST_DEGREES_OF_FREEDOM = 3  # The prior's imagined games have a spread of their own.
+MIN_DEGREES_OF_FREEDOM = 3  # The prior's imagined games add some variance of their own.
 
 MAX_NEWTON_STEPS = 200
 NEWTON_TOLERANCE = 1e-6
@@ -67,7 +67,7 @@ def fit_ratings(
 
     # Few openings understate their own spread, which Student's quantile allows for.
     counted_openings = len(np.unique(evidence.openings[evidence.weights > 0]))
-    degrees_of_freedom = max(FEWEST_DEGREES_OF_FREEDOM, counted_openings - 1)
+    degrees_of_freedom = max(MIN_DEGREES_OF_FREEDOM, counted_openings - 1)
     widening = stdtrit(degrees_of_freedom, 0.975) / Z_95
     low = strengths - widening * np.maximum(0, strengths - low)
     high = strengths + widening * np.maximum(0, high - strengths)

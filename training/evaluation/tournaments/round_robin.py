@@ -139,11 +139,12 @@ def _rate(arena: Arena, played: Sequence[Rounds], anchor: int, mixed: bool) -> T
 
 
 def _evidence(rounds: Rounds) -> Evidence:
+    """Return the wins of each round, weighted so that repeated rounds count less."""
     sides = rounds.game.sides
     count, round_size = rounds.game_ids.shape
     wins = rounds.shares[..., :sides].sum(axis=1) * (sides / round_size)
 
-    # The first of some equal rounds stands for them all, at what they are worth together.
+    # Of identical rounds, the first carries the weight of them all, and the others get none.
     _, firsts, repeats = np.unique(rounds.game_ids, axis=0, return_index=True, return_counts=True)
     weights = np.zeros(count)
     weights[firsts] = repeats * effective_sample_size(rounds.game_ids) / count

@@ -47,7 +47,7 @@ class TournamentResult(Tabular):
     game: str
     """The game's full name."""
     seed: int
-    """The seed that decided the openings and the ties."""
+    """The seed that decided the openings, and how agents broke ties."""
     opening_moves: int
     """The number of random moves that began each game."""
     ratings: list[Standing]
