@@ -90,7 +90,7 @@ class Learner:
         """
         arrays = dict(examples)
         positions = Positions(self.network.game, arrays.pop("states"))
-        endings = None
+        endings = ()
         if self.config.learner.loss:
             endings = Endings(**{name: arrays.pop(name) for name in Endings._fields})
         device = self.network.device

@@ -64,7 +64,7 @@ class Batch:
     """The positions that the logits and the values were computed for."""
     heads: dict[str, Tensor] = field(init=False, default_factory=dict)
     """The network's further outputs for `positions`, by name."""
-    _endings: Endings | None = field(kw_only=True, default=None)
+    _endings: Endings | tuple[()] = field(kw_only=True, default=())
 
     @property
     def options(self) -> dict[str, Any]:
@@ -98,7 +98,7 @@ class Batch:
         return self.network.predict_all(self.positions)
 
     def _known_endings(self) -> Endings:
-        if self._endings is None or not self._endings.final_states[:, OVER].all():
+        if not self._endings or not self._endings.final_states[:, OVER].all():
             raise _UsageError(
                 "this run's buffer does not say how its games ended, since it was filled without "
                 "learner.loss or before 0.2: start a new run with start_from"
