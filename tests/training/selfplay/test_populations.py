@@ -132,7 +132,7 @@ def test_each_game_draws_its_partner_from_a_folder():
         ("opponents.agents=random opponents.weights=[0]", "above 0"),
         ("opponents.agents=random opponents.weights=[-1]", "weights.0 cannot be -1"),
         ("opponents.agents=random opponents.weights=[nan]", "finite"),
-        ("opponents.agents=random evaluation.opponent=other", "no model"),
+        ("opponents.agents=random evaluation.opponent=other", "a folder of networks"),
     ],
 )
 def test_a_bad_population_is_refused_before_any_work(words, cause, capsys):
