@@ -1,33 +1,31 @@
 """The commands that play agents against each other: `scorecard`, `eval`, `lineup`, `tournament`."""
 
-import dataclasses
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from ... import training
 from . import flags
-from .output import answer, pointing_to_saved_games, showing_progress, users_output_aside
-
-if TYPE_CHECKING:
-    from ...training.evaluation.records import GameRecord, OnGame
+from .output import pointing_to_saved_games, print_answer, showing_progress, stdout_to_stderr
 
 
 def scorecard(
     agent: flags.Agent,
     game: flags.GameName = None,
-    allow_network: flags.AllowNetwork = None,
+    allow_code: flags.AllowCode = None,
     json: flags.Json = False,
 ) -> None:
-    """Give an agent its standard score, against fixed opponents."""
-    with users_output_aside():
+    """Score an agent against a standard set of opponents."""
+    with stdout_to_stderr():
         result = training.scorecard(agent, game)
-    answer(json, result.to_dict(), result)
+    print_answer(json, result.to_dict(), result)
 
 
 def evaluate(
     agent: flags.Agent,
-    against: Annotated[list[str], typer.Option(help="An opponent. Repeat it for more matches.")],
+    against: Annotated[
+        list[str], typer.Option(metavar="AGENT", help="An opponent. Repeat it for more matches.")
+    ],
     game: flags.GameName = None,
     games: Annotated[
         int, typer.Option(help="Games in each match, rounded up to a multiple of the sides.")
@@ -35,7 +33,8 @@ def evaluate(
     opening_moves: flags.OpeningMoves = 4,
     seed: flags.Seed = 0,
     partner: Annotated[
-        str | None, typer.Option(help="The agent's partner in a team game. Default: itself.")
+        str | None,
+        typer.Option(metavar="AGENT", help="The agent's partner in a team game. Default: itself."),
     ] = None,
     compare_with: Annotated[
         str | None,
@@ -46,79 +45,52 @@ def evaluate(
     ] = None,
     save_games: flags.SaveGames = None,
     device: flags.Device = None,
-    allow_network: flags.AllowNetwork = None,
+    allow_code: flags.AllowCode = None,
     json: flags.Json = False,
 ) -> None:
     """Play an agent against one or more opponents.
 
-    Each random opening is played from every side. A score is the mean share of the win, so with
-    two sides 0.5 is a tie.
+    Each random opening is played from every side, where a side is a player or a team. The score is
+    a win rate in which sides that draw share the win, so with two sides 0.5 is a tie.
     """
     from ...training.evaluation.arena import how_to_repeat
-    from ...training.evaluation.matches import find_match_players
+    from ...training.evaluation.differences import paired_difference
+    from ...training.evaluation.matches import prepare_matches, summarise_match
     from ...training.evaluation.records import record_writer
     from ...training.reports.tables import MatchTables
 
-    # Every agent is made first, so that a wrong name is refused before any match is played.
-    names = [agent] if compare_with is None else [agent, compare_with]
-    with users_output_aside():
-        chosen_game, players = find_match_players(names, against, partner, game, seed, device)
-    agents = players[: len(names)]
-    opponents = players[len(names) : len(names) + len(against)]
+    # This checks every argument, before any match is played and before any file is made.
+    agents = [agent] if compare_with is None else [agent, compare_with]
+    with stdout_to_stderr():
+        arena, lineups = prepare_matches(
+            agents, against, partner, game, games, seed, opening_moves, device
+        )
 
-    log = _GameLog()
-    options: dict[str, Any] = {
-        "game": chosen_game,
-        "games": games,
-        "seed": seed,
-        "opening_moves": opening_moves,
-        "partner": None if partner is None else players[-1],
-    }
-    matches = []
-    differences = []
+    played = []
     try:
         with (
-            users_output_aside(),
+            stdout_to_stderr(),
             pointing_to_saved_games(save_games),
             record_writer(save_games) as save,
+            showing_progress("Playing") as on_progress,
         ):
-            for opponent in opponents:
-                with showing_progress(f"Playing {opponent.name}") as on_progress:
-                    options |= {"on_game": log.next_match(save), "on_progress": on_progress}
-                    if compare_with is None:
-                        matches.append(training.evaluate(agents[0], opponent, **options))
-                    else:
-                        difference = training.compare(agents[0], agents[1], opponent, **options)
-                        differences.append(difference)
-                        matches += [difference.first, difference.second]
+            arena.on_progress = on_progress
+            for seating in lineups:
+                rounds = arena.play_rounds(seating, save)
+                played.append(rounds)
     finally:  # A failure or Ctrl-C in one match does not lose those before it.
-        if matches:
+        if played:
+            matches = [summarise_match(rounds, arena.players) for rounds in played]
             document = {"matches": [match.to_dict() for match in matches]}
-            document |= how_to_repeat(players, seed, log.opening_moves)
-            if differences:
+            document |= how_to_repeat(arena.players, seed, arena.opening_moves)
+
+            verdicts = []
+            if compare_with is not None and len(played) > 1:
+                pairs = zip(played[::2], played[1::2], strict=False)
+                differences = [paired_difference(one, other, arena.players) for one, other in pairs]
                 document["differences"] = [difference.to_dict() for difference in differences]
-            verdicts = [note for difference in differences for note in difference.notes()]
-            answer(json, document, MatchTables(matches), *verdicts)
-
-
-class _GameLog:
-    """Follows the games of successive matches, whose rounds need one numbering in their file."""
-
-    def __init__(self) -> None:
-        self.rounds = 0
-        self.opening_moves = 0  # A very short game has fewer than were asked for.
-
-    def next_match(self, save: "OnGame") -> "OnGame":
-        """Return a function that saves a match's games, numbered on from the rounds so far."""
-        first_round = self.rounds
-
-        def on_game(record: "GameRecord") -> None:
-            number = first_round + (record.round or 0)
-            save(dataclasses.replace(record, round=number))
-            self.rounds = number + 1
-            self.opening_moves = record.opening_moves
-
-        return on_game
+                verdicts = [note for difference in differences for note in difference.notes()]
+            print_answer(json, document, MatchTables(matches), *verdicts)
 
 
 def lineup(
@@ -133,15 +105,15 @@ def lineup(
     seed: flags.Seed = 0,
     save_games: flags.SaveGames = None,
     device: flags.Device = None,
-    allow_network: flags.AllowNetwork = None,
+    allow_code: flags.AllowCode = None,
     json: flags.Json = False,
 ) -> None:
-    """Play a different agent in each seat, in every order.
+    """Seat several agents at one table, in every order.
 
     In a team game, that includes every pairing of partners.
     """
     with (
-        users_output_aside(),
+        stdout_to_stderr(),
         pointing_to_saved_games(save_games),
         showing_progress("Playing") as on_progress,
     ):
@@ -155,7 +127,7 @@ def lineup(
             on_progress=on_progress,
             device=device,
         )
-    answer(json, result.to_dict(), result)
+    print_answer(json, result.to_dict(), result)
 
 
 def tournament(
@@ -173,15 +145,18 @@ def tournament(
     opening_moves: flags.OpeningMoves = 4,
     seed: flags.Seed = 0,
     anchor: Annotated[
-        str, typer.Option(help="The agent that is rated 0. It joins if it is not listed.")
+        str,
+        typer.Option(
+            metavar="AGENT", help="The agent that is rated 0. It joins if it is not listed."
+        ),
     ] = "random",
     mixed: Annotated[
-        bool, typer.Option("--mixed", help="Draw an agent for each seat, instead of playing pairs.")
+        bool, typer.Option("--mixed", help="Seat agents at random, instead of pairing them.")
     ] = False,
     out: flags.Out = None,
     save_games: flags.SaveGames = None,
     device: flags.Device = None,
-    allow_network: flags.AllowNetwork = None,
+    allow_code: flags.AllowCode = None,
     json: flags.Json = False,
 ) -> None:
     """Play a round robin, and rate the agents on the Elo scale."""
@@ -189,7 +164,7 @@ def tournament(
     from ...training.evaluation.records import GAMES_FILE
     from ...training.reports.tournament_files import write_tournament
 
-    with new_folder(out, "tournament") as folder, users_output_aside():
+    with new_folder(out, "tournament") as folder, stdout_to_stderr():
         games_file = save_games or folder / GAMES_FILE
         with pointing_to_saved_games(games_file), showing_progress("Playing") as on_progress:
             result = training.tournament(
@@ -207,4 +182,4 @@ def tournament(
         write_tournament(result, folder)
 
     document = result.to_dict() | {"folder": str(folder)}
-    answer(json, document, result, f"The plot, JSON and CSV are in {folder}")
+    print_answer(json, document, result, f"The plot, JSON and CSV are in {folder}")

@@ -16,7 +16,6 @@ from ...agents.player import Player
 from ...agents.registry import AgentName, digest_of
 from ...core.tables import Result, Rows, span
 from ...envs import Game
-from ...envs.kernels.randomness import make_streams
 from .arena import Arena, OnProgress, find_players, how_to_repeat, number_namesakes
 from .matches import about_scores
 from .records import OnGame, record_writer
@@ -64,7 +63,7 @@ class LineupResult(Result):
     pairings: list[Scores]
     """In a game with partners, each team's scores over the orders in which it is a team."""
     seed: int = 0
-    """The seed that decided the openings and the ties."""
+    """The seed that decided the openings, and how agents broke ties."""
     opening_moves: int = 0
     """The number of random moves that began each game."""
     fourfold: str = ""
@@ -169,12 +168,8 @@ def lineup(
         matches=len(orders),
         on_progress=on_progress,
     )
-    order_seeds = make_streams(seed, len(orders)).tolist()
     with record_writer(save_games, on_game) as save:
-        played = [
-            arena.play_rounds(order, save, order_seed)
-            for order, order_seed in zip(orders, order_seeds, strict=True)
-        ]
+        played = arena.play_matches(orders, save)
 
     return LineupResult(
         game=game.name,
@@ -206,7 +201,7 @@ def _distinct_orders(given: tuple[int, ...]) -> list[tuple[int, ...]]:
 
 
 class _Sitting(NamedTuple):
-    """One place in the games of one order. Its arrays are (rounds, games in a round)."""
+    """One player's part in the games of one order. Its arrays are (rounds, games in a round)."""
 
     rounds: Rounds
     place: int
