@@ -136,7 +136,7 @@ def required_game(game: Game | None, name: str) -> Game:
     """Return `game`, or raise `GameNeededError` if the agent `name` was given none."""
     if game is None:
         raise GameNeededError(
-            f"name the game (--game): {name!r} is not a model, so it does not know which to play"
+            f"name the game (--game): only a saved model knows its game, and {name!r} is none"
         )
     return game
 

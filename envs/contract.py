@@ -103,7 +103,7 @@ def play(rules: Rules, state: State, action: int) -> None:
 
 
 def total(rules: Rules, state: State, seat: int) -> int:
-    """Return a seat's total, which partners share. At the end, the sides with the highest win."""
+    """Return a seat's total, which partners share. At the end, the highest total wins."""
     raise NotImplementedError
 
 
@@ -175,7 +175,7 @@ def board_features(rules: Rules, state: State, numbers: np.ndarray, codes: np.nd
 
 
 def afterstate(rules: Rules, state: State, action: int, numbers: np.ndarray) -> int:
-    """Overwrite `numbers` with what a legal move leads to, and return whose view they take.
+    """Write the features after a legal move to `numbers`, and return the seat that they are for.
 
     This is optional. A game that has it sets `Game.afterstate_numbers`.
     """

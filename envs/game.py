@@ -82,8 +82,8 @@ class Game(ABC):
     """How many numbers `contract.afterstate` writes. `afterstates` networks need it, along with
     `board_features`."""
     colour_planes: tuple[tuple[int, ...], ...] | None = None
-    """Each group of observation planes that has one plane for every colour, starting with the
-    pieces that show. `colour_sets` networks need it. They suit a game whose colours are alike, and
+    """The observation planes that come in sets of one for each colour, with the set for face-up
+    pieces first. `colour_sets` networks need it. They suit a game whose colours are alike, and
     in which an action is `cells * colour + cell`."""
     has_advice: bool = False
     """Whether the game has `contract.advice`."""

@@ -166,7 +166,7 @@ class Positions:
         return masks
 
     def totals(self) -> np.ndarray:
-        """Return each seat's total, as `int64` (positions, seats). At the end, the highest win."""
+        """Return each seat's total, as `int64` (positions, seats). The highest total wins."""
         totals, _ = self._totals_and_rewards()
         return totals
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..core.checks import normalise, unknown
-from ..core.import_paths import check_import_path, import_named, is_import_path
+from ..core.import_paths import call_named, check_import_path, import_named, is_import_path
 from .game import Game, check_definition
 
 BUILT_IN_NAMES: set[str] = set()
@@ -108,7 +108,7 @@ def _make_game(name: str) -> Game:
 def _import_game(path: str) -> Game:
     """Return the game that `python:module:factory` makes, and register it under its own name."""
     factory = import_named(path)
-    game = factory()
+    game = call_named(path)
     if not isinstance(game, Game):
         raise ValueError(f"{path} must return a Game, not {game!r}")
     check_definition(game)

@@ -38,7 +38,7 @@ class Algorithm(Protocol):
         ...
 
     def volatile_snapshot(self) -> Mapping[str, Any] | None:
-        """Return the part of the snapshot that a failing iteration may change, or None if unknown.
+        """Return the part of the snapshot that `iterate` could leave half updated, if known.
 
         When a user's code raises, the run passes this to `restore`, and saves the iteration before.
         """

@@ -112,7 +112,7 @@ class Batch(losses.Batch):
     advantages: Tensor
     """(positions,): the advantage of the move, normalised over the iteration."""
     chances: Tensor = field(default_factory=Tensor)
-    """(positions,): the probability that each had of being sampled. No loss needs to use it."""
+    """(positions,): each position's probability under `ppo.sampled`. Your loss can ignore it."""
 
     def evaluate_actions(self, logits: Tensor) -> tuple[Tensor, Tensor]:
         """Return each action's log-probability, and the entropy over the legal moves."""

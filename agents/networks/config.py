@@ -87,7 +87,7 @@ class NetworkConfig(Settings):
     candidates: Annotated[int, _needs_a_kind_that_uses("candidates")] = Field(
         default=8, ge=1, le=64
     )
-    """For how many of its likeliest moves an `afterstates` network values the next position."""
+    """An `afterstates` network looks one move ahead for this many of its likeliest moves."""
     heads: dict[HeadName, HeadSize] = Field(default={}, max_length=16)
     """The size of each further output, by name."""
     options: Options = Field(default={})

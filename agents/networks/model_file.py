@@ -123,7 +123,8 @@ class Model:
         if not is_allowed(config.kind):
             raise ValueError(
                 f"loading {self.path} would run the code of {config.kind}. If you trust it, pass "
-                f"--allow-network {config.kind}, or call fourfold.agents.allow_network"
+                f"--allow-network {config.kind}, or call "
+                f"fourfold.agents.allow_network({config.kind!r})"
             )
         return config
 

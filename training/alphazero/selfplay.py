@@ -9,7 +9,7 @@ from ...agents.networks.base import Evaluate
 from ...core.settings import checked
 from ...core.storage import Arrays
 from ...envs import Game, get_game
-from ...envs.interfaces.conventions import pays_points
+from ...envs.interfaces.conventions import check_reward
 from ...envs.kernels.randomness import Chance, as_streams
 from ..config import SelfPlayConfig
 from ..migrations.checkpoints import upgrade_games
@@ -52,7 +52,7 @@ class SelfPlay:
     ) -> None:
         game = get_game(game)
         config = checked(SelfPlayConfig, dict(config or {}) | settings)
-        reward = "points" if pays_points(game, reward) else "outcome"
+        reward = check_reward(game, reward)
         self.game = game
         self.config = config
         self._value_lambda = config.value_lambda

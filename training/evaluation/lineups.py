@@ -45,7 +45,7 @@ class Scores:
     totals: list[float] | None
     """The mean of each agent's total, which may count a partner's or a neighbour's points too."""
     needs_longer_openings: bool = False
-    """Whether many games repeat that more opening moves would vary."""
+    """Whether many games were identical, and a larger `opening_moves` would help."""
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ class MatchResult(Result):
     partner: str | None = None
     """The name of the agent's partner, unless it was its own partner."""
     needs_longer_openings: bool = False
-    """Whether many games repeat that more opening moves would vary."""
+    """Whether many games were identical, and a larger `opening_moves` would help."""
 
     def tables(self) -> dict[str, Rows]:
         """Return the cells of a table with one row, by its title."""
@@ -192,7 +192,7 @@ def match_title(result: MatchResult) -> str:
 
 def about_scores(par: float) -> str:
     """Return a phrase that says what a score is, and which would be a tie."""
-    return f"a score is the mean share of the win, and {par:.2f} is a tie"
+    return f"a score is a win rate with draws split, and equal players get {par:.2f}"
 
 
 def match_rows(results: Sequence[MatchResult], with_agent: bool = True) -> Rows:

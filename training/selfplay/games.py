@@ -9,11 +9,12 @@ from ...agents.networks.base import Evaluate, Network
 from ...agents.networks.devices import as_array
 from ...core.storage import Arrays, prefixed
 from ...envs import Game, Positions
+from ...envs.kernels.moves import NO_MOVE
 from ..config import SelfPlayConfig
 from .opponent_model import foreseeing
 from .opponents import CURRENT, Opponents
 from .policy import Policy, Turn
-from .quiet_moves import NO_MOVE, draw_wanderers, open_quietly
+from .quiet_moves import draw_wanderers, open_quietly
 from .replies import Replies
 from .trajectories import ARRAY_FIELDS, Trajectories
 

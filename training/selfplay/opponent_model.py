@@ -7,11 +7,11 @@ from ...agents.resolved import ResolvedAgents
 from ...agents.search.agent import NetworkAgent
 from ...agents.search.search import Search
 from ...envs import Positions
+from ...envs.kernels.moves import NO_MOVE
 from ...envs.kernels.outcomes import POINT_VALUE
 from ...envs.kernels.randomness import draw_below
 from ..config import OpponentsConfig
 from .opponents import CURRENT, Opponents
-from .quiet_moves import NO_MOVE
 from .replies import Replies
 
 

@@ -14,9 +14,9 @@ from ...agents.search.sampling import draw_moves
 from ...core.checks import check_indices
 from ...core.storage import Arrays
 from ...envs import Positions
+from ...envs.kernels.moves import NO_MOVE
 from ...envs.kernels.randomness import make_streams
 from .opponents import CURRENT
-from .quiet_moves import NO_MOVE
 from .trajectories import Trajectories
 
 TRIAL_POSITIONS = 11  # It is unlike any other size, so that a wrong shape shows.
@@ -24,7 +24,7 @@ TRIAL_POSITIONS = 11  # It is unlike any other size, so that a wrong shape shows
 
 @dataclass
 class Turn:
-    """What a policy is given: those of one thread's games in which the learner is to move."""
+    """The argument of a policy: a batch of positions in which the learner is to move."""
 
     positions: Positions
     """The positions to move in."""

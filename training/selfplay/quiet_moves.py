@@ -10,11 +10,10 @@ from ...envs import contract
 from ...envs.contract import OVER, Rules
 from ...envs.jit import entry, inline
 from ...envs.kernels.bits import copy
-from ...envs.kernels.moves import has_forcing_move, random_move
+from ...envs.kernels.moves import NO_MOVE, has_forcing_move, random_move
 from ...envs.kernels.randomness import random_below, random_fraction
 
 ATTEMPTS = 8
-NO_MOVE = -1
 
 
 @inline

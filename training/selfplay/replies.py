@@ -7,10 +7,10 @@ from ...agents.networks.base import Evaluate, Network
 from ...agents.player import Player
 from ...agents.search.sampling import draw_moves
 from ...envs import Positions
+from ...envs.kernels.moves import NO_MOVE
 from ...envs.kernels.randomness import make_streams
 from .lending import Lender
 from .opponents import CURRENT, Opponents
-from .quiet_moves import NO_MOVE
 
 _NO_LOGITS = -1  # In place of a temperature, where no network has given logits.
 

@@ -89,8 +89,8 @@ class Trajectories:
     def lambda_returns(self, values: np.ndarray, decay: float | np.ndarray) -> np.ndarray:
         """Return the undiscounted λ-return (positions, seats) of what follows each move.
 
-        That is (1 − λ) times the value plus λ times the return at the learner's next move in the
-        game, whichever seat makes it. After the learner's last move, it is the result.
+        That is `G[t] = (1 − λ) V[t + 1] + λ G[t + 1]`, where `t + 1` is the learner's next move in
+        that game, in any seat. After the learner's last move, it is the game's result.
 
         Args:
             values: (positions, seats), the mover's first, like the returns. With points, both leave

@@ -244,6 +244,12 @@ def test_code_that_exits_is_an_error(body):
         fit("run")
 
 
+def test_a_games_factory_that_exits_is_an_error():
+    write("idea.py", "import sys\ndef game(): sys.exit()")
+    with pytest.raises(ValueError, match="cannot make python:idea:game: SystemExit"):
+        load_config("python:idea:game")
+
+
 SCRIPT = f"""from pathlib import Path
 from shared.sizes import WEIGHT
 from fourfold.agents import allow_code

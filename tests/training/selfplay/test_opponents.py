@@ -123,7 +123,7 @@ def test_each_seat_is_played_by_whoever_sits_there(kind, foresee, first):
 def test_search_against_an_agents_replies_beats_it_with_no_training():
     network = make_network("connect_four")
     agents = (
-        ForeseeingAgent("", network, 100, "heuristic", None),
+        ForeseeingAgent("", network, 100, "heuristic", None, ResolvedAgents()),
         make_agent(network, simulations=100),
     )
     foreseeing, plain = (evaluate(each, "heuristic", games=60) for each in agents)

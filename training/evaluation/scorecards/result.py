@@ -48,7 +48,7 @@ class Scorecard(Result):
     worst: float
     """The lowest of the scenarios' scores."""
     seen: list[str]
-    """The opponents that are not held out: the model is one, trained against it or began as it."""
+    """The scorecard opponents that this model trained against, started from, or is a copy of."""
     scenarios: list[ScenarioScore]
     """Each scenario's `name`, `score`, `interval`, `par` (a tie) and number of `games`."""
     references: list[Reference]

@@ -70,7 +70,7 @@ class TournamentResult(Tabular):
     weights: dict[str, str | None] = dataclasses.field(default_factory=dict)
     """The digest of each agent's model, or None for an agent that is no model."""
     needs_longer_openings: bool = False
-    """Whether many games repeat that more opening moves would vary."""
+    """Whether many games were identical, and a larger `opening_moves` would help."""
 
     def cross_table(self) -> list[list[float | None]]:
         """Return the score of each agent against each other, both in the order of `ratings`."""
