@@ -136,12 +136,12 @@ def _plan(file: ExperimentFile, placement: Flat, out: Path) -> Plan:
     is_remote = normalise(str(placement.get("backend"))) == "ray"
 
     agents_by_game = defaultdict(ResolvedAgents)  # So that all variants get the same models.
-    first_given = dict(origin.given)
+    first_given = dict(origin.given)  # What the file said of each variant as that began.
     for given in file.variants:
-        runs = begun_runs(out, given.folder)
-        if runs:
+        if runs := begun_runs(out, given.folder):
             _adopt_agents(runs[0], agents_by_game[configs[given.folder].game])
-        if not runs or given.folder not in first_given:
+            first_given.setdefault(given.folder, given.settings)
+        else:
             first_given[given.folder] = given.settings
 
     variants = []

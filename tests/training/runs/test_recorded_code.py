@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from fourfold.core.user_code import SourceFile, UserCode
+from fourfold.core.user_code import UserCode
+from fourfold.core.user_code.files import SourceFile
 from fourfold.training import load_config, read_metrics, resume, train
 from fourfold.training.runs.folder import RunFolder
 
