@@ -78,9 +78,12 @@ def build_config(*layers: Flat, origin: str, defaults: Flat | None = None) -> Tr
     algorithm = str(given.get("algorithm", default_algorithm))
     if "algorithm" not in given:
         _refuse_keys_of_other_algorithm(algorithm, given, origin)
-    shipped = merge(game_defaults, _algorithm_defaults(game, algorithm))
+    algorithm_defaults = _algorithm_defaults(game, algorithm)
+    network_of_start = _network_of_start(given, game)
+    kind = merge(game_defaults, algorithm_defaults, network_of_start, given)["network.kind"]
+    shipped = merge(game_defaults, _network_defaults(game, str(kind)), algorithm_defaults)
 
-    config = validate(shipped, {"algorithm": algorithm}, _network_of_start(given, game), given)
+    config = validate(shipped, {"algorithm": algorithm}, network_of_start, given)
     usual = flatten(TrainConfig.model_construct().model_dump()) | shipped
     warn_of_ignored(config, [key for key in given if given[key] != usual.get(key)])
     if "threads" in base:  # A recipe, whose sizes are for the threads that it names.
@@ -113,6 +116,11 @@ def _game_defaults(game: Game) -> Flat:
     network = NetworkConfig.default(game).model_dump()
     built_in = flatten({"minutes": DEFAULT_MINUTES, "network": network})
     return merge(built_in, _shipped_settings(file_stem(game)))
+
+
+def _network_defaults(game: Game, kind: str) -> Flat:
+    """Return the game's tuning for a kind of network, which would not suit the other kinds."""
+    return _shipped_settings(f"{file_stem(game)}_{normalise(kind)}", "networks")
 
 
 def _algorithm_defaults(game: Game, algorithm: str) -> Flat:
@@ -296,7 +304,7 @@ def with_shipped_base(settings: Flat) -> Flat:
     return merge(_shipped_settings(name), others)
 
 
-def _shipped_settings(name: str) -> Flat:
+def _shipped_settings(name: str, *folder: str) -> Flat:
     """Return the settings of a shipped config, or none if there is no such config."""
-    text = shipped_files().get(name, "")
+    text = shipped_files(*folder).get(name, "")
     return with_shipped_base(flatten(parse_toml(text, name)))

@@ -38,6 +38,10 @@ KINDS = {
         "patterns:PatternNetwork",
         fits=lambda game: isinstance(game.features, PatternFeatures),
     ),
+    "symmetric_patterns": Kind(
+        "symmetric_patterns:SymmetricPatternNetwork",
+        fits=lambda game: isinstance(game.features, PatternFeatures),
+    ),
     "move_kinds": Kind(
         "move_kinds:MoveKindNetwork",
         fits=lambda game: isinstance(game.features, MoveKindFeatures),
@@ -48,6 +52,11 @@ KINDS = {
     ),
     "afterstates": Kind(
         "afterstates:AfterstateNetwork",
+        fits=lambda game: game.afterstate_numbers > 0,
+        setting="candidates",
+    ),
+    "gated_afterstates": Kind(
+        "afterstates:GatedAfterstateNetwork",
         fits=lambda game: game.afterstate_numbers > 0,
         setting="candidates",
     ),

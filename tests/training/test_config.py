@@ -22,12 +22,30 @@ TEXT = '# Café\ngame = "four_by_four:teams"\nminutes = 2.5\n\n[network]\nwidth 
 
 
 @pytest.mark.parametrize("name", GAMES)
-def test_each_game_has_a_shipped_config_and_alphazeros_network_is_the_untrained_one(name):
+def test_each_game_has_a_shipped_config(name):
     file = ROOT / "configs" / f"{name.replace(':', '_')}.toml"
     assert load_config(name, {"threads": 1}) == load_config(file, {"threads": 1})
-    assert load_config(name, {"algorithm": "alphazero"}).network == NetworkConfig.default(
-        get_game(name)
-    )
+
+
+@pytest.mark.parametrize("name", GAMES[1:])
+def test_alphazeros_network_in_4_par_4_is_the_untrained_one(name):
+    config = load_config(name, {"algorithm": "alphazero"})
+    assert config.network == NetworkConfig.default(get_game(name))
+
+
+@pytest.mark.parametrize(
+    ("settings", "blocks", "rate"),
+    [
+        ({}, 1, 0.005),
+        ({"network.kind": "Symmetric-Patterns"}, 1, 0.005),
+        ({"algorithm": "ppo"}, 1, 0.002),
+        ({"network.kind": "mlp"}, 3, 0.002),
+        ({"start_from": "pretrained:3"}, 6, 0.002),
+    ],
+)
+def test_the_tuning_for_one_kind_of_network_is_not_given_to_another(settings, blocks, rate):
+    config = load_config("connect_four", settings | {"threads": 1})
+    assert (config.network.blocks, config.learner.learning_rate) == (blocks, rate)
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.toml")), ids=lambda p: p.stem)

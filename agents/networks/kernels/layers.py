@@ -1,4 +1,4 @@
-"""Dense layers, ReLU and the value head, compiled.
+"""Dense layers, their activations and the value head, compiled.
 
 Dense layers are quantised to `int16`, of which a CPU multiplies twice as many as of `float32`. Each
 row of inputs, and each output's weights, is scaled to an L2 norm of `QUANTISED_NORM` and rounded.
@@ -24,6 +24,7 @@ from .vectors import aligned_copy, aligned_zeros, sum_of_squares
 
 QUANTISED_NORM = np.float32(32_000)
 MIN_SCALE = np.float32(1e-20)  # So that a row of zeros can be divided by its scale.
+NO_GATES = 0
 CHUNK_ROWS = 4 * TILE_ROWS  # This many rows go through the layers together, in the fastest cache.
 
 
@@ -138,6 +139,35 @@ def apply_relu(matrix: np.ndarray, rows: int) -> None:
     for row in range(rows):
         for column in range(matrix.shape[1]):
             matrix[row, column] = relu(matrix[row, column])
+
+
+@inline
+def multiply_halves(sums: np.ndarray, count: int, products: np.ndarray) -> None:
+    """Write the first `count` of `sums`, each times its partner among the next `count`."""
+    gates = sums[count:]
+    for index in range(count):
+        products[index] = sums[index] * gates[index]
+
+
+@inline
+def activate(sums: np.ndarray, gates: int, hidden: np.ndarray, rows: int) -> None:
+    """Write the first `rows` of `hidden`: so many `gates`' products, or ReLUs with `NO_GATES`."""
+    for row in range(rows):
+        if gates:
+            multiply_halves(sums[row], gates, hidden[row])
+        else:
+            for column in range(hidden.shape[1]):
+                hidden[row, column] = relu(sums[row, column])
+
+
+@inline
+def add_relu(residual: np.ndarray, hidden: np.ndarray, rows: int) -> None:
+    """Add the ReLU of the first `rows` of `residual` to those of `hidden`."""
+    for row in range(rows):
+        source = residual[row]
+        target = hidden[row]
+        for column in range(len(target)):
+            target[column] += relu(source[column])
 
 
 @inline

@@ -1,7 +1,6 @@
-"""`afterstates`: a `board_kinds` network that also values what its likeliest moves lead to.
+"""`afterstates` and `gated_afterstates`: `board_kinds`, with a look at its likeliest moves.
 
-Its torch form comes first, then the choice of candidates, which both forms use, and then its
-compiled form.
+Their torch forms come first, and then the compiled form that they share.
 """
 
 import math
@@ -12,21 +11,31 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from ....envs import Game, Positions, contract
-from ....envs.contract import OVER, PLAYER, Rules
+from ....envs import Game, Positions
+from ....envs.contract import Rules
 from ....envs.jit import inline, routine
-from ....envs.kernels.bits import lowest_bit, without_lowest
 from ....envs.kernels.calls import call_at, caller
-from ....envs.kernels.moves import NO_MOVE, move_words
+from ....envs.kernels.moves import NO_MOVE
 from ..base import MASKED_LOGIT, ValueHead
 from ..config import NetworkConfig
 from ..devices import as_array, to_device
 from ..kernels.evaluator import CompiledEvaluator, CompiledNetwork, run_network
-from ..kernels.layers import Quantised, apply_layer, apply_relu, pack_linear, write_values
+from ..kernels.layers import (
+    NO_GATES,
+    Quantised,
+    activate,
+    add_relu,
+    apply_layer,
+    pack_linear,
+    pack_stack,
+    write_values,
+)
 from ..kernels.simd import TILE_ROWS
-from ..kernels.vectors import aligned_zeros
-from ..parts.built_in import Body, Outputs
+from ..kernels.vectors import add_scaled, aligned_zeros
+from ..parts.built_in import Body, Outputs, gated
+from ..parts.candidates import Afterstates, find_afterstates
 from .move_kinds import BoardKindNetwork
 
 # A sure win is worth some ten logits, which Adam's small steps would be slow to reach.
@@ -45,12 +54,15 @@ class AfterstateNetwork(BoardKindNetwork):
     def __init__(self, game: Game, config: NetworkConfig) -> None:
         # These weights are drawn first, so that those of further heads come last.
         width = config.width // 2
-        embed = nn.Linear(game.afterstate_numbers, width)
+        embed = nn.Linear(game.afterstate_numbers, 2 * width if self.is_gated else width)
         layer = nn.Linear(width, width)
         value = ValueHead(width, game)
+        viewers = range(game.seats if self.is_gated else 0)
+        context = nn.ModuleList(nn.Linear(config.width, 2 * width) for _ in viewers)
 
         super().__init__(game, config)
         self.after_embed = embed
+        self.after_context = context
         self.after_layer = layer
         self.after_value = value
         self.after_weight = nn.Parameter(torch.ones(1))
@@ -83,12 +95,12 @@ class AfterstateNetwork(BoardKindNetwork):
         afterstates = self._afterstates(positions, first_stage.logits)
         return self.heads(*self._second_stage(first_stage, *map(torch.from_numpy, afterstates)))
 
-    def _afterstates(self, positions: Positions, logits: Tensor) -> "Afterstates":
+    def _afterstates(self, positions: Positions, logits: Tensor) -> Afterstates:
         """Return each position's likeliest moves by the first stage, and what they lead to."""
         game = positions.game
         afterstates = Afterstates.allocate(game, len(positions), self.config.candidates)
         arguments = (game.rules, positions.checked_states(), as_array(logits), afterstates)
-        find = caller(_find_afterstates.address(*arguments), *arguments)
+        find = caller(find_afterstates.address(*arguments), *arguments)
         find(*arguments)
         return afterstates
 
@@ -96,8 +108,7 @@ class AfterstateNetwork(BoardKindNetwork):
         self, first_stage: Body, candidates: Tensor, afterstates: Tensor, places: Tensor
     ) -> Body:
         """Value the candidates' afterstates, and blend that into the first stage's outputs."""
-        hidden = self.after_embed(afterstates.flatten(0, 1)).relu_()
-        hidden = self.after_layer(hidden).relu_()
+        hidden = self._after_hidden(first_stage.features, afterstates, places)
         viewers_first = self.after_value(hidden).unflatten(0, (-1, candidates.shape[1]))
         q_values = viewers_first.gather(2, places)  # (positions, candidates, seats), mover first.
 
@@ -115,9 +126,19 @@ class AfterstateNetwork(BoardKindNetwork):
         logits = first_stage.logits.scatter_add(1, moves, bonuses.to(first_stage.logits.dtype))
         return Body(first_stage.features, logits, values)
 
+    def _after_hidden(self, features: Tensor, afterstates: Tensor, places: Tensor) -> Tensor:
+        """Return the second stage's last hidden layer (positions * candidates, width / 2)."""
+        hidden = self.after_embed(afterstates.flatten(0, 1)).relu_()
+        return self.after_layer(hidden).relu_()
+
     def _compiled_form(self, quantise: bool = True) -> Callable[[], CompiledEvaluator]:
+        width = self.after_layer.in_features
+        embed = pack_linear(self.after_embed, quantise=quantise)
+        no_layers = np.empty((0, *embed.shape), embed.dtype)
         weights = _Weights(
-            embed=pack_linear(self.after_embed, quantise=quantise),
+            embed=embed,
+            gates=width if self.is_gated else NO_GATES,
+            context=pack_stack(self.after_context, quantise) if self.is_gated else no_layers,
             layer=pack_linear(self.after_layer, quantise=quantise),
             value=pack_linear(self.after_value, quantise=quantise),
             value_scale=np.float32(VALUE_SCALE * self.after_weight.item()),
@@ -127,111 +148,52 @@ class AfterstateNetwork(BoardKindNetwork):
             self.game,
             weights,
             make_first_stage=super()._compiled_form(quantise),
-            candidates=self.config.candidates,
-            width=self.after_layer.in_features,
+            config=self.config,
+            width=width,
         )
 
 
-class Afterstates(NamedTuple):
-    """The likeliest moves of some positions, and the position after each.
+class GatedAfterstateNetwork(AfterstateNetwork):
+    """An `afterstates` network in which the first layer of each stage is `gated`.
 
-    The game describes an afterstate from the view of one seat, the *viewer*, whose value then comes
-    first. `places` holds the indices that reorder those values so that the mover's comes first.
+    Its second stage also gets the first stage's features as *context*, since an afterstate's few
+    numbers leave out much of the board. Those features take the mover's view, so there is a layer
+    for each place that the mover can have in the afterstate's view.
     """
 
-    candidates: np.ndarray  # (positions, candidates): likeliest first, padded with NO_MOVE.
-    numbers: np.ndarray  # (positions, candidates, afterstate_numbers)
-    places: np.ndarray  # (positions, candidates, seats)
+    is_gated = True
 
-    @staticmethod
-    def allocate(game: Game, count: int, candidates: int) -> "Afterstates":
-        """Return room for `count` positions."""
-        return Afterstates(
-            candidates=np.empty((count, candidates), np.int64),
-            numbers=np.empty((count, candidates, game.afterstate_numbers), np.float32),
-            places=np.empty((count, candidates, game.seats), np.int64),
-        )
-
-
-@routine
-def _find_afterstates(
-    rules: Rules, states: np.ndarray, logits: np.ndarray, afterstates: Afterstates
-) -> int:
-    """Fill a row of `afterstates` for each state, by its `logits` (positions, actions)."""
-    for row in range(len(states)):
-        state = states[row]
-        candidates = afterstates.candidates[row]
-        _write_likeliest(rules, state, logits[row], candidates)
-        for slot in range(len(candidates)):
-            numbers = afterstates.numbers[row, slot]
-            viewer = state[PLAYER]
-            if candidates[slot] == NO_MOVE:
-                numbers[:] = 0
-            else:
-                viewer = contract.afterstate(rules, state, candidates[slot], numbers)
-            _write_places(state[PLAYER] - viewer, afterstates.places[row, slot])
-    return 0
-
-
-@inline
-def _write_places(movers_place: int, places: np.ndarray) -> None:
-    """Write `(movers_place + offset) % seats` to `places` (seats,), without a slow division."""
-    seats = len(places)
-    for offset in range(seats):
-        place = movers_place + offset
-        if place < 0:
-            place += seats
-        elif place >= seats:
-            place -= seats
-        places[offset] = place
-
-
-@inline
-def _write_likeliest(rules: Rules, state: np.ndarray, logits: np.ndarray, best: np.ndarray) -> None:
-    """Insertion-sort the legal moves with the highest logits into `best` (candidates,)."""
-    best[:] = NO_MOVE
-    if state[OVER]:
-        return
-    last_slot = len(best) - 1
-    inserted = 0
-    logit_to_beat = np.float32(-np.inf)
-    for word in range(move_words(rules)):
-        legal = contract.legal_bits(rules, state, word)
-        while legal:
-            move = 64 * word + lowest_bit(legal)
-            legal = without_lowest(legal)
-            logit = logits[np.uint64(move)]
-            if not logit > logit_to_beat:
-                continue
-
-            slot = min(inserted, last_slot)
-            while slot and logits[np.uint64(best[slot - 1])] < logit:
-                best[slot] = best[slot - 1]
-                slot -= 1
-            best[slot] = move
-            inserted += 1
-            if inserted > last_slot:
-                logit_to_beat = logits[best[last_slot]]
+    def _after_hidden(self, features: Tensor, afterstates: Tensor, places: Tensor) -> Tensor:
+        means = features.unflatten(1, (self.sizes.blocks, -1)).mean(dim=1)
+        contexts = torch.stack([layer(means) for layer in self.after_context], dim=1)
+        is_movers_place = functional.one_hot(places[:, :, 0], self.game.seats)
+        sums = self.after_embed(afterstates) + is_movers_place.to(contexts.dtype) @ contexts
+        hidden = gated(sums).flatten(0, 1)
+        return hidden + self.after_layer(hidden).relu_()
 
 
 class _Weights(NamedTuple):
     """The second stage's packed layers, and the logits that a value of 1 is worth."""
 
     embed: np.ndarray
+    gates: int
+    context: np.ndarray  # A layer for each viewer, or none without gates.
     layer: np.ndarray
     value: np.ndarray
     value_scale: np.float32
 
 
 class _Workspace(NamedTuple):
-    """Room for a few positions. A row is one candidate of one position."""
+    """Room for `TILE_ROWS` positions. A row is one candidate of one position."""
 
     first_stage: CompiledNetwork
     find_afterstates: int  # The address of that routine.
     afterstates: Afterstates
     numbers: np.ndarray  # (rows, afterstate_numbers): a view of `afterstates.numbers`.
-    embedded: np.ndarray  # (rows, width)
+    context: np.ndarray  # (positions, width + gates)
+    sums: np.ndarray  # (rows, width + gates): the first layer, before its activation.
     hidden: np.ndarray  # (rows, width)
+    from_layer: np.ndarray  # (rows, width)
     side_logits: np.ndarray  # (rows, sides)
     q_values: np.ndarray  # (rows, seats), the viewer's first.
     quantised: Quantised
@@ -241,24 +203,26 @@ def _make_evaluator(
     game: Game,
     weights: _Weights,
     make_first_stage: Callable[[], CompiledEvaluator],
-    candidates: int,
+    config: NetworkConfig,
     width: int,
 ) -> CompiledEvaluator:
-    rows = math.lcm(candidates, TILE_ROWS)
-    afterstates = Afterstates.allocate(game, rows // candidates, candidates)
+    rows = TILE_ROWS * config.candidates
+    afterstates = Afterstates.allocate(game, TILE_ROWS, config.candidates)
     example_states = np.empty((1, 1), np.int64)
     example_logits = np.empty((1, 1), np.float32)
-    address = _find_afterstates.address(game.rules, example_states, example_logits, afterstates)
+    address = find_afterstates.address(game.rules, example_states, example_logits, afterstates)
     workspace = _Workspace(
         first_stage=make_first_stage().network,
         find_afterstates=address,
         afterstates=afterstates,
         numbers=afterstates.numbers.reshape(rows, -1),
-        embedded=aligned_zeros(rows, width),
+        context=aligned_zeros(TILE_ROWS, width + weights.gates),
+        sums=aligned_zeros(rows, width + weights.gates),
         hidden=aligned_zeros(rows, width),
+        from_layer=aligned_zeros(rows, width),
         side_logits=aligned_zeros(rows, game.sides),
         q_values=np.zeros((rows, game.seats), np.float32),
-        quantised=Quantised.allocate(rows, max(width, game.afterstate_numbers)),
+        quantised=Quantised.allocate(rows, max(config.width, game.afterstate_numbers)),
     )
     return CompiledEvaluator(_evaluate, game.rules, weights, workspace)
 
@@ -273,13 +237,14 @@ def _evaluate(
     values: np.ndarray,
 ) -> int:
     """Write the first stage's outputs for the states, and then blend in the second stage's."""
-    run_network(rules, space.first_stage, states, logits, values)
-    at_once, candidates = space.afterstates.candidates.shape
-    for first in range(0, len(states), at_once):
-        end = min(first + at_once, len(states))
-        arguments = (rules, states[first:end], logits[first:end], space.afterstates)
-        call_at(space.find_afterstates, arguments)
-        _value_afterstates(rules, weights, space, candidates * (end - first))
+    candidates = space.afterstates.candidates.shape[1]
+    for first in range(0, len(states), TILE_ROWS):
+        end = min(first + TILE_ROWS, len(states))
+        tile_states = states[first:end]
+        tile_logits = logits[first:end]
+        run_network(rules, space.first_stage, tile_states, tile_logits, values[first:end])
+        call_at(space.find_afterstates, (rules, tile_states, tile_logits, space.afterstates))
+        _value_afterstates(rules, weights, space, end - first)
 
         for position in range(end - first):
             padded_moves = space.afterstates.candidates[position]
@@ -293,15 +258,36 @@ def _evaluate(
 
 
 @inline
-def _value_afterstates(rules: Rules, weights: _Weights, space: _Workspace, rows: int) -> None:
-    """Take the first `rows` from `space.numbers` to `space.q_values`."""
-    apply_layer(weights.embed, space.numbers, space.embedded, rows, space.quantised)
-    apply_relu(space.embedded, rows)
-    apply_layer(weights.layer, space.embedded, space.hidden, rows, space.quantised)
-    apply_relu(space.hidden, rows)
+def _value_afterstates(rules: Rules, weights: _Weights, space: _Workspace, count: int) -> None:
+    """Take the candidates of `count` positions from `space.numbers` to `space.q_values`."""
+    rows = count * space.afterstates.candidates.shape[1]
+    apply_layer(weights.embed, space.numbers, space.sums, rows, space.quantised)
+    _add_context(weights, space, count)
+    activate(space.sums, weights.gates, space.hidden, rows)
+
+    apply_layer(weights.layer, space.hidden, space.from_layer, rows, space.quantised)
+    if weights.gates:
+        add_relu(space.from_layer, space.hidden, rows)
+    else:
+        activate(space.from_layer, NO_GATES, space.hidden, rows)
+
     apply_layer(weights.value, space.hidden, space.side_logits, rows, space.quantised)
     for row in range(rows):
         write_values(rules, space.side_logits[row], space.q_values[row])
+
+
+@inline
+def _add_context(weights: _Weights, space: _Workspace, count: int) -> None:
+    """Add to each candidate's `space.sums` what the first stage has to tell its viewer."""
+    means = space.first_stage.workspace.means  # They are still those of these positions.
+    candidates = space.afterstates.candidates.shape[1]
+    for movers_place in range(len(weights.context)):
+        apply_layer(weights.context[movers_place], means, space.context, count, space.quantised)
+        for position in range(count):
+            for slot in range(candidates):
+                if space.afterstates.places[position, slot, 0] == movers_place:
+                    sums = space.sums[candidates * position + slot]
+                    add_scaled(np.float32(1), space.context[position], sums)
 
 
 @inline

@@ -21,7 +21,7 @@ from ..config import NetworkConfig
 from ..grid import MAX_STATES, WindowTable
 from ..kernels.readers import Reader, observation_scales
 from ..parts.built_in import Body
-from ..parts.table_network import TableNetwork
+from ..parts.table_network import TableNetwork, TableSizes
 
 
 class WindowNetwork(TableNetwork):
@@ -29,19 +29,20 @@ class WindowNetwork(TableNetwork):
 
     def __init__(self, game: Game, config: NetworkConfig) -> None:
         windows = WindowTable(game, config.windows)
-        super().__init__(
-            game,
-            config,
+        sizes = TableSizes(
             rows=windows.size,
             patterns=len(windows.states),
             numbers=game.observation_high.size,
+            row_width=config.width,
+            trunk_width=config.width,
         )
+        super().__init__(game, config, sizes)
         self.windows = windows
 
         # This matrix (cells, windows) has each cell's place value in each window.
         rows, columns, _ = game.observation_shape
-        self._place_values = np.zeros((rows * columns, self.patterns))
-        np.add.at(self._place_values, (windows.cells, np.arange(self.patterns)), windows.powers)
+        self._place_values = np.zeros((rows * columns, sizes.patterns))
+        np.add.at(self._place_values, (windows.cells, np.arange(sizes.patterns)), windows.powers)
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
         """Return the observations as floats, without scaling them."""

@@ -18,7 +18,9 @@ from ..base import ValueHead
 from ..config import NetworkConfig
 from ..kernels.evaluator import CompiledEvaluator
 from ..kernels.layers import (
+    NO_GATES,
     Quantised,
+    activate,
     apply_layer,
     apply_relu,
     pack_linear,
@@ -30,7 +32,7 @@ from ..kernels.layers import (
 from ..kernels.readers import Reader, read
 from ..kernels.simd import TILE_ROWS
 from ..kernels.vectors import aligned_zeros
-from .built_in import CompilableNetwork, Heads
+from .built_in import CompilableNetwork, Heads, gated
 from .kind_sums import sum_aspects
 
 
@@ -56,11 +58,15 @@ class BlockNetwork(CompilableNetwork):
     With None, the codes are in the order of `kind_sums`.
     """
 
+    is_gated = False
+    """Whether its first layer is `gated`, in place of a ReLU."""
+
     def __init__(self, game: Game, config: NetworkConfig, sizes: BlockSizes) -> None:
         super().__init__(game, config)
         self.sizes = sizes
         width = config.width
-        self.embed = nn.Linear(sizes.numbers, width)
+        self.embed = nn.Linear(sizes.numbers, 2 * width if self.is_gated else width)
+        self.embed.bias.data[width:] = 1  # Any gates start open.
         # Each residual layer reads the block's own features, and the mean of all the blocks'.
         self.own = nn.ModuleList(nn.Linear(width, width) for _ in range(config.blocks))
         self.shared = nn.ModuleList(nn.Linear(width, width) for _ in range(config.blocks))
@@ -82,7 +88,8 @@ class BlockNetwork(CompilableNetwork):
 
     def _trunk(self, numbers: Tensor) -> tuple[Tensor, Tensor]:
         """Return the last hidden layer (positions, blocks, width), and the values."""
-        hidden = self.embed(numbers).relu_()
+        sums = self.embed(numbers)
+        hidden = gated(sums) if self.is_gated else sums.relu_()
         per_block = 1 / self.sizes.blocks
         for own_layer, shared_layer in zip(self.own, self.shared, strict=True):
             from_own = own_layer(hidden)
@@ -100,6 +107,7 @@ class BlockNetwork(CompilableNetwork):
         weights = _Weights(
             reader=self.reader(),
             embed=pack_linear(self.embed, quantise=quantise),
+            gates=self.config.width if self.is_gated else NO_GATES,
             own_layers=pack_stack(self.own, quantise),
             shared_layers=pack_stack(self.shared, quantise),
             policy=pack_linear(self.policy, quantise=quantise),
@@ -115,6 +123,7 @@ class _Weights(NamedTuple):
 
     reader: Reader
     embed: np.ndarray
+    gates: int
     own_layers: np.ndarray
     shared_layers: np.ndarray
     policy: np.ndarray
@@ -130,6 +139,7 @@ class _Workspace(NamedTuple):
     position_numbers: np.ndarray  # (positions, blocks * numbers)
     numbers: np.ndarray  # (rows, numbers): a view of the same memory.
     codes: np.ndarray  # (positions, blocks * codes)
+    sums: np.ndarray  # (rows, width + gates): the first layer, before its activation.
     hidden: np.ndarray  # (rows, width)
     from_own: np.ndarray  # (rows, width)
     means: np.ndarray  # (positions, width): the mean of `hidden` over the blocks.
@@ -152,6 +162,7 @@ def _make_evaluator(
         position_numbers=numbers.reshape(positions, -1),
         numbers=numbers,
         codes=np.zeros((positions, sizes.blocks * sizes.codes), CODE),
+        sums=aligned_zeros(rows, width + weights.gates),
         hidden=aligned_zeros(rows, width),
         from_own=aligned_zeros(rows, width),
         means=aligned_zeros(positions, width),
@@ -202,8 +213,8 @@ def _evaluate(
 def _apply_trunk(weights: _Weights, space: _Workspace, count: int, blocks: int) -> None:
     """Take `count` positions from `space.numbers` to `space.hidden`."""
     rows = count * blocks
-    apply_layer(weights.embed, space.numbers, space.hidden, rows, space.quantised)
-    apply_relu(space.hidden, rows)
+    apply_layer(weights.embed, space.numbers, space.sums, rows, space.quantised)
+    activate(space.sums, weights.gates, space.hidden, rows)
     for layer in range(len(weights.own_layers)):
         apply_layer(weights.own_layers[layer], space.hidden, space.from_own, rows, space.quantised)
         _apply_to_means(weights.shared_layers[layer], space, count, blocks)

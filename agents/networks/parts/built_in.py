@@ -24,6 +24,16 @@ class Body(NamedTuple):
     values: Tensor  # (positions, seats)
 
 
+def gated(sums: Tensor) -> Tensor:
+    """Return the first half of the last axis times the second half, whose entries are the *gates*.
+
+    This is the bilinear layer of Dauphin et al. (2017). It has a term for each pair of its inputs,
+    which ReLUs are slow to learn.
+    """
+    first_half, gates = sums.chunk(2, dim=-1)
+    return first_half * gates
+
+
 class Heads(nn.ModuleDict):
     """A linear layer on the features for each of `network.heads`.
 

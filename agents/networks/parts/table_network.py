@@ -1,4 +1,4 @@
-"""The base of `patterns` and `windows`: a table of learned vectors under a few residual layers.
+"""The base of the networks that have a table of learned vectors under a few residual layers.
 
 Its torch form comes first, and then its compiled form.
 """
@@ -21,11 +21,13 @@ from ..kernels.evaluator import CompiledEvaluator
 from ..kernels.layers import (
     CHUNK_ROWS,
     MIN_SCALE,
+    NO_GATES,
     Quantised,
+    activate,
+    add_relu,
     apply_layer,
     pack_linear,
     pack_stack,
-    relu,
     write_values,
 )
 from ..kernels.readers import Reader, read
@@ -50,29 +52,31 @@ class DenseTrunk(nn.ModuleList):
         return hidden
 
 
+class TableSizes(NamedTuple):
+    """The sizes of a `TableNetwork`."""
+
+    rows: int  # The table has a row for each state of each pattern.
+    patterns: int  # How many codes a position has. Each is a row's index.
+    numbers: int  # How many further inputs it has, which a dense layer adds to the sum of the rows.
+    row_width: int
+    trunk_width: int
+
+
 class TableNetwork(CompilableNetwork):
-    """A network that sums a learned vector for the state of each pattern on the board.
+    """A network that sums a learned vector for the state of each pattern on the board."""
 
-    Args:
-        rows: The size of the table, which has a row for each state of each pattern.
-        patterns: How many codes a position has. Each is a row's index.
-        numbers: How many further inputs it has, which a dense layer adds to the sum.
-    """
-
-    def __init__(
-        self, game: Game, config: NetworkConfig, *, rows: int, patterns: int, numbers: int
-    ) -> None:
+    def __init__(self, game: Game, config: NetworkConfig, sizes: TableSizes) -> None:
         super().__init__(game, config)
-        self.patterns = patterns
-        self.table = nn.Parameter(torch.empty(rows, config.width))
+        self.sizes = sizes
+        self.table = nn.Parameter(torch.empty(sizes.rows, sizes.row_width))
         if not self.table.is_meta:  # There, any arithmetic takes a second to import.
             self.table.data.normal_().mul_(INITIAL_DEVIATION)
             self.table.data[0] = 0
-        self.board = nn.Linear(numbers, config.width)
-        self.trunk = DenseTrunk(config.width, config.blocks)
-        self.policy = nn.Linear(config.width, game.actions)
-        self.value = ValueHead(config.width, game)
-        self.heads = Heads(config.width, config.heads)
+        self.board = nn.Linear(sizes.numbers, sizes.row_width)
+        self.trunk = DenseTrunk(sizes.trunk_width, config.blocks)
+        self.policy = nn.Linear(sizes.trunk_width, game.actions)
+        self.value = ValueHead(sizes.trunk_width, game)
+        self.heads = Heads(sizes.trunk_width, config.heads)
         self._record_structure()
 
     @property
@@ -88,14 +92,20 @@ class TableNetwork(CompilableNetwork):
         """Return what each of a move's flags adds straight to its logit. By default it has none."""
         return torch.empty(0)
 
+    def _sums(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        """Return the first layer (positions, row_width), before its activation."""
+        return self.board(numbers) + sum_rows(self.table, codes)
+
     def _hidden(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        """Return the last hidden layer (positions, width)."""
-        hidden = self.board(numbers) + sum_rows(self.table, codes)
-        return self.trunk(hidden.relu_())
+        """Return the last hidden layer (positions, trunk_width)."""
+        return self.trunk(self._sums(numbers, codes).relu_())
 
     def _compiled_form(self, quantise: bool = True) -> Callable[[], CompiledEvaluator]:
+        return partial(_make_evaluator, self.game, self._packed_weights(quantise), self.sizes)
+
+    def _packed_weights(self, quantise: bool) -> "TableWeights":
         table, table_scale = _pack_table(self.table.detach().numpy(), quantise)
-        weights = _Weights(
+        return TableWeights(
             reader=self.reader(),
             table=table,
             table_scale=np.float32(table_scale),
@@ -104,13 +114,13 @@ class TableNetwork(CompilableNetwork):
             output=pack_linear(self.policy, self.value, quantise=quantise),
             flag_logits=self.flag_logits().detach().numpy(),
         )
-        numbers = self.board.in_features
-        return partial(_make_evaluator, self.game, weights, patterns=self.patterns, numbers=numbers)
 
 
-class _Weights(NamedTuple):
+class TableWeights(NamedTuple):
+    """A table network's weights, packed for its compiled form."""
+
     reader: Reader
-    table: np.ndarray  # int16 or float32 (rows, width): fetching it is the largest cost.
+    table: np.ndarray  # int16 or float32 (rows, row_width): fetching it is the largest cost.
     table_scale: np.float32  # What 1 stands for in it.
     board: np.ndarray  # A layer.
     trunk: np.ndarray  # A layer for each block.
@@ -118,16 +128,38 @@ class _Weights(NamedTuple):
     flag_logits: np.ndarray  # (flags of a move,)
 
 
-class _Workspace(NamedTuple):
+class TableWorkspace(NamedTuple):
+    """Room for a chunk of positions."""
+
     observation: np.ndarray  # (observation size,)
     numbers: np.ndarray  # (CHUNK_ROWS, numbers)
     codes: np.ndarray  # (patterns,)
     scratch_codes: np.ndarray  # (patterns + SPARE_CODES,)
-    row_sum: np.ndarray  # (width,): int32 for a quantised table.
-    hidden: np.ndarray  # (CHUNK_ROWS, width)
-    residual: np.ndarray  # (CHUNK_ROWS, width)
+    row_sum: np.ndarray  # (row_width,): int32 for a quantised table.
+    from_numbers: np.ndarray  # (CHUNK_ROWS, row_width)
+    sums: np.ndarray  # (CHUNK_ROWS, row_width): the first layer, before its activation.
+    hidden: np.ndarray  # (CHUNK_ROWS, trunk_width)
+    residual: np.ndarray  # (CHUNK_ROWS, trunk_width)
     outputs: np.ndarray  # (CHUNK_ROWS, actions + sides)
     quantised: Quantised
+
+    @staticmethod
+    def allocate(game: Game, sizes: TableSizes, weights: TableWeights) -> "TableWorkspace":
+        """Return room for one evaluator of these weights."""
+        sum_type = np.int32 if weights.table.dtype == np.int16 else np.float32
+        return TableWorkspace(
+            observation=np.zeros(game.observation_high.size, np.int8),
+            numbers=np.zeros((CHUNK_ROWS, sizes.numbers), np.float32),
+            codes=np.zeros(sizes.patterns, CODE),
+            scratch_codes=np.zeros(sizes.patterns + SPARE_CODES, np.uint32),
+            row_sum=aligned_zeros(1, sizes.row_width, sum_type)[0],
+            from_numbers=aligned_zeros(CHUNK_ROWS, sizes.row_width),
+            sums=aligned_zeros(CHUNK_ROWS, sizes.row_width),
+            hidden=aligned_zeros(CHUNK_ROWS, sizes.trunk_width),
+            residual=aligned_zeros(CHUNK_ROWS, sizes.trunk_width),
+            outputs=aligned_zeros(CHUNK_ROWS, game.actions + game.sides),
+            quantised=Quantised.allocate(CHUNK_ROWS, max(sizes.trunk_width, sizes.numbers)),
+        )
 
 
 def _pack_table(table: np.ndarray, quantise: bool) -> tuple[np.ndarray, float]:
@@ -157,83 +189,75 @@ def _quantise_table(table: np.ndarray, quantised: np.ndarray) -> float:
     return float(scale)
 
 
-def _make_evaluator(
-    game: Game, weights: _Weights, patterns: int, numbers: int
-) -> CompiledEvaluator:
-    width = weights.table.shape[1]
-    sum_type = np.int32 if weights.table.dtype == np.int16 else np.float32
-    workspace = _Workspace(
-        observation=np.zeros(game.observation_high.size, np.int8),
-        numbers=np.zeros((CHUNK_ROWS, numbers), np.float32),
-        codes=np.zeros(patterns, CODE),
-        scratch_codes=np.zeros(patterns + SPARE_CODES, np.uint32),
-        row_sum=aligned_zeros(1, width, sum_type)[0],
-        hidden=aligned_zeros(CHUNK_ROWS, width),
-        residual=aligned_zeros(CHUNK_ROWS, width),
-        outputs=aligned_zeros(CHUNK_ROWS, game.actions + game.sides),
-        quantised=Quantised.allocate(CHUNK_ROWS, max(width, numbers)),
-    )
+def _make_evaluator(game: Game, weights: TableWeights, sizes: TableSizes) -> CompiledEvaluator:
+    workspace = TableWorkspace.allocate(game, sizes, weights)
     return with_cache(game, CompiledEvaluator(_evaluate, game.rules, weights, workspace))
 
 
 @routine
 def _evaluate(
     rules: Rules,
-    weights: _Weights,
-    space: _Workspace,
+    weights: TableWeights,
+    space: TableWorkspace,
     states: np.ndarray,
     logits: np.ndarray,
     values: np.ndarray,
 ) -> int:
     """Write the logits and values of the states, a chunk of them at a time."""
     for first in range(0, len(states), CHUNK_ROWS):
-        count = min(CHUNK_ROWS, len(states) - first)
-        for row in range(count):
-            _embed(rules, weights, space, states[first + row], row)
-        _apply_layers(weights, space, count)
-        for row in range(count):
-            _write_logits(rules, weights, space, row, logits[first + row])
-            write_values(rules, space.outputs[row, rules.actions :], values[first + row])
+        end = min(first + CHUNK_ROWS, len(states))
+        write_sums(rules, weights, space, states[first:end])
+        activate(space.sums, NO_GATES, space.hidden, end - first)
+        write_outputs(rules, weights, space, logits[first:end], values[first:end])
     return len(states)
 
 
 @inline
-def _embed(rules: Rules, weights: _Weights, space: _Workspace, state: np.ndarray, row: int) -> None:
-    """Write a state's row of `space.numbers`, and the sum of its embeddings to `space.hidden`."""
-    read(rules, weights.reader, state, space.observation, space.numbers[row], space.codes)
+def write_sums(
+    rules: Rules, weights: TableWeights, space: TableWorkspace, states: np.ndarray
+) -> None:
+    """Write `space.numbers` and `space.sums` for up to `CHUNK_ROWS` states."""
     row_sum = space.row_sum
-    row_sum[:] = 0
-    add_rows(weights.table, space.codes, space.scratch_codes, row_sum)
+    for row in range(len(states)):
+        numbers = space.numbers[row]
+        read(rules, weights.reader, states[row], space.observation, numbers, space.codes)
+        row_sum[:] = 0
+        add_rows(weights.table, space.codes, space.scratch_codes, row_sum)
+        sums = space.sums[row]
+        for column in range(len(row_sum)):
+            sums[column] = weights.table_scale * np.float32(row_sum[column])
 
-    hidden = space.hidden[row]
-    for column in range(len(row_sum)):
-        hidden[column] = weights.table_scale * np.float32(row_sum[column])
+    apply_layer(weights.board, space.numbers, space.from_numbers, len(states), space.quantised)
+    for row in range(len(states)):
+        sums = space.sums[row]
+        from_numbers = space.from_numbers[row]
+        for column in range(len(sums)):
+            sums[column] += from_numbers[column]
 
 
 @inline
-def _apply_layers(weights: _Weights, space: _Workspace, count: int) -> None:
-    """Take the first `count` rows from their embeddings to `space.outputs`."""
-    apply_layer(weights.board, space.numbers, space.residual, count, space.quantised)
-    for row in range(count):
-        hidden = space.hidden[row]
-        residual = space.residual[row]
-        for column in range(len(hidden)):
-            hidden[column] = relu(hidden[column] + residual[column])
-
+def write_outputs(
+    rules: Rules,
+    weights: TableWeights,
+    space: TableWorkspace,
+    logits: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    """Take a chunk from `space.hidden` through the trunk, and write its logits and values."""
+    count = len(logits)
     for block in range(len(weights.trunk)):
         apply_layer(weights.trunk[block], space.hidden, space.residual, count, space.quantised)
-        for row in range(count):
-            hidden = space.hidden[row]
-            residual = space.residual[row]
-            for column in range(len(hidden)):
-                hidden[column] += relu(residual[column])
+        add_relu(space.residual, space.hidden, count)
 
     apply_layer(weights.output, space.hidden, space.outputs, count, space.quantised)
+    for row in range(count):
+        _write_logits(rules, weights, space, row, logits[row])
+        write_values(rules, space.outputs[row, rules.actions :], values[row])
 
 
 @inline
 def _write_logits(
-    rules: Rules, weights: _Weights, space: _Workspace, row: int, logits: np.ndarray
+    rules: Rules, weights: TableWeights, space: TableWorkspace, row: int, logits: np.ndarray
 ) -> None:
     """Write one row's `logits` (actions,): the policy layer's, plus those of each move's flags."""
     outputs = space.outputs[row]

@@ -20,6 +20,8 @@ from fourfold.envs import Positions, get_game
 from ...helpers import FIXTURES, random_positions
 from ...reference import GAMES
 
+AFTERSTATES = ["afterstates", "gated_afterstates"]
+
 
 def small_network(name="connect_four", kind="mlp"):
     game = get_game(name)
@@ -29,8 +31,9 @@ def small_network(name="connect_four", kind="mlp"):
 
 def pairings(*kinds):
     """Each game with each of `kinds`, and with those that only 4 par 4 has."""
-    own = itertools.product(GAMES[1:4], ["board_kinds", "afterstates", "colour_sets"])
-    return [*itertools.product(GAMES, kinds), *own, *((name, "windows") for name in GAMES[:2])]
+    own = itertools.product(GAMES[1:4], ["board_kinds", *AFTERSTATES, "colour_sets"])
+    windows = itertools.product(GAMES[:2], ["windows"])
+    return [*itertools.product(GAMES, kinds), *own, *windows, (GAMES[0], "symmetric_patterns")]
 
 
 @pytest.mark.parametrize(("name", "kind"), pairings(None, "mlp", "resnet"))
@@ -46,6 +49,28 @@ def test_outputs_fit_the_game_and_survive_a_file(name, kind, tmp_path):
     loaded_logits, loaded_values = load_model(tmp_path).evaluate(positions)
     assert np.allclose(loaded_logits, logits, atol=1e-6)
     assert np.allclose(loaded_values, values, atol=1e-6)
+
+
+@pytest.mark.parametrize("width", [8, 37])
+def test_a_symmetric_network_equals_a_literal_reading_of_both_images(width):
+    network = make_network("connect_four", kind="symmetric_patterns", width=width, blocks=1)
+    network.flag_weights.data = torch.linspace(-0.1, 0.1, 10)
+    plain = make_network("connect_four", width=8)
+    positions = random_positions("connect_four", 50)
+
+    products = []
+    for symmetry in (0, 1):
+        numbers, codes = map(torch.from_numpy, plain.inputs(positions.transformed(symmetry)))
+        sums = network.board(numbers) + network.table[codes].sum(dim=1)
+        half = sums.shape[1] // 2
+        products.append(sums[:, :half] * sums[:, half:])
+    hidden = network.trunk(torch.cat(products, dim=1))
+    flags = torch.from_numpy(plain.inputs(positions)[0]).view(-1, 7, 10)
+    logits = network.policy(hidden) + flags @ network.flag_logits()
+    expected = torch.hstack([logits, network.value(hidden)]).detach().numpy()
+
+    assert np.allclose(np.hstack(network.evaluate(positions)), expected, atol=1e-5)
+    assert np.allclose(np.hstack(network.evaluators()()(positions)), expected, atol=5e-4)
 
 
 def test_the_pattern_tables_gradient_matches_finite_differences():
@@ -90,8 +115,9 @@ def afterstates_errors(network, positions):
 
 @pytest.mark.parametrize("name", GAMES[1:4])
 @pytest.mark.parametrize("candidates", [1, 8])
-def test_compiled_afterstates_equal_torchs_in_every_position(name, candidates):
-    network = make_network(name, kind="afterstates", width=8, candidates=candidates)
+@pytest.mark.parametrize("kind", AFTERSTATES)
+def test_compiled_afterstates_equal_torchs_in_every_position(name, candidates, kind):
+    network = make_network(name, kind=kind, width=8, candidates=candidates)
     network.after_weight.data.fill_(3)  # This multiplies the second stage's rounding errors.
     assert afterstates_errors(network, random_positions(name, 200)).max() < 3 * 5e-4
 
@@ -110,7 +136,7 @@ def test_a_compiled_network_equals_torchs_in_any_batch(name, kind):
     together = np.hstack(compiled(positions))
     errors = np.abs(together - np.hstack(network.evaluate(positions))).max(axis=1)
     # Rounding may change which of two like moves is the last candidate.
-    error = np.quantile(errors, 0.9 if network.config.kind == "afterstates" else 1)
+    error = np.quantile(errors, 0.9 if network.config.kind in AFTERSTATES else 1)
     trained = 0.04 if name == "connect_four" else 0.02  # Its logits, and so its errors, are larger.
     assert error < (trained if kind == "pretrained" else 5e-3 if kind == "colour_sets" else 5e-4)
     assert np.array_equal(np.hstack(compiled(positions[::-1]))[::-1], together)  # Remembered.
@@ -126,7 +152,7 @@ def test_any_number_of_candidates_compiles_to_torchs_outputs(count):
     assert np.quantile(np.abs(errors).max(axis=1), 0.9) < 5e-4
 
 
-@pytest.mark.parametrize("kind", ["move_kinds", "afterstates"])
+@pytest.mark.parametrize("kind", ["move_kinds", *AFTERSTATES])
 def test_the_gradient_by_kinds_is_torchs(kind):
     network = make_network(name := "four_by_four:good_neighbour", kind=kind, width=20)
     positions = random_positions(name, 70)

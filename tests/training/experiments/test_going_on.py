@@ -65,7 +65,10 @@ def recorded_digests(folder):
 def change_the_default_rate(monkeypatch):
     shipped = config_files.shipped_files()
     shipped["connect_four_ppo"] = shipped["connect_four_ppo"].replace("0.002", "0.009")
-    monkeypatch.setattr(config_files, "shipped_files", lambda: shipped)
+    unchanged = config_files.shipped_files
+    monkeypatch.setattr(
+        config_files, "shipped_files", lambda *folder: unchanged(*folder) if folder else shipped
+    )
     assert load_config("connect_four_ppo", {"threads": 1}).learner.learning_rate == 0.009
 
 
