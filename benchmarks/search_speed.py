@@ -172,10 +172,10 @@ def main() -> None:
         contestants["mctx, MLP", batch] = peer(mlp, batch)
         contestants["mctx, MLP", batch]()
         contestants["MLP", batch] = ours(mlp, batch)
-        contestants["default network in torch", batch] = ours(default.evaluate, batch)
-        contestants["default network", batch] = ours(default, batch)
-        contestants["default network, bare trees", batch] = ours(default, batch, bare=True)
-        contestants["default network, two cores", batch] = ours(default, batch, 2)
+        contestants["patterns network in torch", batch] = ours(default.evaluate, batch)
+        contestants["patterns network", batch] = ours(default, batch)
+        contestants["patterns network, bare trees", batch] = ours(default, batch, bare=True)
+        contestants["patterns network, two cores", batch] = ours(default, batch, 2)
     os.sched_setaffinity(0, cores)
     contestants |= {("two processes", batch): two_processes(batch) for batch in BATCHES}
 
@@ -186,11 +186,11 @@ def main() -> None:
     for name, beside in (
         ("mctx, MLP", "mctx, MLP"),
         ("MLP", "mctx, MLP"),
-        ("default network", "mctx, MLP"),
-        ("default network", "default network in torch"),
-        ("default network", "default network, bare trees"),
-        ("default network, two cores", "default network"),
-        ("default network, two cores", "two processes"),
+        ("patterns network", "mctx, MLP"),
+        ("patterns network", "patterns network in torch"),
+        ("patterns network", "patterns network, bare trees"),
+        ("patterns network, two cores", "patterns network"),
+        ("patterns network, two cores", "two processes"),
     ):
         rows.append([name, beside, f"{best[name]:,.0f}", f"{best[name] / best[beside]:.2f}"])
     print_table(console(), "Each at its best batch size.", rows)

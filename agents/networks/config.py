@@ -96,7 +96,7 @@ class NetworkConfig(Settings):
     candidates: Annotated[int, _needs_a_kind_that_uses("candidates")] = Field(
         default=8, ge=1, le=64
     )
-    """An `afterstates` network looks one move ahead for this many of its likeliest moves."""
+    """A network with afterstates looks one move ahead for this many of its likeliest moves."""
     heads: dict[HeadName, HeadSize] = Field(default={}, max_length=16)
     """The size of each further output, by name."""
     options: Options = Field(default={})
