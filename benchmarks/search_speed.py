@@ -164,7 +164,7 @@ def main() -> None:
     """Time every search at each batch size, and print the comparisons."""
     torch.set_num_threads(1)
     mlp = build_network(GAME, NetworkConfig(kind="mlp", width=256, blocks=3), 0)
-    default = make_agent("untrained", GAME).network
+    patterns = make_agent("untrained", GAME).network
     contestants = {}
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})  # JAX's threads start now, and inherit it.
@@ -172,10 +172,10 @@ def main() -> None:
         contestants["mctx, MLP", batch] = peer(mlp, batch)
         contestants["mctx, MLP", batch]()
         contestants["MLP", batch] = ours(mlp, batch)
-        contestants["patterns network in torch", batch] = ours(default.evaluate, batch)
-        contestants["patterns network", batch] = ours(default, batch)
-        contestants["patterns network, bare trees", batch] = ours(default, batch, bare=True)
-        contestants["patterns network, two cores", batch] = ours(default, batch, 2)
+        contestants["patterns network in torch", batch] = ours(patterns.evaluate, batch)
+        contestants["patterns network", batch] = ours(patterns, batch)
+        contestants["patterns network, bare trees", batch] = ours(patterns, batch, bare=True)
+        contestants["patterns network, two cores", batch] = ours(patterns, batch, 2)
     os.sched_setaffinity(0, cores)
     contestants |= {("two processes", batch): two_processes(batch) for batch in BATCHES}
 

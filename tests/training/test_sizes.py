@@ -53,9 +53,9 @@ def test_a_large_network_lowers_the_default_and_refuses_a_given_number(machine, 
 
 
 def test_shipped_sizes_grow_with_the_workers():
-    assert sizes(threads=1) == (1024, 1024, 100_000, 0.002)
-    assert sizes(threads=2) == (2048, 2048, 141_000, 0.00283)
-    assert sizes(threads=6) == (4096, 4096, 200_000, 0.004)
+    assert sizes(threads=1) == (1024, 1024, 40_000, 0.005)
+    assert sizes(threads=2) == (2048, 2048, 57_000, 0.00707)
+    assert sizes(threads=6) == (4096, 4096, 80_000, 0.01)
     assert sizes("four_by_four_duel", threads=4) == sizes("four_by_four:duel", threads=4)
     assert sizes("four_by_four_duel", threads=4)[:2] == (1536, 3072)
 

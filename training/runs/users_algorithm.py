@@ -122,7 +122,7 @@ class UsersAlgorithm(Algorithm):
     def _warn_of_unread_settings(self) -> None:
         config = self._config
         basics = {"game": config.game, "algorithm": config.algorithm, "threads": config.threads}
-        defaults = build_config(basics, origin="")
+        defaults = build_config(basics, {"network.kind": config.network.kind}, origin="")
         for key in changed_settings(defaults, config):
             is_for_the_algorithm = Role.TRAINING in rules_of(key) and not config.why_ignored(key)
             if is_for_the_algorithm and not self._has_read(key):

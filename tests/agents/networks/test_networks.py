@@ -21,6 +21,7 @@ from ...helpers import FIXTURES, random_positions
 from ...reference import GAMES
 
 AFTERSTATES = ["afterstates", "gated_afterstates"]
+ROUNDING = {"colour_sets": 5e-3, "gated_afterstates": 2e-3}  # Their sums are larger than most.
 
 
 def small_network(name="connect_four", kind="mlp"):
@@ -119,7 +120,17 @@ def afterstates_errors(network, positions):
 def test_compiled_afterstates_equal_torchs_in_every_position(name, candidates, kind):
     network = make_network(name, kind=kind, width=8, candidates=candidates)
     network.after_weight.data.fill_(3)  # This multiplies the second stage's rounding errors.
-    assert afterstates_errors(network, random_positions(name, 200)).max() < 3 * 5e-4
+    errors = afterstates_errors(network, random_positions(name, 200))
+    assert errors.max() < 3 * ROUNDING.get(kind, 5e-4)
+
+
+@pytest.mark.parametrize("name", GAMES[1:4])
+def test_without_quantising_compiled_gated_afterstates_equal_torchs_closely(name):
+    network = make_network(name, kind="gated_afterstates", width=22)
+    positions = random_positions(name, 200)
+    compiled = np.hstack(network._compiled_form(quantise=False)()(positions))
+    errors = np.abs(compiled - np.hstack(network.evaluate(positions))).max(axis=1)
+    assert np.quantile(errors, 0.9) < 2e-5
 
 
 @pytest.mark.parametrize("name", GAMES[1:])
@@ -138,7 +149,7 @@ def test_a_compiled_network_equals_torchs_in_any_batch(name, kind):
     # Rounding may change which of two like moves is the last candidate.
     error = np.quantile(errors, 0.9 if network.config.kind in AFTERSTATES else 1)
     trained = 0.04 if name == "connect_four" else 0.02  # Its logits, and so its errors, are larger.
-    assert error < (trained if kind == "pretrained" else 5e-3 if kind == "colour_sets" else 5e-4)
+    assert error < (trained if kind == "pretrained" else ROUNDING.get(kind, 5e-4))
     assert np.array_equal(np.hstack(compiled(positions[::-1]))[::-1], together)  # Remembered.
     assert np.array_equal(np.hstack(network.evaluators()()(positions[7:8])), together[7:8])
 
