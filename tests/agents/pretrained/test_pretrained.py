@@ -94,7 +94,13 @@ def test_the_name_wins_over_a_folder_and_needs_a_game(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [("connect_four", None), (GOOD_NEIGHBOUR, None), ("four_by_four:duel", "resnet")],
+    [
+        ("connect_four", None),
+        ("connect_four", "symmetric_patterns"),
+        (GOOD_NEIGHBOUR, None),
+        ("four_by_four:teams", None),
+        ("four_by_four:duel", "resnet"),
+    ],
 )
 def test_onnxruntime_gives_torchs_outputs(name, kind, tmp_path):
     model, file = "pretrained", tmp_path / "net.onnx"
