@@ -3,7 +3,7 @@
     python benchmarks/populations.py speed
     python benchmarks/populations.py gain [MODE ...]
 
-`speed` trains on one core against one network, and against a hundred. `gain` trains `pretrained:2`
+`speed` trains on one core against one network, and against a hundred. `gain` trains `pretrained:3`
 for one more minute by each method, and then scores it with the scorecard's held-out networks.
 """
 
@@ -17,13 +17,12 @@ from typing import Any
 from trainee import Trainee, race, ratio
 
 from fourfold.agents import make_network, save_model
-from fourfold.agents.models import find_model
 from fourfold.agents.pretrained import STRANGERS
 from fourfold.core.console import console
 from fourfold.core.tables import print_table
 from fourfold.envs import Game, get_game
 from fourfold.training import evaluate, load_config, train
-from fourfold.training.config_files import config_of_model, override
+from fourfold.training.config_files import override
 from fourfold.training.experiments.plan import read_plan
 
 CONFIGS = {
@@ -32,10 +31,16 @@ CONFIGS = {
     "connect_four_ppo": "connect_four",
 }
 MODES = ["good_neighbour", "free_for_all_3", "free_for_all_4", "teams"]
-START = "pretrained:2"
+START = "pretrained:3"
 SEEDS = (0, 1, 2)
 GAMES = 2400
-BRIEF = {"threads": 1, "minutes": 1, "evaluation.games": 0, "evaluation.final_games": 0}
+BRIEF = {
+    "threads": 1,
+    "minutes": 1,
+    "clock": "cpu",
+    "evaluation.games": 0,
+    "evaluation.final_games": 0,
+}
 
 
 def speed(name: str, game: str, folder: Path) -> list[str]:
@@ -80,11 +85,10 @@ def gain(mode: str, folder: Path) -> list[list[str]]:
     methods: dict[str, Any] = {"self-play": {}, "population": with_population}
 
     rows = [[mode, "none", *(f"{score:.3f}" for score in scores(START, game)), ""]]
-    recipe = find_model(START, get_game("four_by_four:teams")).header  # It serves every mode.
     for method, opponents in methods.items():
         settings = BRIEF | {"start_from": START, "opponents": opponents}
-        settings |= {"game": game.name, "learner.learning_rate": 0.001}
-        configs = [config_of_model(recipe, settings | {"seed": seed}) for seed in SEEDS]
+        settings |= {"learner.learning_rate": 0.001}
+        configs = [load_config(game.name, settings | {"seed": seed}) for seed in SEEDS]
         scores_by_seed = []
         for config in configs:
             run = train(config, folder / f"{method}-{config.seed}", quiet=True)
