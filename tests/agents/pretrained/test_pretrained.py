@@ -32,6 +32,7 @@ THIRD_CHECKSUMS = {
     "four_by_four:free_for_all_3": 4217236953,
     "four_by_four:free_for_all_4": 3764669580,
 }
+FOURTH_CHECKSUMS = {"four_by_four:duel": 1071272812, GOOD_NEIGHBOUR: 1467118864}
 
 
 @pytest.mark.parametrize("name", GAMES)
@@ -42,8 +43,9 @@ def test_each_beats_a_baseline(name):
 
 
 @pytest.mark.parametrize("name", GAMES)
-def test_the_third_is_small_and_was_made_by_its_shipped_config(name):
-    file = pretrained_file(get_game(name), "pretrained:3")
+def test_the_newest_from_scratch_is_small_and_was_made_by_its_shipped_config(name):
+    release = "pretrained:3" if name == "connect_four" else "pretrained"  # See test_proof.py.
+    file = pretrained_file(get_game(name), release)
     header, config = Model.read(file).header, load_config(f"{file.stem}_pretrained")
     assert file.stat().st_size < 10_000_000
     assert (header["game"], header["env"]) == (name, get_game(name).env_name)
@@ -82,6 +84,20 @@ def test_the_third_stays_for_good_and_does_better_among_strangers_whom_it_never_
     seen = Model.read(pretrained_file(get_game(name), "pretrained:3")).seen
     assert len(seen) > 8 if get_game(name).sides > 2 else not seen
     assert not seen & {"minimax:1", *(Model.read(each).digest for each in files)}
+
+
+@pytest.mark.parametrize(("name", "checksum"), FOURTH_CHECKSUMS.items())
+def test_the_fourth_stays_for_good_and_beats_the_third_whom_it_never_met(name, checksum):
+    game = get_game(name)
+    file = pretrained_file(game, "pretrained:4")
+    assert zlib.crc32(file.read_bytes()) == checksum
+
+    match = evaluate("pretrained:4", "pretrained:3", name, games=2400)
+    assert match.interval[0] > match.par
+
+    held_out = [pretrained_file(game, other) for other in (*STRANGERS, *RELEASES[:3])]
+    digests = {Model.read(other).digest for other in held_out}
+    assert not Model.read(file).seen & {"minimax:1", *digests}
 
 
 def test_the_name_wins_over_a_folder_and_needs_a_game(tmp_path, monkeypatch):

@@ -81,8 +81,9 @@ def test_the_recipe_mends_a_small_tree(monkeypatch, tmp_path):
     [
         (GAME, "pretrained:3", "pretrained:3@8"),
         (GAME, "pretrained:4", "pretrained@8"),
-        ("four_by_four:duel", "pretrained:3", "pretrained@8"),
-        ("four_by_four:duel", "pretrained:2", "pretrained:2@8"),
+        ("four_by_four:duel", "pretrained:3", "pretrained:3@8"),
+        ("four_by_four:teams", "pretrained:3", "pretrained@8"),
+        ("four_by_four:teams", "pretrained:2", "pretrained:2@8"),
     ],
 )
 def test_a_stored_config_is_pinned_only_if_its_own_game_has_a_newer_network(
