@@ -65,7 +65,7 @@ def test_a_symmetric_network_equals_a_literal_reading_of_both_images(width):
         sums = network.board(numbers) + network.table[codes].sum(dim=1)
         half = sums.shape[1] // 2
         products.append(sums[:, :half] * sums[:, half:])
-    hidden = network.trunk(torch.cat(products, dim=1))
+    hidden = network.trunk(torch.cat(products, dim=1)) / 16
     flags = torch.from_numpy(plain.inputs(positions)[0]).view(-1, 7, 10)
     logits = network.policy(hidden) + flags @ network.flag_logits()
     expected = torch.hstack([logits, network.value(hidden)]).detach().numpy()
@@ -272,3 +272,15 @@ def test_a_compiled_network_is_as_accurate_with_weights_of_any_size_and_one_sign
         layer.bias.data.zero_()
     logits = network.evaluators()()(positions)[0]
     assert np.allclose(logits, network.evaluate(positions)[0], rtol=2e-3, atol=0)
+
+
+def test_a_step_at_the_largest_default_rate_cannot_saturate_the_symmetric_value_head():
+    network = make_network("connect_four", kind="symmetric_patterns", width=96, blocks=1, seed=0)
+    network.table.data *= 20  # As large as it grows in training.
+    network.value.weight.data.zero_()
+    positions = random_positions("connect_four", 200)
+
+    _, values = network.predict(positions)
+    values[:, 0].sum().backward()
+    network.value.weight.data += 0.015 * network.value.weight.grad.sign()  # As AdamW steps.
+    assert np.abs(network.evaluate(positions)[1]).max() < 0.99
