@@ -53,9 +53,12 @@ def pack_weights(weight: np.ndarray, bias: np.ndarray, quantise: bool) -> np.nda
     return _aligned_panels(panels)
 
 
-def pack_linear(*linears: Any, quantise: bool) -> np.ndarray:
-    """Return one layer for `apply_layer`, with the outputs of the `nn.Linear`s side by side."""
-    weight = torch.cat([linear.weight for linear in linears])
+def pack_linear(*linears: Any, quantise: bool, input_scale: float = 1) -> np.ndarray:
+    """Return one layer for `apply_layer`, with the outputs of the `nn.Linear`s side by side.
+
+    The layer acts as if its inputs were first multiplied by `input_scale`.
+    """
+    weight = input_scale * torch.cat([linear.weight for linear in linears])
     bias = torch.cat([linear.bias for linear in linears])
     return pack_weights(weight.detach().numpy(), bias.detach().numpy(), quantise)
 

@@ -11,14 +11,13 @@ The products of all the images, side by side, go through the trunk. Its torch fo
 then its compiled form.
 """
 
-import copy
 import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from torch import Tensor, nn
+from torch import Tensor
 
 from ....envs import Game, Positions, contract
 from ....envs.contract import Rules
@@ -26,7 +25,7 @@ from ....envs.jit import routine
 from ..config import NetworkConfig
 from ..kernels.cache import with_cache
 from ..kernels.evaluator import CompiledEvaluator
-from ..kernels.layers import CHUNK_ROWS, multiply_halves, pack_linear
+from ..kernels.layers import CHUNK_ROWS, multiply_halves
 from ..parts.built_in import Body, gated
 from ..parts.table_network import (
     TableSizes,
@@ -37,13 +36,13 @@ from ..parts.table_network import (
 )
 from .patterns import PatternNetwork
 
-# Products grow large in training. Unscaled, one step of the value head could saturate it, and a
-# saturated head has no gradient to recover by.
-HEAD_SCALE = 1 / 16
-
 
 class SymmetricPatternNetwork(PatternNetwork):
     """A pattern network whose first layer has an equal part for each image of a position."""
+
+    # Products grow large in training. Unscaled, one step of the value head could saturate it, and
+    # a saturated head has no gradient to recover by.
+    HEAD_SCALE = 1 / 16
 
     def inputs(self, positions: Positions) -> tuple[np.ndarray, ...]:
         """Return the inputs of `patterns`, with an axis for the symmetries after the first."""
@@ -65,22 +64,10 @@ class SymmetricPatternNetwork(PatternNetwork):
     def _body(self, numbers: Tensor, codes: Tensor) -> Body:
         sums = self._sums(numbers.flatten(0, 1), codes.flatten(0, 1))
         hidden = self.trunk(gated(sums).reshape(-1, self.sizes.trunk_width))
-        return self._body_of(HEAD_SCALE * hidden, numbers[:, 0])
-
-    def _packed_weights(self, quantise: bool) -> TableWeights:
-        heads = (_with_head_scale(self.policy), _with_head_scale(self.value))
-        output = pack_linear(*heads, quantise=quantise)
-        return super()._packed_weights(quantise)._replace(output=output)
+        return self._body_of(self.HEAD_SCALE * hidden, numbers[:, 0])
 
     def _compiled_form(self, quantise: bool = True) -> Callable[[], CompiledEvaluator]:
         return partial(_make_evaluator, self.game, self._packed_weights(quantise), self.sizes)
-
-
-def _with_head_scale(head: nn.Linear) -> nn.Linear:
-    """Return a copy of a head that takes the trunk's features as they are."""
-    scaled = copy.deepcopy(head)
-    scaled.weight.data *= HEAD_SCALE
-    return scaled
 
 
 class _Workspace(NamedTuple):

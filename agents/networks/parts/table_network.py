@@ -65,6 +65,9 @@ class TableSizes(NamedTuple):
 class TableNetwork(CompilableNetwork):
     """A network that sums a learned vector for the state of each pattern on the board."""
 
+    HEAD_SCALE: float = 1
+    """The factor by which a subclass's `_body` multiplies the features that its heads read."""
+
     def __init__(self, game: Game, config: NetworkConfig, sizes: TableSizes) -> None:
         super().__init__(game, config)
         self.sizes = sizes
@@ -111,7 +114,9 @@ class TableNetwork(CompilableNetwork):
             table_scale=np.float32(table_scale),
             board=pack_linear(self.board, quantise=quantise),
             trunk=pack_stack(self.trunk, quantise),
-            output=pack_linear(self.policy, self.value, quantise=quantise),
+            output=pack_linear(
+                self.policy, self.value, quantise=quantise, input_scale=self.HEAD_SCALE
+            ),
             flag_logits=self.flag_logits().detach().numpy(),
         )
 
