@@ -193,12 +193,6 @@ def _valid_keys() -> list[str]:
     return keys
 
 
-def config_of_model(header: Mapping[str, Any], overrides: Mapping[str, Any]) -> TrainConfig:
-    """Return the config that a shipped model was trained under, with some settings changed."""
-    stored = flatten(header["training"]["config"])
-    return validate(upgrade_settings(stored, version=1), flatten(overrides))
-
-
 def override(config: TrainConfig, overrides: Mapping[str, Any]) -> TrainConfig:
     """Return a config with some settings changed."""
     return validate(settings_of(config), flatten(overrides))
