@@ -5,7 +5,7 @@ import numpy as np
 from fourfold.agents.networks.base import Network
 from fourfold.envs import Positions
 
-from .outputs import BATCH_SIZE, logit_gaps, wins_at_once
+from .outputs import BATCH_SIZE, logit_gaps, on_every_core, wins_at_once
 
 BATCHES_OF_GAMES = 20
 
@@ -15,7 +15,7 @@ def bystanders(network: Network, seed: int) -> Positions:
 
     Each game has its own share of random moves, from none to all.
     """
-    evaluate = network.evaluators()()
+    evaluate = on_every_core(network)
     random = np.random.default_rng(seed)
     found = []
     for _ in range(BATCHES_OF_GAMES):

@@ -37,7 +37,7 @@ def correct_tree(network: Network, tree: Tree) -> tuple[Corrections, Positions]:
         branches = corrected_positions(network.game, new)
         branches.play(list(new.values()))
         replies, _, _ = children_of(branches, branches.masks())
-        tree = walk_tree(network, replies[~replies.over])
+        tree = walk_tree(network, tree.simulations, replies[~replies.over])
         decisions.append(tree.positions())
 
 

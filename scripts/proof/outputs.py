@@ -2,12 +2,32 @@
 
 import numpy as np
 
-from fourfold.agents.networks.base import Evaluate
+from fourfold.agents.networks.base import Evaluate, Network
+from fourfold.core.threads import ThreadPool, available_cores
 from fourfold.envs import Positions
 from fourfold.envs.kernels import batches
 
 BATCH_SIZE = 16_384
 ILLEGAL_GAP = 1000.0
+
+
+def on_every_core(network: Network) -> Evaluate:
+    """Return a function that evaluates positions by the present weights, a shard on each core."""
+    make_evaluator = network.evaluators()
+    evaluators = [make_evaluator() for _ in range(available_cores())]
+    cores = len(evaluators)
+
+    def evaluate(positions: Positions) -> tuple[np.ndarray, np.ndarray]:
+        shards = np.array_split(positions.states, cores)
+
+        def evaluate_shard(core: int) -> tuple[np.ndarray, np.ndarray]:
+            return evaluators[core](Positions(positions.game, shards[core]))
+
+        with ThreadPool(cores) as pool:
+            logits, values = zip(*pool.map(evaluate_shard, range(cores)), strict=True)
+        return np.concatenate(logits), np.concatenate(values)
+
+    return evaluate
 
 
 def logit_gaps(evaluate: Evaluate, positions: Positions) -> np.ndarray:

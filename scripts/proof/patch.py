@@ -40,7 +40,7 @@ def join(base: PatternNetwork, patch: PatternNetwork) -> PatternNetwork:
 
     of_base = slice(0, base.config.width)
     of_patch = slice(of_base.stop, of_base.stop + patch.config.width)
-    of_gates = slice(of_patch.stop, width)
+    of_gates = gate_units(joined)
     everything = slice(None)
 
     for part, units in ((base, of_base), (patch, of_patch)):
@@ -57,6 +57,11 @@ def join(base: PatternNetwork, patch: PatternNetwork) -> PatternNetwork:
     joined.flag_weights[WINS] = WINNING_MOVE_LOGIT / FLAG_SCALE
     joined.provenance.seen = base.provenance.seen
     return joined
+
+
+def gate_units(joined: PatternNetwork) -> slice:
+    """Return the units of a joined network that are added straight to the logits."""
+    return slice(joined.config.width - joined.game.actions, joined.config.width)
 
 
 def _place(layer: torch.nn.Linear, wider: torch.nn.Linear, inputs: slice, outputs: slice) -> None:

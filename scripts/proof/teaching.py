@@ -12,12 +12,11 @@ from fourfold.training import Optimiser
 from fourfold.training.config import LearnerConfig
 
 from .corrections import Corrections, corrected_positions
-from .outputs import BATCH_SIZE, ILLEGAL_GAP, logit_gaps
+from .outputs import BATCH_SIZE, ILLEGAL_GAP, logit_gaps, on_every_core
 
 MARGIN = 1.0  # In logits: how far each gate should be on its right side.
 LEARNED_MARGIN = 0.5
 RANDOM_EXAMPLES = 200_000
-MOST_SWEEPS = 3  # How often a round searches all positions for gates that are about to open.
 EXAMPLES_OF_A_SWEEP = 100_000
 
 MOST_PASSES = 40
@@ -46,10 +45,13 @@ class PatchTeacher:
     to opening, which is known as hard negative mining.
     """
 
+    MOST_SWEEPS = 3
+    """How often a round searches all positions for gates that are about to open."""
+
     def __init__(self, base: Network, patch: Network, seed: int) -> None:
         self.corrections: Corrections = {}
         self._game = base.game
-        self._evaluate_base = base.evaluators()()
+        self._evaluate_base = on_every_core(base)
         self._patch = patch
         learner = LearnerConfig(learning_rate=LEARNING_RATE)
         self._optimiser = Optimiser(patch, learner)
@@ -63,11 +65,20 @@ class PatchTeacher:
         if self._rounds == 0:
             self._add_negatives(others, RANDOM_EXAMPLES)
         self._fit()
-        for _ in range(MOST_SWEEPS):
+        for _ in range(self.MOST_SWEEPS):
             self._add_negatives(self._near_to_opening(others), EXAMPLES_OF_A_SWEEP)
             if self._fit() == 0:
                 break
         self._rounds += 1
+
+    def _gaps(self, positions: Positions) -> np.ndarray:
+        """Return (positions, actions): how far each gate must open to overrule the base."""
+        return logit_gaps(self._evaluate_base, positions)
+
+    def _harmless_openings(self, positions: Positions) -> np.ndarray:
+        """Return (positions, actions): how far each gate may open. The best move's is free."""
+        gaps = self._gaps(positions)
+        return np.where(gaps == 0, ILLEGAL_GAP, gaps)
 
     def _add_negatives(self, positions: Positions, most: int) -> None:
         rows = self._random.permutation(len(positions))[:most]
@@ -75,14 +86,14 @@ class PatchTeacher:
 
     def _near_to_opening(self, others: Positions) -> Positions:
         """Return the positions in which some gate is within `MARGIN` of overruling the base."""
-        evaluate_patch = self._patch.evaluators()()
+        evaluate_patch = on_every_core(self._patch)
         found = []
         for first in range(0, len(others), BATCH_SIZE):
             positions = others[first : first + BATCH_SIZE]
             gates, _ = evaluate_patch(positions)
             # The base is much slower, so it sees only the positions where its gaps could matter.
             rows = np.flatnonzero(gates.max(axis=1) > -MARGIN)
-            excess = gates[rows] - _harmful_gaps(logit_gaps(self._evaluate_base, positions[rows]))
+            excess = gates[rows] - self._harmless_openings(positions[rows])
             found.append(positions[rows[excess.max(axis=1) > -MARGIN]])
         return Positions.concatenate(found)
 
@@ -97,9 +108,10 @@ class PatchTeacher:
         # the same logits. Keep the first of each kind, which is a correction if any of them is.
         logits, _ = self._evaluate_base(positions)
         _, rows = np.unique(logits, axis=0, return_index=True)
-        gaps = logit_gaps(self._evaluate_base, positions[rows])
         is_negative = rows >= len(corrected)
-        gaps[is_negative] = _harmful_gaps(gaps[is_negative])
+        gaps = np.empty((len(rows), self._game.actions), np.float32)
+        gaps[~is_negative] = self._gaps(positions[rows[~is_negative]])
+        gaps[is_negative] = self._harmless_openings(positions[rows[is_negative]])
         return Examples(positions[rows], gaps, signs[rows])
 
     def _fit(self) -> int:
@@ -110,7 +122,7 @@ class PatchTeacher:
         examples = self._examples()
         corrected = np.flatnonzero(examples.signs.max(axis=1) > 0)
         for passes_done in range(MOST_PASSES):
-            gates, _ = self._patch.evaluators()()(examples.positions)
+            gates, _ = on_every_core(self._patch)(examples.positions)
             margins = (examples.signs * (gates - examples.gaps)).min(axis=1)
             if margins.min() > LEARNED_MARGIN:
                 return passes_done
@@ -133,8 +145,3 @@ class PatchTeacher:
         excess = gates - torch.from_numpy(examples.gaps[rows])
         margins = torch.from_numpy(examples.signs[rows]) * excess
         self._optimiser.minimise(softplus(MARGIN - margins).sum(dim=1).mean())
-
-
-def _harmful_gaps(gaps: np.ndarray) -> np.ndarray:
-    """Return gaps that leave the best move's gate free, since opening that one changes nothing."""
-    return np.where(gaps == 0, ILLEGAL_GAP, gaps)
