@@ -139,17 +139,24 @@ def test_shipped_afterstates_equal_torchs_in_every_position(name):
     assert afterstates_errors(network, random_positions(name, 200)).max() < 0.04
 
 
-@pytest.mark.parametrize(("name", "kind"), pairings("pretrained", None, "mlp"))
+# Connect Four has larger logits, and so larger errors. Its patch has far larger hidden units still.
+TRAINED_ROUNDING = {("connect_four", "pretrained:3"): 0.04, ("connect_four", "pretrained"): 0.08}
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [*pairings("pretrained", None, "mlp"), ("connect_four", "pretrained:3")]
+)
 def test_a_compiled_network_equals_torchs_in_any_batch(name, kind):
     positions = random_positions(name, 200)
-    network = make_agent(kind, name).network if kind == "pretrained" else small_network(name, kind)
+    is_trained = kind in ("pretrained", "pretrained:3")
+    network = make_agent(kind, name).network if is_trained else small_network(name, kind)
     compiled = network.evaluators()()
     together = np.hstack(compiled(positions))
     errors = np.abs(together - np.hstack(network.evaluate(positions))).max(axis=1)
     # Rounding may change which of two like moves is the last candidate.
     error = np.quantile(errors, 0.9 if network.config.kind in AFTERSTATES else 1)
-    trained = 0.04 if name == "connect_four" else 0.02  # Its logits, and so its errors, are larger.
-    assert error < (trained if kind == "pretrained" else ROUNDING.get(kind, 5e-4))
+    bound = TRAINED_ROUNDING.get((name, kind), 0.02) if is_trained else ROUNDING.get(kind, 5e-4)
+    assert error < bound
     assert np.array_equal(np.hstack(compiled(positions[::-1]))[::-1], together)  # Remembered.
     assert np.array_equal(np.hstack(network.evaluators()()(positions[7:8])), together[7:8])
 
