@@ -22,7 +22,7 @@ from scripts.proof.patch import ADDED_WIDTH, join, new_patch
 from ...helpers import random_positions
 
 GAME = "connect_four"
-FOURTH_CHECKSUM = 1712550544
+FOURTH_CHECKSUM = 1547771299
 STILL_WON = "4522133227513336"  # The third network plays into this position, and then goes wrong.
 MISJUDGED = "37576177566775232431"  # Here its values also mislead a short search.
 
