@@ -9,7 +9,7 @@ import numpy as np
 from fourfold.agents.networks.base import Evaluate
 from fourfold.agents.search.sampling import draw_moves
 from fourfold.envs import Game, Positions
-from fourfold.envs.kernels.randomness import make_streams
+from fourfold.envs.kernels.randomness import as_streams
 from fourfold.training.selfplay.quiet_moves import wander
 
 LONGEST_OPENING = 64  # It is above the length of a game, so that some games are all random.
@@ -25,7 +25,7 @@ def close_positions(
 ) -> Positions:
     """Play some games, and return different positions of theirs that are worth a search."""
     positions = Positions.start(game, games)
-    streams = make_streams(int(random.integers(2**63)), games)
+    streams = as_streams(random, games)
     wanders_until = _opening_lengths(game, games, random)
     scratch = np.empty(game.state_size, np.int64)
 
@@ -35,7 +35,7 @@ def close_positions(
         is_kept = random.random(len(positions)) < np.interp(values[:, 0], VALUES, CHANCES)
         found.append(np.unique(positions.states[is_kept], axis=0))
 
-        actions, _ = draw_moves(logits.astype(float), positions.masks(), streams)
+        actions, _ = draw_moves(logits, positions.masks(), streams)
         is_wandering = moves_played < wanders_until[:, moves_played % game.seats]
         wander(game.rules, positions.states, streams, is_wandering, actions, scratch)
         positions.play(actions)

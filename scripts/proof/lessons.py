@@ -10,9 +10,10 @@ import torch
 from fourfold.agents import Search
 from fourfold.agents.networks.base import Evaluate, Network
 from fourfold.core.threads import ThreadPool
-from fourfold.envs import Game, Positions, action_images
+from fourfold.envs import Game, Positions
 from fourfold.training import Optimiser, SelfPlay, load_config
 from fourfold.training.alphazero import Batch, Examples, loss
+from fourfold.training.alphazero.algorithm import transformed_examples
 from fourfold.training.learning.replay import ReplayBuffer
 
 from .close_positions import close_positions
@@ -107,7 +108,6 @@ class _Learner:
         settings = {"learning_rate": lesson.learning_rate, "value_weight": lesson.value_weight}
         self._config = load_config(network.game.name, {"learner": settings})
         self._optimiser = Optimiser(network, self._config.learner)
-        self._action_images = action_images(network.game)
         self._random = np.random.default_rng(lesson.seed)
 
     def learn(self, spent: float) -> None:
@@ -127,13 +127,12 @@ class _Learner:
         """Return examples for AlphaZero's loss, each under a random symmetry."""
         game = self._network.game
         symmetries = self._random.integers(game.symmetries, size=BATCH_SIZE)
-        images = self._action_images[symmetries[:, None], examples.candidates]
-        is_padding = examples.candidates < 0
+        images = transformed_examples(game, examples, symmetries)
         return Batch(
             config=self._config,
             network=self._network,
-            positions=Positions(game, examples.states).transformed(symmetries),
-            candidates=torch.from_numpy(np.where(is_padding, -1, images)).long(),
-            candidate_policy=torch.from_numpy(examples.policy),
-            values=torch.from_numpy(examples.values),
+            positions=Positions(game, images.states),
+            candidates=torch.from_numpy(images.candidates),
+            candidate_policy=torch.from_numpy(images.policy),
+            values=torch.from_numpy(images.values),
         )

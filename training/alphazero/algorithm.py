@@ -1,7 +1,7 @@
 """Gumbel AlphaZero (Danihelka et al., 2022): its policy, targets, loss and iteration."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -127,6 +127,20 @@ class Examples(NamedTuple):
         return Examples(*(field[index] for field in self))
 
 
+def transformed_examples(game: Game, examples: Examples, symmetries: np.ndarray) -> Examples:
+    """Return each example under its member of `symmetries`, with `int64` candidates."""
+    return examples._replace(
+        states=Positions(game, examples.states).transformed(symmetries).states,
+        candidates=_padded_action_images(game)[symmetries[:, None], examples.candidates],
+    )
+
+
+@lru_cache(maxsize=64)
+def _padded_action_images(game: Game) -> np.ndarray:
+    """Return `action_images`, with a last column that maps the padding, -1, to -1."""
+    return np.pad(action_images(game), [(0, 0), (0, 1)], constant_values=-1)
+
+
 def examples_of(games: Trajectories, value_lambda: float) -> Examples:
     """Return the learner's positions in some games, with their targets.
 
@@ -223,9 +237,6 @@ class AlphaZero(Algorithm):
         self.buffer = ReplayBuffer(Examples, capacity)
         self.buffer.add(trial.take(slice(0)))  # So that even a first snapshot has every field.
         self.endings = ReplayBuffer(Endings, capacity)  # For a user's loss.
-        # The image of each action under each symmetry. A last column maps the padding, -1, to -1.
-        images = action_images(network.game)
-        self._action_images = np.pad(images, [(0, 0), (0, 1)], constant_values=-1)
 
         trial_endings = Endings.of(self.collector.trial) if config.learner.loss else None
         identity = np.zeros(len(trial.states), np.int64)
@@ -312,19 +323,18 @@ class AlphaZero(Algorithm):
         self, examples: Examples, endings: Endings | None, symmetries: np.ndarray
     ) -> Arrays:
         """Apply a symmetry to each example, and return them as `Learner.batch` takes them."""
-
-        def transform(states: np.ndarray) -> np.ndarray:
-            return Positions(self.network.game, states).transformed(symmetries).states
-
+        game = self.network.game
+        images = transformed_examples(game, examples, symmetries)
         arrays = {
-            "states": transform(examples.states),
-            "candidates": self._action_images[symmetries[:, None], examples.candidates],
-            "candidate_policy": examples.policy,
-            "values": examples.values,
+            "states": images.states,
+            "candidates": images.candidates,
+            "candidate_policy": images.policy,
+            "values": images.values,
         }
         if endings:
-            arrays["final_states"] = transform(endings.final_states)
-            arrays["next_actions"] = self._action_images[symmetries, endings.next_actions]
+            final_positions = Positions(game, endings.final_states)
+            arrays["final_states"] = final_positions.transformed(symmetries).states
+            arrays["next_actions"] = _padded_action_images(game)[symmetries, endings.next_actions]
         return arrays
 
 
